@@ -12,7 +12,9 @@ from aspectra.annotate.sample import review_key
 from aspectra.annotate.sharing import ConflictError, Watched, locked
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import jsonl, validate
-from aspectra.formats.files import atomic_write, parse_json, read_text
+from aspectra.formats.decoding import read_text
+from aspectra.formats.files import atomic_write
+from aspectra.formats.parsing import parse_json
 from aspectra.records import Annotation, Span, aspect_key
 
 

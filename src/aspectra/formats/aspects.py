@@ -9,7 +9,8 @@ from typing import Any
 
 from aspectra.errors import AspectraError, near_matches
 from aspectra.formats.annotations.checks import spellings
-from aspectra.formats.files import atomic_write, read_text
+from aspectra.formats.decoding import read_text
+from aspectra.formats.files import atomic_write
 from aspectra.records import Guidance, aspect_key
 
 _TABLES = ("aspects", "constraints")

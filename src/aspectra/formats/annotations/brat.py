@@ -11,7 +11,7 @@ from aspectra.errors import AspectraError
 from aspectra.formats.annotations.drafts import Draft, Tally
 from aspectra.formats.annotations.fields import known_sentiment, numbered_lines
 from aspectra.formats.annotations.offsets import Offsets
-from aspectra.formats.files import read_text
+from aspectra.formats.decoding import read_text
 from aspectra.records import Span
 
 _MARK = re.compile(r"(T\S+)\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s(.*))?")

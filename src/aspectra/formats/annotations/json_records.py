@@ -7,7 +7,7 @@ from typing import Any
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.drafts import Record
 from aspectra.formats.annotations.fields import as_object, numbered_lines
-from aspectra.formats.files import parse_json
+from aspectra.formats.parsing import parse_json
 
 
 def json_records(text: str, name: str) -> list[Record]:

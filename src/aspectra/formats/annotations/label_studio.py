@@ -19,7 +19,7 @@ from aspectra.formats.annotations.fields import (
     known_sentiment,
 )
 from aspectra.formats.annotations.offsets import Offsets
-from aspectra.formats.files import parse_json
+from aspectra.formats.parsing import parse_json
 from aspectra.records import Annotation, Span
 
 _Object = dict[str, Any]

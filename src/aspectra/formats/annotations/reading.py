@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from aspectra.errors import AspectraError, warn
-from aspectra.formats import files
+from aspectra.formats import decoding, files
 from aspectra.formats.annotations import (
     brat,
     doccano,
@@ -28,9 +28,8 @@ from aspectra.formats.annotations.settling import by_annotator, settle
 from aspectra.formats.annotations.widening import as_targets, widen_sentences
 from aspectra.formats.reviews.delimited import read_delimited
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.parquet import read_parquet
+from aspectra.formats.reviews.sources import read_binary_table
 from aspectra.formats.reviews.table import Table
-from aspectra.formats.reviews.workbook import read_workbook
 from aspectra.records import Annotation
 
 # Each has `recognises(fields)` and `read(records, tally)`. The first to know a file's records reads it.
@@ -85,13 +84,9 @@ def _read(path: files.StrPath, encoding: str | None, tally: Tally) -> list[Draft
             f"{name}: is a folder without brat's .ann files. Name the annotation file itself."
         )
     with files.open_bytes(path) as file:
-        magic = file.read(4)
-        file.seek(0)
-        if magic == b"PAR1":
-            return _from_table(read_parquet(name, file), tally)
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            return _from_table(read_workbook(name, files.read_bytes(file, name), ReadOptions()), tally)
-        text = files.decode(file, name, files.find_encoding(file, name, encoding))
+        if table := read_binary_table(name, file, ReadOptions()):
+            return _from_table(table, tally)
+        text = decoding.decode(file, name, decoding.find_encoding(file, name, encoding))
     return _from_text(text, name, tally) if text.replace("\ufeff", "").strip() else []
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from aspectra.errors import AspectraError, warn
-from aspectra.formats import files
+from aspectra.formats import decoding, files
 from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.delimited import read_delimited
 from aspectra.formats.reviews.json_records import read_json, read_json_lines
@@ -82,7 +82,7 @@ def _read_folder(folder: Path, encoding: str | None) -> Table:
     records = (
         {
             "id": re.sub(r"(?i)\.txt(\.gz)?$", "", path.relative_to(folder).as_posix()),
-            "text": files.read_text(path, encoding).rstrip("\r\n"),
+            "text": decoding.read_text(path, encoding).rstrip("\r\n"),
         }
         for path in paths
     )
@@ -93,24 +93,33 @@ def _read_text_format(file: IO[bytes], name: str, suffix: str, encoding: str, op
     file.seek(0)
     head = file.read(1 << 20).decode(encoding, errors="ignore").removeprefix("\ufeff")
     start = head.lstrip()
-    lines = files.read_lines(file, name, encoding)
+    lines = decoding.read_lines(file, name, encoding)
     if start and (suffix in (".json", *_JSON_LINES) or _JSON_START.match(start)):
         one_a_line = suffix in _JSON_LINES and not re.match(r"\[|\{\s*[\r\n]", start)
         if one_a_line or _ONE_OBJECT_A_LINE.match(start):
             return read_json_lines(name, lines)
-        return read_json(name, files.decode(file, name, encoding), options)
+        return read_json(name, decoding.decode(file, name, encoding), options)
     is_tagged = start.startswith("<") or suffix not in _TABLES
     if (
         is_tagged
         and re.search(r"(?im)(?:^|[>\r])[ \t]*<body>", start[:4000])
         and "<html" not in start[:4000].lower()
     ):
-        return read_tagged(name, files.decode(file, name, encoding))
+        return read_tagged(name, decoding.decode(file, name, encoding))
     if _MARKUP.match(start) or start.startswith(("%PDF", "{\\rtf")):
         raise AspectraError(
             f"{name}: is a document or a web page, not a table. Export the reviews as CSV or XLSX."
         )
     return read_delimited(name, head, lines, options.text_columns, plain=suffix == ".txt")
+
+
+def read_binary_table(name: str, file: IO[bytes], options: ReadOptions) -> Table | None:
+    """The rows of a Parquet file or a workbook, or None if the file is neither."""
+    magic = file.read(4)
+    file.seek(0)
+    if magic == b"PAR1":
+        return read_parquet(name, file)
+    return read_workbook(name, files.read_bytes(file, name), options) if magic in _WORKBOOK_MAGIC else None
 
 
 @contextmanager
@@ -121,15 +130,10 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
         yield _read_folder(path, options.encoding)
         return
     with files.open_bytes(path) as file:
-        magic = file.read(4)
-        file.seek(0)
-        if magic == b"PAR1":
-            yield read_parquet(name, file)
-        elif magic in _WORKBOOK_MAGIC:
-            yield read_workbook(name, files.read_bytes(file, name), options)
-        else:
-            encoding = files.find_encoding(file, name, options.encoding)
+        table = read_binary_table(name, file, options)
+        if table is None:
+            encoding = decoding.find_encoding(file, name, options.encoding)
             table = _read_text_format(file, name, files.extension(path), encoding, options)
             if options.encoding is None and encoding != "utf-8":
                 table.remarks.append(f"encoding {encoding} (--encoding changes it)")
-            yield table
+        yield table
