@@ -17,7 +17,7 @@ import numpy as np
 
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
-from aspectra.models.sentiment import SentimentModel, clauses, learning, lexicon, model, reading
+from aspectra.models.sentiment import clauses, learning, lexicon, reading
 from aspectra.records import SENTIMENTS, Guidance, Review
 from aspectra.settings import Settings
 from aspectra.text.shard import COMMA, split_at
@@ -57,15 +57,15 @@ ABLATIONS = {
     "No learning from the corpus, no base rate": [(learning, "ROUNDS", 0), (learning, "BASE_RATE", 0)],
     "No base rate": [(learning, "BASE_RATE", 0)],
     "No annotated spans": [(learning, "_annotated", no_labels)],
-    "No lexicon": [(model, "load_lexicon", no_words)],
+    "No lexicon": [(learning, "load_lexicon", no_words)],
     "Basic words, no TextBlob": [(lexicon, "_textblob_words", dict)],
-    "No negators": [(model, "load_lexicon", without_role(lexicon.NEGATOR, lexicon.LATE_NEGATOR))],
-    "No contrast words": [(model, "load_lexicon", without_role(lexicon.CONTRAST))],
+    "No negators": [(learning, "load_lexicon", without_role(lexicon.NEGATOR, lexicon.LATE_NEGATOR))],
+    "No contrast words": [(learning, "load_lexicon", without_role(lexicon.CONTRAST))],
     "No context from the sentence": [(clauses, "STATEMENT", 0)],
     "No context from its neighbours": [(clauses, "NEIGHBOURS", 0)],
     "No context from the review": [(clauses, "WHOLE_REVIEW", 0)],
     "Firm clauses defer as much as vague ones": [(reading, "FIRM", np.inf), (reading, "DEFERENCE", 1)],
-    "Never neutral": [(model, "QUIET", 0)],
+    "Never neutral": [(learning, "QUIET", 0)],
 }
 
 
@@ -102,7 +102,7 @@ def ablate(task, size, draws, dev):
                 with ExitStack() as stack:
                     for change in changes:
                         stack.enter_context(mock.patch.object(*change))
-                    scores[name].append(word_accuracy(SentimentModel.fit(training), batch, gold))
+                    scores[name].append(word_accuracy(learning.fit_sentiment(training), batch, gold))
     return {name: fmean(values) for name, values in scores.items()}
 
 
@@ -116,7 +116,7 @@ def opentable(rows, rated, folds=5):
             if number % folds != fold
         ]
         with prepare(reviews, [], Guidance(), Settings()) as training:
-            fitted = SentimentModel.fit(training)
+            fitted = learning.fit_sentiment(training)
             held_out = rows[fold::folds]
             batch = training.vocabulary.batch([row["text"] for row in held_out])
         segments = split_at(batch.shard, COMMA)

@@ -94,6 +94,8 @@ def test_clauses(language, parts):
         ("fish &amp;amp; chips", "fish chips"),
         ('<a href="/x?a=1&amp;b=2">nice</a> <b>view</b>', "nice view"),
         ("see https://shop.example/a?b=c, or www.shop.example. Awww.", "see or awww"),
+        ("SEE WWW.SHOP.EXAMPLE", "see"),
+        ("Www.shop.example has it", "has it"),
         ("房间http://a.example/b价格", "房间 价格"),
         ("R&D; price <a lot, size> ok &notice;", "r d price a lot size ok notice"),
         ("ＷｉＦｉ break\u00adfast جـــدا", "wifi breakfast جدا"),

@@ -24,6 +24,14 @@ def test_words_take_the_class_of_a_span_that_covers_any_of_them():
     assert annotated.sentiments.tolist() == [2, -1]
 
 
+def test_an_annotated_review_counts_once_however_it_is_spaced_and_accented():
+    same = ["Café was fine today", " " * 99 + "Cafe\u0301\r\nwas  fine today\n"]
+    others = ["Café was fine yesterday", "Café was", ""]
+    source = [Review("", text) for text in same + others]
+    training = prepared([Annotation("1", same[0], [Span(0, 4, "food")])], source=source)
+    assert [review.text for review in training.sample_reviews] == others
+
+
 def test_a_span_without_words_is_reported():
     with pytest.warns(AspectraWarning, match="'!!' in review r7"):
         prepared([Annotation("r7", "Good food !!", [Span(0, 9, "food"), Span(10, 12, "food")])])

@@ -1,6 +1,5 @@
 """`aspectra fit`"""
 
-import re
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -91,9 +90,6 @@ def _settings(base: Settings, choices: dict[str, Any]) -> Settings:
 
 
 def _stop_words(source: str) -> tuple[str, ...]:
-    from aspectra.formats.files import read_text
+    from aspectra.formats.stop_words import read_stop_words
 
-    if source.lower() == "none":
-        return ()
-    lines = (line.partition("#")[0] for line in read_text(source).splitlines())
-    return tuple(word for line in lines for word in re.findall(r"""[^\s,;"]+""", line))
+    return () if source.lower() == "none" else read_stop_words(source)

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,12 +18,14 @@ from aspectra.fitted.origin import Origin, digest, text_hash
 from aspectra.fitting import updating
 from aspectra.fitting.checks import checked
 from aspectra.fitting.naming import name_classes
+from aspectra.fitting.overlap import meanwhile
 from aspectra.models import model_class
 from aspectra.models.encoder import load_encoder
-from aspectra.models.sentiment import SentimentModel
+from aspectra.models.sentiment.learning import fit_sentiment
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings
+from aspectra.text.language import DETECTOR
 from aspectra.training import Job, Prepared, load, source_of
 from aspectra.training.guidance import reconciled
 
@@ -54,10 +57,16 @@ def fit(
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="aspectra-"))
             checkpoint = CheckpointFile(Path(folder, "checkpoint"))
         engine = stack.enter_context(open_engine(threads, client))
-        return engine.surviving(lambda: _fit(load(engine, source, job, progress), engine, job, checkpoint))
+        if not (job.settings.text.language or previous):
+            stack.enter_context(meanwhile(DETECTOR.load, threads))
+        return engine.surviving(
+            lambda: _fit(load(engine, source, job, progress), engine, job, checkpoint, threads)
+        )
 
 
-def _fit(prepared: Prepared, engine: Driver, job: Job, checkpoint: CheckpointFile | None) -> FittedModel:
+def _fit(
+    prepared: Prepared, engine: Driver, job: Job, checkpoint: CheckpointFile | None, threads: int | None
+) -> FittedModel:
     training, previous = prepared.training, job.previous
     hashes = {
         "reviews": prepared.digest,
@@ -71,12 +80,12 @@ def _fit(prepared: Prepared, engine: Driver, job: Job, checkpoint: CheckpointFil
         checkpoint.attach(engine, hashes | {"settings": digest(asdict(job.settings)), "code": __version__})
         training = replace(training, checkpoint=checkpoint)
 
-    kind = model_class(job.settings.model)
+    kind, old = model_class(job.settings.model), previous.sentiment if previous else None
     # BLAS adds up in an order that depends on its number of threads.
-    with threadpool_limits(1):
+    with threadpool_limits(1), meanwhile(partial(fit_sentiment, training, old), threads) as learn_sentiment:
         model = kind.fit(training)
         training.progress("Learning sentiment", 0, None)
-        sentiment = SentimentModel.fit(training, previous.sentiment if previous else None)
+        sentiment = learn_sentiment()
 
     earlier = previous.origin if previous else None
     annotated = {text_hash(annotation.text) for annotation in job.annotations}

@@ -66,11 +66,11 @@ class Training:
     sample_reviews: Sequence[Review]
     aspects: Sequence[str]
     seeds: Sequence[Sequence[int]]
+    seed_words: Sequence[Sequence[str]]
     factors: Sequence[Factor]
     progress: Progress
     checkpoint: Checkpoint
-    previous: Previous | None = None
-    seed_words: Sequence[Sequence[str]] = ()
+    previous: Previous | None
 
 
 @dataclass

@@ -44,13 +44,15 @@ class Tally:
         self.n_reviews += other.n_reviews
 
 
-def tally(words: Words, analyser: Analyser) -> Tally:
+def tally(words: Words, analyser: Analyser, known: dict[str, str | None]) -> Tally:
+    """`known` gains each form's key, or None if it is no content word, so that shards can share the work."""
+    new = [form for form in words.forms if form not in known]
+    described = zip(new, analyser.keys(new), analyser.content(new), strict=True)
+    known.update({form: key if content else None for form, key, content in described})
     keys: dict[str, int] = {}
-    pairs = zip(analyser.keys(words.forms), analyser.content(words.forms), strict=True)
-    numbers = np.array(
-        [keys.setdefault(key, len(keys)) if content else -1 for key, content in pairs], np.int32
-    )
-    reviews = scan.count_reviews(words.review_start, numbers[words.numbers], len(keys))
+    found = map(known.__getitem__, words.forms)
+    numbers = np.array([-1 if key is None else keys.setdefault(key, len(keys)) for key in found], np.int32)
+    reviews = scan.count_reviews(words.review_start, numbers.take(words.numbers), len(keys))
     counts = np.bincount(words.numbers, minlength=len(words.forms))
     return Tally(
         Counter(dict(zip(words.forms, counts.tolist(), strict=True))),

@@ -1,8 +1,10 @@
 """What differs between languages: conjunctions, particles and stems."""
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import Stemmer
 
@@ -57,6 +59,33 @@ _PARTICLE = re.compile(
 )
 
 
+class _Detector:
+    """py3langid's model, which takes most of a second to unpack, and 70 MB to hold."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._identifier: Any = None
+
+    def load(self) -> None:
+        with self._lock:
+            if self._identifier is None:
+                from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+                self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+
+    def rank(self, text: str) -> list[tuple[str, float]]:
+        with self._lock:
+            self.load()
+            return self._identifier.rank(text.encode(errors="replace"))
+
+    def unload(self) -> None:
+        with self._lock:
+            self._identifier = None
+
+
+DETECTOR = _Detector()
+
+
 def detect_language(texts: Sequence[str]) -> str:
     """The ISO 639-1 code of the language that most of an even sample of the texts is written in."""
     # Each text has its own vote, since in one joined sample a minority language can outweigh the rest.
@@ -68,9 +97,7 @@ def detect_language(texts: Sequence[str]) -> str:
 
 
 def _language_of(text: str) -> str:
-    import py3langid
-
-    ranked = py3langid.rank(text.encode(errors="replace"))
+    ranked = DETECTOR.rank(text)
     # Dialects have three letters and no word lists, so Cantonese counts as Chinese and Pidgin as English.
     code, score = next((code, score) for code, score in ranked if len(code) == 2)
     return code if score > dict(ranked)["en"] + _ENGLISH_HEAD_START else "en"

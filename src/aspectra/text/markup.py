@@ -33,5 +33,7 @@ def _plain(match: re.Match[str]) -> str:
 
 def mask(text: str) -> str:
     """A text of the same length, with entities spelled out, block tags as line ends, and the rest blank."""
-    marked = "<" in text or "&" in text or "://" in text or "www." in text
-    return _MARKUP.sub(_plain, text) if marked else text
+    # Most texts have none, and these tests are far quicker than the pattern.
+    tagged = "<" in text or ("&" in text and ";" in text)
+    linked = ("/" in text and "://" in text) or "ww." in text or ("W" in text and "WW." in text)
+    return _MARKUP.sub(_plain, text) if tagged or linked else text

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -71,12 +72,12 @@ class Vocabulary:
         return Batch(texts, self.shard(split_words(texts), ratings))
 
     def shard(self, words: Words, ratings: np.ndarray | None = None, first: int = 0) -> Shard:
-        forms, terms, keys = self._look_up(words.forms)[:, words.numbers]
-        terms, gaps = np.ascontiguousarray(terms), words.clause_gaps(self.language)
-        scan.join_phrases(np.ascontiguousarray(keys), terms, gaps, self._trie)
+        forms, terms, keys = self._look_up(words.forms).take(words.numbers, axis=1)
+        gaps = words.clause_gaps(self.language)
+        scan.join_phrases(keys, terms, gaps, self._trie)
         if ratings is None:
             ratings = np.full(len(words.review_start) - 1, np.nan, np.float32)
-        return Shard(words.review_start, forms.copy(), terms, gaps, words.starts, words.ends, ratings, first)
+        return Shard(words.review_start, forms, terms, gaps, words.starts, words.ends, ratings, first)
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values = {
@@ -98,7 +99,7 @@ class Vocabulary:
     def _look_up(self, forms: Sequence[str]) -> np.ndarray:
         """int32[3, len(forms)]: each word's form, its term, and its key's number in the trie of phrases."""
         found = np.full((3, len(forms)), -1, np.int32)
-        found[0] = [self._form_numbers.get(form, -1) for form in forms]
+        found[0] = np.fromiter(map(self._form_numbers.get, forms, repeat(-1)), np.int32, len(forms))
         known = found[0] >= 0
         found[1, known] = found[2, known] = self.form_terms[found[0, known]]
         # An unseen inflection of a known stem still counts, and a stop word may be part of a phrase.

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings
 from aspectra.text.builder import build_vocabulary, make_analyser, tally
+from aspectra.text.language import DETECTOR
 from aspectra.text.vocabulary import Vocabulary
 from aspectra.text.words import split_words
 from aspectra.training import corpus
@@ -45,18 +46,23 @@ class Prepared(NamedTuple):
     unusable: int
 
 
-@dataclass(frozen=True)
 class _IsAnnotated:
-    keys: frozenset[str]
+    def __init__(self, annotations: Sequence[Annotation]) -> None:
+        self._keys = {text_key(annotation.text) for annotation in annotations}
+        self._openings = set(map(_opening, self._keys))
 
     def __call__(self, review: Review) -> bool:
-        return text_key(review.text) in self.keys
+        # The opening rules out nearly every review, at a fraction of the cost of its whole key.
+        return _opening(review.text) in self._openings and text_key(review.text) in self._keys
+
+
+def _opening(text: str) -> str:
+    return text_key(" ".join(text.split(maxsplit=3)[:3]))
 
 
 def source_of(reviews: Iterable[Review], annotations: Sequence[Annotation]) -> Source:
     """The unannotated reviews. One that is also annotated counts once, as an annotation."""
-    keys = frozenset(text_key(annotation.text) for annotation in annotations)
-    return Source(reviews, corpus.SHARD_CHARS, _IsAnnotated(keys) if keys else None)
+    return Source(reviews, corpus.SHARD_CHARS, _IsAnnotated(annotations) if annotations else None)
 
 
 @contextmanager
@@ -76,8 +82,7 @@ def prepare(
 def load(engine: Driver, source: Source, job: Job, progress: Progress) -> Prepared:
     """Fill an empty engine with the corpus."""
     engine.take(source, progress)
-    survey = corpus.survey(engine)
-    sample = [review for _, review in survey.sample]
+    sample, digests = corpus.survey(engine)
     texts = [review.text for review in sample]
 
     progress("Choosing terms", 0, None)
@@ -120,7 +125,7 @@ def load(engine: Driver, source: Source, job: Job, progress: Progress) -> Prepar
         previous=previous,
         seed_words=[job.guidance.aspects.get(name, ()) for name in aspects],
     )
-    return Prepared(training, hashlib.sha256("".join(survey.digests).encode()).hexdigest(), unusable)
+    return Prepared(training, hashlib.sha256("".join(digests).encode()).hexdigest(), unusable)
 
 
 def _check_table(n_topics: int | None, n_terms: int) -> None:
@@ -140,6 +145,9 @@ def _vocabulary(engine: Driver, sample: list[str], job: Job) -> Vocabulary:
         options = replace(options, language=old.language, stop_words=tuple(old.analyser.stop_words))
     analyser = make_analyser(options, sample + annotated, kept)
     counts = corpus.count(engine, analyser)
-    counts.add(tally(split_words(annotated), analyser))
+    if counts.n_reviews > len(sample):
+        # A large fit has more need of the memory than a later one has of the time.
+        DETECTOR.unload()
+    counts.add(tally(split_words(annotated), analyser, {}))
     words = split_words(sample + annotated)
     return build_vocabulary(counts, words, analyser, options, kept=kept, apart=constrained, previous=old)

@@ -1,8 +1,10 @@
 """From a stream of reviews to an engine's shards, in passes that each site makes over its own blocks."""
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +24,22 @@ SAMPLE_REVIEWS, SAMPLE_CHARS = 10_000, 4_000_000
 # Multiples of the golden ratio spread evenly, and fall into step with no period that an export may have.
 _GOLDEN = 0x9E3779B97F4A7C15
 
+# A review, after its place in the queue for the sample and its number in the corpus.
+_Ranked = tuple[int, int, Review]
+
 
 class Survey(NamedTuple):
-    """`sample` holds reviews with their numbers, and `digests` a hash of each block."""
+    """`sample` is in the corpus's order, and `digests` holds a hash of each block."""
 
-    n_reviews: int
-    sample: list[tuple[int, Review]]
+    sample: list[Review]
     digests: list[str]
 
 
 def survey(engine: Driver) -> Survey:
     """Split the engine's blocks into words, which stay on its sites for `count` and `encode`."""
-    found = engine.on_sites(_split)
-    sample = _thinned(pair for site in found for pair in site.sample)
-    digests = [digest for site in found for digest in site.digests]
-    return Survey(sum(site.n_reviews for site in found), sorted(sample, key=lambda pair: pair[0]), digests)
+    samples, digests = zip(*engine.on_sites(_split), strict=True)
+    ranked = sorted(_thinned(chain.from_iterable(samples)), key=itemgetter(1))
+    return Survey([review for _, _, review in ranked], list(chain.from_iterable(digests)))
 
 
 def count(engine: Driver, analyser: Analyser) -> Tally:
@@ -49,11 +52,11 @@ def encode(engine: Driver, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     return np.sum(counts, axis=0), sum(unusable)
 
 
-def _thinned(numbered: Iterable[tuple[int, Review]]) -> list[tuple[int, Review]]:
+def _thinned(candidates: Iterable[_Ranked]) -> list[_Ranked]:
     """An even sample of bounded size. Thinning the parts of a corpus first leaves the result the same."""
-    ranked = sorted(numbered, key=lambda pair: pair[0] * _GOLDEN % 2**64)[:SAMPLE_REVIEWS]
-    chars_before = accumulate((len(review.text) for _, review in ranked), initial=0)
-    return [pair for pair, chars in zip(ranked, chars_before, strict=False) if chars < SAMPLE_CHARS]
+    ranked = sorted(candidates, key=itemgetter(0))[:SAMPLE_REVIEWS]
+    chars_before = list(accumulate([len(review.text) for _, _, review in ranked], initial=0))
+    return ranked[: bisect_left(chars_before, SAMPLE_CHARS)]
 
 
 def _digest(reviews: list[Review]) -> str:
@@ -61,22 +64,23 @@ def _digest(reviews: list[Review]) -> str:
     return hashlib.sha256("\0".join(map("\1".join, columns)).encode(errors="surrogatepass")).hexdigest()
 
 
-def _split(site: ThreadEngine) -> Survey:
+def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
     def split(block: Block) -> tuple[Block, np.ndarray, str]:
         none = np.empty(0, np.int32)
         words = split_words(block.texts)._replace(starts=none, ends=none)
         ratings = np.array([review.rating for review in block.reviews], np.float32)
         return block, site.arena.freeze((words, ratings, block.first)), _digest(block.reviews)
 
-    n_reviews, digests = 0, []
-    sample: list[tuple[int, Review]] = []
-    site.shared["words"] = []
+    sample: list[_Ranked] = []
+    digests, site.shared["words"] = [], []
     for block, words, digest in site.map(split, site.blocks):
         site.shared["words"].append(words)
-        n_reviews += len(block.reviews)
-        sample = _thinned([*sample, *enumerate(block.reviews, block.first)])
+        numbered = enumerate(block.reviews, block.first)
+        sample = _thinned(
+            sample + [(number * _GOLDEN % 2**64, number, review) for number, review in numbered]
+        )
         digests.append(digest)
-    return Survey(n_reviews, sample, digests)
+    return sample, digests
 
 
 def _added(tallies: Iterable[Tally]) -> Tally:
@@ -87,7 +91,8 @@ def _added(tallies: Iterable[Tally]) -> Tally:
 
 
 def _count(site: ThreadEngine, analyser: Analyser) -> Tally:
-    return _added(site.map(lambda words: tally(thaw(words)[0], analyser), site.shared["words"]))
+    known: dict[str, str | None] = {}
+    return _added(site.map(lambda words: tally(thaw(words)[0], analyser, known), site.shared["words"]))
 
 
 def _encode(site: ThreadEngine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:

@@ -11,6 +11,7 @@ from aspectra.fitting import fit
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
 from aspectra.models.sentiment import SentimentModel
+from aspectra.models.sentiment.learning import fit_sentiment
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Review, Span
 from aspectra.settings import Settings, TextOptions
 from aspectra.text.shard import COMMA, SENTENCE, Segments, split_at
@@ -28,7 +29,7 @@ class Fitted:
         reviews = [Review(str(i), r) if isinstance(r, str) else r for i, r in enumerate(reviews)]
         settings = Settings(text=TextOptions(language=language))
         with prepare(reviews, annotations, Guidance(), settings, threads=threads) as training:
-            self.vocabulary, self.model = training.vocabulary, SentimentModel.fit(training)
+            self.vocabulary, self.model = training.vocabulary, fit_sentiment(training)
 
     def label(self, *texts, gap=COMMA):
         batch = self.vocabulary.batch(texts)

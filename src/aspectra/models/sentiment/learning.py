@@ -13,13 +13,11 @@ from scipy.special import expit, logit, ndtri
 from aspectra.models.base import Training
 from aspectra.models.sentiment.clauses import Clauses
 from aspectra.models.sentiment.features import Features
-from aspectra.models.sentiment.lexicon import Lexicon, Weights
+from aspectra.models.sentiment.lexicon import Lexicon, Weights, load_lexicon
+from aspectra.models.sentiment.model import NEGATIVE, NEUTRAL, NONE, POSITIVE, Learnt, SentimentModel
 from aspectra.models.sentiment.regression import Examples, fit_logistic
-from aspectra.records import SENTIMENTS
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
-
-NEGATIVE, NEUTRAL, POSITIVE = range(len(SENTIMENTS))
 
 ROUNDS = 3
 # Standard deviations, in log-odds: of the two noisy labels, and of the clause scores learnt from them.
@@ -30,21 +28,7 @@ CORPUS_STEPS, LABEL_STEPS = 10, 20
 RARE = 5.0  # a feature in one clause of e ** RARE is free to move; more common ones are held back
 USUAL_SPREAD = 6.0  # of a corpus's final log-odds
 BASE_RATE = 1.5  # the weight of the corpus's own log-odds of praise
-
-
-class Learnt(NamedTuple):
-    """The weights, and what they say of the corpus.
-
-    bias     the log-odds of praise before any word is read
-    scale    how strong the corpus's scores are, as a fraction of the usual; little evidence gives weak ones
-    clauses  how many were learnt from
-    """
-
-    weights: Weights
-    bias: float = 0.0
-    scale: float = 1.0
-    clauses: int = 0
-
+QUIET, USUAL_NEUTRAL = 1.4, 0.1  # the loudness that makes this share of spans neutral
 
 NOTHING = Learnt(Weights(np.zeros((0, 2), np.float32), np.zeros(0, np.uint8)))
 
@@ -57,8 +41,21 @@ class Corpus(NamedTuple):
     ratings: np.ndarray
 
 
-def learn(training: Training, lexicon: Lexicon, previous: Learnt) -> Learnt:
-    """`previous` is what the model being updated had learnt, or else NOTHING."""
+def fit_sentiment(training: Training, previous: SentimentModel | None = None) -> SentimentModel:
+    """`previous` is the model that this fit updates; its forms come first in the new vocabulary."""
+    lexicon = load_lexicon(training.vocabulary.language)
+    learnt = _learn(training, lexicon, previous.learnt if previous else NOTHING)
+    return SentimentModel(learnt, lexicon, _neutral_band(training.annotated.sentiments))
+
+
+def _neutral_band(sentiments: np.ndarray) -> float:
+    """Say neutral about as readily as the annotations do. The default counts as 20 spans."""
+    given = sentiments[sentiments != NONE]
+    share = (np.count_nonzero(given == NEUTRAL) + 20 * USUAL_NEUTRAL) / (len(given) + 20)
+    return QUIET * float(np.clip(share / USUAL_NEUTRAL, 0.7, 4))
+
+
+def _learn(training: Training, lexicon: Lexicon, previous: Learnt) -> Learnt:
     reviews = training.sample_reviews
     texts = [*(review.text for review in reviews), *training.annotated.batch.texts]
     shard = training.vocabulary.batch(texts).shard

@@ -1,38 +1,46 @@
 """The fitted sentiment model."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from aspectra.engine.base import State
-from aspectra.models.base import Training
-from aspectra.models.sentiment.learning import NEGATIVE, NEUTRAL, NOTHING, POSITIVE, Learnt, learn
-from aspectra.models.sentiment.lexicon import Lexicon, Weights, load_lexicon
+from aspectra.models.sentiment.lexicon import Lexicon, Weights
 from aspectra.models.sentiment.reading import Reading
+from aspectra.records import SENTIMENTS
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.vocabulary import Vocabulary
 
+NEGATIVE, NEUTRAL, POSITIVE = range(len(SENTIMENTS))
 NONE = -1
-QUIET = 1.4  # a statement with less loudness than this, in surroundings that don't lean, is neutral
-USUAL_NEUTRAL = 0.1  # the share of neutral spans that QUIET suits
+
+
+class Learnt(NamedTuple):
+    """The weights, and what they say of the corpus.
+
+    bias     the log-odds of praise before any word is read
+    scale    how strong the corpus's scores are, as a fraction of the usual; little evidence gives weak ones
+    clauses  how many were learnt from
+    """
+
+    weights: Weights
+    bias: float = 0.0
+    scale: float = 1.0
+    clauses: int = 0
 
 
 @dataclass(frozen=True)
 class SentimentModel:
-    """No method changes it, and a review's result never depends on the rest of its batch."""
+    """No method changes it, and a review's result never depends on the rest of its batch.
+
+    A statement with less loudness than `quiet`, in surroundings that don't lean, is neutral.
+    """
 
     learnt: Learnt
     lexicon: Lexicon
     quiet: float
-
-    @classmethod
-    def fit(cls, training: Training, previous: "SentimentModel | None" = None) -> Self:
-        """`previous` is the model that this fit updates; its forms come first in the new vocabulary."""
-        lexicon = load_lexicon(training.vocabulary.language)
-        learnt = learn(training, lexicon, previous.learnt if previous else NOTHING)
-        return cls(learnt, lexicon, _neutral_band(training.annotated.sentiments))
 
     def label(
         self, batch: Batch, segments: Segments, explain: bool = False
@@ -72,10 +80,3 @@ class SentimentModel:
             raise ValueError("the sentiment weights do not fit the vocabulary")
         learnt = Learnt(weights, float(values["bias"]), float(values["scale"]), int(values["clauses"]))
         return cls(learnt, Lexicon(**values["lexicon"]), float(values["quiet"]))
-
-
-def _neutral_band(sentiments: np.ndarray) -> float:
-    """Say neutral about as readily as the annotations do. The default counts as 20 spans."""
-    given = sentiments[sentiments != NONE]
-    share = (np.count_nonzero(given == NEUTRAL) + 20 * USUAL_NEUTRAL) / (len(given) + 20)
-    return QUIET * float(np.clip(share / USUAL_NEUTRAL, 0.7, 4))
