@@ -58,6 +58,14 @@ def test_reviews_without_usable_words_keep_their_place(model):
     assert [len(words) for words in fitted(model).word_topics(["", "pizza", ""])] == [0, 1, 0]
 
 
+@pytest.mark.usefixtures("small_blocks")
+def test_progress_counts_toward_a_known_total():
+    steps = []
+    list(fitted("segment").stream(reviews(), progress=lambda *step: steps.append(step[1:])))
+    done, totals = zip(*steps[1:], strict=True)
+    assert len(done) > 1 and list(done) == sorted(done) and {done[-1], *totals} == {len(reviews())}
+
+
 def test_min_confidence_only_filters():
     everything = fitted("segment").extract(texts())
     sure = fitted("segment").extract(texts(), min_confidence=0.7)

@@ -1,9 +1,8 @@
 """`aspectra extract`"""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +10,7 @@ from aspectra.cli.common import Model, Reviews, Scheduler, Threads, check_writab
 from aspectra.cli.review_options import with_read_options
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.progress import Progress, silent
-
-T = TypeVar("T")
+from aspectra.progress import silent
 
 
 @with_read_options
@@ -53,7 +50,7 @@ def extract(
     from aspectra.fitted import FittedModel
     from aspectra.formats.files import refuse_overwrite
     from aspectra.formats.output import write_results, write_table
-    from aspectra.formats.output.tables import output_format
+    from aspectra.formats.output.tables import open_output, output_format
     from aspectra.formats.review_files import ReviewFiles
 
     if output_format(output) != ".jsonl" and as_json:
@@ -72,27 +69,24 @@ def extract(
     refuse_overwrite(output, [model, *source.paths])
     check_writable(output)
     with connect(scheduler) as client, progress_bars() as bars:
-        progress = bars if output else silent
+        running: dict[str, Any] = {
+            "threads": threads,
+            "client": client,
+            "progress": bars if output else silent,
+        }
         if topic_mixture:
-            mixtures = _counted(fitted.stream_mixtures(source, threads=threads, client=client), progress)
             header = ["id", *(f"topic_{topic}" for topic in range(len(fitted.model.topics.alpha)))]
+            mixtures = fitted.stream_mixtures(source, **running)
             write_table(output, header, ([review.id, *theta] for review, theta in mixtures))
-            return
-        results = fitted.stream(
-            source, min_confidence=min_confidence, explain=explain, threads=threads, client=client
-        )
-        write_results(
-            _counted(results, progress),
-            output,
-            aspects=[aspect.name for aspect in fitted.aspects],
-            per_review=per_review,
-            keep_columns=keep_columns,
-            explain=explain,
-        )
-
-
-def _counted(results: Iterable[T], progress: Progress) -> Iterator[T]:
-    for done, result in enumerate(results):
-        if done % 500 == 0:
-            progress("Extracting", done, None)
-        yield result
+        elif output_format(output) == ".jsonl" and not (explain or per_review or keep_columns):
+            with open_output(output) as file:
+                file.writelines(fitted.stream_lines(source, min_confidence=min_confidence, **running))
+        else:
+            write_results(
+                fitted.stream(source, min_confidence=min_confidence, explain=explain, **running),
+                output,
+                aspects=[aspect.name for aspect in fitted.aspects],
+                per_review=per_review,
+                keep_columns=keep_columns,
+                explain=explain,
+            )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import length_hint
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from aspectra.engine.blocks import Block, Source, runs
 from aspectra.engine.driver import open_engine
 from aspectra.errors import AspectraError
 from aspectra.fitted import description, storage
+from aspectra.fitted.lines import lines_of
 from aspectra.fitted.naming import Aspect, Naming
 from aspectra.fitted.origin import Origin, text_hash
 from aspectra.fitted.spans import Finder, Found, spans_of
@@ -19,6 +21,7 @@ from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model
 from aspectra.models.encoder import load_encoder
 from aspectra.models.sentiment import SentimentModel
+from aspectra.progress import Progress, silent
 from aspectra.records import Guidance, Review, Span
 from aspectra.settings import Settings
 from aspectra.text.vocabulary import Vocabulary
@@ -91,12 +94,26 @@ class FittedModel:
         explain: bool = False,
         threads: int | None = None,
         client: "Client | None" = None,
+        progress: Progress = silent,
     ) -> Iterator[tuple[Review, list[Span]]]:
         """Each review with its spans, in order, in parallel and in flat memory."""
-        if self.settings.encoder and client is None:
-            load_encoder(self.settings.encoder).threads = threads
-        for block, found in _streamed(reviews, self._finding(min_confidence, explain), threads, client):
+        find = self._finding(min_confidence, explain)
+        for block, found in self._streamed(reviews, find, threads, client, progress):
             yield from zip(block.reviews, spans_of(found, block.texts, self.aspects), strict=True)
+
+    def stream_lines(
+        self,
+        reviews: Iterable[Review],
+        *,
+        min_confidence: float = 0.0,
+        threads: int | None = None,
+        client: "Client | None" = None,
+        progress: Progress = silent,
+    ) -> Iterator[memoryview]:
+        """What `stream` gives, as pieces of a JSON Lines file. Building no `Span` makes it much quicker."""
+        find = self._finding(min_confidence, explain=False)
+        for block, found in self._streamed(reviews, find, threads, client, progress):
+            yield lines_of(found, block.reviews, self.aspects)
 
     def mixture(self, texts: Iterable[str]) -> np.ndarray:
         """float64[R, K]: each review's θ."""
@@ -104,9 +121,14 @@ class FittedModel:
         return np.concatenate([np.empty((0, len(self.model.topics.alpha))), *rows])
 
     def stream_mixtures(
-        self, reviews: Iterable[Review], *, threads: int | None = None, client: "Client | None" = None
+        self,
+        reviews: Iterable[Review],
+        *,
+        threads: int | None = None,
+        client: "Client | None" = None,
+        progress: Progress = silent,
     ) -> Iterator[tuple[Review, list[float]]]:
-        for block, mixtures in _streamed(reviews, self.mixture, threads, client):
+        for block, mixtures in self._streamed(reviews, self.mixture, threads, client, progress):
             yield from zip(block.reviews, mixtures.tolist(), strict=True)
 
     def word_topics(self, texts: Iterable[str]) -> list[list[tuple[int, int, int]]]:
@@ -134,9 +156,18 @@ class FittedModel:
         finder = Finder(self.model, self.sentiment, self.naming)
         return finder.find(self.vocabulary.batch(texts), min_confidence, explain)
 
-
-def _streamed(
-    reviews: Iterable[Review], task: Callable[[list[str]], R], threads: int | None, client: "Client | None"
-) -> Iterator[tuple[Block, R]]:
-    with open_engine(threads, client) as engine:
-        yield from engine.stream(Source(reviews, BLOCK_CHARS), task)
+    def _streamed(
+        self,
+        reviews: Iterable[Review],
+        task: Callable[[list[str]], R],
+        threads: int | None,
+        client: "Client | None",
+        progress: Progress,
+    ) -> Iterator[tuple[Block, R]]:
+        if self.settings.encoder and client is None:
+            load_encoder(self.settings.encoder).threads = threads
+        progress("Extracting", 0, None)
+        with open_engine(threads, client) as engine:
+            for block, result in engine.stream(Source(reviews, BLOCK_CHARS), task):
+                yield block, result
+                progress("Extracting", block.first + len(block.reviews), length_hint(reviews) or None)

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from aspectra.fitted.naming import Aspect, Naming
+from aspectra.kernels.scan import widen
 from aspectra.models.base import Model
 from aspectra.models.sentiment import SentimentModel
 from aspectra.records import SENTIMENTS, Span
 from aspectra.text.batch import Batch
 from aspectra.text.shard import JOINED, SENTENCE, Segments
-from aspectra.text.words import with_punctuation
+from aspectra.text.words import code_points
 
 _MOST_REASONS = 5
-_SENTIMENT_OF = (*SENTIMENTS, None)
+SENTIMENT_OF = (*SENTIMENTS, None)
 
 Reasons = Sequence[Sequence[int]]
 
@@ -73,6 +74,7 @@ class Finder(NamedTuple):
             ]
         edges = np.searchsorted(first[heads], shard.review_start)
         starts, ends = shard.starts[first[heads]], shard.ends[last[tails - 1] - 1]
+        widen(*code_points(batch.texts), edges, starts, ends)
         return Found(edges, starts, ends, aspects[heads], sentiments[heads], confidence[sure], explanations)
 
 
@@ -93,8 +95,8 @@ def _spelled(batch: Batch, reasons: Reasons) -> list[str]:
 
 
 def spans_of(found: Found, texts: Sequence[str], aspects: Sequence[Aspect]) -> Iterator[list[Span]]:
-    """Each review's spans, widened over the punctuation that clings to them."""
-    starts, ends = with_punctuation(texts, found.edges, found.starts, found.ends)
+    """Each review's spans."""
+    starts, ends = found.starts.tolist(), found.ends.tolist()
     reviews = np.repeat(np.arange(len(texts)), np.diff(found.edges)).tolist()
     names, discovered = [aspect.name for aspect in aspects], [aspect.discovered for aspect in aspects]
     numbers = found.aspects.tolist()
@@ -105,7 +107,7 @@ def spans_of(found: Found, texts: Sequence[str], aspects: Sequence[Aspect]) -> I
             starts,
             ends,
             map(names.__getitem__, numbers),
-            map(_SENTIMENT_OF.__getitem__, found.sentiments.tolist()),
+            map(SENTIMENT_OF.__getitem__, found.sentiments.tolist()),
             [texts[review][start:end] for review, start, end in zip(reviews, starts, ends, strict=True)],
             found.confidence.tolist(),
             map(discovered.__getitem__, numbers),

@@ -10,6 +10,21 @@ APOSTROPHE, PERIOD, STOP, COMMA_SIGN, PAUSE_SIGN, HYPHEN, BLANK, NEWLINE, OTHER 
 # Kinds of gap before a word. From SENTENCE upward, a new sentence begins.
 SPACE, JOINED, CONJUNCTION, COMMA, PAUSE, SENTENCE, LINE, REVIEW = range(8)
 
+# What belongs to a span though it is no word: a quote before it, and the punctuation after it.
+_OPENING = tuple(map(ord, "\"'“‘„«([¿¡「『（#"))
+_CLOSING = tuple(map(ord, ".,!?…\"'”’»)]。，、！？」』）؟،।"))
+_MOST_PUNCTUATION = 8
+_LINE_FEED = ord("\n")
+
+
+@njit(cache=True, nogil=True)
+def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """`table.take(codes, mode="clip")`, without NumPy's 64-bit copy of the codes."""
+    found = np.empty(len(codes), table.dtype)
+    for at in range(len(codes)):
+        found[at] = table[min(codes[at], len(table) - 1)]
+    return found
+
 
 @njit(cache=True, nogil=True)
 def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
@@ -102,33 +117,59 @@ def find_words(kinds: np.ndarray, text_start: np.ndarray) -> tuple[np.ndarray, .
 def number_spellings(
     codes: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give equal runs of code points one number. Returns the numbers, and each one's first word."""
+    """Give equal runs of code points one number.
+
+    Returns the numbers, and each number's code points with a line feed after them.
+    """
     size = 16
     while size < 2 * len(starts):
         size *= 2
-    slots = np.full(size, -1, np.int32)
-    numbers, firsts = np.empty(len(starts), np.int32), np.empty(len(starts), np.int64)
-    distinct = 0
+    slots, numbers = np.full(size, -1, np.int32), np.empty(len(starts), np.int32)
+    listed, places = np.empty(len(codes) + len(starts), np.uint32), np.empty(len(starts) + 1, np.int64)
+    distinct = places[0] = 0
     for word in range(len(starts)):
+        # An unsigned index spares Numba's check for a negative one.
         start, length = starts[word], ends[word] - starts[word]
         digest = np.uint64(length)
         for at in range(start, start + length):
-            digest = (digest ^ np.uint64(codes[at])) * np.uint64(0x9E3779B97F4A7C15)
+            digest = (digest ^ np.uint64(codes[np.uint64(at)])) * np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64(digest >> np.uint64(32)) & (size - 1)
         while slots[slot] >= 0:
-            other = firsts[slots[slot]]
-            if ends[other] - starts[other] == length:
+            other = places[slots[slot]]
+            if places[slots[slot] + 1] - other == length + 1:
                 same = 0
-                while same < length and codes[start + same] == codes[starts[other] + same]:
+                while same < length and codes[np.uint64(start + same)] == listed[np.uint64(other + same)]:
                     same += 1
                 if same == length:
                     break
             slot = (slot + 1) & (size - 1)
         if slots[slot] < 0:
-            slots[slot], firsts[distinct] = distinct, word
+            for at in range(length):
+                listed[places[distinct] + at] = codes[start + at]
+            listed[places[distinct] + length] = _LINE_FEED
+            slots[slot], places[distinct + 1] = distinct, places[distinct] + length + 1
             distinct += 1
         numbers[word] = slots[slot]
-    return numbers, firsts[:distinct].copy()
+    return numbers, listed[: places[distinct]]
+
+
+@njit(cache=True, nogil=True)
+def widen(
+    codes: np.ndarray, text_start: np.ndarray, edges: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> None:
+    """Move `starts` and `ends` out over the punctuation that clings to each run of words.
+
+    Text r has the runs edges[r] : edges[r + 1]. What lies between two runs goes to the first that takes it.
+    """
+    for review in range(len(edges) - 1):
+        text, taken = codes[text_start[review] : text_start[review + 1]], 0
+        for run in range(edges[review], edges[review + 1]):
+            low, high = max(taken, starts[run] - _MOST_PUNCTUATION), ends[run] + _MOST_PUNCTUATION
+            while starts[run] > low and text[starts[run] - 1] in _OPENING:
+                starts[run] -= 1
+            while ends[run] < min(high, len(text)) and text[ends[run]] in _CLOSING:
+                ends[run] += 1
+            taken = ends[run]
 
 
 @njit(cache=True, nogil=True)

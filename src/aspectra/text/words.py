@@ -56,7 +56,7 @@ class Words(NamedTuple):
     def clause_gaps(self, language: str) -> np.ndarray:
         """The gaps, strengthened before this language's conjunctions."""
         known = languages.conjunctions(language)
-        opens = np.array([form in known for form in self.forms], bool)[self.numbers]
+        opens = np.array([form in known for form in self.forms], bool).take(self.numbers)
         gaps = self.gaps.copy()
         gaps[opens & (self.gaps == scan.SPACE)] = scan.CONJUNCTION
         gaps[opens & (self.gaps == scan.COMMA)] = scan.PAUSE
@@ -65,7 +65,7 @@ class Words(NamedTuple):
 
 @cache
 def _character_kinds() -> np.ndarray:
-    everything = np.arange(_LAST_LETTER + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    everything = _string(np.arange(_LAST_LETTER + 1, dtype="<u4"))
     kinds = np.full(len(everything), scan.OTHER, np.uint8)
     for kind, pattern in _PATTERNS:
         for run in regex.finditer(f"(?V1)[{pattern}]+", everything):
@@ -74,16 +74,15 @@ def _character_kinds() -> np.ndarray:
     return kinds
 
 
-def _mark_pieces(text: str, kinds: np.ndarray, text_start: np.ndarray) -> None:
+def _mark_pieces(texts: Sequence[str], kinds: np.ndarray, text_start: np.ndarray) -> None:
     """Mark where ICU begins a word in the scripts that have no spaces."""
     from icu4py.breakers import WordBreaker
 
     unspaced = np.flatnonzero(kinds == scan.UNSPACED)
     for review in np.unique(np.searchsorted(text_start, unspaced, side="right") - 1):
-        start, end = text_start[review : review + 2]
-        readable = text[start:end].encode(errors="replace").decode()
+        readable = texts[review].encode(errors="replace").decode()
         # The breaker's own offsets count UTF-16 units, so the lengths of its pieces are used.
-        begins = start + np.cumsum([0, *map(len, WordBreaker(readable, "und"))])[:-1]
+        begins = text_start[review] + np.cumsum([0, *map(len, WordBreaker(readable, "und"))])[:-1]
         kinds[begins[kinds[begins] == scan.UNSPACED]] = scan.PIECE
     # ICU keeps some Latin letters and digits with what follows them; the kernel doesn't.
     after_other = unspaced[~np.isin(kinds[unspaced - 1], (scan.UNSPACED, scan.PIECE, scan.MARK))]
@@ -99,22 +98,28 @@ def normalise(word: str) -> str:
     return "".join(plain.split()) or word
 
 
+def code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The texts end to end (uint32), and where each one begins (int64[R + 1])."""
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
+    return codes, np.cumsum([0, *map(len, texts)], dtype=np.int64)
+
+
+def _string(codes: np.ndarray) -> str:
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+
 def split_words(texts: Sequence[str]) -> Words:
-    joined = "".join(map(mask, texts))
-    text_start = np.cumsum([0, *map(len, texts)], dtype=np.int64)
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
-    kinds = _character_kinds().take(codes, mode="clip")
+    masked = list(map(mask, texts))
+    codes, text_start = code_points(masked)
+    kinds = scan.look_up(_character_kinds(), codes)
     if (kinds == scan.UNSPACED).any():
-        _mark_pieces(joined, kinds, text_start)
+        _mark_pieces(masked, kinds, text_start)
     review_start, starts, ends, gaps = scan.find_words(kinds, text_start)
     shift = np.repeat(text_start[:-1], np.diff(review_start))
-    spellings, firsts = scan.number_spellings(codes, starts + shift, ends + shift)
-    places = zip(
-        (starts[firsts] + shift[firsts]).tolist(), (ends[firsts] + shift[firsts]).tolist(), strict=True
-    )
+    spellings, listed = scan.number_spellings(codes, starts + shift, ends + shift)
     forms: dict[str, int] = {}
-    numbers = np.array([forms.setdefault(normalise(joined[a:b]), len(forms)) for a, b in places], np.int32)
-    return Words(review_start, numbers[spellings], gaps, starts, ends, list(forms))
+    numbers = [forms.setdefault(normalise(word), len(forms)) for word in _string(listed).split("\n")[:-1]]
+    return Words(review_start, np.array(numbers, np.int32).take(spellings), gaps, starts, ends, list(forms))
 
 
 def forms_of(text: str) -> list[str]:
@@ -123,36 +128,11 @@ def forms_of(text: str) -> list[str]:
     return [words.forms[number] for number in words.numbers]
 
 
-# What belongs to a span though it is no word: a quote before it, and the punctuation after it.
-_OPENING = np.array([*map(ord, "\"'“‘„«([¿¡「『（#")], "<u4")
-_CLOSING = np.array([*map(ord, ".,!?…\"'”’»)]。，、！？」』）؟،।")], "<u4")
-_MOST_PUNCTUATION = 8
-
-
-def with_punctuation(
-    texts: Sequence[str], edges: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> tuple[list[int], list[int]]:
-    """Widen runs of words over their punctuation. Text r has the runs edges[r] : edges[r + 1]."""
-    # A line end between texts, and one at each end, stops every run within its own text.
-    joined = "\n".join(["", *texts, ""])
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
-    shift = np.repeat(np.cumsum([1, *(len(text) + 1 for text in texts)])[:-1], np.diff(edges))
-    starts, ends = starts + shift, ends + shift
-    growing = np.arange(len(ends))
-    for _ in range(_MOST_PUNCTUATION):
-        growing = growing[np.isin(codes[ends[growing]], _CLOSING)]
-        ends[growing] += 1
-    floors, growing = np.append(0, ends[:-1]), np.arange(len(starts))
-    for _ in range(_MOST_PUNCTUATION):
-        growing = growing[(starts[growing] > floors[growing]) & np.isin(codes[starts[growing] - 1], _OPENING)]
-        starts[growing] -= 1
-    return (starts - shift).tolist(), (ends - shift).tolist()
-
-
 def _ranges(text: str, words: Words, begins: np.ndarray) -> list[tuple[int, int]]:
     edges = np.append(np.flatnonzero(begins), len(begins))
     starts, ends = words.starts[edges[:-1]], words.ends[edges[1:] - 1]
-    return list(zip(*with_punctuation([text], np.array([0, len(starts)]), starts, ends), strict=True))
+    scan.widen(*code_points([text]), np.array([0, len(starts)]), starts, ends)
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

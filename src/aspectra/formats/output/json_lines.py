@@ -13,7 +13,7 @@ _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 _LINE_BREAKS = {char.encode(): f"\\u{ord(char):04x}".encode() for char in "\x85\u2028\u2029"}
 
 
-def _line(record: dict[str, Any]) -> bytes:
+def json_line(record: dict[str, Any]) -> bytes:
     try:
         line = orjson.dumps(record, default=cell_text, option=_OPTIONS)
     except orjson.JSONEncodeError:
@@ -28,4 +28,4 @@ def _line(record: dict[str, Any]) -> bytes:
 
 def write_json_lines(file: IO[bytes], records: Iterable[dict[str, Any]]) -> None:
     for record in records:
-        file.write(_line(record))
+        file.write(json_line(record))
