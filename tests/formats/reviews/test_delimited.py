@@ -95,7 +95,8 @@ def test_a_table_without_a_header(read):
 def test_a_quote_in_an_unquoted_tsv_swallows_no_rows(read, last):
     texts = ['"Great but never closed', "Fine", last]
     content = "id\ttext\trating\n" + "".join(f"r{n}\t{text}\t5\n" for n, text in enumerate(texts))
-    assert [review.text for review in read(content, "reviews.tsv")] == texts
+    with pytest.warns(AspectraWarning, match="line 2: quotes"):
+        assert [review.text for review in read(content, "reviews.tsv")] == texts
 
 
 def test_stray_quotes_stay_in_the_text(read):

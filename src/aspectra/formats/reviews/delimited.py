@@ -13,20 +13,27 @@ from aspectra.errors import AspectraError
 from aspectra.formats.reviews.header import HEAD_ROWS, GridRow, grid_table, is_figure, is_header
 from aspectra.formats.reviews.table import Faults, Table
 
-_DELIMITERS = ",;\t|"
+_SAMPLE_CHARS = 200_000
 # A noncharacter, which no text holds: with it as the delimiter, every row is a single cell.
 _ONE_COLUMN = "\uffff"
-_SAMPLE_CHARS = 16_000
+# MySQL and Spark write \" inside a quoted cell, where spreadsheets write "".
+_ESCAPED_QUOTE = re.compile(r'"[^"\r\n]*\\"\w')
 
 
 class _Dialect(NamedTuple):
     delimiter: str
-    spaced: bool = False
+    escapechar: str | None = None
+    skipinitialspace: bool = False
 
 
-def _sample_rows(sample: str, delimiter: str) -> list[list[str]]:
-    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter)
-    return list(islice((row for row in rows if "".join(row).strip()), HEAD_ROWS))
+def _best_dialect(sample: str) -> _Dialect:
+    # Not clevercsv's `Detector`, whose open search takes the apostrophes of prose for quotes.
+    from clevercsv.detect_pattern import pattern_score
+    from clevercsv.dialect import SimpleDialect
+
+    escape = "\\" if _ESCAPED_QUOTE.search(sample) else ""
+    delimiter = max(",;\t|", key=lambda each: pattern_score(sample, SimpleDialect(each, '"', escape)))
+    return _Dialect(delimiter, escape or None)
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:
@@ -59,20 +66,6 @@ def _has_header(rows: list[list[str]]) -> bool:
     return False
 
 
-def _dialect(head: str, *, plain: bool) -> _Dialect:
-    sample = head[:_SAMPLE_CHARS]
-    rows = {delimiter: _sample_rows(sample, delimiter) for delimiter in _DELIMITERS}
-    possible = [delimiter for delimiter in _DELIMITERS if _has_header(rows[delimiter])]
-    possible = possible or [d for d in ("\t" if plain else _DELIMITERS) if _is_table(rows[d])]
-    if len(possible) > 1:
-        import clevercsv
-
-        # Unlike the csv module, it refuses a NUL.
-        found = clevercsv.Detector().detect(sample.replace("\0", " "), delimiters=possible)
-        possible.sort(key=lambda delimiter: found is None or delimiter != found.delimiter)
-    return _Dialect(possible[0], _is_spaced(rows[possible[0]])) if possible else _Dialect(_ONE_COLUMN)
-
-
 class _Lines:
     """Lines that remember the current row, so that one with faulty quotes can be read again."""
 
@@ -98,63 +91,54 @@ class _Lines:
             )
         return line
 
-    def advance(self, used: int) -> None:
-        """End the row after `used` of its lines. The others will be given again."""
-        self._again.extendleft(reversed(self.row[used:]))
-        self.number += used
+    def give_back(self) -> None:
+        """Cut the row down to its first line. The others will be given again."""
+        self._again.extendleft(reversed(self.row[1:]))
+        del self.row[1:]
+
+    def end_row(self) -> None:
+        self.number += len(self.row)
         self.row, self._chars = [], 0
 
 
-def _swallowed_rows(lines: list[str], width: int) -> bool:
-    """Whether a quote in an unquoted TSV file ran on over whole rows, up to some other quote."""
-    return width > 1 and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
-
-
 def _grid(name: str, text: Iterator[str], dialect: _Dialect) -> Iterator[GridRow]:
-    delimiter = dialect.delimiter
+    """The rows that are not blank. A line whose quotes are part of a review is kept as it stands."""
     lines, stray = _Lines(name, text), Faults(name, "line")
-    escape, quoting, width = None, True, 0
+    reader = csv.reader(lines, strict=True, **dialect._asdict())
+    width = 0
     while True:
-        reader = csv.reader(
-            lines,
-            delimiter=delimiter,
-            skipinitialspace=dialect.spaced,
-            escapechar=escape,
-            quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-            strict=True,
-        )
         try:
-            for cells in reader:
-                if delimiter == "\t" and _swallowed_rows(lines.row, width):
-                    raise csv.Error
-                # In a single column, "" is how an empty review differs from a blank line.
-                if any(map(str.strip, cells)) or (width == 1 and lines.row[0].startswith('""')):
-                    width = len(cells)
-                    yield lines.number, cells
-                lines.advance(len(lines.row))
+            cells = next(reader)
+        except StopIteration:
             break
         except csv.Error:
-            cells = lines.row[0].rstrip("\r\n").split(delimiter)
-        if escape is None and '\\"' in lines.row[0]:
-            escape = "\\"  # MySQL and Spark write \" where spreadsheets write "".
-            lines.advance(0)
-        elif delimiter == "\t" and quoting:
-            quoting = False
-            lines.advance(0)
-        elif delimiter == _ONE_COLUMN or (len(lines.row) == 1 and _is_whole(lines.row[0], cells, width)):
+            cells = None
+        if cells is None or (dialect.delimiter == "\t" and _are_whole_rows(lines.row, width)):
+            cells = lines.row[0].rstrip("\r\n").split(dialect.delimiter)
+            if not _has_quotes_as_text(lines.row, cells, width, dialect.delimiter):
+                raise AspectraError(
+                    f"{name}, line {lines.number}: a quoted cell is not closed properly. If the file was cut "
+                    'off, export it again. Otherwise close the quote, and write "" for a quote inside a cell.'
+                )
             stray.add(lines.number)
+            lines.give_back()
+        # In a single column, "" is how an empty review differs from a blank line.
+        if any(map(str.strip, cells)) or (width == 1 and lines.row[0].startswith('""')):
+            width = len(cells)
             yield lines.number, cells
-            lines.advance(1)
-        else:
-            raise AspectraError(
-                f"{name}, line {lines.number}: a quoted cell is not closed properly. If the file was cut "
-                'off, export it again. Otherwise close the quote, and write "" for a quote inside a cell.'
-            )
+        lines.end_row()
     stray.warn("quotes that don't enclose a cell were kept as part of the text.")
 
 
-def _is_whole(line: str, cells: list[str], width: int) -> bool:
-    return width in (0, len(cells)) and line.count('"') % 2 == 0
+def _are_whole_rows(lines: list[str], width: int) -> bool:
+    """Whether a review's opening quote ran on over whole rows of a TSV file, up to some other quote."""
+    return width > 1 and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
+
+
+def _has_quotes_as_text(lines: list[str], cells: list[str], width: int, delimiter: str) -> bool:
+    """Whether the first of a faulty row's lines is a row by itself. TSV is often written without quoting."""
+    balanced = len(lines) == 1 and lines[0].count('"') % 2 == 0
+    return delimiter == _ONE_COLUMN or (width in (0, len(cells)) and (balanced or delimiter == "\t"))
 
 
 def read_delimited(
@@ -163,8 +147,15 @@ def read_delimited(
     """`head` is the start of the file. A `plain` file is a review a line, unless it is clearly a table."""
     # The csv module has one limit for the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_CHARS))
-    dialect = _dialect(head, plain=plain)
-    if plain and dialect.delimiter == _ONE_COLUMN:
-        rows = ((n, {"text": line.rstrip("\r\n")}) for n, line in enumerate(lines, 1) if line.strip())
-        return Table(name, rows, remarks=["a review on each line"])
+    sample = head[:_SAMPLE_CHARS]
+    dialect = _best_dialect(sample)
+    parsed = csv.reader(io.StringIO(sample, newline=""), **dialect._asdict())
+    rows = list(islice((row for row in parsed if "".join(row).strip()), HEAD_ROWS))
+    if _has_header(rows) or (_is_table(rows) and (dialect.delimiter == "\t" or not plain)):
+        dialect = dialect._replace(skipinitialspace=_is_spaced(rows))
+    elif plain:
+        texts = ((n, {"text": line.rstrip("\r\n")}) for n, line in enumerate(lines, 1) if line.strip())
+        return Table(name, texts, remarks=["a review on each line"])
+    else:
+        dialect = dialect._replace(delimiter=_ONE_COLUMN)
     return grid_table(name, _grid(name, lines, dialect), "line", wanted)
