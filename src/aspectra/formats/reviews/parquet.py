@@ -8,7 +8,8 @@ from aspectra.errors import AspectraError
 from aspectra.formats.files import read_bytes
 from aspectra.formats.reviews.table import Row, Table, flatten
 
-_SLICE_ROWS = 50_000
+_SLICE_BYTES = 32 << 20
+_MOST_SLICE_ROWS = 50_000
 
 
 def _rows(name: str, file: IO[bytes]) -> Iterator[Row]:
@@ -18,9 +19,13 @@ def _rows(name: str, file: IO[bytes]) -> Iterator[Row]:
     source = file if isinstance(file, io.BufferedReader | io.BufferedRandom) else read_bytes(file, name)
     try:
         frame = pl.scan_parquet(source)
-        for start in range(0, frame.select(pl.len()).collect().item(), _SLICE_ROWS):
-            rows = frame.slice(start, _SLICE_ROWS).collect().iter_rows(named=True)
-            yield from enumerate(map(flatten, rows), start + 1)
+        start, size = 0, 1
+        while height := (part := frame.slice(start, size).collect()).height:
+            yield from enumerate(map(flatten, part.iter_rows(named=True)), start + 1)
+            start += height
+            # Only a slice of a row group is unpacked, and the rows so far show how many fit in one.
+            fitting = int(_SLICE_BYTES * height / (part.estimated_size() + 1)) + 1
+            size = min(16 * height, fitting, _MOST_SLICE_ROWS)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, OverflowError):
         raise AspectraError(f"{name}: the Parquet data is damaged or cut off. Export it again.") from None
 
