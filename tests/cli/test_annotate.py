@@ -59,3 +59,16 @@ def test_it_serves_on_loopback_until_ctrl_c(folder):
     assert server.process.returncode == 0
     assert "only 2 different reviews" in errors
     assert "Traceback" not in errors
+
+
+def test_the_suggested_fit_reads_the_reviews_in_the_same_way(folder):
+    (folder / "two texts.csv").write_text("Why?,What else?\nThe soup was good.,The view is fine.\n")
+    (folder / "labels.jsonl").write_text('{"text": "Good", "spans": []}\n')
+    with serving("two texts.csv", "--text-column", "Why?", "--text-column", "2", "--sheet", "A") as server:
+        httpx.get(server.address, trust_env=False, timeout=60)
+        server.process.send_signal(signal.SIGINT)
+        _, errors = server.process.communicate(timeout=60)
+    assert errors.splitlines()[-1] == (
+        "Next: aspectra fit 'two texts.csv' --text-column 'Why?' --text-column 2 --sheet A "
+        "--annotations labels.jsonl -o model.aspectra"
+    )

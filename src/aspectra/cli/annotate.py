@@ -8,15 +8,16 @@ from typing import Annotated
 
 import typer
 
-from aspectra.cli.common import Seed, Threads, note
-from aspectra.cli.review_options import with_read_options
+from aspectra.cli.common import Reviews, Seed, Threads, note
+from aspectra.cli.review_options import as_flags, with_read_options
 from aspectra.errors import warn
 from aspectra.formats.reviews.options import ReadOptions
+from aspectra.wording import counted
 
 
 @with_read_options
 def annotate(
-    reviews: Annotated[list[str], typer.Argument(metavar="REVIEWS...", help="Files, folders or globs.")],
+    reviews: Reviews,
     read: ReadOptions,
     annotations: Annotated[
         Path, typer.Option(metavar="FILE", help="Where annotations are saved. An existing file is continued.")
@@ -62,14 +63,11 @@ def annotate(
         with suppress(KeyboardInterrupt):
             server.serve(session, listener, lambda address: _announce(address, not no_browser))
         saved = len(session.saved())
-    note(f"\n{saved} annotated {'review is' if saved == 1 else 'reviews are'} in {annotations}.")
+    note(f"\n{annotations} holds {counted(saved, 'annotated review')}.")
     if saved and not blind:
-        guidance = [
-            "--annotations",
-            str(annotations),
-            *(["--aspects", str(aspects)] if aspects.exists() else []),
-        ]
-        note(f"Next: {shlex.join(['aspectra', 'fit', *reviews, *guidance, '-o', 'model.aspectra'])}")
+        command = ["aspectra", "fit", *map(str, reviews), *as_flags(read), "--annotations", str(annotations)]
+        command += ["--aspects", str(aspects)] if aspects.exists() else []
+        note(f"Next: {shlex.join([*command, '-o', 'model.aspectra'])}")
 
 
 def _announce(address: str, open_browser: bool) -> None:

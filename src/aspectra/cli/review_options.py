@@ -53,3 +53,13 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def as_flags(read: ReadOptions) -> list[str]:
+    """The flags that give these options, for a command that is suggested to the user."""
+    flags = []
+    for field, (flag, _, _) in _FLAGS.items():
+        value = getattr(read, field)
+        for each in [value] if isinstance(value, str) else value or ():
+            flags += [flag, each]
+    return flags
