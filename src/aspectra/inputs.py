@@ -85,10 +85,7 @@ def _review(item: object, number: int) -> Review:
     else:
         raise AspectraError(f"Review {number} is of type {type(item).__name__}, not text. Give strings.")
     if len(review.text) > limits.MAX_REVIEW_CHARS:
-        raise AspectraError(
-            f"Review {number} has {len(review.text):,} characters, over the limit of "
-            f"{limits.MAX_REVIEW_CHARS:,}. Split it, or check that it is a single review."
-        )
+        raise limits.review_too_long(review.text, f"Review {number}")
     return review
 
 

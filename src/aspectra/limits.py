@@ -1,5 +1,7 @@
 """Every stated limit. Input past one is refused before it can exhaust time or memory; see docs/limits.md."""
 
+from aspectra.errors import AspectraError
+
 # Characters in one review. Sites cap reviews at 5,000 to 20,000.
 MAX_REVIEW_CHARS = 1_000_000
 
@@ -32,3 +34,10 @@ MAX_MODEL_BYTES = 4 << 30
 
 # Constraint factors: must-link groups, plus every pair of words within a cannot-link list.
 MAX_FACTORS = 200_000
+
+
+def review_too_long(text: str, where: str) -> AspectraError:
+    return AspectraError(
+        f"{where}: the review has {len(text):,} characters, over the limit of {MAX_REVIEW_CHARS:,}. "
+        "Split it, or check that it is a single review."
+    )

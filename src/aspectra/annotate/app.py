@@ -12,9 +12,10 @@ from pydantic import BaseModel, StringConstraints
 from aspectra.annotate.guard import guard
 from aspectra.annotate.session import Session
 from aspectra.annotate.sharing import ConflictError
-from aspectra.annotate.steering import LinkKind, tidy
+from aspectra.annotate.steering import LinkKind
 from aspectra.annotate.views import review_view, state_view
 from aspectra.errors import AspectraError
+from aspectra.formats.aspects import tidy
 from aspectra.records import Sentiment, Span
 from aspectra.report.marks import read_static
 
@@ -30,15 +31,11 @@ class SpanBody(BaseModel):
     end: int
     aspect: str
     sentiment: Sentiment | None = None
-    fine_labels: list[str] = []
-    rationales: list[str] = []
+    fine_labels: tuple[str, ...] = ()
+    rationales: tuple[str, ...] = ()
 
     def span(self) -> Span:
-        details: dict[str, Any] = {
-            "fine_labels": tuple(self.fine_labels),
-            "rationales": tuple(self.rationales),
-        }
-        return Span(self.start, self.end, self.aspect, self.sentiment, **details)
+        return Span(**self.model_dump())
 
 
 class Confirmation(BaseModel):

@@ -11,9 +11,10 @@ from aspectra.annotate.advice import Advice, Lesson
 from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.learner import Learner
 from aspectra.annotate.sharing import ConflictError
-from aspectra.annotate.steering import Steering, spelling, tidy
+from aspectra.annotate.steering import Steering, spelling
 from aspectra.annotate.store import Store
 from aspectra.errors import AspectraError
+from aspectra.formats.aspects import tidy
 from aspectra.records import Annotation, Review, Span, aspect_key
 from aspectra.text.language import detect_language
 

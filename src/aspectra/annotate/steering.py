@@ -1,24 +1,17 @@
 """The changes that the page makes to the aspects file. Each one leaves the rest of the file alone."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from aspectra.annotate.sharing import Watched, locked
 from aspectra.errors import AspectraError
-from aspectra.formats.aspects import read_aspects, write_aspects
+from aspectra.formats.aspects import read_aspects, tidy, write_aspects
 from aspectra.records import Guidance, aspect_key
 
 LinkKind = Literal["must_link", "cannot_link"]
 Seeds = dict[str, list[str]]
-
-
-def tidy(words: Iterable[str]) -> list[str]:
-    """Typed words, without stray spaces, blanks and repeats."""
-    spaced = (" ".join(unicodedata.normalize("NFC", word).split()) for word in words)
-    return list(dict.fromkeys(filter(None, spaced)))
 
 
 def spelling(name: str, known: Iterable[str]) -> str:
@@ -83,10 +76,8 @@ class Steering:
             self._set_links(guidance, kind, _without(getattr(guidance, kind), words))
 
     def _set_links(self, guidance: Guidance, kind: LinkKind, groups: list[Sequence[str]]) -> None:
-        if kind == "must_link":
-            write_aspects(replace(guidance, must_link=groups), self.path)
-        else:
-            write_aspects(replace(guidance, cannot_link=groups), self.path)
+        changes: dict[str, Any] = {kind: groups}
+        write_aspects(replace(guidance, **changes), self.path)
 
     def _change_aspects(self, change: Callable[[Seeds], object]) -> None:
         with locked(self.path):

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 def agreement(
     first: Annotated[Path, typer.Argument(metavar="FIRST", help="One person's annotations, in any format.")],
     second: Annotated[Path, typer.Argument(metavar="SECOND", help="Another's, of the same reviews.")],
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Measure how far two annotators agree, and list where they don't."""
     from aspectra.evaluation.agreement import agreement as compare
     from aspectra.formats.annotations import read_annotations
 
     result = compare(read_annotations(first), read_annotations(second), (str(first), str(second)))
-    if json:
+    if as_json:
         print_json(
             vars(result)
             | {

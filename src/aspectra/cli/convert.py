@@ -1,11 +1,13 @@
 """`aspectra convert`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from aspectra.cli.common import note
+from aspectra.wording import counted
 
 
 def convert(
@@ -34,10 +36,7 @@ def convert(
     ] = None,
 ) -> None:
     """Convert annotations from and to other tools' formats."""
-    from collections import Counter
-
     from aspectra.formats.annotations import brat, read_annotations, write_annotations
-    from aspectra.formats.annotations.drafts import plural
     from aspectra.formats.annotations.writing import choose_format
     from aspectra.formats.files import refuse_overwrite
 
@@ -48,7 +47,7 @@ def convert(
     write_annotations(reviews, output, format)
     if output is not None:
         aspects = Counter(span.aspect for review in reviews for span in review.spans)
-        written = f"{plural(len(reviews), 'review')} with {plural(aspects.total(), 'span')}"
+        written = f"{counted(len(reviews), 'review')} with {counted(aspects.total(), 'span')}"
         note(f"Wrote {written} to {output} ({format}).")
         if aspects:
             rest = f" and {len(aspects) - 12:,} more" if len(aspects) > 12 else ""

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from aspectra.cli.common import Json, Seed, print_json, print_table, say
+from aspectra.cli.common import Json, Model, Seed, print_json, print_table, say
 
 # With more aspects than this, the confusion table is too wide to read, and its largest cells are listed.
 _WIDEST_CONFUSION = 12
 
 
 def evaluate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `aspectra fit` wrote.")],
+    model: Model,
     gold: Annotated[
         Path, typer.Argument(metavar="GOLD", help="Annotations, in any format, that the model has not seen.")
     ],
@@ -21,7 +21,7 @@ def evaluate(
         typer.Option("--against", metavar="MODEL", help="Test whether another model is better or worse."),
     ] = None,
     seed: Seed = 0,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Score a model against annotated reviews."""
     from aspectra.evaluation.assessment import assess
@@ -30,7 +30,7 @@ def evaluate(
 
     models = [(str(path), FittedModel.load(path)) for path in (model, against) if path is not None]
     result = assess(models, read_annotations(gold), str(gold), seed % 2**64)
-    if json:
+    if as_json:
         print_json(result)
         return
     _print_f1(result)

@@ -5,6 +5,7 @@ from typing import Any
 
 from aspectra.cli.common import print_table, say
 from aspectra.fitted import FittedModel
+from aspectra.wording import counted
 
 _WORDS = 8
 _WEAKEST = 3
@@ -14,16 +15,16 @@ def print_summary(model: FittedModel, path: Path) -> None:
     described = model.describe()
     corpus = described["corpus"]
     say(
-        f"Fitted {_count(corpus['reviews'], 'review')} ({corpus['annotated']:,} annotated; language "
-        f"{corpus['language']}): {_count(corpus['terms'], 'term')}, {_count(corpus['topics'], 'topic')}, "
-        f"{_count(corpus['sweeps'], 'sweep')}.\n"
+        f"Fitted {counted(corpus['reviews'], 'review')} ({corpus['annotated']:,} annotated; language "
+        f"{corpus['language']}): {counted(corpus['terms'], 'term')}, {counted(corpus['topics'], 'topic')}, "
+        f"{counted(corpus['sweeps'], 'sweep')}.\n"
     )
     print_table(
         ["Aspect", "Share", "Words"], [_row(_title(aspect), aspect) for aspect in described["aspects"]]
     )
     _print_constraints(described["constraints"], each=False)
     for reason, number in corpus["skipped"].items():
-        say(f"Skipped {_count(number, 'review')}: {reason}.")
+        say(f"Skipped {counted(number, 'review')}: {reason}.")
     _print_estimate(described["estimate"])
     say(f"Wrote {path}.")
 
@@ -42,10 +43,6 @@ def print_topics(described: dict[str, Any]) -> None:
     _print_estimate(described["estimate"])
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _title(aspect: dict[str, Any]) -> str:
     return aspect["name"] + (" (discovered)" if aspect["discovered"] else "")
 
@@ -61,7 +58,7 @@ def _print_constraints(constraints: list[dict[str, Any]], each: bool) -> None:
     for kind, aim in (("must_link", 0), ("cannot_link", 1)):
         if found := [constraint["divergence"] for constraint in constraints if constraint["kind"] == kind]:
             mean = sum(found) / len(found)
-            say(f"{_count(len(found), f'{kind} constraint')}: mean divergence {mean:.3f}; the aim is {aim}.")
+            say(f"{counted(len(found), f'{kind} constraint')}: mean divergence {mean:.3f}; the aim is {aim}.")
 
 
 def _print_estimate(estimate: dict[str, Any] | None) -> None:
@@ -69,7 +66,7 @@ def _print_estimate(estimate: dict[str, Any] | None) -> None:
         return
     say(
         f"Estimated F1: {estimate['micro']:.0f} micro, {estimate['macro']:.0f} macro, "
-        f"cross-validated on {_count(estimate['reviews'], 'annotated review')}."
+        f"cross-validated on {counted(estimate['reviews'], 'annotated review')}."
     )
     scores = estimate["aspects"]
     if weakest := sorted(scores, key=scores.get)[: min(_WEAKEST, len(scores) // 2)]:

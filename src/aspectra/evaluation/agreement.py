@@ -14,8 +14,8 @@ import regex
 from aspectra.errors import AspectraError, warn
 from aspectra.evaluation.f1 import Classes
 from aspectra.evaluation.words import covering, is_scored
-from aspectra.formats.annotations.drafts import plural
 from aspectra.records import Annotation, Span
+from aspectra.wording import counted
 
 # Unlike the standard library's, this \w takes combining marks, so that composed and decomposed text match.
 _WORD = regex.compile(r"\w+")
@@ -134,9 +134,8 @@ def _match(
     for name, ids in zip(names, (alone, left), strict=True):
         if ids:
             shown = ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "")
-            warn(
-                f"{name}: left out {plural(len(ids), 'review')} whose text the other file lacks (id {shown})."
-            )
+            reviews = counted(len(ids), "review")
+            warn(f"{name}: left out {reviews} whose text the other file lacks (id {shown}).")
     return pairs
 
 

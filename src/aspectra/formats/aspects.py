@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -78,12 +78,17 @@ def _aspects(table: dict[str, Any], path: str | Path) -> dict[str, list[str]]:
     return aspects
 
 
+def tidy(words: Iterable[str]) -> list[str]:
+    """Typed words, without stray spaces, blanks and repeats."""
+    spaced = (" ".join(unicodedata.normalize("NFC", word).split()) for word in words)
+    return list(dict.fromkeys(filter(None, spaced)))
+
+
 def _words(value: Any, where: str) -> list[str]:
     words = value.split(",") if isinstance(value, str) else value
     if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
         raise AspectraError(f'{where}: expected a list of words in quotes, such as ["waiter", "front desk"].')
-    tidy = (" ".join(unicodedata.normalize("NFC", word).split()) for word in words)
-    return list(dict.fromkeys(filter(None, tidy)))
+    return tidy(words)
 
 
 def _groups(value: Any, where: str) -> list[list[str]]:

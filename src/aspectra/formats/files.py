@@ -156,9 +156,3 @@ def _is_standard_input(path: StrPath) -> bool:
         return os.path.samestat(os.fstat(sys.stdin.fileno()), Path(path).stat())
     except (OSError, ValueError):
         return False
-
-
-def read_text(path: StrPath) -> str:
-    from aspectra.formats import decoding
-
-    return decoding.read_text(path)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from aspectra.formats.files import StrPath, display_name
+from aspectra.formats.files import StrPath
 from aspectra.formats.reviews import ReadOptions, expand, stream_reviews
+from aspectra.formats.reviews.sources import joint_name
 from aspectra.records import Review
 
 
@@ -20,5 +21,4 @@ class ReviewFiles:
 
     @property
     def name(self) -> str:
-        more = len(self.paths) - 1
-        return display_name(self.paths[0]) + (f" and {more:,} more" if more else "")
+        return joint_name(self.paths)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from aspectra.fitted import FittedModel
 from aspectra.formats.files import atomic_write
 from aspectra.formats.output import write_workbook
 from aspectra.formats.output.cells import encodable
+from aspectra.formats.spool import batches
 from aspectra.progress import Progress, silent
 from aspectra.records import Review, Span
 from aspectra.report.page import render_page
@@ -62,8 +62,7 @@ def build_report(
     subject: Subject, extracted: Iterable[tuple[Review, Sequence[Span]]], progress: Progress = silent
 ) -> Report:
     sections = [section(subject) for section in SECTIONS]
-    results = iter(extracted)
-    while batch := list(islice(results, _BLOCK_REVIEWS)):
+    for batch in batches(extracted, _BLOCK_REVIEWS):
         block = Block.of(batch, subject.index)
         subject.add(block)
         for section in sections:

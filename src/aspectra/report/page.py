@@ -13,6 +13,7 @@ from aspectra.report.marks import SIGNS, palette, read_static
 from aspectra.report.section import Section, Subject
 from aspectra.report.sections.overview import CAVEAT
 from aspectra.report.tally import NEGATIVE, NEUTRAL, POSITIVE
+from aspectra.wording import counted
 
 _STYLES = ("base.css", "report.css", "charts.css", "browser.css")
 _SCRIPTS = ("text.js", "browser.js", "page.js")
@@ -26,7 +27,7 @@ def render_page(subject: Subject, sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=wording.percent, signed=wording.signed, counted=wording.counted)
+    environment.filters.update(percent=wording.percent, signed=wording.signed, counted=counted)
     environment.globals.update(
         subject=subject,
         tally=subject.tally,

@@ -119,3 +119,11 @@ def test_other_columns_are_kept_on_request(read):
     record = {"id": "a", "text": "Good", "shop": {"zip": "01067"}, "votes": 3}
     (review,) = read(json.dumps(record), "reviews.jsonl", keep_columns=True)
     assert review.columns == {"shop.zip": "01067", "votes": 3}
+
+
+@pytest.mark.parametrize(
+    ("keyword", "message"), [("text_column", "Near matches: text_columns"), ("ids", "no keyword 'ids'")]
+)
+def test_only_the_documented_keywords_are_taken(read, keyword, message):
+    with pytest.raises(TypeError, match=message):
+        read("text\nGood\n", **{keyword: "text"})

@@ -15,10 +15,7 @@ def validate(annotation: Annotation, where: str) -> Annotation:
     """The annotation with its spans in order and their `text` filled in, or an error that names the fault."""
     text = annotation.text
     if len(text) > limits.MAX_REVIEW_CHARS:
-        raise AspectraError(
-            f"{where}: the review has {len(text):,} characters, and the limit is "
-            f"{limits.MAX_REVIEW_CHARS:,}. Split it into several."
-        )
+        raise limits.review_too_long(text, where)
     for span in annotation.spans:
         check_range(span.start, span.end, text, f"{where}: the span")
         if not span.aspect.strip():

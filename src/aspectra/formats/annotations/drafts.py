@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from aspectra.records import Span
+from aspectra.wording import counted
 
 Range = tuple[int, int]
 
@@ -70,10 +71,6 @@ def shift(marks: Iterable[Span], offset: int) -> list[Span]:
     return [replace(mark, start=mark.start + offset, end=mark.end + offset) for mark in marks]
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class Tally:
     """Counts events by kind, so that a file gives one warning for each kind and not one for each record."""
 
@@ -89,6 +86,6 @@ class Tally:
 
     def lines(self) -> list[str]:
         return [
-            f"{plural(count, noun)} {event} ({'first: ' if count > 1 else ''}{self._first[noun, event]})"
+            f"{counted(count, noun)} {event} ({'first: ' if count > 1 else ''}{self._first[noun, event]})"
             for (noun, event), count in self._counts.items()
         ]

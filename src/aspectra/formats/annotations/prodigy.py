@@ -1,4 +1,4 @@
-"""Prodigy's `db-out` JSON Lines. Offsets come from spaCy's tokens, so they count code points."""
+"""Prodigy's `db-out` JSON Lines. Its offsets are those of spaCy's tokens, where an emoji counts as one."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

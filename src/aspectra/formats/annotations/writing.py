@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.annotations import doccano, jsonl, label_studio, paper
-from aspectra.formats.annotations.drafts import plural
 from aspectra.formats.annotations.fields import known_sentiment
 from aspectra.formats.annotations.labels import split_label
 from aspectra.formats.files import StrPath, extension
 from aspectra.records import Annotation, Span
+from aspectra.wording import counted
 
 
 class _Loss(NamedTuple):
@@ -111,5 +111,5 @@ def write_annotations(
     with open_output(path) as file:
         file.write(data)
     counts = {loss.name: sum(bool(loss.affects(review)) for review in reviews) for loss in losses}
-    if lost := [f"{name} ({plural(count, 'review')})" for name, count in counts.items() if count]:
+    if lost := [f"{name} ({counted(count, 'review')})" for name, count in counts.items() if count]:
         warn(f"{title} can't hold: {'; '.join(lost)}. aspectra's own JSON Lines holds everything.")

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -75,6 +75,12 @@ def expand(paths: StrPath | Iterable[StrPath]) -> list[Path]:
     for path in found:
         unique.setdefault(os.path.realpath(path), path)
     return list(unique.values())
+
+
+def joint_name(sources: Sequence[Path]) -> str:
+    """What messages call several sources together."""
+    more = len(sources) - 1
+    return files.display_name(sources[0]) + (f" and {more:,} more" if more else "")
 
 
 def _read_folder(folder: Path, encoding: str | None) -> Table:

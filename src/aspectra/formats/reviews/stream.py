@@ -8,14 +8,14 @@ from pathlib import Path
 
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
-from aspectra.formats.files import StrPath, display_name
+from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.columns import Columns, choose_columns
 from aspectra.formats.reviews.date_order import Undated, add_dates
 from aspectra.formats.reviews.dates import ORDERS
 from aspectra.formats.reviews.ids import check_guessed_ids, fill_ids
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.ratings import RatingScale
-from aspectra.formats.reviews.sources import expand, open_table
+from aspectra.formats.reviews.sources import expand, joint_name, open_table
 from aspectra.formats.reviews.table import Faults, Row, Table, cell_text, is_missing, quoted
 from aspectra.records import Review
 
@@ -34,7 +34,7 @@ def stream_reviews(
     sources = expand(paths)
     if not sources:
         raise AspectraError("No file of reviews was given. Name at least one.")
-    name = display_name(sources[0]) + (f" and {len(sources) - 1:,} more" if len(sources) > 1 else "")
+    name = joint_name(sources)
     reviews = _read_sources(sources, name, options, note)
     return fill_ids(reviews) if options.id_column else check_guessed_ids(reviews, name)
 
@@ -85,10 +85,7 @@ def _reviews(table: Table, sample: list[Row], columns: Columns, keep: bool) -> I
         if others:
             text = "\n".join(filter(None, [text, *(cell_text(cells.get(other)) for other in others)]))
         if len(text) > limits.MAX_REVIEW_CHARS:
-            raise AspectraError(
-                f"{table.where(number)}: the review has {len(text):,} characters, over the limit of "
-                f"{limits.MAX_REVIEW_CHARS:,}. Split it, or check that it is a single review."
-            )
+            raise limits.review_too_long(text, table.where(number))
         if not text:
             textless.add(number)
         review = Review(cell_text(cells.get(columns.id)).strip() if columns.id else "", text)
