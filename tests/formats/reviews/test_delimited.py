@@ -82,6 +82,23 @@ def test_plain_text_has_no_quoting(read):
     assert [review.text for review in read("\r\n\r\n".join(lines), "reviews.txt")] == lines
 
 
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (
+            "4,5;Good food here\n2,5;Bad soup again\n1,5;Just so so\n",
+            ["Good food here", "Bad soup again", "Just so so"],
+        ),
+        ("Note (1,5);Kommentar\n4,5;Gutes Essen\n2,5;Kalte Suppe\n", ["Gutes Essen", "Kalte Suppe"]),
+        ("id;text\n1;Good, nice, fine;\n2;Bad, slow, cold\n", ["Good, nice, fine", "Bad, slow, cold"]),
+        ('id,text\n1,"A 12\\" pizza, good"\n', ['A 12" pizza, good']),
+        ('id,text\n1,"Said \\""hi\\"" and\\or left"\n', ['Said \\"hi\\" and\\or left']),
+    ],
+)
+def test_commas_and_backslashes_in_cells_do_not_change_the_dialect(read, content, texts):
+    assert [review.text for review in read(content)] == texts
+
+
 def test_a_table_without_a_header(read):
     reviews = read("5,Great food and wine.\n1,Cold soup again.\n5,Lovely garden here.\n")
     assert [(review.rating, review.text) for review in reviews] == [

@@ -150,6 +150,33 @@ def test_content_tells_the_format_of_a_file_and_of_standard_input(read, monkeypa
     assert read_reviews("-") == EXPECTED
 
 
+def test_parquet_keeps_every_row_across_its_slices(read):
+    texts = [f"Review {number}" for number in range(5000)]
+    assert [review.text for review in read(parquet({"text": texts}), "r.parquet")] == texts
+
+
+def test_huge_parquet_rows_are_unpacked_a_few_at_a_time(read, monkeypatch):
+    sizes, collect = [], pl.LazyFrame.collect
+    content = parquet({"text": [f"Review {number} " + "good " * 2000 for number in range(300)]})
+
+    def watched(frame):
+        sizes.append((part := collect(frame)).estimated_size())
+        return part
+
+    monkeypatch.setattr("aspectra.formats.reviews.parquet._SLICE_BYTES", 200_000)
+    monkeypatch.setattr(pl.LazyFrame, "collect", watched)
+    assert len(read(content, "r.parquet")) == 300
+    assert 100_000 < max(sizes) < 250_000
+
+
+def test_a_parquet_file_that_cannot_be_read_is_named(read):
+    far_off = pl.Series([4_000_000], dtype=pl.Int32).cast(pl.Date)
+    with pytest.raises(AspectraError, match="a cell can't be read"):
+        read(parquet({"text": ["Good"], "until": far_off}), "r.parquet")
+    with pytest.raises(AspectraError, match="damaged or cut off"):
+        read(CONTENTS["parquet"][:-20], "r.parquet")
+
+
 def test_a_folder_of_text_files(tmp_path):
     for name in ("r10.txt", "r2.TXT", ".hidden.txt"):
         (tmp_path / name).write_text(f"About\n{name}\n")

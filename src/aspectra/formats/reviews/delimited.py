@@ -14,10 +14,12 @@ from aspectra.formats.reviews.header import HEAD_ROWS, GridRow, grid_table, is_f
 from aspectra.formats.reviews.table import Faults, Table
 
 _SAMPLE_CHARS = 200_000
+# The first wins a tie, and commas are the likeliest to be part of a cell.
+_DELIMITERS = "\t|;,"
 # A noncharacter, which no text holds: with it as the delimiter, every row is a single cell.
 _ONE_COLUMN = "\uffff"
 # MySQL and Spark write \" inside a quoted cell, where spreadsheets write "".
-_ESCAPED_QUOTE = re.compile(r'"[^"\r\n]*\\"\w')
+_ESCAPED_QUOTE = re.compile(r'"[^"\r\n]*\\"[^",;|\t\r\n]')
 
 
 class _Dialect(NamedTuple):
@@ -26,14 +28,23 @@ class _Dialect(NamedTuple):
     skipinitialspace: bool = False
 
 
+def _first_rows(sample: str, dialect: _Dialect) -> list[list[str]]:
+    rows = csv.reader(io.StringIO(sample, newline=""), **dialect._asdict())
+    return list(islice((row for row in rows if "".join(row).strip()), HEAD_ROWS))
+
+
 def _best_dialect(sample: str) -> _Dialect:
+    """The one that shows a header of review columns, and then the one that gives the most regular rows."""
     # Not clevercsv's `Detector`, whose open search takes the apostrophes of prose for quotes.
     from clevercsv.detect_pattern import pattern_score
     from clevercsv.dialect import SimpleDialect
 
-    escape = "\\" if _ESCAPED_QUOTE.search(sample) else ""
-    delimiter = max(",;\t|", key=lambda each: pattern_score(sample, SimpleDialect(each, '"', escape)))
-    return _Dialect(delimiter, escape or None)
+    def fit(dialect: _Dialect) -> tuple[bool, float]:
+        regularity = pattern_score(sample, SimpleDialect(dialect.delimiter, '"', dialect.escapechar or ""))
+        return _has_header(_first_rows(sample, dialect)), regularity
+
+    escape = "\\" if _ESCAPED_QUOTE.search(sample) else None
+    return max((_Dialect(delimiter, escape) for delimiter in _DELIMITERS), key=fit)
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:
@@ -149,8 +160,7 @@ def read_delimited(
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_CHARS))
     sample = head[:_SAMPLE_CHARS]
     dialect = _best_dialect(sample)
-    parsed = csv.reader(io.StringIO(sample, newline=""), **dialect._asdict())
-    rows = list(islice((row for row in parsed if "".join(row).strip()), HEAD_ROWS))
+    rows = _first_rows(sample, dialect)
     if _has_header(rows) or (_is_table(rows) and (dialect.delimiter == "\t" or not plain)):
         dialect = dialect._replace(skipinitialspace=_is_spaced(rows))
     elif plain:

@@ -26,8 +26,12 @@ def _rows(name: str, file: IO[bytes]) -> Iterator[Row]:
             # Only a slice of a row group is unpacked, and the rows so far show how many fit in one.
             fitting = int(_SLICE_BYTES * height / (part.estimated_size() + 1)) + 1
             size = min(16 * height, fitting, _MOST_SLICE_ROWS)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, OverflowError):
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise AspectraError(f"{name}: the Parquet data is damaged or cut off. Export it again.") from None
+    except (OverflowError, ValueError) as error:
+        raise AspectraError(
+            f"{name}: a cell can't be read ({error}). Correct it, or export the file without its column."
+        ) from None
 
 
 def read_parquet(name: str, file: IO[bytes]) -> Table:
