@@ -55,3 +55,15 @@ def spread(values: np.ndarray, links: np.ndarray) -> np.ndarray:
             later[c] = links[p + 1] * (later[c] + values[p + 1, c])
             out[p, c] += later[c]
     return out
+
+
+@njit(cache=True, nogil=True)
+def leads(scores: np.ndarray) -> np.ndarray:
+    """How far each row's highest score is above its second; infinite if there is no second."""
+    out = np.empty(len(scores), scores.dtype)
+    for p in range(len(scores)):
+        best = second = -np.inf
+        for score in scores[p]:
+            best, second = max(best, score), max(second, min(best, score))
+        out[p] = best - second
+    return out

@@ -4,39 +4,38 @@ import numpy as np
 
 from aspectra.models.segment.vectors import unit_rows
 
-ALIKE = 0.06
+ALIKE = 0.11
 LEAST_COHERENCE = 0.6
 LEAST_SHARE = 0.02
 MOST_BESIDE_NAMED = 5
 MOST_ALONE = 10
 
 
-def discover(counts: np.ndarray, owner: np.ndarray, n_named: int, vectors: np.ndarray) -> np.ndarray:
+def discover(
+    counts: np.ndarray, posteriors: np.ndarray, owner: np.ndarray, n_named: int, vectors: np.ndarray
+) -> np.ndarray:
     """Each topic's class: its owner, or a new one from `n_named + 1` on, the largest first.
 
-    A topic is known by the words that it has twice as often as the corpus. Free topics merge while
-    those words overlap. One whose words point every which way, or that stays too small, remains "no aspect".
+    Free topics merge while the model hesitates between them: `posteriors[piece, topic]` rise together. One
+    whose characteristic words point every which way, or that stays too small, remains "no aspect".
     """
     sizes = counts.sum(axis=0, dtype=np.float64) + 1e-9
     excess = (counts / sizes - 2 * counts.sum(axis=1, keepdims=True) / sizes.sum()).clip(0).T
     coherence = np.linalg.norm(excess @ vectors[: len(counts)], axis=1) / (excess.sum(axis=1) + 1e-9)
     free = (owner == n_named) & (coherence >= LEAST_COHERENCE * np.median(coherence))
     groups = [[topic] for topic in np.flatnonzero(free).tolist()]
-    weighted = unit_rows(excess) * sizes[:, None]
-    overlap = weighted @ weighted.T
+    usage = unit_rows(posteriors.T.astype(np.float64))
+    confusion = usage @ usage.T
 
     def large() -> list[list[int]]:
         return [group for group in groups if sizes[group].sum() >= LEAST_SHARE * sizes.sum()]
 
     while len(groups) > 1:
-        members = np.array([np.isin(np.arange(len(owner)), group) for group in groups])
-        products = members @ overlap @ members.T
-        lengths = np.sqrt(np.diag(products)) + 1e-12
-        likeness = np.triu(products / np.outer(lengths, lengths) + 1, 1) - 1
+        members = np.array([np.isin(np.arange(len(owner)), group) for group in groups]) * sizes
+        members /= members.sum(axis=1, keepdims=True)
+        likeness = np.triu(members @ confusion @ members.T + 1, 1) - 1
         first, second = np.unravel_index(likeness.argmax(), likeness.shape)
-        # With nothing named, every topic shares the corpus's commonest words, so merging takes more.
-        alike, most = (ALIKE, MOST_BESIDE_NAMED) if n_named else (2 * ALIKE, MOST_ALONE)
-        if likeness[first, second] < alike and len(large()) <= most:
+        if likeness[first, second] < ALIKE and len(large()) <= (MOST_BESIDE_NAMED if n_named else MOST_ALONE):
             break
         groups[first] += groups.pop(second)
 

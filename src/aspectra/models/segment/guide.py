@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from aspectra.models.base import Training
 from aspectra.models.segment.cuts import USUAL_LENGTH, Cuts, learn_cuts
 from aspectra.models.segment.features import Features, View
 from aspectra.models.segment.head import Head, softmax
@@ -12,10 +13,10 @@ from aspectra.models.segment.material import Material
 from aspectra.models.segment.regression import Examples, matching_shift, train_head
 from aspectra.text.shard import REVIEW
 
-USUAL_UNMARKED = 0.25
+USUAL_UNMARKED = 0.2
 # Marking a doubtful span costs less F1 than missing it.
 UNMARKED_DISCOUNT = 0.8
-# How many annotated words the head's own idea of the shares, and USUAL_UNMARKED, are worth.
+# How many annotated words the guessed shares, and USUAL_UNMARKED, are worth.
 SHARE_PRIOR_WORDS = 600
 UNMARKED_PRIOR = 100
 # The head is regularised, so its scores are sharpened before they teach the sampler.
@@ -54,7 +55,6 @@ class Guide(NamedTuple):
     cuts: Cuts
     head: Head
     teacher: Teacher
-    matching: float
 
 
 def learn_guide(material: Material, words: np.ndarray) -> Guide:
@@ -64,19 +64,19 @@ def learn_guide(material: Material, words: np.ndarray) -> Guide:
     matching = MATCHING if words[:, -1].any() else 1.0
 
     def trained(examples: Examples) -> tuple[Head, np.ndarray]:
-        head = _linked(train_head(examples, material.usage.vectors, cuts.carry), material)
+        head = _linked(train_head(examples, material.usage.trusted(), cuts.carry), material)
         return head, head.scores(probe, cuts.carry)
 
     def shifted(head: Head, scores: np.ndarray) -> Head:
         return head._replace(bias=head.bias + matching * matching_shift(scores, lengths, shares))
 
     head, scores = trained(examples)
-    shares = _shares(words, scores, lengths)
+    shares = _shares(words, _guessed_shares(material.training, scores, lengths))
     head = plain = shifted(head, scores)
     if material.encoding:
         plain = shifted(*trained(examples._replace(encoded=examples.encoded[:, :0])))
     phi = material.training.settings.phi or DEFAULT_PHI
-    return Guide(words, cuts, head, Teacher(material.features, plain, cuts.carry, shares, phi), matching)
+    return Guide(words, cuts, head, Teacher(material.features, plain, cuts.carry, shares, phi))
 
 
 def _examples(material: Material, words: np.ndarray) -> Examples:
@@ -92,18 +92,28 @@ def _examples(material: Material, words: np.ndarray) -> Examples:
     )
 
 
-def _shares(words: np.ndarray, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Each class's share of the words: as annotated and, with few annotations, as the head finds them."""
-    if words.shape[1] == 1:
-        return np.ones(1)
+def _guessed_shares(training: Training, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The named aspects' sizes, as the head finds them and, if all have seeds, as often as those occur."""
+    if not training.aspects:
+        return np.empty(0)
     named = softmax(2 * scores[:, :-1])
     # Only pieces that the head is sure of count, or the shares would drift toward equal ones.
     found = (lengths * named.max(axis=1) ** 4) @ named + 1.0
+    mentions = np.array([training.vocabulary.term_counts[list(terms)].sum() for terms in training.seeds])
+    if all(training.seed_words) and mentions.all():
+        found = np.sqrt(found * mentions)
+    return found / found.sum()
+
+
+def _shares(words: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+    """Each class's share of the words: as annotated and, with few annotations, as guessed."""
+    if not len(guessed):
+        return np.ones(1)
     seen = words.sum(axis=0, dtype=np.float64)
     unmarked = (UNMARKED_DISCOUNT * seen[-1] + UNMARKED_PRIOR * USUAL_UNMARKED) / (
         seen.sum() + UNMARKED_PRIOR
     )
-    marked = seen[:-1] + SHARE_PRIOR_WORDS * found / found.sum()
+    marked = seen[:-1] + SHARE_PRIOR_WORDS * guessed
     return np.append(marked / marked.sum() * (1 - unmarked), unmarked)
 
 

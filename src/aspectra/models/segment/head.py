@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from aspectra.kernels.pieces import spread
+from aspectra.kernels.pieces import leads, spread
 from aspectra.models.segment.features import View
 from aspectra.text.shard import CONJUNCTION
 
-NEIGHBOURS = 0.45
+NEIGHBOURS = 0.6
 SHORT = 0.5
 USUAL_CALIBRATION = np.array([0.19, -0.75])
 
@@ -33,6 +33,14 @@ class Context(NamedTuple):
     def mix(self, scores: np.ndarray) -> np.ndarray:
         return spread(scores, self.links) * self.scale
 
+    def consult(self, scores: np.ndarray) -> np.ndarray:
+        """As `mix`, but the more clearly a piece's own words name a class, the less its neighbours count.
+
+        So one strong word doesn't take the whole of "good sushi and not expensive".
+        """
+        neighbours = spread(scores, self.links) - scores
+        return (scores + neighbours / (1 + leads(scores)[:, None])) * self.scale
+
 
 class Head(NamedTuple):
     """With C classes: `table` is float32[D, C], `dense` float32[encoded dimensions, C] and `bias` float32[C].
@@ -45,7 +53,7 @@ class Head(NamedTuple):
     bias: np.ndarray
 
     def scores(self, view: View, carry: np.ndarray) -> np.ndarray:
-        scores = Context.of(view.words, view.pieces.gaps, carry).mix(view.words @ self.table) + self.bias
+        scores = Context.of(view.words, view.pieces.gaps, carry).consult(view.words @ self.table) + self.bias
         if len(self.dense):
             # Not BLAS, whose rounding depends on a row's place in the batch.
             scores += np.einsum("pd,dc->pc", view.encoded, self.dense)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aspectra.models.base import Previous, Topics, Training
+from aspectra.models.segment.decoder import Decoder
 from aspectra.models.segment.discovery import discover
 from aspectra.models.segment.guide import learn_guide
 from aspectra.models.segment.material import Earlier, gather
@@ -10,7 +11,7 @@ from aspectra.models.segment.model import SegmentModel
 from aspectra.models.segment.sampler import Counts
 from aspectra.models.segment.start import choose_owners, start
 from aspectra.models.segment.sweeps import run_sweeps
-from aspectra.models.segment.validation import decoder_of, validate
+from aspectra.models.segment.validation import validate
 
 NEW_ASPECT_TOPICS = 2
 
@@ -30,9 +31,12 @@ def learn(training: Training) -> SegmentModel:
 
     beginning = start(material, guide, owner, base)
     prior, run = beginning.prior, run_sweeps(training, guide.teacher, beginning)
-    decoder = decoder_of(material, guide, prior.chain(run.counts))
+    decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(run.counts))
     if classes is None:
-        classes = discover(run.counts.terms, owner, len(training.aspects), material.usage.vectors)
+        posteriors, _ = decoder.posteriors(material.probe)
+        classes = discover(
+            run.counts.terms, posteriors, owner, len(training.aspects), material.usage.trusted()
+        )
     gamma = np.eye(material.n_classes)[owner] + guide.teacher.phi
     topics = Topics(
         counts=run.counts.terms,

@@ -102,7 +102,7 @@ def _seed_examples(training: Training, features: Features, encoding: Encoding | 
     vocabulary, n_classes = training.vocabulary, len(training.aspects) + 1
     rows: list[tuple[int, int, float, str]] = []
     for aspect, name in enumerate(training.aspects):
-        given = [name.replace("_", " "), *(training.seed_words[aspect] if training.seed_words else ())]
+        given = [name.replace("_", " "), *training.seed_words[aspect]]
         terms = [vocabulary.term_of(words) for words in given]
         for term in training.seeds[aspect]:
             implied = term not in terms and " " in vocabulary.terms[term]

@@ -86,7 +86,6 @@ class SegmentModel:
             "centre": encoding.centre if encoding else np.empty(0, np.float32),
             "carry": decoder.carry,
             "hazard": decoder.chain.hazard,
-            "shift": decoder.shift,
             "calibration": self.calibration,
             "occurrences": self.usage.occurrences,
             "vectors": self.usage.vectors,
@@ -104,9 +103,7 @@ class SegmentModel:
             topics=topics,
             features=Features(plain.of_form, arrays["weights"]),
             encoding=values["encoder"] and Encoding(**values["encoder"], centre=arrays["centre"]),
-            decoder=Decoder(
-                head, arrays["carry"], Chain(lift, owner, topics.alpha, arrays["hazard"]), arrays["shift"]
-            ),
+            decoder=Decoder(head, arrays["carry"], Chain(lift, owner, topics.alpha, arrays["hazard"])),
             calibration=arrays["calibration"],
             usage=Usage(arrays["occurrences"], values["clauses"], arrays["vectors"]),
             segments=arrays["segments"],
@@ -123,7 +120,6 @@ def _check(arrays: State, topics: Topics, n_features: int) -> None:
         "weights": (n_features,),
         "carry": (len(GAPS),),
         "hazard": (len(GAPS), LONG + 1),
-        "shift": (n_classes,),
         "calibration": (2,),
         "occurrences": (n_features,),
         "segments": (n_topics,),

@@ -1,7 +1,7 @@
 """Segmentation LDA's sweeps: each draws every review's θ, cuts and topics, given the last sweep's counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -100,9 +100,6 @@ class Reviews:
         size = len(pieces.gaps)
         return cls(terms, pieces, evidence, np.full(size, -1, np.int16), np.zeros(size, np.uint8), first)
 
-    def restarted(self) -> "Reviews":
-        return replace(self, topics=np.full_like(self.topics, -1), begins=np.zeros_like(self.begins))
-
     def draw(
         self, tables: Tables, seed: int, sweep: int, sums: Sequence[np.ndarray], reviews: range | None = None
     ) -> None:
@@ -119,8 +116,7 @@ def sum_shapes(prior: Prior) -> list[tuple[int, ...]]:
 
 
 def sample_briefly(prior: Prior, start: Counts, groups: Sequence[Reviews], sweeps: int, seed: int) -> Counts:
-    """A short run in this process, on reviews that are in memory. Returns the later sweeps' mean counts."""
-    groups = [group.restarted() for group in groups]
+    """A short run in this process, on fresh reviews in memory. Returns the later sweeps' mean counts."""
     drawn, kept = start, []
     for sweep in range(sweeps):
         tables = Tables.of(prior, prior.total(drawn))

@@ -17,7 +17,7 @@ from aspectra.models.segment.material import Material
 from aspectra.models.segment.sampler import Counts, Prior, Reviews, background_of, sample_briefly
 from aspectra.models.segment.vectors import unit_rows
 
-SMOOTHING = 100.0
+SMOOTHING = 1000.0
 CONCENTRATION = 10.0
 LEAST_FREE = 4
 LEAST_TOPICS, MOST_TOPICS = 14, 64
@@ -60,7 +60,7 @@ def start(material: Material, guide: Guide, owner: np.ndarray, base: Counts | No
     beliefs = np.vstack(believed)
     links = guide.cuts.carry.astype(np.float32)
     points = np.vstack(
-        [spread(view.words @ material.usage.vectors, links[view.pieces.gaps]) for view, _ in views]
+        [spread(view.words @ material.usage.trusted(), links[view.pieces.gaps]) for view, _ in views]
     )
     points, rng = unit_rows(points), np.random.default_rng(settings.seed)
     memberships = np.zeros((len(points), len(owner)), np.float32)

@@ -52,7 +52,7 @@ def _draw(part: Part, shared: Shared, sums: list[np.ndarray], seed: int, sweep: 
 
 def run_sweeps(training: Training, teacher: Teacher, start: Start) -> Run:
     engine, settings, prior = training.engine, training.settings, start.prior
-    annotated = start.groups[0].restarted()
+    annotated = start.groups[0]
     engine.update(put, {"teacher": teacher, "prior": prior})
     engine.prepare(_prepare)
 

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from aspectra.kernels.segments import Chain
 from aspectra.models.segment.decoder import Decoder
-from aspectra.models.segment.guide import Guide, learn_guide
+from aspectra.models.segment.guide import learn_guide
 from aspectra.models.segment.head import USUAL_CALIBRATION, calibrated, margins
 from aspectra.models.segment.material import Material
-from aspectra.models.segment.regression import matching_shift
 from aspectra.models.segment.sampler import Counts, sample_briefly
 from aspectra.models.segment.start import TRIAL_SWEEPS, start
 
@@ -23,13 +21,6 @@ CALIBRATION_PRIOR = 10.0
 class Validation(NamedTuple):
     estimate: dict[str, Any] | None
     calibration: np.ndarray
-
-
-def decoder_of(material: Material, guide: Guide, chain: Chain) -> Decoder:
-    decoder = Decoder(guide.head, guide.cuts.carry, chain, np.zeros(material.n_classes, np.float32))
-    scores = decoder.class_scores(decoder.posteriors(material.probe)[0])
-    lengths = np.diff(material.probe.pieces.edges)
-    return decoder._replace(shift=guide.matching * matching_shift(scores, lengths, guide.teacher.shares))
 
 
 def validate(material: Material, owner: np.ndarray, base: Counts | None) -> Validation:
@@ -48,7 +39,7 @@ def validate(material: Material, owner: np.ndarray, base: Counts | None) -> Vali
         held_out = np.repeat(folds == fold, np.diff(view.pieces.edges))
         groups = [replace(annotated, terms=np.where(held_out, np.int32(-1), annotated.terms)), sample]
         counts = sample_briefly(prior, counts, groups, TRIAL_SWEEPS, training.settings.seed)
-        decoder = decoder_of(material, guide, prior.chain(prior.total(counts)))
+        decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(prior.total(counts)))
         scores[folds == fold] = decoder.class_scores(decoder.posteriors(view)[0])[folds == fold]
     training.progress("Cross-validating", FOLDS, FOLDS)
     estimate = _f1(material.words, scores.argmax(axis=1), list(training.aspects)) | {"reviews": n_reviews}

@@ -12,6 +12,8 @@ from aspectra.text.shard import CONJUNCTION, SENTENCE, Shard
 DIMENSIONS = 100
 # Pairs grow with the square of a sentence's length, so text without punctuation is cut into windows.
 WINDOW = 40
+# A word seen this often has half a vector's squared length: a few sentences say little about its meaning.
+HALF_TRUST = 3
 
 
 class Usage(NamedTuple):
@@ -20,6 +22,11 @@ class Usage(NamedTuple):
     occurrences: np.ndarray
     n_clauses: int
     vectors: np.ndarray
+
+    def trusted(self) -> np.ndarray:
+        """The vectors, with those of rare words shortened."""
+        trust = np.sqrt(self.occurrences / (self.occurrences + HALF_TRUST), dtype=np.float32)
+        return self.vectors * trust[:, None]
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
@@ -35,13 +42,14 @@ def learn_usage(shards: Sequence[Shard], features: Features) -> Usage:
     contexts = sparse.vstack([clauses, sentences], format="csr")
     contexts.data *= np.repeat(np.diff(contexts.indptr).clip(1) ** -0.25, np.diff(contexts.indptr))
     pairs = (contexts.T @ contexts).tocoo()
+    pairs.data[pairs.row == pairs.col] = 1e-9
     totals = pairs.sum(axis=1)
     smoothed = totals**0.75 / (totals**0.75).sum()
     pairs.data = np.log(pairs.data / totals[pairs.row] / smoothed[pairs.col]).clip(0).astype(np.float32)
     pairs.eliminate_zeros()
 
     basis, strengths = leading(pairs.tocsr(), DIMENSIONS)
-    vectors = unit_rows(basis * np.sqrt(strengths))
+    vectors = unit_rows(basis * strengths**0.75)
     typical = occurrences * np.log((clauses.shape[0] + 2) / (occurrences + 1))
     vectors = unit_rows(vectors - typical @ vectors / max(typical.sum(), 1e-9)) * (occurrences > 0)[:, None]
     return Usage(occurrences, clauses.shape[0], vectors.astype(np.float32))
