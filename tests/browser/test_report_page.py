@@ -64,6 +64,16 @@ def test_the_first_screen_has_the_answer_even_without_scripts(show, shop):
     expect(page.locator("#overview .voice.positive q").last).to_be_in_viewport(ratio=1)
 
 
+def test_the_model_is_laid_open(show, shop):
+    page = show(shop)
+    expect(page.locator("#aspect-0 .subtopics p")).to_have_text(["100%food"])
+    expect(page.locator("#diagnostics .intro")).to_contain_text("leave out the model's own errors")
+    expect(page.locator(".score b")).to_have_text(["71", "64"])
+    expect(page.get_by_role("img", name="Log probability went from −8.00 to −7.00")).to_be_visible()
+    expect(page.locator("#topic-map td:first-child")).to_have_text(["food", "service", "parking discovered"])
+    expect(page.locator("#constraints td")).to_have_text(["must-link", "food, service", "0.04"])
+
+
 def test_filters_and_search_narrow_the_list(show, shop):
     page = show(shop)
     count = page.locator("#review-count")
@@ -103,6 +113,31 @@ def test_entities_sort_by_a_heading(show, shop):
     expect(page.locator(".matrix tbody th")).to_have_text(["South", "West", "North"])
     page.click(".matrix button >> text=service")
     expect(page.locator(".matrix tbody th")).to_have_text(["North", "South", "West"])
+
+
+@pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 800}])
+def test_the_entities_figures_stand_under_their_headings_on_one_scale(show, shop, viewport):
+    page = show(shop, viewport=viewport)
+    edges = page.locator(".matrix tr").evaluate_all(
+        "rows => rows.map(row => [...row.cells].map(cell => cell.getBoundingClientRect().x))"
+    )
+    assert edges == [edges[0]] * 5
+    expect(page.locator(".everyone .count")).to_have_text(["120", "3.2"])
+    assert len(set(page.locator(".matrix td a").evaluate_all("bars => bars.map(a => a.offsetWidth)"))) == 1
+
+
+def test_a_tag_stays_on_the_line_of_its_spans_last_word(show):
+    model = PlantedModel()
+    reviews = [
+        model.review(*(("food", "positive", "good " * n + "soup!") for n in range(i, i + 8)))
+        for i in range(10)
+    ]
+    page = show(model.report(reviews), viewport=PHONE)
+    lines = page.locator("mark.span").evaluate_all(
+        "marks => marks.map(mark => [...mark.getClientRects()].at(-1).width - mark.lastChild.offsetWidth)"
+    )
+    assert len(lines) == 80
+    assert min(lines) > 20
 
 
 def test_spans_topics_and_gold_sit_on_the_right_words_after_emoji(show):

@@ -86,6 +86,13 @@ def test_a_whole_sentence_makes_a_better_quote_than_a_piece_of_one(model):
     assert pick(tables["quotes"], "quote", "review_id") == [("The soup was cold.", "2")]
 
 
+def test_an_aside_in_brackets_makes_a_worse_quote_than_a_sentence(model):
+    for text, confidence in [("(The soup was cold.)", 0.9), ("The soup was cold.", 0.8)]:
+        model.spans[text] = [Span(0, len(text), "food", "negative", confidence=confidence)]
+    tables = model.report([Review(text, text) for text in model.spans]).to_json()
+    assert pick(tables["quotes"], "quote") == [("The soup was cold.",)]
+
+
 def test_a_tie_for_first_place_is_stated(model, html):
     assert "In 100% of reviews, tied with service" in html(
         model.report([model.review(BAD_FOOD, BAD_SERVICE)])

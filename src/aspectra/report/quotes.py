@@ -18,7 +18,7 @@ _SENTENCE_END = regex.compile(r"(?:\p{Sentence_Terminal}|[…\n])\W*$")
 
 
 class Candidate(NamedTuple):
-    """`wholeness` is 1 for a whole sentence, and less for a span that starts or stops inside one."""
+    """`wholeness` is 1 for a whole sentence, and less for an aside or a span that starts or stops in one."""
 
     text: str
     review_id: str
@@ -30,7 +30,8 @@ class Candidate(NamedTuple):
     def of(cls, review: Review, span: Span) -> Self:
         text, start, end = review.text, span.start, span.end
         before, after = text[max(start - 4, 0) : start], text[end : end + 2].strip(" ")
-        opens = not before.strip() or _SENTENCE_END.search(before)
+        aside = text[start] in "([（"
+        opens = not aside and (not before.strip() or _SENTENCE_END.search(before))
         closes = not after or after[0] in "\r\n" or not text[end - 1].isalnum()
         wholeness = (1.0 if opens else 0.4) * (1.0 if closes else 0.25)
         confidence = 1.0 if span.confidence is None else span.confidence

@@ -96,12 +96,20 @@ class Tally:
     """The counts over every review. `counts` is int64[A, 3]."""
 
     def __init__(self, n_aspects: int) -> None:
-        self.reviews = 0
+        self.reviews = self.rated = 0
+        self._rating_sum = 0.0
         self.counts = np.zeros((n_aspects, len(SENTIMENTS)), dtype=np.int64)
 
     def add(self, block: Block) -> None:
         self.reviews += len(block.reviews)
         self.counts += block.counts().sum(axis=0)
+        ratings = [review.rating for review in block.reviews if review.rating is not None]
+        self.rated += len(ratings)
+        self._rating_sum += sum(ratings)
+
+    @property
+    def mean_rating(self) -> float | None:
+        return self._rating_sum / self.rated if self.rated else None
 
     def split(self, aspect: int) -> Split:
         return Split(self.reviews, *self.counts[aspect].tolist())

@@ -17,21 +17,12 @@ class Overview(Section):
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self.unmarked = 0
-        self.rated = 0
-        self.rating_sum = 0.0
         self.dates: list[datetime.date] = []
 
     def add(self, block: Block) -> None:
         self.unmarked += int((block.verdicts == UNMENTIONED).all(axis=1).sum())
-        ratings = [review.rating for review in block.reviews if review.rating is not None]
-        self.rated += len(ratings)
-        self.rating_sum += sum(ratings)
         if dates := self.dates + [review.date for review in block.reviews if review.date]:
             self.dates = [min(dates), max(dates)]
-
-    @property
-    def mean_rating(self) -> float | None:
-        return self.rating_sum / self.rated if self.rated else None
 
     @property
     def date_range(self) -> str:
@@ -58,8 +49,8 @@ class Overview(Section):
             "source": self.subject.source,
             "reviews": tally.reviews,
             "reviews_without_aspect": self.unmarked,
-            "rated_reviews": self.rated,
-            "mean_rating": self.mean_rating,
+            "rated_reviews": tally.rated,
+            "mean_rating": tally.mean_rating,
             "first_date": first,
             "last_date": last,
             "note": CAVEAT,

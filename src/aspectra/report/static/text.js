@@ -41,7 +41,7 @@ function spanMarks(spans) {
     end,
     wrap(content) {
       const name = legend.aspects[aspect];
-      const tag = element("span", { className: "tag" }, element("bdi", {}, name), sentiment && ` ${legend.signs[sentiment]}`);
+      const tag = element("span", { className: "tag" }, element("bdi", {}, name), sentiment && `\u00a0${legend.signs[sentiment]}`);
       const title = sentiment ? `${name}, ${sentiment}` : name;
       return element("mark", { className: `span ${colourClass(aspect)}`, title }, content, tag);
     },
