@@ -1,15 +1,19 @@
-"""The page without a model. test_whole_path.py has suggestions and steering."""
+"""The page without a model, or with one whose advice is fixed. test_whole_path.py has the real one."""
 
 import threading
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
 from playwright.sync_api import expect
 
+from aspectra.annotate.advice import Advice
 from aspectra.annotate.app import create_app
+from aspectra.annotate.sample import review_key
 from aspectra.annotate.server import Options, listen, open_session
-from aspectra.records import Review
+from aspectra.formats.aspects import read_aspects
+from aspectra.records import Guidance, Review, Span
 from tests.annotate.helpers import marked, records
 from tests.browser.keyboard import answer, press
 
@@ -45,13 +49,23 @@ def serve(tmp_path, labels):
     aspects.write_text("[aspects]\nfood = []\nservice = []\n")
     with ExitStack() as stack:
 
-        def start(*texts):
+        def start(*texts, learner=None):
             reviews = [Review(str(number), text) for number, text in enumerate(texts, 1)]
-            server = Running(stack.enter_context(open_session(reviews, Options(labels, aspects, blind=True))))
+            session = stack.enter_context(open_session(reviews, Options(labels, aspects, blind=True)))
+            session.learner = learner
+            server = Running(session)
             stack.callback(server.stop)
             return server
 
         yield start
+
+
+def fixed_learner(advice=None):
+    return SimpleNamespace(advice=advice, problem=None, busy=False, teach=lambda lesson: None)
+
+
+def suggesting(text, spans, aspects=()):
+    return Advice([], {review_key(text): spans}, aspects, None, 0, [])
 
 
 def visit(page, server):
@@ -189,3 +203,53 @@ def test_nothing_is_called_saved_while_the_server_is_down(page, problems, serve,
     assert not labels.exists()
     page.close()
     problems[:] = [problem for problem in problems if "net::ERR_" not in problem]
+
+
+def test_late_suggestions_wait_to_be_asked_for(page, serve, labels):
+    learner = fixed_learner()
+    visit(page, serve(SUSHI, learner=learner))
+    press(page, "2")
+    learner.advice = suggesting(SUSHI, [Span(0, 11, "food"), Span(13, 23, "service", "negative")])
+    expect(page.locator("#fill")).to_be_visible(timeout=60_000)
+    expect(page.locator("#text mark")).to_have_count(1)
+    press(page, "g Enter")
+    assert marked(records(labels)[0]) == [
+        ("Great sushi", "service", None),
+        ("rude staff", "service", "negative"),
+    ]
+
+
+def test_spans_that_are_out_of_sight_are_pointed_out(page, serve):
+    text = "Good soup." + "\n" * 60 + "Fine wine."
+    spans = [Span(0, 9, "food"), Span(70, 79, "food")]
+    visit(page, serve(text, learner=fixed_learner(suggesting(text, spans))))
+    expect(page.locator("#below")).to_have_text("↓ 1 more span")
+    expect(page.locator("#below")).to_be_in_viewport(ratio=1)
+    press(page, "ArrowRight")
+    expect(page.locator("#below")).to_be_hidden()
+
+
+def test_clicked_words_become_seeds_and_links(page, serve, tmp_path):
+    found = {"name": "view/bay", "discovered": True, "share": 0.2, "words": ["view", "bay", "noodles"]}
+    visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [found]))))
+    for words, action, shown in [
+        (["noodles"], "Add as seeds", "noodles×"),
+        (["view", "bay"], "Cannot link", "view ≠ bay"),
+    ]:
+        for word in words:
+            page.get_by_role("button", name=word, exact=True).click()
+        page.get_by_role("button", name=action).click()
+        expect(page.locator("#topics")).to_contain_text(shown)
+    assert read_aspects(tmp_path / "aspects.toml") == Guidance(
+        {"food": ["noodles"], "service": []}, [], [["view", "bay"]]
+    )
+
+
+def test_the_twentieth_review_is_called_enough(page, serve, labels):
+    labels.write_text("".join(f'{{"text": "Visit {number}", "spans": []}}\n' for number in range(19)))
+    visit(page, serve("Good soup", "Fine wine", learner=fixed_learner()))
+    expect(page.locator("#enough")).to_be_hidden()
+    press(page, "1 Enter")
+    expect(page.locator("#enough")).to_be_visible()
+    press(page, "1 Enter")
+    expect(page.locator("#enough")).to_be_hidden()

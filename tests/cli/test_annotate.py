@@ -72,3 +72,25 @@ def test_the_suggested_fit_reads_the_reviews_in_the_same_way(folder):
         "Next: aspectra fit 'two texts.csv' --text-column 'Why?' --text-column 2 --sheet A "
         "--annotations labels.jsonl -o model.aspectra"
     )
+
+
+def test_blind_coders_get_the_same_sample_and_no_model(folder):
+    def shown(texts, coder, seed):
+        write_reviews(folder / "all.jsonl", texts)
+        flags = ["--annotations", f"{coder}.jsonl", "--blind", "--sample", 3, "--seed", seed]
+        with serving("all.jsonl", *flags) as server, httpx.Client(trust_env=False, timeout=60) as client:
+
+            def ask(method, route):
+                return client.request(method, server.address.replace("?", f"api/{route}?")).json()
+
+            assert ask("GET", "state")["model"] is None
+            seen = []
+            while review := ask("GET", "next"):
+                seen.append(review["text"])
+                ask("PUT", f"skipped/{review['key']}")
+            return seen
+
+    texts = [f"Visit {number} was fine." for number in range(30)]
+    first = shown(texts, "first", 1)
+    assert len(first) == 3
+    assert first == shown(texts[::-1], "second", 1) != shown(texts, "third", 2)

@@ -7,7 +7,7 @@ import { drawEditor } from "./editor.js";
 import { commandFor, showKeys } from "./keys.js";
 import { drawModel, drawProgress } from "./progress.js";
 import { connectSteering, drawSteering } from "./steering.js";
-import { takeClicked, takeDragged } from "./text.js";
+import { drawSpansBelow, takeClicked, takeDragged } from "./text.js";
 
 const POLL_MS = 1500;
 
@@ -25,6 +25,7 @@ function draw() {
   setText($("status"), desk.status);
   drawProgress(desk.state);
   drawEditor(desk);
+  drawSpansBelow();
   $("side").hidden = !desk.state.model;
   if (desk.state.model) {
     drawModel(desk.state.model);
@@ -157,6 +158,8 @@ document.addEventListener("mouseup", ({ target, button }) => {
   if (!takeDragged(desk.draft)) takeClicked(desk.draft, target);
   draw();
 });
+
+for (const change of ["scroll", "resize"]) addEventListener(change, drawSpansBelow);
 
 addEventListener("beforeunload", (event) => {
   if (desk.hasUnsavedWork) event.preventDefault();

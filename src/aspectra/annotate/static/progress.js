@@ -5,10 +5,11 @@ import { $, counted, element, isolated, redraw, setText } from "./dom.js";
 const MILESTONES = [20, 50, 100, 200];
 const CHART = { width: 160, height: 48, margin: 4 };
 
-export function drawProgress({ done, sample }) {
+export function drawProgress({ done, sample, model }) {
   const goal = sample ?? MILESTONES.find((count) => count >= done);
   setText($("count"), goal ? `${done} of ${counted(goal, "review")}` : counted(done, "review"));
   Object.assign($("progress"), { hidden: !goal, max: goal ?? 1, value: done });
+  $("enough").hidden = !model || sample !== null || done !== MILESTONES[0];
 }
 
 export function drawModel({ busy, annotated, estimate, history, warnings }) {

@@ -1,6 +1,6 @@
 // The review's text with its spans, and the way from a mouse selection back to offsets.
 
-import { $, element, isolated, redraw } from "./dom.js";
+import { $, counted, element, isolated, redraw, setText } from "./dom.js";
 import { overlap, sameRange } from "./draft.js";
 
 const SIGNS = { negative: "−", neutral: "○", positive: "+" };
@@ -56,6 +56,15 @@ function revealSelection() {
   const hidden = box.bottom + margin - document.querySelector(".tools").getBoundingClientRect().top;
   if (box.top < margin) scrollBy(0, box.top - 4 * margin);
   else if (hidden > 0) scrollBy(0, Math.min(hidden + margin, box.top - margin));
+}
+
+/** Enter saves every span, so those that are still out of sight are pointed out. */
+export function drawSpansBelow() {
+  const edge = document.querySelector(".tools").getBoundingClientRect().top;
+  const marks = [...$("text").querySelectorAll("mark")];
+  const count = marks.filter((mark) => mark.getBoundingClientRect().bottom > edge).length;
+  $("below").hidden = count === 0;
+  setText($("below"), `↓ ${counted(count, "more span")}`);
 }
 
 /** Makes what the user dragged over the draft's selection, widened to whole words. Says whether it did. */
