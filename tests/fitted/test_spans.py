@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aspectra import Review
+from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews import ReadOptions
 from tests.fits import MODELS, quick_fit, reviews, texts
 
 fitted = cache(quick_fit)
@@ -59,9 +61,10 @@ def test_reviews_without_usable_words_keep_their_place(model):
 
 
 @pytest.mark.usefixtures("small_blocks")
-def test_progress_counts_toward_a_known_total():
-    steps = []
-    list(fitted("segment").stream(reviews(), progress=lambda *step: steps.append(step[1:])))
+@pytest.mark.parametrize("from_file", [False, True])
+def test_progress_counts_toward_a_known_total(from_file, demo_reviews):
+    source, steps = ReviewFiles([demo_reviews], ReadOptions()) if from_file else reviews(), []
+    list(fitted("segment").stream(source, progress=lambda *step: steps.append(step[1:])))
     done, totals = zip(*steps[1:], strict=True)
     assert len(done) > 1 and list(done) == sorted(done) and {done[-1], *totals} == {len(reviews())}
 

@@ -15,9 +15,17 @@ class ReviewFiles:
         self.paths = expand(paths)
         self.options = options
         self.note = note
+        self._count = 0
 
     def __iter__(self) -> Iterator[Review]:
-        return stream_reviews(self.paths, self.options, self.note)
+        return stream_reviews(self.paths, self.options, self.note, self._counted)
+
+    def __length_hint__(self) -> int:
+        """The number of reviews once a reading has had to count them, and 0 until then."""
+        return self._count
+
+    def _counted(self, count: int) -> None:
+        self._count = count
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 import tempfile
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from itertools import chain
 from operator import attrgetter
@@ -24,7 +24,9 @@ def fill_ids(reviews: Iterator[Review]) -> Iterator[Review]:
         yield review
 
 
-def check_guessed_ids(reviews: Iterator[Review], name: str) -> Iterator[Review]:
+def check_guessed_ids(
+    reviews: Iterator[Review], name: str, counted: Callable[[int], None] | None
+) -> Iterator[Review]:
     """As `fill_ids`, but number all the reviews if any id is repeated, be it in the very last row."""
     numbered = 0
     for review in reviews:
@@ -40,6 +42,8 @@ def check_guessed_ids(reviews: Iterator[Review], name: str) -> Iterator[Review]:
         for numbers in batches(range(1, numbered + 1), 4096):
             hashes.write(array("q", map(hash, map(str, numbers))))
         held = spool(_hashed(chain([review], reviews), numbered + 1, hashes))
+        if counted:
+            counted(hashes.tell() // array("q").itemsize)
         repeated = _first_repeat(hashes)
     example = None
     for number, values in enumerate(held, numbered + 1):

@@ -27,8 +27,12 @@ def stream_reviews(
     paths: StrPath | Iterable[StrPath],
     options: ReadOptions = _DEFAULTS,
     note: Callable[[str], None] | None = None,
+    counted: Callable[[int], None] | None = None,
 ) -> Iterator[Review]:
-    """The reviews in files, globs and folders, in order. `note` is told which columns were chosen."""
+    """The reviews in files, globs and folders, in order. `note` is told which columns were chosen.
+
+    Where all the reviews must be read before the first is given, `counted` is told their number.
+    """
     if options.date_order not in (None, *ORDERS):
         raise AspectraError(f"--date-order {options.date_order}: is not known. Give dmy, mdy or ymd.")
     sources = expand(paths)
@@ -36,7 +40,7 @@ def stream_reviews(
         raise AspectraError("No file of reviews was given. Name at least one.")
     name = joint_name(sources)
     reviews = _read_sources(sources, name, options, note)
-    return fill_ids(reviews) if options.id_column else check_guessed_ids(reviews, name)
+    return fill_ids(reviews) if options.id_column else check_guessed_ids(reviews, name, counted)
 
 
 def _read_sources(
