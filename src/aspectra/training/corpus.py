@@ -3,13 +3,14 @@
 import hashlib
 from bisect import bisect_left
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import accumulate, chain
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.engine.arena import thaw
+from aspectra.engine.arena import Arena, thaw
 from aspectra.engine.blocks import Block
 from aspectra.engine.driver import Driver
 from aspectra.engine.threads import ThreadEngine
@@ -69,17 +70,17 @@ def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
         none = np.empty(0, np.int32)
         words = split_words(block.texts)._replace(starts=none, ends=none)
         ratings = np.array([review.rating for review in block.reviews], np.float32)
-        return block, site.arena.freeze((words, ratings, block.first)), _digest(block.reviews)
+        return block, arena.freeze((words, ratings, block.first)), _digest(block.reviews)
 
     sample: list[_Ranked] = []
     digests, site.shared["words"] = [], []
-    for block, words, digest in site.map(split, site.blocks):
-        site.shared["words"].append(words)
-        numbered = enumerate(block.reviews, block.first)
-        sample = _thinned(
-            sample + [(number * _GOLDEN % 2**64, number, review) for number, review in numbered]
-        )
-        digests.append(digest)
+    # In an arena of their own, the words go as soon as the shards are made.
+    with closing(Arena()) as arena:
+        for block, words, digest in site.map(split, site.blocks):
+            site.shared["words"].append(words)
+            numbered = enumerate(block.reviews, block.first)
+            sample = _thinned(sample + [(n * _GOLDEN % 2**64, n, review) for n, review in numbered])
+            digests.append(digest)
     return sample, digests
 
 

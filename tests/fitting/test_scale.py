@@ -1,0 +1,59 @@
+import signal
+import subprocess
+import sys
+import tracemalloc
+from collections import deque
+from pathlib import Path
+
+import pytest
+
+from aspectra import TextOptions
+from tests.fits import quick_fit, reviews
+
+
+def repeated(times):
+    return (review for _ in range(times) for review in reviews())
+
+
+def peak(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("model", ["segment", "sslda"])
+def test_ten_times_the_reviews_take_little_more_memory(model, monkeypatch):
+    monkeypatch.setattr("aspectra.training.corpus.SHARD_CHARS", 100_000)
+    monkeypatch.setattr("aspectra.training.corpus.SAMPLE_REVIEWS", 100)
+    monkeypatch.setattr("aspectra.fitted.model.BLOCK_CHARS", 100_000)
+    fitted = quick_fit(model)
+    options = {"iterations": 2, "text": TextOptions(language="en")}
+
+    def fit(times):
+        return peak(lambda: quick_fit(model, repeated(times), options=options, threads=1))
+
+    def extract(times):
+        return peak(lambda: deque(fitted.stream_lines(repeated(times), threads=1), 0))
+
+    extract(1)  # loads the kernels
+    assert fit(40) < 1.5 * fit(4)
+    assert extract(40) < 1.5 * extract(4)
+
+
+def test_a_killed_fit_resumes_to_the_same_model(run, demo_reviews, demo_annotations, tmp_path):
+    arguments = ["fit", demo_reviews, "--annotations", demo_annotations, "--iterations", 16, "-o"]
+    # The process kills itself after a checkpoint, which gives it no chance to tidy up.
+    script = (
+        "import os, signal, sys, pytest; from aspectra.cli import main; from tests import fits;"
+        "fits.after_checkpoints(pytest.MonkeyPatch(), 5, lambda: os.kill(os.getpid(), signal.SIGKILL));"
+        "main(sys.argv[1:])"
+    )
+    command = [sys.executable, "-c", script, *map(str, arguments), tmp_path / "model"]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2], check=False).returncode == -signal.SIGKILL
+    assert [path.name for path in tmp_path.iterdir()] == ["model.checkpoint"]
+    assert run(*arguments, tmp_path / "model", "--resume").code == 0
+    assert run(*arguments, tmp_path / "unbroken").code == 0
+    assert (tmp_path / "model").read_bytes() == (tmp_path / "unbroken").read_bytes()
