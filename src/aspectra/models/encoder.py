@@ -4,7 +4,6 @@ import functools
 import hashlib
 import importlib.util
 import mmap
-import os
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from aspectra.engine.threads import thread_count
 from aspectra.errors import AspectraError
 
 ALIASES = {"minilm": "Xenova/all-MiniLM-L6-v2"}
@@ -82,7 +82,7 @@ class Encoder:
 
         batches = _equal_lengths(windows, self._batch_tokens)
         sums = np.zeros((len(windows), self.dimensions), np.float32)
-        pool = ThreadPoolExecutor(self.threads or os.cpu_count())
+        pool = ThreadPoolExecutor(thread_count(self.threads))
         try:
             results = pool.map(lambda rows: self._run([windows[row] for row in rows]), batches)
             for rows, result in zip(batches, results, strict=True):
