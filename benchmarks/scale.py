@@ -17,7 +17,8 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -32,11 +33,15 @@ from aspectra.fitted import FittedModel
 from aspectra.formats.annotations import write_annotations
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews import ReadOptions
+from aspectra.models import model_class
 from aspectra.settings import Settings
+from aspectra.training import prepare
 
 LABELS = 20
 # Copies alone would have no new words, which would flatter the memory. This share of them gets a made-up one.
 NEW_WORDS = 0.4
+# For the runs that need no settled model.
+SWEEPS = {"segment": 10, "lda": 30}
 
 
 class Run(NamedTuple):
@@ -95,6 +100,7 @@ class Benchmark:
         with gzip.open(options.data / "corpora" / "yelp-restaurants.jsonl.gz") as file:
             self.records = list(map(orjson.loads, itertools.islice(file, options.reviews)))
         self.small, self.large = len(self.records), 10 * len(self.records)
+        self.numbers = itertools.count()
         self.labels = folder / "labels.jsonl"
         write_annotations(self.draw(options.data / "tasks" / "restaurants", 0), self.labels)
         self.corpus, self.fit, self.extract = cache(self.corpus), cache(self.fit), cache(self.extract)
@@ -116,7 +122,7 @@ class Benchmark:
         settings = ["--model", self.options.model, "--annotations", self.labels, "--threads", threads]
         if self.options.iterations:
             settings += ["--iterations", self.options.iterations]
-        output = self.folder / f"{size}-{threads}-{len(flags)}.aspectra"
+        output = self.folder / f"{next(self.numbers)}.aspectra"
         return measure("fit", self.corpus(size), *settings, *flags, output=output)
 
     def extract(self, size, threads):
@@ -139,21 +145,46 @@ class Benchmark:
     def million(self):
         self.sizes(1_000_000)
 
+    def sampling(self, model, threads):
+        """The seconds that a fit's sweeps over the corpus take."""
+        times = []
+
+        def mark(stage, done, total):
+            if stage.startswith("Sampling"):
+                times.append(time.perf_counter())
+
+        reviews, settings = read_reviews(self.corpus(self.small)), Settings(model, iterations=SWEEPS[model])
+        with prepare(reviews, read_annotations(self.labels), Guidance(), settings, threads) as training:
+            model_class(model).fit(replace(training, progress=mark))
+        # The first sweep may have kernels to load.
+        return times[-1] - times[1]
+
     def threads(self):
+        timers = {
+            "`fit`, the whole command": lambda threads: self.fit(self.small, threads).seconds,
+            "`extract`, the whole command": lambda threads: self.extract(self.small, threads).seconds,
+        }
+        timers |= {f"Sampling alone, `{model}`": partial(self.sampling, model) for model in SWEEPS}
         rows = []
-        for name, command in (("fit", self.fit), ("extract", self.extract)):
-            one, two = (command(self.small, threads).seconds for threads in (1, 2))
-            rows.append([f"`{name}`", f"{self.small:,}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×"])
-        print_table(["Command", "Reviews", "One thread, s", "Two threads, s", "Speed-up"], rows)
+        for name, timer in timers.items():
+            one, two = timer(1), timer(2)
+            rows.append([name, f"{self.small:,}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×"])
+        print_table(["Work", "Reviews", "One thread, s", "Two threads, s", "Speed-up"], rows)
 
     def cluster(self):
-        here = self.fit(self.large, 2)
-        with two_workers() as address:
-            there = self.fit(self.large, 1, "--scheduler", address)
-        same = here.output.read_bytes() == there.output.read_bytes()
-        times = [f"{here.seconds:.1f}", f"{there.seconds:.1f}", f"{there.seconds / here.seconds:.2f}×"]
-        header = ["Reviews", "Two threads, s", "Two workers, s", "Ratio", "Same model file"]
-        print_table(header, [[f"{self.large:,}", *times, "yes" if same else "NO"]])
+        fits = {self.options.model: ()}
+        fits.setdefault("lda", ("--model", "lda", "--iterations", SWEEPS["lda"]))
+        rows = []
+        for model, flags in fits.items():
+            here = self.fit(self.large, 2, *flags)
+            with two_workers() as address:
+                there = self.fit(self.large, 1, *flags, "--scheduler", address)
+            same = here.output.read_bytes() == there.output.read_bytes()
+            times = [f"{here.seconds:.1f}", f"{there.seconds:.1f}", f"{there.seconds / here.seconds:.2f}×"]
+            rows.append([f"`{model}`", f"{self.large:,}", *times, "yes" if same else "NO"])
+        print_table(
+            ["Model", "Reviews", "Two threads, s", "Two workers, s", "Ratio", "Same model file"], rows
+        )
 
     def sweep(self):
         """What each stage of a fit on two workers costs: the inputs of the manual's estimate."""
@@ -220,6 +251,7 @@ def main():
         benchmark = Benchmark(options, Path(folder))
         if set(options.parts or PARTS) - {"sweep", "update"}:
             benchmark.extract(500, 2)  # so that no timed command has kernels to compile
+            benchmark.fit(500, 2, "--model", "lda", "--iterations", 20)
         for part in options.parts or PARTS:
             getattr(benchmark, part)()
 
