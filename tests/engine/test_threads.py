@@ -1,5 +1,7 @@
+import time
 from contextlib import closing
 from itertools import count, islice
+from threading import Event
 
 import numpy as np
 import pytest
@@ -33,6 +35,45 @@ def test_batches_cover_each_review_once_however_many_threads_share_them(batches)
     assert dealt[0] == dealt[1] == dealt[2]
     assert all(batch == sorted(batch) for batch in dealt[0])
     assert sorted(n for batch in dealt[0] for n in batch) == list(range(len(reviews())))
+
+
+def add_lists(lists, shared):
+    return [number for some in lists for number in some]
+
+
+@pytest.fixture
+def engine(small_blocks):
+    with prepare(reviews(), (), Guidance(), Settings(), 2) as training:
+        yield training.engine
+
+
+def test_results_are_joined_in_the_order_of_the_corpus(engine):
+    assert engine.joined(numbers, add_lists) == list(range(len(reviews())))
+
+
+def test_a_free_thread_takes_over_the_share_of_a_stalled_one(engine):
+    others_done, left = Event(), set(range(engine.n_reviews))
+
+    def stall_on_the_first(part, shared):
+        left.difference_update(numbers(part, shared))
+        if not left:
+            others_done.set()
+        return part.shard.first + part.low > 0 or others_done.wait(10)
+
+    assert all(engine.run(stall_on_the_first))
+
+
+def test_sums_too_large_to_have_one_for_each_thread_are_added_up_by_fewer(engine, monkeypatch):
+    tables = set()
+
+    def note_table(part, shared, sums):
+        tables.add(id(sums))
+        count_words(part, shared, sums)
+        time.sleep(0.001)
+
+    monkeypatch.setattr("aspectra.engine.threads._MOST_SUMS", 5)
+    assert engine.total(note_table, [(3,)])[0][0] == engine.n_words
+    assert len(tables) == 1
 
 
 def test_map_keeps_order_and_reads_only_a_little_ahead():

@@ -52,6 +52,11 @@ class Engine(Protocol):
     def run(self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)) -> Iterator[R]:
         """Yield `task(part, shared, *args)` for the parts of a batch, in the corpus's order."""
 
+    def joined(
+        self, task: Callable[..., R], join: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)
+    ) -> R:
+        """`join(results, shared)` for what `run` yields. A worker joins its own first, so that few travel."""
+
     def total(
         self,
         task: Callable[..., None],

@@ -1,6 +1,7 @@
 """The engine of a Dask cluster. Shards stay on the workers; arguments, results and count changes travel."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -113,6 +114,12 @@ class ClusterEngine:
 
     def run(self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)) -> Iterator[R]:
         return chain.from_iterable(self.sites.call_all(_run, task, args, batch))
+
+    def joined(
+        self, task: Callable[..., R], join: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)
+    ) -> R:
+        results = self.sites.call_all(partial(ThreadEngine.joined, batch=batch), task, join, *args)
+        return join(results, self.shared)
 
     def total(
         self,

@@ -1,10 +1,12 @@
 """The engine of one process: its shards are memory-mapped, and its tasks run on threads."""
 
+import math
 import os
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -21,7 +23,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Waking a thread costs as much as sampling a few thousand words.
-_LEAST_WORDS = 5_000
+_LEAST_WORDS = 10_000
+# Each thread of `total` has sums of its own. Together they hold at most this many numbers: a gigabyte.
+_MOST_SUMS = 1 << 27
 
 
 def thread_count(threads: int | None) -> int:
@@ -44,7 +48,7 @@ class ThreadEngine:
         self.n_reviews = self.n_words = 0
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="aspectra")
         self._prepared: dict[tuple[int, str], int] = {}
-        self._lanes: dict[tuple[int, int], list[list[Part]]] = {}
+        self._cuts: dict[tuple[tuple[int, int], int], list[Part]] = {}
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -73,7 +77,7 @@ class ThreadEngine:
         )
         self.n_reviews += shard.n_reviews
         self.n_words += shard.n_words
-        self._lanes.clear()
+        self._cuts.clear()
 
     def take(self, source: Source, progress: Progress = silent) -> None:
         self.blocks = reported(blocks(source.kept(), source.block_chars), progress)
@@ -114,8 +118,19 @@ class ThreadEngine:
         return self.map(lambda part: task(part, self.shared, *args), self.parts)
 
     def run(self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)) -> Iterator[R]:
-        lanes = self._in_lanes(lambda lane: [task(part, self.shared, *args) for part in lane], batch)
-        return (result for results in lanes for result in results)
+        results: dict[int, R] = {}
+
+        def work(parts: Iterator[tuple[int, Part]]) -> None:
+            for place, part in parts:
+                results[place] = task(part, self.shared, *args)
+
+        self._share(work, batch, self.threads)
+        return (results[place] for place in range(len(results)))
+
+    def joined(
+        self, task: Callable[..., R], join: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)
+    ) -> R:
+        return join(list(self.run(task, *args, batch=batch)), self.shared)
 
     def total(
         self,
@@ -124,41 +139,56 @@ class ThreadEngine:
         *args: Any,
         batch: tuple[int, int] = (0, 1),
     ) -> list[np.ndarray]:
-        def add_up(lane: list[Part]) -> list[np.ndarray]:
+        def add_up(parts: Iterator[tuple[int, Part]]) -> list[np.ndarray]:
             sums = [np.zeros(shape, np.int64) for shape in shapes]
-            for part in lane:
+            for _, part in parts:
                 task(part, self.shared, sums, *args)
             return sums
 
-        totals, *others = self._in_lanes(add_up, batch)
+        totals, *others = self._share(add_up, batch, _MOST_SUMS // sum(map(math.prod, shapes)))
         for sums in others:
             for total, addend in zip(totals, sums, strict=True):
                 total += addend
         return totals
 
-    def _in_lanes(self, work: Callable[[list[Part]], R], batch: tuple[int, int]) -> list[R]:
-        if batch not in self._lanes:
-            words = self.n_words // batch[1]
-            count = min(self.threads, max(1, words // _LEAST_WORDS))
-            if 2 * words < len(self.parts) * _LEAST_WORDS:
-                # With parts this small, threads would only pass the GIL to and fro.
-                count = 1
-            self._lanes[batch] = _deal(self.parts, batch, count)
-        own, *others = self._lanes[batch]
-        futures = [self._pool.submit(work, lane) for lane in others]
-        return [work(own), *(future.result() for future in futures)]
+    def _share(
+        self, work: Callable[[Iterator[tuple[int, Part]]], R], batch: tuple[int, int], most_threads: int
+    ) -> list[R]:
+        """Call `work` on several threads, each of which takes the batch's next part when it is free.
+
+        Cores seldom run equally fast, and with fixed shares every round would wait for the slowest.
+        """
+        words = self.n_words // batch[1]
+        threads = min(self.threads, most_threads, words // _LEAST_WORDS)
+        if threads < 1 or 5 * words < len(self.parts) * _LEAST_WORDS:
+            # With parts this small, threads would only pass the GIL to and fro.
+            threads = 1
+        if (batch, threads) not in self._cuts:
+            self._cuts[batch, threads] = list(_cut(self.parts, batch, threads))
+        waiting = deque(enumerate(self._cuts[batch, threads]))
+
+        def taken() -> Iterator[tuple[int, Part]]:
+            with suppress(IndexError):
+                while True:
+                    yield waiting.popleft()
+
+        futures = [self._pool.submit(work, taken()) for _ in range(threads - 1)]
+        try:
+            return [work(taken()), *(future.result() for future in futures)]
+        finally:
+            # After an error or Ctrl-C, the other threads stop too.
+            waiting.clear()
 
 
-def _deal(parts: list[Part], batch: tuple[int, int], count: int) -> list[list[Part]]:
-    """A batch's slice of every shard, cut into `count` consecutive lanes with about equally many words."""
+def _cut(parts: list[Part], batch: tuple[int, int], threads: int) -> Iterator[Part]:
+    """A batch's slice of every shard, in parts that shrink toward the end so that threads finish together."""
     number, batches = batch
-    lanes: list[list[Part]] = [[] for _ in range(count)]
-    sizes = np.array([part.shard.n_words + 1 for part in parts])
-    edges = np.linspace(0, sizes.sum(), count + 1)
-    for part, start, size in zip(parts, np.cumsum(sizes) - sizes, sizes, strict=True):
+    left = sum(part.shard.n_words for part in parts) / batches
+    for part in parts:
         low, high = (part.high * edge // batches for edge in (number, number + 1))
-        cuts = (low + np.rint(np.clip((edges - start) / size, 0, 1) * (high - low))).astype(int).tolist()
-        for lane, first, last in zip(lanes, cuts, cuts[1:], strict=False):
-            if first < last:
-                lane.append(part._replace(low=first, high=last))
-    return lanes
+        while low < high:
+            words = part.shard.n_words * (high - low) / part.high
+            pieces = 1 if threads == 1 else max(1, round(words / max(left / (2 * threads), _LEAST_WORDS)))
+            end = low + math.ceil((high - low) / pieces)
+            yield part._replace(low=low, high=end)
+            low, left = end, left - words / pieces
