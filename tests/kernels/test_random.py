@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from aspectra.kernels.random import stream, uniform, uniforms
+from aspectra.kernels.random import pick, stream, uniform, uniforms
 
 
 def one_by_one(key, start, stop):
@@ -28,3 +28,8 @@ def test_neighbours_in_a_stream_and_across_sweeps_are_independent_and_even(numbe
     for pair in ((first[::2], first[1::2]), (first, second)):
         cells, *_ = np.histogram2d(*pair, bins=16, range=[(0, 1)] * 2)
         assert chisquare(cells.ravel()).pvalue > 0.001
+
+
+def test_a_pick_follows_the_running_sum_and_never_lands_on_no_weight():
+    weights = np.array([0.0, 1.0, 0.0, 2.0, 0.0])
+    assert [pick(weights, point) for point in (0.0, 0.99, 1.0, 2.99, 3.0)] == [1, 1, 3, 3, 3]

@@ -111,13 +111,15 @@ def sweep_frozen(tokens: Tokens, counts: Counts, priors: Priors, numbers: np.nda
 
 @njit(cache=True, nogil=True)
 def sweep_documents(
-    whole: tuple[np.ndarray, ...], low: int, high: int, counts: Counts, priors: Priors, key: tuple[int, ...]
+    whole: tuple, low: int, high: int, tables: tuple, prior_values: tuple, key: tuple[int, ...]
 ) -> Moves:
     """Sweep documents `low` to `high` of a shard's `Tokens`, with the stream of (seed, sweep, shard).
 
     A fit makes tens of thousands of these calls, and whatever was left to Python would hold the GIL.
+    That is also why `Tokens`, `Counts` and `Priors` come as plain tuples, which Numba reads sooner.
     """
     terms, topics, classes, doc_start, doc_held = whole
+    counts, priors = Counts(*tables), Priors(*prior_values)
     start, stop = doc_start[low], doc_start[high]
     starts, held = doc_start[low : high + 1].copy(), doc_held[low:high].copy()
     for d in range(high - low):

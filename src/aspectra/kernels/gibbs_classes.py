@@ -4,19 +4,7 @@ import numpy as np
 from numba import njit
 
 from aspectra.kernels.gibbs_state import NO_CLASS, UNSET, Counts, Priors, Tokens
-
-
-@njit(cache=True, nogil=True)
-def _pick(weights: np.ndarray, uniform: float) -> int:
-    left = 0.0
-    for weight in weights:
-        left += weight
-    left *= uniform
-    for k in range(len(weights) - 1):
-        left -= weights[k]
-        if left < 0:
-            return k
-    return len(weights) - 1
+from aspectra.kernels.random import pick
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -57,14 +45,14 @@ def sweep_classes(tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.n
                     for k in range(n_topics):
                         same = class_topic[old_class, k] - (k == old) + phi
                         weights[k] *= same / (classed[k] - (k == old) + class_mass)
-                new = _pick(weights, uniforms[0, i])
+                new = pick(weights, uniforms[0, i] * weights.sum())
                 topics[i] = new
                 in_doc[new] += 1
             new_class = old_class
             if len(uniforms) > 1:
                 for c in range(n_classes):
                     class_weights[c] = class_topic[c, new] - (new == old and c == old_class) + phi
-                new_class = _pick(class_weights, uniforms[1, i])
+                new_class = pick(class_weights, uniforms[1, i] * class_weights.sum())
                 classes[i] = new_class
             if live:
                 for k, c, step in ((old, old_class, -1), (new, new_class, 1)):

@@ -64,31 +64,31 @@ class Moves(NamedTuple):
 
 @njit(cache=True, nogil=True)
 def find_moves(before: Tokens, after: Tokens, n_classes: int, width: int) -> Moves:
-    """The moves that lead from one state of the same tokens to another."""
+    """The moves that lead from one state of the same tokens to another. No token loses its topic."""
     terms, old_topics, new_topics = after.terms, before.topics, after.topics
-    left, entered = np.empty(len(terms), np.uint32), np.empty(len(terms), np.uint32)
-    lost, gained = np.zeros(width, np.int64), np.zeros(width, np.int64)
-    n_left = n_entered = np.uint64(0)
+    # About half of the tokens move, so a branch on that would be mispredicted: always write.
+    moved, n_moved = np.empty(len(terms), np.uint32), np.uint64(0)
     for i in range(len(terms)):
-        # About half of the tokens move, so a branch on that would be mispredicted: always write.
+        moved[n_moved] = i
+        n_moved += np.uint64(old_topics[i] != new_topics[i])
+    left, entered, n_left = np.empty(n_moved, np.uint32), np.empty(n_moved, np.uint32), np.uint64(0)
+    topic = np.zeros(width, np.int64)
+    for n in range(len(entered)):
+        i = moved[n]
         old, new, row = old_topics[i], new_topics[i], terms[i] * width
+        entered[n] = row + new
+        topic[new] += 1
         if old != UNSET:
             left[n_left] = row + old
-            n_left += np.uint64(old != new)
-            lost[old] += 1
-        if new != UNSET:
-            entered[n_entered] = row + new
-            n_entered += np.uint64(old != new)
-            gained[new] += 1
+            n_left += np.uint64(1)
+            topic[old] -= 1
     class_topic = np.zeros((n_classes, width), np.int64)
     for i in range(len(after.classes)):
         if old_topics[i] != UNSET and before.classes[i] != NO_CLASS:
             class_topic[before.classes[i], old_topics[i]] -= 1
         if new_topics[i] != UNSET and after.classes[i] != NO_CLASS:
             class_topic[after.classes[i], new_topics[i]] += 1
-    for k in range(width):
-        gained[k] -= lost[k]
-    return Moves(left[:n_left], entered[:n_entered], gained, class_topic)
+    return Moves(left[:n_left], entered, topic, class_topic)
 
 
 @njit(cache=True, nogil=True)
@@ -96,11 +96,11 @@ def apply_moves(counts: Counts, moves: Moves, sign: int) -> None:
     """Add the moves to the counts, or with a `sign` of -1 take them back."""
     cells, left, entered = counts.word_topic.reshape(-1), moves.left, moves.entered
     # A token's two cells share a row, and often a cache line.
-    for i in range(max(len(left), len(entered))):
-        if i < len(left):
-            cells[left[i]] -= sign
-        if i < len(entered):
-            cells[entered[i]] += sign
+    for i in range(len(left)):
+        cells[left[i]] -= sign
+        cells[entered[i]] += sign
+    for cell in entered[len(left) :]:
+        cells[cell] += sign
     for k in range(len(moves.topic)):
         counts.topic[k] += sign * moves.topic[k]
         for c in range(len(moves.class_topic)):

@@ -41,3 +41,16 @@ def uniforms(key: int, start: int, stop: int) -> np.ndarray:
         x = np.uint32(np.uint32(x ^ (x >> np.uint32(16))) * np.uint32(0x7FEB352D))
         numbers[i] = np.float32(np.int32(x >> np.uint32(8))) * np.float32(2.0**-24)
     return numbers
+
+
+@njit(cache=True, nogil=True)
+def pick(weights: np.ndarray, point: float) -> int:
+    """The index at which the running sum passes `point`; rounding never picks one of no weight."""
+    chosen = 0
+    for index in range(len(weights)):
+        if weights[index] > 0:
+            chosen = index
+            point -= weights[index]
+            if point < 0:
+                break
+    return chosen

@@ -25,7 +25,8 @@ from aspectra.models.lda import tasks
 from aspectra.models.lda.held import redraw_held
 from aspectra.models.lda.inference import Problem
 from aspectra.models.lda.priors import log_probability, merge, refit, sparse_tally, tally_columns
-from aspectra.models.lda.tasks import Step, snapshot
+from aspectra.models.lda.tasks import Step
+from aspectra.models.lda.tokens import hold, snapshot
 
 BATCHES = 8
 
@@ -55,7 +56,7 @@ class Chain:
         if training.factors:
             self._factors = FactorPass(training.factors, n_terms, self.n_topics, settings.inference.sigma)
             held = self._factors.held
-            self.annotated = _hold(self.annotated, held)
+            self.annotated = hold(self.annotated, held)
         sampled = settings.model == "sslda" and settings.inference.classes == "sampled"
         self.engine.prepare(tasks.prepare, settings.unit, held, sampled)
 
@@ -132,7 +133,9 @@ class Chain:
 
     def _draw_batch(self, step: Step, batch: tuple[int, int]) -> None:
         if self.engine.n_words < _DENSE * self.counts.word_topic.size * batch[1]:
-            self.engine.update(tasks.add_moves, list(self.engine.run(tasks.sample, step, batch=batch)))
+            self.engine.update(
+                tasks.add_moves, self.engine.joined(tasks.sample, tasks.join, step, batch=batch)
+            )
             return
         shapes = [table.shape for table in self.counts]
         words, *others = self.engine.total(tasks.sample_into, shapes, step, batch=batch)
@@ -147,13 +150,4 @@ class Chain:
         moves = find_moves(before, tokens, *self.counts.class_topic.shape)
         # The update reaches the coordinator's copy as well, which must not get the moves twice.
         apply_moves(self.counts, moves, -1)
-        self.engine.update(tasks.add_moves, [moves])
-
-
-def _hold(tokens: Tokens, held: np.ndarray) -> Tokens:
-    """The same documents, with the tokens of held terms last in each."""
-    is_held, starts = held[tokens.terms], tokens.doc_start[:-1]
-    order = np.lexsort((is_held, np.repeat(starts, np.diff(tokens.doc_start))))
-    classes = tokens.classes[order] if len(tokens.classes) else tokens.classes
-    doc_held = starts + np.add.reduceat(~is_held, starts, dtype=np.int64)
-    return Tokens(tokens.terms[order], tokens.topics[order], classes, tokens.doc_start, doc_held)
+        self.engine.update(tasks.add_moves, moves)

@@ -20,6 +20,11 @@ def check_settings(settings: Settings) -> None:
     _one_of("--classes", options.classes, CLASSES)
     if options.labelling is not None:
         _one_of("--labelling", options.labelling, LABELLINGS)
+    if options.method == "variational" and (options.burn_in, options.thin) != (None, None):
+        raise AspectraError(
+            "Variational inference draws no samples, so it has no burn-in or thinning. "
+            "Leave those out, or use --inference gibbs."
+        )
     if options.thin is not None and options.thin < 1:
         raise AspectraError(f"--thin is {options.thin}. Give 1 to keep every sweep, or N to keep one in N.")
     if options.burn_in is not None and options.burn_in < 0:

@@ -19,7 +19,7 @@ from aspectra.kernels.gibbs_state import (
 )
 from aspectra.kernels.random import stream, uniforms
 from aspectra.models.lda.priors import Tally, sparse_tally
-from aspectra.models.lda.tokens import lay_out, tokens_of
+from aspectra.models.lda.tokens import lay_out, snapshot, tokens_of
 from aspectra.text.shard import Shard
 
 _CACHE_LINE = 64
@@ -37,10 +37,6 @@ class Step(NamedTuple):
         return tokens if self.constrained else tokens._replace(doc_held=tokens.doc_start[1:])
 
 
-def snapshot(tokens: Tokens) -> Tokens:
-    return tokens._replace(topics=tokens.topics.copy(), classes=tokens.classes.copy())
-
-
 def prepare(shard: Shard, shared: Shared, unit: str, held: np.ndarray | None, classed: bool) -> State:
     return lay_out(shard, unit, held, np.full(shard.n_words, NO_CLASS) if classed else None)
 
@@ -52,13 +48,21 @@ def sample(part: Part, shared: Shared, step: Step) -> Moves:
     if not len(state["classes"]):
         held = state["doc_held"] if step.constrained else state["doc_start"][1:]
         whole = state["terms"], state["topics"], state["classes"], state["doc_start"], held
-        docs = state["review_docs"]
-        return sweep_documents(whole, docs.item(part.low), docs.item(part.high), counts, step.priors, key)
+        low, high = state["review_docs"].item(part.low), state["review_docs"].item(part.high)
+        return sweep_documents(whole, low, high, tuple(counts), tuple(step.priors), key)
     tokens, start = tokens_of(part)
     before, size = snapshot(tokens), len(tokens.terms)
     pairs = uniforms(stream(*key), 2 * start, 2 * (start + size)).reshape(size, 2)
     sweep_classes(step.view(tokens), counts, step.priors, np.ascontiguousarray(pairs.T), False)
     return find_moves(before, tokens, *counts.class_topic.shape)
+
+
+def join(moves: list[Moves], shared: Shared) -> Moves:
+    """All of them as one. A batch of a small corpus may have none."""
+    counts, cells = shared["counts"], np.empty(0, np.uint32)
+    none = Moves(cells, cells, np.zeros_like(counts.topic), np.zeros_like(counts.class_topic))
+    left, entered, topic, class_topic = zip(none, *moves, strict=True)
+    return Moves(np.concatenate(left), np.concatenate(entered), np.sum(topic, 0), np.sum(class_topic, 0))
 
 
 def sample_into(part: Part, shared: Shared, sums: list[np.ndarray], step: Step) -> None:
@@ -79,9 +83,8 @@ def set_counts(shared: Shared, counts: Counts) -> None:
     shared["counts"] = Counts(aligned, counts.topic.copy(), counts.class_topic.copy())
 
 
-def add_moves(shared: Shared, moves: list[Moves]) -> None:
-    for some in moves:
-        apply_moves(shared["counts"], some, 1)
+def add_moves(shared: Shared, moves: Moves) -> None:
+    apply_moves(shared["counts"], moves, 1)
 
 
 def add_changes(shared: Shared, cells: np.ndarray, changes: Counts) -> None:

@@ -48,3 +48,16 @@ def tokens_of(part: Part) -> tuple[Tokens, int]:
     inside = slice(start, stop)
     edges = doc_start[low : high + 1] - start, doc_held[low:high] - start
     return Tokens(terms[inside], topics[inside], classes[inside], *edges), start
+
+
+def snapshot(tokens: Tokens) -> Tokens:
+    return tokens._replace(topics=tokens.topics.copy(), classes=tokens.classes.copy())
+
+
+def hold(tokens: Tokens, held: np.ndarray) -> Tokens:
+    """The same documents, with the tokens of held terms last in each."""
+    is_held, starts = held[tokens.terms], tokens.doc_start[:-1]
+    order = np.lexsort((is_held, np.repeat(starts, np.diff(tokens.doc_start))))
+    classes = tokens.classes[order] if len(tokens.classes) else tokens.classes
+    doc_held = starts + np.add.reduceat(~is_held, starts, dtype=np.int64)
+    return Tokens(tokens.terms[order], tokens.topics[order], classes, tokens.doc_start, doc_held)

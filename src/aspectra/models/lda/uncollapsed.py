@@ -14,7 +14,7 @@ from aspectra.models.base import Training
 from aspectra.models.lda import gibbs, tasks
 from aspectra.models.lda.chain import Chain
 from aspectra.models.lda.inference import Posterior, Problem
-from aspectra.models.lda.tokens import tokens_of
+from aspectra.models.lda.tokens import snapshot, tokens_of
 
 _FIRST_EXTRA = 0.5
 _EASED_PART = 0.75
@@ -36,9 +36,9 @@ class UncollapsedChain(Chain):
         gamma = _dirichlets(rng, counts.class_topic[:, : self.n_topics] + phi)
         drawn = Parameters(beta, gamma, alpha)
         self.engine.update(put, {"drawn": drawn})
-        moves = list(self.engine.run(_sample, self.seed, number))
-        moves.append(_moves(self.annotated, drawn, counts, stream(self.seed, number, _ANNOTATED), 0))
-        self.engine.update(tasks.add_moves, moves)
+        own = _moves(self.annotated, drawn, counts, stream(self.seed, number, _ANNOTATED), 0)
+        for moves in (own, self.engine.joined(_sample, tasks.join, self.seed, number)):
+            self.engine.update(tasks.add_moves, moves)
 
 
 def _dirichlets(rng: np.random.Generator, parameters: np.ndarray) -> np.ndarray:
@@ -53,6 +53,6 @@ def _sample(part: Part, shared: Shared, seed: int, number: int) -> Moves:
 
 
 def _moves(tokens: Tokens, drawn: Parameters, counts: Counts, key: int, first_doc: int) -> Moves:
-    before = tasks.snapshot(tokens)
+    before = snapshot(tokens)
     redraw(tokens, drawn, key, first_doc)
     return find_moves(before, tokens, *counts.class_topic.shape)

@@ -10,7 +10,6 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import digamma, gammaln
 
 from aspectra.engine.base import Part, Shared, State, put
-from aspectra.errors import AspectraError
 from aspectra.kernels.gibbs_state import UNSET, Priors
 from aspectra.kernels.variational import COUNT_UNIT, LOG_UNIT, Expectations, Sums, expect
 from aspectra.models.base import Training
@@ -34,11 +33,6 @@ class _Estimate(NamedTuple):
 
 def infer(training: Training, problem: Problem) -> Posterior:
     settings, engine, annotated = training.settings, training.engine, problem.annotated
-    if settings.inference.burn_in is not None or settings.inference.thin is not None:
-        raise AspectraError(
-            "Variational inference draws no samples, so it has no burn-in or thinning. "
-            "Leave those out, or use --inference gibbs."
-        )
     n_topics = len(problem.priors.alpha)
     engine.prepare(_lay_out, settings.unit, n_topics)
     sizes = [(len(annotated.terms), len(annotated.doc_held)), *engine.each(_size)]
