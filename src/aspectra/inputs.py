@@ -77,7 +77,7 @@ def _is_missing(value: object) -> bool:
 
 def _review(item: object, number: int) -> Review:
     if isinstance(item, Review):
-        review = item
+        review = item if isinstance(item.text, str) else replace(item, text=_review(item.text, number).text)
     elif isinstance(item, Annotation):
         review = Review(item.id, item.text)
     elif isinstance(item, str) or _is_missing(item):

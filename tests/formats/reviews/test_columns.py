@@ -127,3 +127,9 @@ def test_other_columns_are_kept_on_request(read):
 def test_only_the_documented_keywords_are_taken(read, keyword, message):
     with pytest.raises(TypeError, match=message):
         read("text\nGood\n", **{keyword: "text"})
+
+
+@pytest.mark.parametrize("text", [2, [2], "2"])
+def test_a_column_may_be_given_by_its_number(read, text):
+    (review,) = read("a,b,c\n7,Good food,Fine wine\n", text_columns=text, id_column=1)
+    assert (review.id, review.text) == ("7", "Good food")

@@ -27,7 +27,9 @@ def read_reviews(path: StrPath | Iterable[StrPath], **options: Any) -> list[Revi
     if unknown := sorted(options.keys() - _KEYWORDS):
         hint = near_matches(unknown[0], _KEYWORDS)
         raise TypeError(f"read_reviews() has no keyword {unknown[0]!r}.{hint}")
-    if isinstance(options.get("text_columns"), str):
+    if isinstance(options.get("text_columns"), str | int):
         options["text_columns"] = (options["text_columns"],)
+    options["text_columns"] = tuple(map(str, options.get("text_columns") or ()))
+    options |= {key: str(value) for key, value in options.items() if key.endswith("_column") and value}
     options.setdefault("dates", bool(options.get("date_column") or options.get("date_order")))
     return list(stream_reviews(path, ReadOptions(**options)))
