@@ -18,7 +18,7 @@ WINE = [f"We had the {dish} and then a look at the wine list, which was long." f
 def built(texts, kept=(), apart=(), previous=None, **options):
     options = TextOptions(**{"language": "en"} | options)
     words, analyser = split_words(texts), make_analyser(options, texts, kept)
-    counts = tally(words, analyser, {})
+    counts = tally(words.forms, [words], analyser)
     return build_vocabulary(counts, words, analyser, options, kept=kept, apart=apart, previous=previous)
 
 
@@ -100,10 +100,11 @@ def test_an_update_keeps_the_old_numbers():
 
 def test_tallies_add_up():
     analyser = make_analyser(TextOptions(language="en"), [], ())
-    known = {}
-    total = tally(split_words(WINE[:2]), analyser, known)
-    total.add(tally(split_words(WINE[2:]), analyser, known))
-    assert total == tally(split_words(WINE), analyser, {})
+    total, rest, whole = (
+        tally(words.forms, [words], analyser) for words in map(split_words, (WINE[:2], WINE[2:], WINE))
+    )
+    total.add(rest)
+    assert total == whole
 
 
 def test_a_restored_vocabulary_reads_text_alike():

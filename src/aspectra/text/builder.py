@@ -1,8 +1,9 @@
 """Chooses a corpus's vocabulary from counts that are gathered shard by shard."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -32,32 +33,36 @@ def make_analyser(options: TextOptions, texts: Sequence[str], kept: Collection[s
 
 @dataclass
 class Tally:
-    """How often each form occurs, and how many reviews hold each key of a content word."""
+    """How often each form occurs, each content word's key, and how many reviews hold each key."""
 
     forms: Counter[str] = field(default_factory=Counter)
+    keys: dict[str, str] = field(default_factory=dict)
     reviews: Counter[str] = field(default_factory=Counter)
     n_reviews: int = 0
 
     def add(self, other: "Tally") -> None:
         self.forms.update(other.forms)
+        self.keys.update(other.keys)
         self.reviews.update(other.reviews)
         self.n_reviews += other.n_reviews
 
 
-def tally(words: Words, analyser: Analyser, known: dict[str, str | None]) -> Tally:
-    """`known` gains each form's key, or None if it is no content word, so that shards can share the work."""
-    new = [form for form in words.forms if form not in known]
-    described = zip(new, analyser.keys(new), analyser.content(new), strict=True)
-    known.update({form: key if content else None for form, key, content in described})
-    keys: dict[str, int] = {}
-    found = map(known.__getitem__, words.forms)
-    numbers = np.array([-1 if key is None else keys.setdefault(key, len(keys)) for key in found], np.int32)
-    reviews = scan.count_reviews(words.review_start, numbers.take(words.numbers), len(keys))
-    counts = np.bincount(words.numbers, minlength=len(words.forms))
+def tally(forms: Sequence[str], parts: Iterable[Words], analyser: Analyser) -> Tally:
+    """The numbers of all the `parts` point into `forms`."""
+    content = list(compress(forms, analyser.content(forms)))
+    keys = dict(zip(content, analyser.keys(content), strict=True))
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys.values()))}
+    form_keys = np.array([numbers[keys[form]] if form in keys else -1 for form in forms], np.int32)
+    counts, reviews, n_reviews = np.zeros(len(forms), np.int64), np.zeros(len(numbers), np.int64), 0
+    for words in parts:
+        np.add.at(counts, words.numbers, 1)
+        reviews += scan.count_reviews(words.review_start, form_keys.take(words.numbers), len(numbers))
+        n_reviews += len(words.review_start) - 1
     return Tally(
-        Counter(dict(zip(words.forms, counts.tolist(), strict=True))),
-        Counter(dict(zip(keys, reviews.tolist(), strict=True))),
-        len(words.review_start) - 1,
+        Counter(dict(zip(forms, counts.tolist(), strict=True))),
+        keys,
+        Counter(dict(zip(numbers, reviews.tolist(), strict=True))),
+        n_reviews,
     )
 
 
@@ -122,29 +127,26 @@ def build_vocabulary(
     """
     min_df = options.min_df or default_min_df(counts)
     wanted = [forms for forms in map(forms_of, kept) if forms]
-    wanted_forms = {forms[0] for forms in wanted if len(forms) == 1}
-    wanted_keys = set(analyser.keys(sorted(wanted_forms)))
+    single = {forms[0]: analyser.keys(forms)[0] for forms in wanted if len(forms) == 1}
     labels = dict(zip(previous.terms, previous.labels, strict=True)) if previous else {}
     form_keys: dict[str, str | None] = {}
     if previous:
         old_keys = [previous.terms[term] if term >= 0 else None for term in previous.form_terms.tolist()]
         form_keys.update(zip(previous.forms, old_keys, strict=True))
 
-    forms = sorted(counts.forms, key=lambda form: (-counts.forms[form], form))
-    described = zip(
-        forms,
-        analyser.keys(forms),
-        analyser.content(forms),
-        languages.bare(forms, analyser.language),
-        strict=True,
-    )
-    for form, key, content, label in described:
-        if form in wanted_forms or (
-            content and (counts.reviews[key] >= min_df or key in wanted_keys or key in labels)
-        ):
-            labels.setdefault(key, label)
-            form_keys[form] = key
-        elif not content and counts.forms[form] >= min_df:
+    spared, keys = {*single.values(), *labels}, counts.keys | single
+
+    def is_known(form: str) -> bool:
+        if form in keys:
+            return counts.reviews[keys[form]] >= min_df or keys[form] in spared
+        return counts.forms[form] >= min_df
+
+    forms = sorted(filter(is_known, counts.forms), key=lambda form: (-counts.forms[form], form))
+    for form, label in zip(forms, languages.bare(forms, analyser.language), strict=True):
+        if form in keys:
+            labels.setdefault(keys[form], label)
+            form_keys[form] = keys[form]
+        else:
             form_keys.setdefault(form, None)
 
     def assemble() -> Vocabulary:
@@ -158,9 +160,9 @@ def build_vocabulary(
             labels.setdefault(" ".join(analyser.keys(phrase)), _spell(phrase, analyser.language))
     if options.phrases and labels:
         so_far = assemble()
-        single = [term for term in map(so_far.term_of, apart) if term is not None]
+        alone = [term for term in map(so_far.term_of, apart) if term is not None]
         for key, label in _frequent_phrases(
-            sample, so_far, single, max(_PHRASE_REVIEWS, options.min_df or 0)
+            sample, so_far, alone, max(_PHRASE_REVIEWS, options.min_df or 0)
         ).items():
             labels.setdefault(key, label)
     return assemble()

@@ -1,6 +1,6 @@
 """The words and terms that a model knows, and how text is turned into them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -12,7 +12,7 @@ from aspectra.kernels import scan
 from aspectra.text import language as languages
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Shard
-from aspectra.text.words import Words, forms_of, split_words
+from aspectra.text.words import Words, are_conjunctions, forms_of, split_words
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,22 @@ class Vocabulary:
     def batch(self, texts: Sequence[str], ratings: np.ndarray | None = None) -> Batch:
         return Batch(texts, self.shard(split_words(texts), ratings))
 
-    def shard(self, words: Words, ratings: np.ndarray | None = None, first: int = 0) -> Shard:
-        forms, terms, keys = self._look_up(words.forms).take(words.numbers, axis=1)
-        gaps = words.clause_gaps(self.language)
-        scan.join_phrases(keys, terms, gaps, self._trie)
+    def shard(self, words: Words, ratings: np.ndarray | None = None) -> Shard:
         if ratings is None:
             ratings = np.full(len(words.review_start) - 1, np.nan, np.float32)
-        return Shard(words.review_start, forms, terms, gaps, words.starts, words.ends, ratings, first)
+        return self.shard_maker(words.forms)(words, ratings, 0)
+
+    def shard_maker(self, spellings: Sequence[str]) -> Callable[[Words, np.ndarray, int], Shard]:
+        """Looks these forms up once, for any number of `Words` whose numbers point into them."""
+        table, conjunctions = self._look_up(spellings), are_conjunctions(spellings, self.language)
+
+        def make(words: Words, ratings: np.ndarray, first: int) -> Shard:
+            forms, terms, keys = table.take(words.numbers, axis=1)
+            gaps = words.clause_gaps(conjunctions)
+            scan.join_phrases(keys, terms, gaps, self._trie)
+            return Shard(words.review_start, forms, terms, gaps, words.starts, words.ends, ratings, first)
+
+        return make
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         values = {

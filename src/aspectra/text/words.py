@@ -53,14 +53,17 @@ class Words(NamedTuple):
     ends: np.ndarray
     forms: list[str]
 
-    def clause_gaps(self, language: str) -> np.ndarray:
-        """The gaps, strengthened before this language's conjunctions."""
-        known = languages.conjunctions(language)
-        opens = np.array([form in known for form in self.forms], bool).take(self.numbers)
+    def clause_gaps(self, conjunctions: np.ndarray) -> np.ndarray:
+        """The gaps, strengthened before conjunctions, which bool[forms] picks out."""
+        opens = conjunctions.take(self.numbers)
         gaps = self.gaps.copy()
         gaps[opens & (self.gaps == scan.SPACE)] = scan.CONJUNCTION
         gaps[opens & (self.gaps == scan.COMMA)] = scan.PAUSE
         return gaps
+
+
+def are_conjunctions(forms: Sequence[str], language: str) -> np.ndarray:
+    return np.fromiter(map(languages.conjunctions(language).__contains__, forms), bool, len(forms))
 
 
 @cache
@@ -143,4 +146,5 @@ def sentences(text: str) -> list[tuple[int, int]]:
 def clauses(text: str, language: str | None = None) -> list[tuple[int, int]]:
     """The text cut at punctuation and before conjunctions (English ones, unless a language is given)."""
     words = split_words([text])
-    return _ranges(text, words, words.clause_gaps(language or "en") >= scan.CONJUNCTION)
+    gaps = words.clause_gaps(are_conjunctions(words.forms, language or "en"))
+    return _ranges(text, words, gaps >= scan.CONJUNCTION)

@@ -148,6 +148,7 @@ def _vocabulary(engine: Driver, sample: list[str], job: Job) -> Vocabulary:
     if counts.n_reviews > len(sample):
         # A large fit has more need of the memory than a later one has of the time.
         DETECTOR.unload()
-    counts.add(tally(split_words(annotated), analyser, {}))
+    own = split_words(annotated)
+    counts.add(tally(own.forms, [own], analyser))
     words = split_words(sample + annotated)
     return build_vocabulary(counts, words, analyser, options, kept=kept, apart=constrained, previous=old)

@@ -17,7 +17,7 @@ from aspectra.engine.threads import ThreadEngine
 from aspectra.records import Review
 from aspectra.text.builder import Tally, tally
 from aspectra.text.vocabulary import Analyser, Vocabulary
-from aspectra.text.words import split_words
+from aspectra.text.words import Words, split_words
 
 SHARD_CHARS = 2_000_000
 SAMPLE_REVIEWS, SAMPLE_CHARS = 10_000, 4_000_000
@@ -44,7 +44,10 @@ def survey(engine: Driver) -> Survey:
 
 
 def count(engine: Driver, analyser: Analyser) -> Tally:
-    return _added(engine.on_sites(_count, analyser))
+    total, *others = engine.on_sites(_count, analyser)
+    for other in others:
+        total.add(other)
+    return total
 
 
 def encode(engine: Driver, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
@@ -66,39 +69,35 @@ def _digest(reviews: list[Review]) -> str:
 
 
 def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
-    def split(block: Block) -> tuple[Block, np.ndarray, str]:
-        none = np.empty(0, np.int32)
-        words = split_words(block.texts)._replace(starts=none, ends=none)
-        ratings = np.array([review.rating for review in block.reviews], np.float32)
-        return block, arena.freeze((words, ratings, block.first)), _digest(block.reviews)
+    def split(block: Block) -> tuple[Block, Words, str]:
+        return block, split_words(block.texts), _digest(block.reviews)
 
     sample: list[_Ranked] = []
-    digests, site.shared["words"] = [], []
+    # One list of forms for the whole site, so that later passes look each of them up only once.
+    forms: dict[str, int] = {}
+    digests, frozen, none = [], [], np.empty(0, np.int32)
     # In an arena of their own, the words go as soon as the shards are made.
     with closing(Arena()) as arena:
         for block, words, digest in site.map(split, site.blocks):
-            site.shared["words"].append(words)
+            numbers = np.array([forms.setdefault(form, len(forms)) for form in words.forms], np.int32)
+            bare = Words(words.review_start, numbers.take(words.numbers), words.gaps, none, none, [])
+            ratings = np.array([review.rating for review in block.reviews], np.float32)
+            frozen.append(arena.freeze((bare, ratings, block.first)))
             numbered = enumerate(block.reviews, block.first)
             sample = _thinned(sample + [(n * _GOLDEN % 2**64, n, review) for n, review in numbered])
             digests.append(digest)
+    site.shared |= {"forms": list(forms), "words": frozen}
     return sample, digests
 
 
-def _added(tallies: Iterable[Tally]) -> Tally:
-    total = Tally()
-    for one in tallies:
-        total.add(one)
-    return total
-
-
 def _count(site: ThreadEngine, analyser: Analyser) -> Tally:
-    known: dict[str, str | None] = {}
-    return _added(site.map(lambda words: tally(thaw(words)[0], analyser, known), site.shared["words"]))
+    return tally(site.shared["forms"], (thaw(words)[0] for words in site.shared["words"]), analyser)
 
 
 def _encode(site: ThreadEngine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     counts, unusable = np.zeros(len(vocabulary.terms), np.int64), 0
-    for shard in site.map(lambda words: vocabulary.shard(*thaw(words)), site.shared.pop("words")):
+    make = vocabulary.shard_maker(site.shared.pop("forms"))
+    for shard in site.map(lambda words: make(*thaw(words)), site.shared.pop("words")):
         site.add(shard)
         places = np.flatnonzero(shard.terms >= 0)
         counts += np.bincount(shard.terms[places], minlength=len(counts))
