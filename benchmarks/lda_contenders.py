@@ -5,7 +5,8 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +20,7 @@ CHECK_EVERY = 3
 MOST_SWEEPS = 300
 INFERRED = 2000
 HELD_OUT = 100
+TURNS, TURN_SWEEPS = 10, 3
 
 
 def log_joint(terms, topics, doc_start, n_topics):
@@ -106,6 +108,42 @@ def aspectra(corpus, folder, topics, threads, target, seed):
     return result
 
 
+def scaling(corpus, topics, threads):
+    """One thread, all threads, and as many separate chains take turns, so that drift hits them alike."""
+    from aspectra.engine.threads import ThreadEngine
+    from aspectra.models.lda.chain import Chain
+    from aspectra.models.lda.gibbs import warm_start
+    from aspectra.models.lda.problem import pose
+
+    def chain_on(count):
+        engine = stack.enter_context(closing(ThreadEngine(count)))
+        for part in training.engine.parts:
+            engine.add(part.shard)
+        return Chain(replace(training, engine=engine), pose(training))
+
+    def rate(chain, turn):
+        started = time.perf_counter()
+        for sweep in range(TURN_SWEEPS):
+            chain.sweep(turn * TURN_SWEEPS + sweep + 1, 0)
+        return TURN_SWEEPS / (time.perf_counter() - started)
+
+    with prepared(streamed(corpus), n_topics=topics) as training, ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(threads))
+        one, every, *separate = map(chain_on, [1, threads, *[1] * threads])
+        for number, stage in enumerate(warm_start(training, topics)):
+            every.warm(-number, *stage)
+        for chain in (one, *separate):
+            chain.restore(every.state())
+            for shard, state in enumerate(every.engine.states()):
+                chain.engine.set_state(shard, state)
+        rates = [
+            (rate(one, turn), rate(every, turn), sum(pool.map(rate, separate, [turn] * threads)))
+            for turn in range(TURNS + 1)
+        ]
+    # The first turn still places the tokens that the warm start left out.
+    return dict(zip(("one", "all", "separate"), np.mean(rates[1:], axis=0).tolist(), strict=True))
+
+
 def start(corpus, topics, sweeps, warm):
     """What the warm start does for the last sample's fit to reviews that it never saw."""
     from aspectra.evaluation.perplexity import perplexity
@@ -179,7 +217,5 @@ def mallet(folder, topics, threads, sweeps, program):
 
 
 if __name__ == "__main__":
-    run = {function.__name__: function for function in (tokens, aspectra, start, tomotopy, mallet)}[
-        sys.argv[1]
-    ]
+    run = {job.__name__: job for job in (tokens, aspectra, scaling, start, tomotopy, mallet)}[sys.argv[1]]
     print(json.dumps(run(**json.loads(sys.argv[2]))))

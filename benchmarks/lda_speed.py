@@ -18,7 +18,7 @@ from pathlib import Path
 
 PEER_SWEEPS = 300
 HEADLINE_TOPICS = 60
-PARTS = ("tomotopy", "aspectra", "mallet", "commands", "starts")
+PARTS = ("tomotopy", "aspectra", "mallet", "scaling", "commands", "starts")
 STARTS = list(product((100, 300), (True, False)))
 CONTENDERS = Path(__file__).with_name("lda_contenders.py")
 WHOLE = ["--unit", "review", "--topics", HEADLINE_TOPICS, "--iterations", 500]
@@ -85,6 +85,20 @@ def commands(args, corpus, folder):
             used = measured("-m", "aspectra", "extract", model, corpus, "-o", spans)[1]
             with spans.open("rb") as lines:
                 yield "extract", used | {"rate": sum(1 for _ in lines) / used["seconds"]}
+
+
+def scaling(args, corpus):
+    for topics in args.topics:
+        yield f"scaling {topics}", contend("scaling", corpus=corpus, topics=topics, threads=max(args.threads))
+
+
+def scaling_table(results):
+    yield "| K | One thread, ms a sweep | All threads, ms | Speed-up | Separate chains |"
+    yield "|---|---|---|---|---|"
+    for topics in sorted(int(key.split()[1]) for key in results if key.startswith("scaling ")):
+        one, every, separate = (results[f"scaling {topics}"][name] for name in ("one", "all", "separate"))
+        times = f"{1e3 / one:.0f} | {1e3 / every:.0f}"
+        yield f"| {topics} | {times} | {every / one:.2f}× | {separate / one:.2f}× |"
 
 
 def starts(corpus):
@@ -165,13 +179,14 @@ def main():
     results = json.loads(args.results.read_text()) if args.results.exists() else {}
     with tempfile.TemporaryDirectory() as scratch:
         whole = commands(args, corpus, Path(scratch)) if "commands" in args.only else ()
+        scaled = scaling(args, corpus) if "scaling" in args.only else ()
         compared = starts(corpus) if "starts" in args.only else ()
-        for runs in (samplers(args, corpus, Path(scratch), results), whole, compared):
+        for runs in (samplers(args, corpus, Path(scratch), results), scaled, whole, compared):
             for key, result in runs:
                 results[key] = result
                 args.results.write_text(json.dumps(results, indent=1))
                 print(key, result, file=sys.stderr)
-    for table in (sampler_table, command_table, start_table):
+    for table in (sampler_table, scaling_table, command_table, start_table):
         header, rule, *rows = table(results)
         if rows:
             print(header, rule, *rows, "", sep="\n")

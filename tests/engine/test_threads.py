@@ -37,18 +37,10 @@ def test_batches_cover_each_review_once_however_many_threads_share_them(batches)
     assert sorted(n for batch in dealt[0] for n in batch) == list(range(len(reviews())))
 
 
-def add_lists(lists, shared):
-    return [number for some in lists for number in some]
-
-
 @pytest.fixture
 def engine(small_blocks):
     with prepare(reviews(), (), Guidance(), Settings(), 2) as training:
         yield training.engine
-
-
-def test_results_are_joined_in_the_order_of_the_corpus(engine):
-    assert engine.joined(numbers, add_lists) == list(range(len(reviews())))
 
 
 def test_a_free_thread_takes_over_the_share_of_a_stalled_one(engine):

@@ -14,6 +14,8 @@ Shared = dict[str, Any]
 
 State = dict[str, np.ndarray]
 
+Join = Callable[[list[R]], R]
+
 
 class Part(NamedTuple):
     """Reviews `low` to `high` of a shard, and the arrays that a model keeps beside that shard.
@@ -49,13 +51,13 @@ class Engine(Protocol):
     def each(self, task: Callable[..., R], *args: Any) -> Iterator[R]:
         """Yield `task(part, shared, *args)` for every whole shard, in the corpus's order."""
 
-    def run(self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)) -> Iterator[R]:
-        """Yield `task(part, shared, *args)` for the parts of a batch, in the corpus's order."""
+    def run(
+        self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1), join: Join[R] | None = None
+    ) -> Iterator[R]:
+        """Yield `task(part, shared, *args)` for the parts of a batch, in the corpus's order.
 
-    def joined(
-        self, task: Callable[..., R], join: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)
-    ) -> R:
-        """`join(results, shared)` for what `run` yields. A worker joins its own first, so that few travel."""
+        Results that have to travel may first be made into one by `join`.
+        """
 
     def total(
         self,

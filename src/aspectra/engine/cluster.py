@@ -1,7 +1,6 @@
 """The engine of a Dask cluster. Shards stay on the workers; arguments, results and count changes travel."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,7 +8,7 @@ import numpy as np
 from distributed import Client
 
 from aspectra.engine.arena import thaw
-from aspectra.engine.base import Shared, State
+from aspectra.engine.base import Join, Shared, State
 from aspectra.engine.blocks import Block, Source
 from aspectra.engine.sites import Sites, WorkerLost
 from aspectra.engine.supply import FromFiles, FromHere
@@ -112,14 +111,10 @@ class ClusterEngine:
     def each(self, task: Callable[..., R], *args: Any) -> Iterator[R]:
         return chain.from_iterable(self.sites.call_all(_each, task, args))
 
-    def run(self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)) -> Iterator[R]:
-        return chain.from_iterable(self.sites.call_all(_run, task, args, batch))
-
-    def joined(
-        self, task: Callable[..., R], join: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)
-    ) -> R:
-        results = self.sites.call_all(partial(ThreadEngine.joined, batch=batch), task, join, *args)
-        return join(results, self.shared)
+    def run(
+        self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1), join: Join[R] | None = None
+    ) -> Iterator[R]:
+        return chain.from_iterable(self.sites.call_all(_run, task, args, batch, join))
 
     def total(
         self,
@@ -168,9 +163,14 @@ def _each(site: ThreadEngine, task: Callable[..., R], args: tuple[Any, ...]) -> 
 
 
 def _run(
-    site: ThreadEngine, task: Callable[..., R], args: tuple[Any, ...], batch: tuple[int, int]
+    site: ThreadEngine,
+    task: Callable[..., R],
+    args: tuple[Any, ...],
+    batch: tuple[int, int],
+    join: Join[R] | None,
 ) -> list[R]:
-    return list(site.run(task, *args, batch=batch))
+    results = list(site.run(task, *args, batch=batch))
+    return [join(results)] if join and results else results
 
 
 def _total(

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from aspectra.engine.arena import Arena
-from aspectra.engine.base import Part, Shared, State
+from aspectra.engine.base import Join, Part, Shared, State
 from aspectra.engine.blocks import Block, Source, blocks, reported
 from aspectra.errors import AspectraError
 from aspectra.progress import Progress, silent
@@ -117,7 +117,9 @@ class ThreadEngine:
     def each(self, task: Callable[..., R], *args: Any) -> Iterator[R]:
         return self.map(lambda part: task(part, self.shared, *args), self.parts)
 
-    def run(self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)) -> Iterator[R]:
+    def run(
+        self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1), join: Join[R] | None = None
+    ) -> Iterator[R]:
         results: dict[int, R] = {}
 
         def work(parts: Iterator[tuple[int, Part]]) -> None:
@@ -126,11 +128,6 @@ class ThreadEngine:
 
         self._share(work, batch, self.threads)
         return (results[place] for place in range(len(results)))
-
-    def joined(
-        self, task: Callable[..., R], join: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1)
-    ) -> R:
-        return join(list(self.run(task, *args, batch=batch)), self.shared)
 
     def total(
         self,

@@ -133,9 +133,8 @@ class Chain:
 
     def _draw_batch(self, step: Step, batch: tuple[int, int]) -> None:
         if self.engine.n_words < _DENSE * self.counts.word_topic.size * batch[1]:
-            self.engine.update(
-                tasks.add_moves, self.engine.joined(tasks.sample, tasks.join, step, batch=batch)
-            )
+            moves = self.engine.run(tasks.sample, step, batch=batch, join=tasks.join)
+            self.engine.update(tasks.add_moves, list(moves))
             return
         shapes = [table.shape for table in self.counts]
         words, *others = self.engine.total(tasks.sample_into, shapes, step, batch=batch)
@@ -150,4 +149,4 @@ class Chain:
         moves = find_moves(before, tokens, *self.counts.class_topic.shape)
         # The update reaches the coordinator's copy as well, which must not get the moves twice.
         apply_moves(self.counts, moves, -1)
-        self.engine.update(tasks.add_moves, moves)
+        self.engine.update(tasks.add_moves, [moves])

@@ -57,11 +57,8 @@ def sample(part: Part, shared: Shared, step: Step) -> Moves:
     return find_moves(before, tokens, *counts.class_topic.shape)
 
 
-def join(moves: list[Moves], shared: Shared) -> Moves:
-    """All of them as one. A batch of a small corpus may have none."""
-    counts, cells = shared["counts"], np.empty(0, np.uint32)
-    none = Moves(cells, cells, np.zeros_like(counts.topic), np.zeros_like(counts.class_topic))
-    left, entered, topic, class_topic = zip(none, *moves, strict=True)
+def join(moves: list[Moves]) -> Moves:
+    left, entered, topic, class_topic = zip(*moves, strict=True)
     return Moves(np.concatenate(left), np.concatenate(entered), np.sum(topic, 0), np.sum(class_topic, 0))
 
 
@@ -83,8 +80,9 @@ def set_counts(shared: Shared, counts: Counts) -> None:
     shared["counts"] = Counts(aligned, counts.topic.copy(), counts.class_topic.copy())
 
 
-def add_moves(shared: Shared, moves: Moves) -> None:
-    apply_moves(shared["counts"], moves, 1)
+def add_moves(shared: Shared, moves: list[Moves]) -> None:
+    for some in moves:
+        apply_moves(shared["counts"], some, 1)
 
 
 def add_changes(shared: Shared, cells: np.ndarray, changes: Counts) -> None:

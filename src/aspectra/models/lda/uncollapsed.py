@@ -36,9 +36,9 @@ class UncollapsedChain(Chain):
         gamma = _dirichlets(rng, counts.class_topic[:, : self.n_topics] + phi)
         drawn = Parameters(beta, gamma, alpha)
         self.engine.update(put, {"drawn": drawn})
-        own = _moves(self.annotated, drawn, counts, stream(self.seed, number, _ANNOTATED), 0)
-        for moves in (own, self.engine.joined(_sample, tasks.join, self.seed, number)):
-            self.engine.update(tasks.add_moves, moves)
+        moves = list(self.engine.run(_sample, self.seed, number, join=tasks.join))
+        moves.append(_moves(self.annotated, drawn, counts, stream(self.seed, number, _ANNOTATED), 0))
+        self.engine.update(tasks.add_moves, moves)
 
 
 def _dirichlets(rng: np.random.Generator, parameters: np.ndarray) -> np.ndarray:
