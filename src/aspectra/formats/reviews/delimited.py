@@ -35,16 +35,16 @@ def _first_rows(sample: str, dialect: _Dialect) -> list[list[str]]:
 
 def _best_dialect(sample: str) -> _Dialect:
     """The one that shows a header of review columns, and then the one that gives the most regular rows."""
-    # Not clevercsv's `Detector`, whose open search takes the apostrophes of prose for quotes.
+    escape = "\\" if _ESCAPED_QUOTE.search(sample) else None
+    dialects = [_Dialect(delimiter, escape) for delimiter in _DELIMITERS]
+    dialects = [each for each in dialects if _has_header(_first_rows(sample, each))] or dialects
+    if len(dialects) == 1:
+        return dialects[0]
+    # Slow to import. Its `Detector` is not used, as that takes the apostrophes of prose for quotes.
     from clevercsv.detect_pattern import pattern_score
     from clevercsv.dialect import SimpleDialect
 
-    def fit(dialect: _Dialect) -> tuple[bool, float]:
-        regularity = pattern_score(sample, SimpleDialect(dialect.delimiter, '"', dialect.escapechar or ""))
-        return _has_header(_first_rows(sample, dialect)), regularity
-
-    escape = "\\" if _ESCAPED_QUOTE.search(sample) else None
-    return max((_Dialect(delimiter, escape) for delimiter in _DELIMITERS), key=fit)
+    return max(dialects, key=lambda d: pattern_score(sample, SimpleDialect(d.delimiter, '"', escape or "")))
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:
