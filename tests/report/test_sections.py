@@ -86,9 +86,12 @@ def test_a_whole_sentence_makes_a_better_quote_than_a_piece_of_one(model):
     assert pick(tables["quotes"], "quote", "review_id") == [("The soup was cold.", "2")]
 
 
-def test_an_aside_in_brackets_makes_a_worse_quote_than_a_sentence(model):
-    for text, confidence in [("(The soup was cold.)", 0.9), ("The soup was cold.", 0.8)]:
-        model.spans[text] = [Span(0, len(text), "food", "negative", confidence=confidence)]
+@pytest.mark.parametrize(
+    ("piece", "rest"), [("(The soup was cold.)", ""), ("The soup was cold,", " but good")]
+)
+def test_an_aside_or_a_first_clause_makes_a_worse_quote_than_a_sentence(model, piece, rest):
+    for words, after, confidence in [(piece, rest, 0.9), ("The soup was cold.", "", 0.8)]:
+        model.spans[words + after] = [Span(0, len(words), "food", "negative", confidence=confidence)]
     tables = model.report([Review(text, text) for text in model.spans]).to_json()
     assert pick(tables["quotes"], "quote") == [("The soup was cold.",)]
 

@@ -14,6 +14,7 @@ LONGEST = 160
 IDEAL_WORDS = 9
 # A quote repeats another when they share more than this part of the shorter one's terms.
 MOST_OVERLAP = 0.5
+_PAUSES = ",;:，、،"
 _SENTENCE_END = regex.compile(r"(?:\p{Sentence_Terminal}|[…\n])\W*$")
 
 
@@ -30,9 +31,9 @@ class Candidate(NamedTuple):
     def of(cls, review: Review, span: Span) -> Self:
         text, start, end = review.text, span.start, span.end
         before, after = text[max(start - 4, 0) : start], text[end : end + 2].strip(" ")
-        aside = text[start] in "([（"
+        aside, last = text[start] in "([（", text[end - 1]
         opens = not aside and (not before.strip() or _SENTENCE_END.search(before))
-        closes = not after or after[0] in "\r\n" or not text[end - 1].isalnum()
+        closes = not after or after[0] in "\r\n" or not (last.isalnum() or last in _PAUSES)
         wholeness = (1.0 if opens else 0.4) * (1.0 if closes else 0.25)
         confidence = 1.0 if span.confidence is None else span.confidence
         # One character past the limit shows that it was cut.
@@ -89,4 +90,4 @@ def _rating_fit(rating: float | None, side: int, scale: tuple[float, float]) -> 
 def _tidy(text: str) -> str:
     if len(text) > LONGEST:
         return " ".join(text[:LONGEST].rsplit(maxsplit=1)[0].split()) + "…"
-    return " ".join(text.split()).rstrip(",;:，、،")
+    return " ".join(text.split()).rstrip(_PAUSES)
