@@ -28,7 +28,7 @@ def make_shard(reviews):
     ]
     starts = np.cumsum([0] + [sum(map(len, review)) for review in reviews])
     none = np.empty(0, np.int32)
-    return Shard(starts, terms, terms, np.array(gaps, np.uint8), none, none, np.full(len(reviews), np.nan))
+    return Shard(starts, terms, terms, np.array(gaps, np.uint8), none, none)
 
 
 def enumerated(topics, words):

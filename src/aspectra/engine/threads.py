@@ -69,7 +69,7 @@ class ThreadEngine:
 
     def add(self, shard: Shard) -> None:
         """Append a shard to the corpus, without its offsets."""
-        names = ("review_start", "forms", "terms", "gaps", "ratings")
+        names = ("review_start", "forms", "terms", "gaps")
         kept = {name: self.arena.keep(getattr(shard, name)) for name in names}
         none = np.empty(0, np.int32)
         self.parts.append(

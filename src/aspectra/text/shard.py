@@ -19,7 +19,6 @@ class Shard(NamedTuple):
                                 or a later word of a phrase (its first word carries the term)
     gaps          uint8[N]      what precedes the word; JOINED (a hyphen, a phrase) is never cut
     starts, ends  int32[N]      offsets into the review's text; empty in the shards of an engine
-    ratings       float32[R]    NaN where there is none
     first         int           the number of its first review in the corpus; keys the random streams
     """
 
@@ -29,7 +28,6 @@ class Shard(NamedTuple):
     gaps: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
-    ratings: np.ndarray
     first: int = 0
 
     @property
@@ -53,6 +51,13 @@ class Segments(NamedTuple):
 
     first: np.ndarray
     last: np.ndarray
+
+
+def joined(one: Shard, other: Shard) -> Shard:
+    """The reviews of both, in order."""
+    review_start = np.append(one.review_start, other.review_start[1:] + one.n_words)
+    forms, terms, gaps, starts, ends = map(np.append, one[1:-1], other[1:-1])
+    return Shard(review_start, forms, terms, gaps, starts, ends, one.first)
 
 
 def split_at(shard: Shard, gap: int) -> Segments:

@@ -68,23 +68,21 @@ class Vocabulary:
         key = f" {self.terms[term]} "
         return [number for number, phrase in self._phrases if number != term and key in f" {phrase} "]
 
-    def batch(self, texts: Sequence[str], ratings: np.ndarray | None = None) -> Batch:
-        return Batch(texts, self.shard(split_words(texts), ratings))
+    def batch(self, texts: Sequence[str]) -> Batch:
+        return Batch(texts, self.shard(split_words(texts)))
 
-    def shard(self, words: Words, ratings: np.ndarray | None = None) -> Shard:
-        if ratings is None:
-            ratings = np.full(len(words.review_start) - 1, np.nan, np.float32)
-        return self.shard_maker(words.forms)(words, ratings, 0)
+    def shard(self, words: Words) -> Shard:
+        return self.shard_maker(words.forms)(words, 0)
 
-    def shard_maker(self, spellings: Sequence[str]) -> Callable[[Words, np.ndarray, int], Shard]:
+    def shard_maker(self, spellings: Sequence[str]) -> Callable[[Words, int], Shard]:
         """Looks these forms up once, for any number of `Words` whose numbers point into them."""
         table, conjunctions = self._look_up(spellings), are_conjunctions(spellings, self.language)
 
-        def make(words: Words, ratings: np.ndarray, first: int) -> Shard:
+        def make(words: Words, first: int) -> Shard:
             forms, terms, keys = table.take(words.numbers, axis=1)
             gaps = words.clause_gaps(conjunctions)
             scan.join_phrases(keys, terms, gaps, self._trie)
-            return Shard(words.review_start, forms, terms, gaps, words.starts, words.ends, ratings, first)
+            return Shard(words.review_start, forms, terms, gaps, words.starts, words.ends, first)
 
         return make
 

@@ -115,7 +115,7 @@ def load(engine: Driver, source: Source, job: Job, progress: Progress) -> Prepar
         vocabulary=vocabulary,
         engine=engine,
         annotated=annotated,
-        sample=vocabulary.batch(texts, np.array([review.rating for review in sample], np.float32)),
+        sample=vocabulary.batch(texts),
         sample_reviews=sample,
         aspects=aspects,
         seeds=seeds,

@@ -81,8 +81,7 @@ def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
         for block, words, digest in site.map(split, site.blocks):
             numbers = np.array([forms.setdefault(form, len(forms)) for form in words.forms], np.int32)
             bare = Words(words.review_start, numbers.take(words.numbers), words.gaps, none, none, [])
-            ratings = np.array([review.rating for review in block.reviews], np.float32)
-            frozen.append(arena.freeze((bare, ratings, block.first)))
+            frozen.append(arena.freeze((bare, block.first)))
             numbered = enumerate(block.reviews, block.first)
             sample = _thinned(sample + [(n * _GOLDEN % 2**64, n, review) for n, review in numbered])
             digests.append(digest)

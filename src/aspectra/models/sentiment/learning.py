@@ -17,7 +17,7 @@ from aspectra.models.sentiment.lexicon import Lexicon, Weights, load_lexicon
 from aspectra.models.sentiment.model import NEGATIVE, NEUTRAL, NONE, POSITIVE, Learnt, SentimentModel
 from aspectra.models.sentiment.regression import Examples, fit_logistic
 from aspectra.text.batch import Batch
-from aspectra.text.shard import Segments
+from aspectra.text.shard import Segments, joined
 
 ROUNDS = 3
 # Standard deviations, in log-odds: of the two noisy labels, and of the clause scores learnt from them.
@@ -57,11 +57,10 @@ def _neutral_band(sentiments: np.ndarray) -> float:
 
 def _learn(training: Training, lexicon: Lexicon, previous: Learnt) -> Learnt:
     reviews = training.sample_reviews
-    texts = [*(review.text for review in reviews), *training.annotated.batch.texts]
-    shard = training.vocabulary.batch(texts).shard
+    shard = joined(training.sample.shard, training.annotated.batch.shard)
     features = Features.of(training.vocabulary, lexicon)
     clauses = features.clauses(shard)
-    ratings = np.zeros(len(texts))
+    ratings = np.zeros(shard.n_reviews)
     ratings[: len(reviews)] = normal_scores(np.array([review.rating for review in reviews], float))
     corpus = Corpus(clauses, features.rows(shard, clauses), ratings[shard.review_of(clauses.edges[:-1])])
     count = len(corpus.ratings)
