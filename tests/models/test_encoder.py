@@ -9,6 +9,7 @@ import pytest
 from aspectra.errors import AspectraError
 from aspectra.models import encoder
 from aspectra.models.encoder import load_encoder
+from aspectra.models.encoder_files import ALIASES, encoder_files
 
 TEXTS = [
     "The soup was delicious.",
@@ -34,7 +35,7 @@ def forget_loaded_encoders():
 
 @pytest.fixture(scope="module")
 def files(minilm):
-    return encoder._from_hub(encoder.ALIASES["minilm"])
+    return encoder_files("minilm")
 
 
 def folder_with(tmp_path, tokenizer, weights):
@@ -60,7 +61,7 @@ def test_a_vector_depends_on_neither_batch_nor_threads(minilm, monkeypatch, thre
 
 def test_a_quantised_model_is_independent_of_its_batch_too(files, hub, tmp_path):
     try:
-        weights = Path(hub.hf_hub_download(encoder.ALIASES["minilm"], "onnx/model_quantized.onnx"))
+        weights = Path(hub.hf_hub_download(ALIASES["minilm"], "onnx/model_quantized.onnx"))
     except OSError as error:
         pytest.skip(f"needs the quantised MiniLM: {error}")
     quantised = load_encoder(folder_with(tmp_path, files[0], weights))
