@@ -15,7 +15,7 @@ from aspectra.progress import Progress, silent
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `aspectra fit` wrote.")]
 Reviews = Annotated[
-    list[Path], typer.Argument(metavar="REVIEWS...", help="Files, folders or globs; - is standard input.")
+    list[Path], typer.Argument(metavar="REVIEWS", help="Files, folders or globs; - is standard input.")
 ]
 Scheduler = Annotated[
     str | None,
