@@ -80,32 +80,35 @@ class ReachedError(Exception):
 
 
 def aspectra(corpus, folder, topics, threads, target, seed):
+    """One fit finds the sweep that reaches the target. The same fit is then timed with no scoring in it."""
     from aspectra.models.lda.gibbs import warm_start
     from aspectra.models.lda.model import WordModel
 
-    result = {"seconds": 0.0}
+    scores = {}
 
-    def check(stage, done, total):
-        nonlocal started
+    def score(stage, done, total):
         if stage != "Sampling" or done % CHECK_EVERY:
             return
-        result["seconds"] += time.perf_counter() - started
         states = list(training.engine.each(lambda part, shared: part.state))
         terms, drawn = (np.concatenate([state[name] for state in states]) for name in ("terms", "topics"))
         doc_start = np.cumsum(np.concatenate([[0], *(np.diff(state["doc_start"]) for state in states)]))
-        result.update(sweeps=warm + done, log_joint=log_joint(terms, drawn, doc_start, topics))
-        if result["log_joint"] >= target:
+        scores[done] = log_joint(terms, drawn, doc_start, topics)
+        if scores[done] >= target:
             raise ReachedError
-        started = time.perf_counter()
+
+    def stop(stage, done, total):
+        if stage == "Sampling" and done == last:
+            raise ReachedError
 
     with prepared(streamed(corpus), threads, n_topics=topics, iterations=MOST_SWEEPS, seed=seed) as training:
-        # One sweep first loads the compiled kernels, as importing a peer loads its own.
-        WordModel.fit(replace(training, settings=replace(training.settings, iterations=1)))
-        warm = sum(1 / stride for _, stride in warm_start(training, topics))
-        started = time.perf_counter()
         with suppress(ReachedError):
-            WordModel.fit(replace(training, progress=check))
-    return result
+            WordModel.fit(replace(training, progress=score))
+        last, started = max(scores), time.perf_counter()
+        with suppress(ReachedError):
+            WordModel.fit(replace(training, progress=stop))
+        seconds = time.perf_counter() - started
+        warm = sum(1 / stride for _, stride in warm_start(training, topics))
+    return {"seconds": seconds, "sweeps": warm + last, "log_joint": scores[last]}
 
 
 def scaling(corpus, topics, threads):

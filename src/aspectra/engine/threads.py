@@ -47,11 +47,15 @@ class ThreadEngine:
         self.parts: list[Part] = []
         self.n_reviews = self.n_words = 0
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="aspectra")
+        # In a round, the calling thread works too. A pool with one thread to spare would wake that as well,
+        # and it would push a working one off its core.
+        self._helpers = ThreadPoolExecutor(max(1, self.threads - 1), thread_name_prefix="aspectra-round")
         self._prepared: dict[tuple[int, str], int] = {}
         self._cuts: dict[tuple[tuple[int, int], int], list[Part]] = {}
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        for pool in (self._pool, self._helpers):
+            pool.shutdown(cancel_futures=True)
         self.arena.close()
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -169,7 +173,7 @@ class ThreadEngine:
                 while True:
                     yield waiting.popleft()
 
-        futures = [self._pool.submit(work, taken()) for _ in range(threads - 1)]
+        futures = [self._helpers.submit(work, taken()) for _ in range(threads - 1)]
         try:
             return [work(taken()), *(future.result() for future in futures)]
         finally:
