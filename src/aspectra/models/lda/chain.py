@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 import numpy as np
 
@@ -104,7 +103,7 @@ class Chain:
     def measure(self, learn: bool) -> float:
         """The log joint probability of words and topics, a token. `learn` then refits the free priors."""
         annotated = sparse_tally(tally_documents(self.annotated, self.n_topics))
-        documents = merge(chain([annotated], self.engine.run(tasks.tally, self.n_topics)))
+        documents = merge([annotated, *self.engine.run(tasks.tally, self.n_topics, join=merge)])
         words = merge([tally_columns(self.counts.word_topic), self._without_words])
         alpha, eta, n_terms = self.priors.alpha, np.array([self.priors.eta]), len(self.counts.word_topic)
         fit = log_probability(documents, alpha) + log_probability(words, eta, n_terms)

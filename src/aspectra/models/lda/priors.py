@@ -1,6 +1,5 @@
 """The probability of a chain's counts, and the priors that make it highest."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,14 +27,11 @@ def sparse_tally(table: np.ndarray) -> Tally:
     return Tally(groups, counts, table[groups, counts])
 
 
-def merge(tallies: Iterable[Tally]) -> Tally:
+def merge(tallies: list[Tally]) -> Tally:
     """Their sum, in an order that doesn't depend on how the documents were split up."""
-    merged = Tally(*np.empty((3, 0), np.int64))
-    for tally in tallies:
-        groups, counts, times = map(np.concatenate, zip(merged, tally, strict=True))
-        keys, places = np.unique(groups << 40 | counts, return_inverse=True)
-        merged = Tally(keys >> 40, keys & (2**40 - 1), np.bincount(places, times).astype(np.int64))
-    return merged
+    groups, counts, times = map(np.concatenate, zip(*tallies, strict=True))
+    keys, places = np.unique(groups << 40 | counts, return_inverse=True)
+    return Tally(keys >> 40, keys & (2**40 - 1), np.bincount(places, times).astype(np.int64))
 
 
 def tally_columns(table: np.ndarray, sign: int = 1) -> Tally:
