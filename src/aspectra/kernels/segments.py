@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from aspectra.kernels.random import stream, uniform
+from aspectra.kernels.random import pick, stream, uniform
 from aspectra.kernels.scan import SENTENCE
 
 LONGEST = 6
@@ -221,19 +221,6 @@ def _gamma(shape: float, key: int) -> float:
             return d * cube * boost
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _pick(weights: np.ndarray, point: float) -> int:
-    """The index at which the running sum passes `point`; rounding never picks one of no weight."""
-    chosen = 0
-    for index in range(len(weights)):
-        if weights[index] > 0:
-            chosen = index
-            point -= weights[index]
-            if point < 0:
-                break
-    return chosen
-
-
 @njit(cache=True, nogil=True, fastmath=_FAST)
 def sweep(
     terms: np.ndarray,
@@ -278,12 +265,12 @@ def sweep(
 
         end = last
         while end > first:
-            start = end - 1 - _pick(back[end - 1 - first], uniform(key, 2 * (end - first)))
+            start = end - 1 - pick(back[end - 1 - first], uniform(key, 2 * (end - first)))
             product[:] = theta
             for p in range(start, end):
                 for k in range(len(theta)):
                     product[k] *= emission[p - first, k]
-            topic = _pick(product, uniform(key, 2 * (end - first) + 1) * product.sum())
+            topic = pick(product, uniform(key, 2 * (end - first) + 1) * product.sum())
             draws.topics[start:end], draws.begins[start:end] = topic, 0
             draws.begins[start] = 1
             used[topic] += 1

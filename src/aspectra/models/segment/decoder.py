@@ -12,6 +12,9 @@ from aspectra.models.segment.head import Head, softmax
 HEAD_WEIGHT = 2.0
 # θ holds the classes' shares. The head, trained on balanced classes, holds them only to about this power.
 SHARES_IN_HEAD = 0.5
+# Small topics mostly echo the head's guesses, so unseen text is read with this many more tokens of background
+# in each.
+CAUTION = 1000.0
 
 
 class Decoder(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 
 from aspectra.models.segment.vectors import unit_rows
 
-ALIKE = 0.11
-LEAST_COHERENCE = 0.6
+ALIKE = 0.1
+LEAST_COHERENCE = 0.7
 LEAST_SHARE = 0.02
 MOST_BESIDE_NAMED = 5
 MOST_ALONE = 10
@@ -26,6 +26,8 @@ def discover(
     groups = [[topic] for topic in np.flatnonzero(free).tolist()]
     usage = unit_rows(posteriors.T.astype(np.float64))
     confusion = usage @ usage.T
+    # The less is named, the more of the corpus's commonest words the free topics share.
+    alike = ALIKE * (1 + sizes[owner == n_named].sum() / sizes.sum())
 
     def large() -> list[list[int]]:
         return [group for group in groups if sizes[group].sum() >= LEAST_SHARE * sizes.sum()]
@@ -35,7 +37,7 @@ def discover(
         members /= members.sum(axis=1, keepdims=True)
         likeness = np.triu(members @ confusion @ members.T + 1, 1) - 1
         first, second = np.unravel_index(likeness.argmax(), likeness.shape)
-        if likeness[first, second] < ALIKE and len(large()) <= (MOST_BESIDE_NAMED if n_named else MOST_ALONE):
+        if likeness[first, second] < alike and len(large()) <= (MOST_BESIDE_NAMED if n_named else MOST_ALONE):
             break
         groups[first] += groups.pop(second)
 

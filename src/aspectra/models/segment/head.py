@@ -12,7 +12,7 @@ from aspectra.text.shard import CONJUNCTION
 
 NEIGHBOURS = 0.6
 SHORT = 0.5
-USUAL_CALIBRATION = np.array([0.19, -0.75])
+USUAL_CALIBRATION = np.array([0.26, -0.5])
 
 
 class Context(NamedTuple):

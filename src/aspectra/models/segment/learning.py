@@ -3,7 +3,7 @@
 import numpy as np
 
 from aspectra.models.base import Previous, Topics, Training
-from aspectra.models.segment.decoder import Decoder
+from aspectra.models.segment.decoder import CAUTION, Decoder
 from aspectra.models.segment.discovery import discover
 from aspectra.models.segment.guide import learn_guide
 from aspectra.models.segment.material import Earlier, gather
@@ -31,9 +31,9 @@ def learn(training: Training) -> SegmentModel:
 
     beginning = start(material, guide, owner, base)
     prior, run = beginning.prior, run_sweeps(training, guide.teacher, beginning)
-    decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(run.counts))
+    decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(run.counts, CAUTION))
     if classes is None:
-        posteriors, _ = decoder.posteriors(material.probe)
+        posteriors, _ = decoder._replace(chain=prior.chain(run.counts)).posteriors(material.probe)
         classes = discover(
             run.counts.terms, posteriors, owner, len(training.aspects), material.usage.trusted()
         )

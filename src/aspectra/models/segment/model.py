@@ -10,7 +10,7 @@ from aspectra.kernels import segments
 from aspectra.kernels.segments import Chain
 from aspectra.models.base import Labelled, Topics, Training
 from aspectra.models.segment.cuts import LONG
-from aspectra.models.segment.decoder import Decoder
+from aspectra.models.segment.decoder import CAUTION, Decoder
 from aspectra.models.segment.encoding import Encoding
 from aspectra.models.segment.features import Features, View, unweighted
 from aspectra.models.segment.head import Head, calibrated, margins
@@ -96,7 +96,8 @@ class SegmentModel:
     def restore(cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary) -> Self:
         plain = unweighted(vocabulary)
         _check(arrays, topics, len(plain.weights))
-        lift = lift_of(topics.counts, background_of(vocabulary.term_counts), topics.eta * len(topics.counts))
+        smoothing = topics.eta * len(topics.counts) + CAUTION
+        lift = lift_of(topics.counts, background_of(vocabulary.term_counts), smoothing)
         owner = np.minimum(topics.classes, topics.gamma.shape[1] - 1).astype(np.int32)
         head = Head(*(arrays[name] for name in Head._fields))
         return cls(

@@ -48,9 +48,9 @@ class Prior:
         terms = constrain_counts(self.base.terms + drawn.terms, self.factors, self.sigma)
         return Counts(terms, self.base.segments + drawn.segments)
 
-    def chain(self, counts: Counts) -> Chain:
+    def chain(self, counts: Counts, more_smoothing: float = 0.0) -> Chain:
         used = counts.segments + 0.5
-        lift = lift_of(counts.terms, self.background, self.smoothing)
+        lift = lift_of(counts.terms, self.background, self.smoothing + more_smoothing)
         return Chain(lift, self.owner, self.concentration * used / used.sum(), self.hazard)
 
 

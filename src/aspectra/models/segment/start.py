@@ -17,7 +17,10 @@ from aspectra.models.segment.material import Material
 from aspectra.models.segment.sampler import Counts, Prior, Reviews, background_of, sample_briefly
 from aspectra.models.segment.vectors import unit_rows
 
-SMOOTHING = 1000.0
+# Each topic starts with this share of the corpus's tokens as background, within these bounds. That starves
+# spare topics, which would otherwise split a subject; more would merge a small corpus's subjects.
+SMOOTHING_SHARE = 1 / 30
+SMOOTHING_TOKENS = (100.0, 1000.0)
 CONCENTRATION = 10.0
 LEAST_FREE = 4
 LEAST_TOPICS, MOST_TOPICS = 14, 64
@@ -39,10 +42,11 @@ def start(material: Material, guide: Guide, owner: np.ndarray, base: Counts | No
     """Each class's pieces, as the teacher sees them, are dealt among its topics by k-means."""
     training, settings = material.training, material.training.settings
     n_terms = len(training.vocabulary.terms)
+    smoothing = float(np.clip(SMOOTHING_SHARE * training.vocabulary.term_counts.sum(), *SMOOTHING_TOKENS))
     prior = Prior(
         owner=owner,
         background=background_of(training.vocabulary.term_counts),
-        smoothing=settings.eta * n_terms if settings.eta else SMOOTHING,
+        smoothing=settings.eta * n_terms if settings.eta else smoothing,
         concentration=settings.alpha * len(owner) if settings.alpha else CONCENTRATION,
         hazard=guide.cuts.hazard,
         base=base or Counts(np.zeros((n_terms, len(owner)), np.float32), np.zeros(len(owner))),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from aspectra.models.segment.decoder import Decoder
+from aspectra.models.segment.decoder import CAUTION, Decoder
 from aspectra.models.segment.guide import learn_guide
 from aspectra.models.segment.head import USUAL_CALIBRATION, calibrated, margins
 from aspectra.models.segment.material import Material
@@ -39,7 +39,7 @@ def validate(material: Material, owner: np.ndarray, base: Counts | None) -> Vali
         held_out = np.repeat(folds == fold, np.diff(view.pieces.edges))
         groups = [replace(annotated, terms=np.where(held_out, np.int32(-1), annotated.terms)), sample]
         counts = sample_briefly(prior, counts, groups, TRIAL_SWEEPS, training.settings.seed)
-        decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(prior.total(counts)))
+        decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(prior.total(counts), CAUTION))
         scores[folds == fold] = decoder.class_scores(decoder.posteriors(view)[0])[folds == fold]
     training.progress("Cross-validating", FOLDS, FOLDS)
     estimate = _f1(material.words, scores.argmax(axis=1), list(training.aspects)) | {"reviews": n_reviews}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from aspectra.models.segment.features import Features
 from aspectra.text.shard import CONJUNCTION, SENTENCE, Shard
@@ -65,14 +65,26 @@ def combined(old: Usage, places: np.ndarray, new: Usage) -> Usage:
     moved[places] = old.vectors
     both = np.hstack([moved * np.sqrt(occurrences)[:, None], new.vectors * np.sqrt(new.occurrences)[:, None]])
     basis, strengths = leading(unit_rows(both).astype(np.float32), DIMENSIONS)
-    return Usage(occurrences + new.occurrences, old.n_clauses + new.n_clauses, unit_rows(basis * strengths))
+    return Usage(
+        occurrences + new.occurrences,
+        old.n_clauses + new.n_clauses,
+        unit_rows(basis * strengths).astype(np.float32),
+    )
 
 
 def leading(matrix: sparse.csr_array | np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first left singular vectors, and their values."""
-    from sklearn.utils.extmath import randomized_svd
+    """The first left singular vectors and their values, by subspace iteration (Halko et al. 2011).
 
-    return randomized_svd(matrix, min(rank, *matrix.shape), n_iter=3, random_state=0)[:2]
+    Importing scikit-learn's would take a fit more time and memory than the decomposition does.
+    """
+    shape = matrix.shape[1], min(rank + 10, *matrix.shape)
+    reach = matrix @ np.random.default_rng(0).standard_normal(shape, np.float32)
+    for _ in range(3):
+        reach = matrix @ (matrix.T @ linalg.lu(reach, permute_l=True)[0])
+    basis = linalg.qr(reach, mode="economic")[0]
+    projected = (matrix.T @ basis).astype(np.float64)
+    squares, turn = linalg.eigh(projected.T @ projected)
+    return basis @ turn[:, ::-1][:, :rank].astype(np.float32), np.sqrt(squares[::-1][:rank].clip(0))
 
 
 def _presence(shard: Shard, features: Features, gap: int) -> sparse.csr_array:
