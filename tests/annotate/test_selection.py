@@ -33,3 +33,10 @@ def test_what_is_annotated_already_is_not_asked_for_again(demo_model):
     texts = ["The waiter was rude and the service slow.", "The music was loud and the room noisy.", "It is."]
     assert rank(model, texts, texts[:1] * 4, 3) == [1, 0, 2]
     assert rank(model, texts, texts[1:2] * 4, 3) == [0, 1, 2]
+
+
+def test_a_very_long_review_comes_last_however_much_it_would_teach(demo_model):
+    model = FittedModel.load(demo_model)
+    long = " ".join(model.vocabulary.labels[:400])
+    texts = [long, "The waiter was rude.", "The music was loud.", "The bill was high."]
+    assert rank(model, texts, [], 4)[-1] == 0

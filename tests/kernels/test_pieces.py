@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aspectra.kernels.pieces import LONGEST_PIECE, SHORT_CLAUSE, STRIDE, piece_edges, spread
+from aspectra.kernels.pieces import LONGEST_PIECE, SHORT_CLAUSE, STRIDE, leads, piece_edges, spread
 from aspectra.kernels.scan import COMMA, CONJUNCTION, JOINED, REVIEW, SPACE
 
 
@@ -45,3 +45,8 @@ def test_spread_equals_its_dense_definition():
     links[4] = 0
     weights = [[links[min(p, q) + 1 : max(p, q) + 1].prod() for q in range(9)] for p in range(9)]
     np.testing.assert_allclose(spread(values, links), weights @ values, atol=1e-5)
+
+
+def test_a_lead_is_the_gap_between_the_two_highest_scores():
+    assert leads(np.array([[1, 5, 3], [-2, -2, -9], [7, 0, 1]], np.float32)).tolist() == [2, 0, 6]
+    assert leads(np.ones((1, 1), np.float32)).tolist() == [np.inf]

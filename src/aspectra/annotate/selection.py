@@ -16,6 +16,8 @@ from aspectra.text.shard import Shard
 
 # A review costs its words, plus this many average reviews for opening, judging and confirming it.
 _OVERHEAD = 1.0
+# A review with more words than this, and than twice the average, is tiring to mark and so comes last.
+_LONG = 200
 # Pseudo-tokens that keep a rare term from looking as if it had one topic.
 _SMOOTHING = 2.0
 # Added to each class's share, so that a tiny one doesn't take every choice.
@@ -31,7 +33,8 @@ def rank(model: FittedModel, texts: Sequence[str], annotated: Sequence[str], cou
     counts = _term_counts(shard, len(worth))
     worth *= 0.5 ** counts[len(texts) :].sum(axis=0)
     words = np.diff(shard.review_start)[: len(texts)]
-    return cover(counts[: len(texts)], worth, words + _OVERHEAD * max(words.mean(), 1), count)
+    costs = np.where(words > max(_LONG, 2 * words.mean()), np.inf, words + _OVERHEAD * max(words.mean(), 1))
+    return cover(counts[: len(texts)], worth, costs, count)
 
 
 def term_worth(topics: Topics) -> np.ndarray:

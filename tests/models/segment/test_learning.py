@@ -54,6 +54,18 @@ def test_without_guidance_each_subject_is_discovered_and_named_by_its_words():
         assert set(name.split("/")) <= set(WORDS[subject])
 
 
+def test_a_small_corpus_keeps_its_unnamed_subjects_apart(demo_model):
+    model = FittedModel.load(demo_model)
+    texts = [
+        "We found no parking in the garage.",
+        "I made a reservation online.",
+        "The delivery driver was late.",
+    ]
+    spans = [one[0] for one in model.extract(texts)]
+    assert all(span.discovered for span in spans)
+    assert spans[0].aspect != spans[1].aspect != spans[2].aspect
+
+
 @pytest.mark.parametrize("joint", [" but the ", " and the ", ", "])
 def test_a_sentence_is_cut_where_its_subject_changes(joint):
     changing, steady = (f"The pizza sauce cheese{joint}{end}." for end in ("waiter host staff", "soup bread"))
