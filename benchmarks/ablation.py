@@ -87,6 +87,7 @@ PARTS = {
     "cut priors not learnt": segment({"guide.learn_cuts": usual_cuts}),
     "a cut at every candidate": segment({"guide.learn_cuts": fixed_cuts(0.999)}),
     "whole sentences": segment({"guide.learn_cuts": fixed_cuts(0.001), "head.NEIGHBOURS": 1.0}),
+    "neighbours count alike": segment({"head.Context.consult": head.Context.mix}),
     "without word vectors in the head": segment({"regression.VECTOR_SCALE": 0.0}),
     "without aspect names as examples": segment({"material.SEED_WEIGHT": 0.0}),
     "without matching shares": segment({"guide.MATCHING": 0.0}),

@@ -21,6 +21,9 @@ from aspectra.text.batch import Batch
 from aspectra.text.shard import GAPS, Segments
 from aspectra.text.vocabulary import Vocabulary
 
+# Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
+LEAST_DISCOVERED = 0.4
+
 
 @dataclass
 class SegmentModel:
@@ -43,7 +46,7 @@ class SegmentModel:
         return learn(training)
 
     def label(self, batch: Batch, explain: bool = False) -> Labelled:
-        """A piece with no named aspect goes to the likeliest discovered one, or to "no aspect" itself."""
+        """A piece with no named aspect goes to a likely discovered one, or else to "no aspect" itself."""
         view = self._view(batch)
         topics, _ = self.decoder.posteriors(view)
         scores = self.decoder.class_scores(topics)
@@ -53,7 +56,8 @@ class SegmentModel:
         by_class = segments.pool(topics[rest], self.topics.classes, self.topics.classes.max() + 1)[
             :, unnamed:
         ]
-        classes[rest] += by_class.argmax(axis=1)
+        likely = by_class.max(axis=1) >= (LEAST_DISCOVERED if unnamed else 0)
+        classes[rest] += by_class.argmax(axis=1) * likely
         confidence[rest] *= by_class.max(axis=1) / np.maximum(by_class.sum(axis=1), 1e-12)
 
         why = None
