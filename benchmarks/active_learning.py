@@ -1,6 +1,6 @@
 """Simulate annotation on the task pools: reviews that the model chooses, against random ones.
 
-    python benchmarks/active_learning.py DATA [TASK ...] [--runs 3] [--dev]
+    python benchmarks/active_learning.py DATA [TASK ...] [--runs 6] [--dev]
 
 A run starts from nothing, as the page does: the first review is random, and the pool's labels stand in for
 the user. The page refits after every review; to save time, this refits only at the counts in REFITS.
@@ -89,7 +89,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("tasks", nargs="*")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=6)
     parser.add_argument("--dev", action="store_true", help="score on a part of the pool, for tuning")
     args = parser.parse_args()
 
