@@ -20,7 +20,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import NamedTuple
 
 import orjson
@@ -42,6 +42,7 @@ LABELS = 20
 NEW_WORDS = 0.4
 # For the runs that need no settled model.
 SWEEPS = {"segment": 10, "lda": 30}
+TURNS = 5
 
 
 class Run(NamedTuple):
@@ -160,14 +161,18 @@ class Benchmark:
         return times[-1] - times[1]
 
     def threads(self):
+        """The machine's speed drifts, so one and two threads take turns, and each keeps its median."""
+
+        def whole(command, threads):
+            return command.__wrapped__(self.small, threads).seconds
+
         timers = {
-            "`fit`, the whole command": lambda threads: self.fit(self.small, threads).seconds,
-            "`extract`, the whole command": lambda threads: self.extract(self.small, threads).seconds,
+            f"`{name}`, the whole command": partial(whole, getattr(self, name)) for name in ("fit", "extract")
         }
         timers |= {f"Sampling alone, `{model}`": partial(self.sampling, model) for model in SWEEPS}
         rows = []
         for name, timer in timers.items():
-            one, two = timer(1), timer(2)
+            one, two = map(median, zip(*((timer(1), timer(2)) for _ in range(TURNS)), strict=True))
             rows.append([name, f"{self.small:,}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×"])
         print_table(["Work", "Reviews", "One thread, s", "Two threads, s", "Speed-up"], rows)
 
