@@ -58,24 +58,25 @@ class Guide(NamedTuple):
 
 
 def learn_guide(material: Material, words: np.ndarray) -> Guide:
+    training = material.training
     cuts, probe = learn_cuts(material.annotated.pieces, words), material.probe
     examples, lengths = _examples(material, words), np.diff(probe.pieces.edges)
     # Without any example of "no aspect", the shares are all that says where it begins.
     matching = MATCHING if words[:, -1].any() else 1.0
 
     def trained(examples: Examples) -> tuple[Head, np.ndarray]:
-        head = _linked(train_head(examples, material.usage.trusted(), cuts.carry), material)
+        head = _linked(train_head(examples, material.vectors, cuts.carry), material)
         return head, head.scores(probe, cuts.carry)
 
     def shifted(head: Head, scores: np.ndarray) -> Head:
         return head._replace(bias=head.bias + matching * matching_shift(scores, lengths, shares))
 
     head, scores = trained(examples)
-    shares = _shares(words, _guessed_shares(material.training, scores, lengths))
+    shares = _shares(words, _guessed_shares(training, scores, lengths)) if training.aspects else np.ones(1)
     head = plain = shifted(head, scores)
     if material.encoding:
         plain = shifted(*trained(examples._replace(encoded=examples.encoded[:, :0])))
-    phi = material.training.settings.phi or DEFAULT_PHI
+    phi = training.settings.phi or DEFAULT_PHI
     return Guide(words, cuts, head, Teacher(material.features, plain, cuts.carry, shares, phi))
 
 
@@ -94,8 +95,6 @@ def _examples(material: Material, words: np.ndarray) -> Examples:
 
 def _guessed_shares(training: Training, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The named aspects' sizes, as the head finds them and, if all have seeds, as often as those occur."""
-    if not training.aspects:
-        return np.empty(0)
     named = softmax(2 * scores[:, :-1])
     # Only pieces that the head is sure of count, or the shares would drift toward equal ones.
     found = (lengths * named.max(axis=1) ** 4) @ named + 1.0
@@ -107,8 +106,6 @@ def _guessed_shares(training: Training, scores: np.ndarray, lengths: np.ndarray)
 
 def _shares(words: np.ndarray, guessed: np.ndarray) -> np.ndarray:
     """Each class's share of the words: as annotated and, with few annotations, as guessed."""
-    if not len(guessed):
-        return np.ones(1)
     seen = words.sum(axis=0, dtype=np.float64)
     unmarked = (UNMARKED_DISCOUNT * seen[-1] + UNMARKED_PRIOR * USUAL_UNMARKED) / (
         seen.sum() + UNMARKED_PRIOR

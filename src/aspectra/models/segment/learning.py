@@ -34,9 +34,7 @@ def learn(training: Training) -> SegmentModel:
     decoder = Decoder(guide.head, guide.cuts.carry, prior.chain(run.counts, CAUTION))
     if classes is None:
         posteriors, _ = decoder._replace(chain=prior.chain(run.counts)).posteriors(material.probe)
-        classes = discover(
-            run.counts.terms, posteriors, owner, len(training.aspects), material.usage.trusted()
-        )
+        classes = discover(run.counts.terms, posteriors, owner, len(training.aspects), material.vectors)
     gamma = np.eye(material.n_classes)[owner] + guide.teacher.phi
     topics = Topics(
         counts=run.counts.terms,

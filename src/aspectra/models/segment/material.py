@@ -1,6 +1,7 @@
 """The part of a fit that no annotation's label touches, which cross-validation therefore shares."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,10 @@ class Material:
     @property
     def n_classes(self) -> int:
         return len(self.training.aspects) + 1
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        return self.usage.trusted()
 
 
 def gather(training: Training, earlier: Earlier | None) -> Material:

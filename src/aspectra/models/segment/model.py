@@ -56,9 +56,9 @@ class SegmentModel:
         by_class = segments.pool(topics[rest], self.topics.classes, self.topics.classes.max() + 1)[
             :, unnamed:
         ]
-        likely = by_class.max(axis=1) >= (LEAST_DISCOVERED if unnamed else 0)
-        classes[rest] += by_class.argmax(axis=1) * likely
-        confidence[rest] *= by_class.max(axis=1) / np.maximum(by_class.sum(axis=1), 1e-12)
+        best = by_class.max(axis=1)
+        classes[rest] += by_class.argmax(axis=1) * (best >= (LEAST_DISCOVERED if unnamed else 0))
+        confidence[rest] *= best / np.maximum(by_class.sum(axis=1), 1e-12)
 
         why = None
         if explain:

@@ -63,9 +63,7 @@ def start(material: Material, guide: Guide, owner: np.ndarray, base: Counts | No
     ]
     beliefs = np.vstack(believed)
     links = guide.cuts.carry.astype(np.float32)
-    points = np.vstack(
-        [spread(view.words @ material.usage.trusted(), links[view.pieces.gaps]) for view, _ in views]
-    )
+    points = np.vstack([spread(view.words @ material.vectors, links[view.pieces.gaps]) for view, _ in views])
     points, rng = unit_rows(points), np.random.default_rng(settings.seed)
     memberships = np.zeros((len(points), len(owner)), np.float32)
     for own_class in np.unique(owner):

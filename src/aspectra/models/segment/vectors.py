@@ -42,6 +42,7 @@ def learn_usage(shards: Sequence[Shard], features: Features) -> Usage:
     contexts = sparse.vstack([clauses, sentences], format="csr")
     contexts.data *= np.repeat(np.diff(contexts.indptr).clip(1) ** -0.25, np.diff(contexts.indptr))
     pairs = (contexts.T @ contexts).tocoo()
+    # A word is no context of itself. Zero would have no logarithm.
     pairs.data[pairs.row == pairs.col] = 1e-9
     totals = pairs.sum(axis=1)
     smoothed = totals**0.75 / (totals**0.75).sum()
