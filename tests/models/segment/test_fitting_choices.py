@@ -1,0 +1,82 @@
+"""What a fit works out from the data, where the user says nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from aspectra import Annotation, Guidance, Review, Span
+from aspectra.fitting import fit
+from aspectra.kernels.scan import COMMA
+from aspectra.models.segment import model as segment_model
+from aspectra.models.segment.guide import _guessed_shares
+from aspectra.models.segment.start import LEAST_TOPICS
+from aspectra.settings import Settings
+from aspectra.training import prepare
+from tests.models.lda import planted
+from tests.models.lda.planted import NAMED, WORDS
+
+SETTINGS = Settings(text=planted.TEXT, iterations=10)
+
+
+def fitted(reviews, annotations=()):
+    return fit(reviews, annotations, settings=SETTINGS, threads=1)
+
+
+def topics_for(n_subjects):
+    rng = np.random.default_rng(0)
+
+    def sentence():
+        subject = rng.integers(n_subjects)
+        return " ".join(f"s{subject}w{word}" for word in rng.integers(8, size=6)) + "."
+
+    reviews = [Review(str(number), " ".join(sentence() for _ in range(3))) for number in range(1500)]
+    return len(fitted(reviews).model.topics.alpha)
+
+
+def test_more_subjects_get_more_topics():
+    assert topics_for(4) == LEAST_TOPICS
+    assert topics_for(30) >= 30
+
+
+def test_confidence_falls_to_how_often_the_annotations_agree():
+    def confidence(noise):
+        rng = np.random.default_rng(0)
+
+        def shaken(span):
+            return replace(span, aspect=str(rng.choice(NAMED))) if rng.random() < noise else span
+
+        labels = [replace(one, spans=[*map(shaken, one.spans)]) for one in planted.annotations(300)]
+        found = fitted(planted.reviews(), labels).extract([one.text for one in planted.reviews(50, seed=2)])
+        return np.mean([span.confidence for spans in found for span in spans if not span.discovered])
+
+    assert confidence(0) > 0.9
+    assert confidence(0.6) == pytest.approx(1 - 0.6 * 2 / 3, abs=0.08)
+
+
+def test_a_comma_is_cut_more_often_if_the_annotations_change_aspect_there():
+    def hazard(second):
+        text = f"{' '.join(WORDS['food'][:3])}, {' '.join(WORDS[second][3:6])}"
+        spans = [Span(0, text.index(","), "food"), Span(text.index(",") + 2, len(text), second)]
+        labels = [Annotation(f"c{number}", f"{text} {number}", spans) for number in range(30)]
+        model = fitted(planted.reviews(), planted.annotations(10) + labels).model
+        return model.decoder.chain.hazard[COMMA, 3]
+
+    assert hazard("service") > hazard("food") + 0.2
+
+
+@pytest.mark.parametrize(("price_seeds", "ratio"), [(["bill"], 2), ([], 1)])
+def test_an_aspect_whose_seeds_occur_more_is_guessed_larger_if_every_aspect_has_seeds(price_seeds, ratio):
+    guidance = Guidance({"food": WORDS["food"], "tax": price_seeds})
+    with prepare(planted.reviews(), [], guidance, SETTINGS, 1) as training:
+        food, price = _guessed_shares(training, np.zeros((100, 3), np.float32), np.ones(100))
+    # Eight words against two, and the guess goes by the square root.
+    assert food / price == pytest.approx(ratio, rel=0.1)
+
+
+def test_text_that_no_discovered_aspect_is_likely_for_stays_unmarked(monkeypatch):
+    model = fitted(planted.reviews(), planted.annotations(20))
+    texts = ["The car garage valet street. The pizza pasta salad."]
+    assert [span.discovered for span in model.extract(texts)[0]] == [True, False]
+    monkeypatch.setattr(segment_model, "LEAST_DISCOVERED", 1.01)
+    assert [span.aspect for span in model.extract(texts)[0]] == ["food"]
