@@ -1,9 +1,11 @@
 """Files that each release wrote, which every later one must open. Add a folder for a release; change none.
 
-In a folder with `labels.jsonl` and `aspects.toml`, for each model M:
+Each `M.aspectra` was fitted by the release's own code on part of the bundled sample, and `M.unseen.jsonl` is
+what that code extracted from `unseen.jsonl`, which no model saw:
 
-    aspectra fit labels.jsonl --annotations labels.jsonl --aspects aspects.toml --model M -o M.aspectra
-    aspectra extract M.aspectra labels.jsonl -o M.jsonl
+    segment, sslda  labels.jsonl and aspects.toml    guided   labels.jsonl, and the seeds and constraints
+    lda, encoder    labels.jsonl                              of seeds.toml
+    unguided        nothing
 """
 
 from pathlib import Path
@@ -15,9 +17,12 @@ from tests.fits import texts
 
 HERE = Path(__file__).parent
 
-each_model = pytest.mark.parametrize(
-    "path", sorted(HERE.glob("*/*.aspectra")), ids=lambda path: f"{path.parent.name}-{path.stem}"
-)
+
+@pytest.fixture(params=sorted(HERE.glob("*/*.aspectra")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def path(request):
+    if request.param.stem == "encoder":
+        request.getfixturevalue("minilm")
+    return request.param
 
 
 def test_the_first_annotations_and_aspects_open():
@@ -28,16 +33,38 @@ def test_the_first_annotations_and_aspects_open():
     assert "waiter" in read_aspects(HERE / "1.0" / "aspects.toml").aspects["service"]
 
 
-@each_model
-def test_a_model_marks_what_it_marked_then(path):
-    then = read_annotations(path.with_suffix(".jsonl"))
-    assert AspectExtractor.load(path).score(then) > 99
+@pytest.mark.parametrize("name", ["segment", "sslda"])
+def test_a_model_marks_its_own_reviews_as_it_did(name):
+    then = read_annotations(HERE / "1.0" / f"{name}.jsonl")
+    assert AspectExtractor.load(HERE / "1.0" / f"{name}.aspectra").score(then) > 99
 
 
-@each_model
+def _marks(spans):
+    return [(span.start, span.end, span.aspect, span.sentiment, span.discovered) for span in spans]
+
+
+def test_a_model_marks_unseen_text_as_it_did(path):
+    then = read_annotations(path.with_suffix(".unseen.jsonl"))
+    now = AspectExtractor.load(path).extract(then)
+    # Another processor may round one close call the other way.
+    same = [(a.spans, b) for a, b in zip(then, now, strict=True) if _marks(a.spans) == _marks(b)]
+    assert len(same) >= len(then) - 1
+    old, new = ([span.confidence for spans in side for span in spans] for side in zip(*same, strict=True))
+    assert new == pytest.approx(old, abs=0.002)
+
+
+def test_a_model_is_the_same_after_it_is_saved_again(path, tmp_path):
+    model = AspectExtractor.load(path)
+    model.save(tmp_path / "again.aspectra")
+    assert AspectExtractor.load(tmp_path / "again.aspectra").extract(texts()[-40:]) == model.extract(
+        texts()[-40:]
+    )
+
+
 @pytest.mark.filterwarnings("ignore::aspectra.AspectraWarning")
 def test_a_model_can_be_updated(path):
     model = AspectExtractor.load(path).set_params(iterations=4)
     before = model.aspects_
-    model.update(texts()[-20:], annotations=read_annotations(path.with_name("labels.jsonl")))
+    labels = None if path.stem == "unguided" else read_annotations(path.with_name("labels.jsonl"))
+    model.update(texts()[-20:], annotations=labels)
     assert set(before) <= set(model.aspects_)
