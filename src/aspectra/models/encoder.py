@@ -33,7 +33,10 @@ class Encoder:
         from tokenizers import Tokenizer
 
         self.threads: int | None = None
-        self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text, not a command
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # threads share out batches, and never split a sum
         options.log_severity_level = 4  # its errors reach the user as exceptions
@@ -92,11 +95,9 @@ class Encoder:
         return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.float32(1e-12))
 
     def _tokens(self, texts: Sequence[str], special: bool) -> list[list[int]]:
-        # Rust refuses the lone surrogates that JSON can hold; a typed "[SEP]" is text, not a command.
+        # Rust refuses the lone surrogates that JSON can hold.
         clean = [text.encode(errors="replace").decode() for text in texts]
-        encodings = self._tokenizer.encode_batch(
-            clean, add_special_tokens=special, encode_special_tokens=True, padding=None, truncation=None
-        )
+        encodings = self._tokenizer.encode_batch_fast(clean, add_special_tokens=special)
         return [encoding.ids for encoding in encodings]
 
     def _run(self, windows: Sequence[list[int]]) -> np.ndarray:
