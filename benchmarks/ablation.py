@@ -18,8 +18,8 @@ import numpy as np
 from aspectra import Guidance, read_annotations, read_aspects, read_reviews
 from aspectra.evaluation.calibration import calibration_error, reliability
 from aspectra.evaluation.f1 import score
-from aspectra.fitting import fit
 from aspectra.models.segment import cuts, decoder, head, learning, validation
+from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
 from aspectra.text.words import forms_of
 

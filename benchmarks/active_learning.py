@@ -17,9 +17,9 @@ import numpy as np
 
 from aspectra.annotate.selection import rank
 from aspectra.evaluation.f1 import score
-from aspectra.fitting import fit
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
+from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
 
 REVIEWS = 20

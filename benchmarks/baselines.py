@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from aspectra.models.encoder import load_encoder
 from aspectra.records import Span
+from aspectra.teachers.onnx import load_encoder
 from aspectra.text.words import clauses, forms_of, sentences
 
 

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from aspectra import Guidance, read_reviews
-from aspectra.fitting import fit
 from aspectra.models.base import Factor
 from aspectra.models.lda.model import WordModel
+from aspectra.pipeline.fit import fit
 from experiments.constraints import GROUP_SIZE, load, opinion_words, paper_factors, paper_settings
 from experiments.output import markdown
 

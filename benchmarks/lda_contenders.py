@@ -45,9 +45,9 @@ def streamed(corpus):
 
 
 def prepared(reviews, threads=None, **choices):
+    from aspectra.pipeline.fit import prepare
     from aspectra.records import Guidance
     from aspectra.settings import Settings
-    from aspectra.training import prepare
 
     settings = Settings(model="lda", unit="review", alpha=ALPHA, eta=ETA, **choices)
     return prepare(reviews, [], Guidance(), settings, threads)

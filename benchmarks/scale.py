@@ -26,16 +26,16 @@ from typing import NamedTuple
 import orjson
 import psutil
 
-from aspectra import Guidance, fitting, read_annotations, read_reviews
+from aspectra import Guidance, read_annotations, read_reviews
 from aspectra.engine.driver import connect
 from aspectra.evaluation.f1 import score
-from aspectra.fitted import FittedModel
 from aspectra.formats.annotations import write_annotations
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews import ReadOptions
 from aspectra.models import model_class
+from aspectra.pipeline.fit import fit, prepare
+from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings
-from aspectra.training import prepare
 
 LABELS = 20
 # Copies alone would have no new words, which would flatter the memory. This share of them gets a made-up one.
@@ -203,7 +203,7 @@ class Benchmark:
                 workers = sum(client.run(time.process_time).values())
                 marks.append((stage, workers, time.process_time(), traffic))
 
-            model = fitting.fit(files, labels, settings=settings, client=client, progress=mark)
+            model = fit(files, labels, settings=settings, client=client, progress=mark)
             mark("end", 0, None)
         stages = {}
         for (stage, *before), (_, *after) in itertools.pairwise(marks):
@@ -224,10 +224,8 @@ class Benchmark:
             half, figures, kept = len(reviews) // 2, [], True
             for seed in range(self.options.draws):
                 labels = self.draw(task, seed)
-                old = FittedModel.from_bytes(
-                    fitting.fit(reviews[:half], labels, Guidance(), settings).to_bytes()
-                )
-                new = fitting.fit(reviews[half:], labels, Guidance(), settings, previous=old)
+                old = FittedModel.from_bytes(fit(reviews[:half], labels, Guidance(), settings).to_bytes())
+                new = fit(reviews[half:], labels, Guidance(), settings, previous=old)
                 scores = [score(gold, model.extract([one.text for one in gold])) for model in (old, new)]
                 figures.append([figure for one in scores for figure in (one.micro, one.macro)])
                 kept &= set(old.aspects) <= set(new.aspects)

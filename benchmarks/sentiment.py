@@ -18,10 +18,10 @@ import numpy as np
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
 from aspectra.models.sentiment import clauses, learning, lexicon, reading
+from aspectra.pipeline.fit import prepare
 from aspectra.records import SENTIMENTS, Guidance, Review
 from aspectra.settings import Settings
 from aspectra.text.shard import COMMA, split_at
-from aspectra.training import prepare
 
 TASKS = ("restaurants", "hotels", "phones-vi")
 LABELS, FEW_REVIEWS = 20, 50
@@ -48,7 +48,7 @@ def without_role(*roles):
 
 
 def no_labels(training, columns, annotated=learning._annotated):
-    unlabelled = training.annotated._replace(sentiments=np.full_like(training.annotated.sentiments, -1))
+    unlabelled = training.annotated._replace(sentiments=np.zeros_like(training.annotated.sentiments))
     return annotated(replace(training, annotated=unlabelled), columns)
 
 

@@ -10,8 +10,8 @@ from aspectra import Guidance, TextOptions, link_word_lists, read_reviews
 from aspectra.evaluation.perplexity import perplexity
 from aspectra.models.constraints import divergences, resolve
 from aspectra.models.lda.model import WordModel
+from aspectra.pipeline.fit import prepare
 from aspectra.settings import Settings
-from aspectra.training import prepare
 from experiments.output import arguments, averaged, write_plot, write_table
 
 # The paper's table II: must-link groups of positive words and of negative words, and cannot-link pairs.

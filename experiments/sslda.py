@@ -101,9 +101,9 @@ def word_distances(model, training, task):
 def discriminative(training, batch):
     """TF-IDF and logistic regression on sentences, each taking the class of most of its words."""
     annotated, texts, labels = training.annotated, [], []
-    sentences = split_at(annotated.batch.shard, SENTENCE)
+    sentences, of_words = split_at(annotated.batch.shard, SENTENCE), annotated.word_classes()
     for text, first, last in zip(annotated.batch.strings(sentences), *sentences, strict=True):
-        classes = annotated.classes[first:last]
+        classes = of_words[first:last]
         if (classes >= 0).any():
             texts.append(text)
             labels.append(np.bincount(classes[classes >= 0]).argmax())

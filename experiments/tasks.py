@@ -4,9 +4,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from aspectra import Annotation, Guidance, Review, Span, read_annotations, read_reviews
 from aspectra.evaluation.f1 import score
-from aspectra.training import prepare
+from aspectra.pipeline.fit import prepare
 
 ANNOTATED = 20
 
@@ -44,4 +46,4 @@ class Task(NamedTuple):
 def tokenised(reviews, annotations, settings):
     """Many models can be fitted from what this yields. Aspects' names are not used as seed words."""
     with prepare(reviews, annotations, Guidance(), settings, threads=1) as training:
-        yield replace(training, seeds=[[] for _ in training.aspects])
+        yield replace(training, seeds=training.seeds.where(np.empty(0, int)))

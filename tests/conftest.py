@@ -74,7 +74,7 @@ def data_dir():
 
 @pytest.fixture(scope="session")
 def minilm():
-    from aspectra.models.encoder import load_encoder
+    from aspectra.teachers.onnx import load_encoder
 
     try:
         return load_encoder("minilm")
@@ -108,6 +108,6 @@ def demo_model(tmp_path_factory, demo_reviews, demo_annotations):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Cuts the sample into several shards and blocks, and spreads even those over threads."""
-    monkeypatch.setattr("aspectra.training.corpus.SHARD_CHARS", 12_000)
-    monkeypatch.setattr("aspectra.fitted.model.BLOCK_CHARS", 5_000)
+    monkeypatch.setattr("aspectra.pipeline.corpus.SHARD_CHARS", 12_000)
+    monkeypatch.setattr("aspectra.pipeline.model.BLOCK_CHARS", 5_000)
     monkeypatch.setattr("aspectra.engine.threads._LEAST_WORDS", 1)

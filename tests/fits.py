@@ -2,8 +2,9 @@
 
 from functools import cache
 
-from aspectra import Guidance, demo, fitting, read_annotations, read_reviews
+from aspectra import Guidance, demo, read_annotations, read_reviews
 from aspectra.engine import checkpoints
+from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
 
 MODELS = ["segment", "sslda", "lda"]
@@ -27,7 +28,7 @@ def texts():
 def quick_fit(model="sslda", source=None, guidance=None, options=None, **running):
     settings = Settings(**{"model": model, "n_topics": 10, "iterations": 12, **(options or {})})
     source = reviews() if source is None else source
-    return fitting.fit(source, annotations(), guidance or Guidance(), settings, **running)
+    return fit(source, annotations(), guidance or Guidance(), settings, **running)
 
 
 def after_checkpoints(monkeypatch, count, action):

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 
 
 class AspectraError(ValueError):
-    """A mistake in the user's input. Its message gives the file, the place, the cause and the remedy."""
+    """A mistake in the user's input. Its message gives the file, the place, the cause and the remedy.
+
+    It names an option as Python does, in backticks: `min_df`, `model='lda'`. The command line prints flags.
+    """
 
 
 class AspectraWarning(UserWarning):

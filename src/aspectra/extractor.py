@@ -12,13 +12,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from aspectra import fitting
 from aspectra.engine.threads import thread_count
 from aspectra.evaluation import f1
 from aspectra.evaluation.perplexity import perplexity
-from aspectra.fitted import FittedModel
 from aspectra.formats.files import StrPath
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
+from aspectra.pipeline.fit import fit as fit_model
+from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.report.notebook import Highlighted, HighlightedReviews
 from aspectra.settings import InferenceOptions, Settings, TextOptions
@@ -194,7 +194,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         )
         guidance, threads = as_guidance(self.aspects), self._threads()
         return self._holding(
-            fitting.fit(
+            fit_model(
                 reviews, annotations, guidance, settings, previous=previous, threads=threads, client=client
             )
         )

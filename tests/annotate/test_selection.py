@@ -2,8 +2,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from aspectra.annotate.selection import cover, rank, term_worth
-from aspectra.fitted import FittedModel
 from aspectra.models.base import Topics
+from aspectra.pipeline.model import FittedModel
 
 
 def test_a_term_is_worth_more_if_it_is_frequent_telling_and_of_a_rare_aspect():

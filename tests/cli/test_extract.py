@@ -4,7 +4,7 @@ import json
 import pytest
 
 from aspectra import read_annotations
-from aspectra.fitted import FittedModel
+from aspectra.pipeline.model import FittedModel
 
 ROWS = """id,shop,text
 007,North,"Delicious pizza, but the waiter was rude."

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from aspectra.fitted import FittedModel
+from aspectra.pipeline.model import FittedModel
 
 QUICK = ("--model", "sslda", "--iterations", 5)
 

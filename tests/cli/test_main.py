@@ -77,3 +77,16 @@ def test_the_demo(run, tmp_path):
     assert "waiter was rude" in result.out
     assert "Copper Ladle" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (tmp_path / "reviews.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--topics", 0], "--topics is 0"),
+        (["--seed", -1], "--seed is -1"),
+        (["--model", "lda", "--classes", "sampled"], "--classes sampled needs tokens with classes"),
+        (["--model", "lda", "--inference", "em"], "--inference 'em'"),
+    ],
+)
+def test_messages_name_flags_where_python_names_arguments(run, demo_reviews, tmp_path, flags, message):
+    assert message in run("fit", demo_reviews, "-o", tmp_path / "model", *flags).err

@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from aspectra.fitted import FittedModel
+from aspectra.pipeline.model import FittedModel
 from tests.fits import LINKED, quick_fit, texts
 
 

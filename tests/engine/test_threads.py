@@ -10,8 +10,8 @@ from aspectra import Guidance, Review
 from aspectra.engine.arena import Arena, thaw
 from aspectra.engine.blocks import blocks
 from aspectra.engine.threads import ThreadEngine
+from aspectra.pipeline.fit import prepare
 from aspectra.settings import Settings
-from aspectra.training import prepare
 from tests.fits import reviews
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from aspectra import Review, Span
-from aspectra.fitted import Aspect
+from aspectra.pipeline.aspects import Aspect
 from aspectra.report.build import build_report
 from aspectra.report.section import Subject
 from aspectra.settings import Settings

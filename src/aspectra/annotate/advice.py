@@ -36,7 +36,7 @@ class Advice(NamedTuple):
 def advise(pool: Mapping[str, Review], lesson: Lesson, seed: int, threads: int | None) -> Advice:
     # Imported here so that only the fitting process pays for them, and the page opens at once.
     from aspectra.annotate.selection import rank
-    from aspectra.fitting import fit
+    from aspectra.pipeline.fit import fit
 
     annotated = [annotation.text for annotation in lesson.annotations]
     reviews = _within_budget(pool, set(map(review_key, annotated)))

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from aspectra.fitted import FittedModel
 from aspectra.models.base import Topics
+from aspectra.pipeline.model import FittedModel
 from aspectra.text.shard import Shard
 
 # A review costs its words, plus this many average reviews for opening, judging and confirming it.

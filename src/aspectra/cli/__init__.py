@@ -29,7 +29,7 @@ COMMANDS: list[str] = [
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        with as_messages():
+        with as_messages(list(self.commands.values())):
             return super().invoke(ctx)
 
 

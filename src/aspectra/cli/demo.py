@@ -26,11 +26,11 @@ def demo(
 ) -> None:
     """Fit the bundled sample, print spans and write a report. It needs no network."""
     from aspectra import demo as sample
-    from aspectra import fitting
     from aspectra.cli.summary import print_summary
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.reviews import read_reviews
+    from aspectra.pipeline.fit import fit as fit_model
     from aspectra.report.build import write_report
     from aspectra.settings import Settings
 
@@ -39,7 +39,7 @@ def demo(
     annotations, guidance = read_annotations(sample.ANNOTATIONS), read_aspects(sample.ASPECTS)
     note("The sample is model-written and model-labelled. A first run compiles the kernels, once.")
     with progress_bars() as progress:
-        model = fitting.fit(
+        model = fit_model(
             reviews, annotations, guidance, Settings(seed=seed), threads=threads, progress=progress
         )
     model.save(folder / "demo.aspectra")

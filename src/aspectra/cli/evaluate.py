@@ -25,8 +25,8 @@ def evaluate(
 ) -> None:
     """Score a model against annotated reviews."""
     from aspectra.evaluation.assessment import assess
-    from aspectra.fitted import FittedModel
     from aspectra.formats.annotations import read_annotations
+    from aspectra.pipeline.model import FittedModel
 
     models = [(str(path), FittedModel.load(path)) for path in (model, against) if path is not None]
     result = assess(models, read_annotations(gold), str(gold), seed % 2**64)

@@ -47,11 +47,11 @@ def extract(
 ) -> None:
     """Mark each review's spans with their aspect and sentiment."""
     from aspectra.engine.driver import connect
-    from aspectra.fitted import FittedModel
     from aspectra.formats.files import refuse_overwrite
     from aspectra.formats.output import write_results, write_table
     from aspectra.formats.output.tables import open_output, output_format
     from aspectra.formats.review_files import ReviewFiles
+    from aspectra.pipeline.model import FittedModel
 
     if output_format(output) != ".jsonl" and as_json:
         raise AspectraError(

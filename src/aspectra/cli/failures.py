@@ -5,11 +5,12 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from aspectra.cli.common import note
+from aspectra.cli.flags import in_flags
 from aspectra.errors import AspectraError, AspectraWarning
 
 MISTAKE = 2
@@ -18,15 +19,20 @@ INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
 
 
 @contextmanager
-def as_messages() -> Iterator[None]:
+def as_messages(commands: Sequence[Any]) -> Iterator[None]:
+    """Messages name the flags of these commands."""
+
+    def show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+        note(f"warning: {in_flags(str(message), commands)}")
+
     with warnings.catch_warnings(), _unwinding_on_sigterm():
         warnings.simplefilter("default", AspectraWarning)
-        warnings.showwarning = _show_warning
+        warnings.showwarning = show_warning
         try:
             yield
             sys.stdout.flush()  # so that a full disk or a closed pipe is met here, and not at exit
         except AspectraError as error:
-            _end(MISTAKE, f"error: {error}")
+            _end(MISTAKE, f"error: {in_flags(str(error), commands)}")
         except BrokenPipeError:
             _end(CLOSED_PIPE)
         except OSError as error:
@@ -36,10 +42,6 @@ def as_messages() -> Iterator[None]:
             _end(MISTAKE, "error: Out of memory. Use fewer --topics or a higher --min-df.")
         except KeyboardInterrupt as interrupt:
             _end(INTERRUPTED, " ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))
-
-
-def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    note(f"warning: {message}")
 
 
 def _end(code: int, message: str | None = None) -> NoReturn:

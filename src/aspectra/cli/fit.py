@@ -44,15 +44,15 @@ def fit(
     read: ReadOptions,
 ) -> None:
     """Learn aspects from reviews, guided by annotations, seed words, both or neither."""
-    from aspectra import fitting
     from aspectra.cli.summary import print_summary
     from aspectra.engine.checkpoints import CheckpointFile
     from aspectra.engine.driver import connect
-    from aspectra.fitted import FittedModel
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.files import refuse_overwrite
     from aspectra.formats.review_files import ReviewFiles
+    from aspectra.pipeline.fit import fit as fit_model
+    from aspectra.pipeline.model import FittedModel
 
     source = ReviewFiles(reviews, replace(read, ids=False), note)
     refuse_overwrite(output, [*source.paths, annotations, aspects, update, choices.get("stop_words")])
@@ -61,7 +61,7 @@ def fit(
     settings = _settings(previous.settings if previous else Settings(), choices)
     checkpoint = CheckpointFile(output.with_name(f"{output.name}.checkpoint"), resume=resume)
     with connect(scheduler) as client, progress_bars() as progress, checkpoint:
-        model = fitting.fit(
+        model = fit_model(
             source,
             read_annotations(annotations) if annotations else (),
             read_aspects(aspects) if aspects else Guidance(),

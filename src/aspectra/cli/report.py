@@ -50,10 +50,10 @@ def report(
 ) -> None:
     """Write one offline page that says what customers say."""
     from aspectra.engine.driver import connect
-    from aspectra.fitted import FittedModel
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.files import refuse_overwrite
     from aspectra.formats.review_files import ReviewFiles
+    from aspectra.pipeline.model import FittedModel
     from aspectra.report.build import build_report, check_output
     from aspectra.report.section import Subject
 

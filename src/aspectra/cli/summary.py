@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from aspectra.cli.common import print_table, say
-from aspectra.fitted import FittedModel
+from aspectra.pipeline.model import FittedModel
 from aspectra.wording import counted
 
 _WORDS = 8

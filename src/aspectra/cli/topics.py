@@ -37,9 +37,10 @@ def topics(
 ) -> None:
     """Show a model's aspects, with their topics and words, or edit them without a refit."""
     from aspectra.cli.summary import print_topics
-    from aspectra.fitted import FittedModel, editing
-    from aspectra.fitted.tables import export_tables
     from aspectra.formats.files import refuse_overwrite
+    from aspectra.pipeline import aspects as editing
+    from aspectra.pipeline.description import export_tables
+    from aspectra.pipeline.model import FittedModel
 
     if (rename or merge or drop) and output is None:
         raise AspectraError(

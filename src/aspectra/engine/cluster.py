@@ -16,6 +16,7 @@ from aspectra.engine.threads import ThreadEngine, thread_count
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.progress import Progress, silent
+from aspectra.records import Review
 
 R = TypeVar("R")
 
@@ -70,7 +71,7 @@ class ClusterEngine:
         self.n_reviews, self.n_words = sum(reviews), sum(words)
         return results
 
-    def stream(self, source: Source, task: Callable[[list[str]], R]) -> Iterator[tuple[Block, R]]:
+    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
         """Sites work through their blocks at once, and hold the results on disk until their turn comes."""
         supply = self.surviving(lambda: self._supplied(source, silent, quiet=True))
         blocks, done = supply.blocks(), 0
@@ -190,9 +191,9 @@ def _sparse(sums: np.ndarray) -> Sparse:
     return Sparse(cells.astype(np.min_scalar_type(-1 - len(sums))), values.astype(narrow))
 
 
-def _work_through(site: ThreadEngine, task: Callable[[list[str]], Any], first: int) -> int:
+def _work_through(site: ThreadEngine, task: Callable[[list[Review]], Any], first: int) -> int:
     left = (block for block in site.blocks if block.first >= first)
-    site.shared["results"] = list(site.map(lambda block: site.arena.freeze(task(block.texts)), left))
+    site.shared["results"] = list(site.map(lambda block: site.arena.freeze(task(block.reviews)), left))
     return len(site.shared["results"])
 
 

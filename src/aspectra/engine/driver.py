@@ -9,6 +9,7 @@ from aspectra.engine.blocks import Block, Source
 from aspectra.engine.threads import ThreadEngine
 from aspectra.errors import AspectraError
 from aspectra.progress import Progress
+from aspectra.records import Review
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -27,8 +28,8 @@ class Driver(Engine, Protocol):
     def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
         """`task(site, *args)` for each site, in the corpus's order."""
 
-    def stream(self, source: Source, task: Callable[[list[str]], R]) -> Iterator[tuple[Block, R]]:
-        """Each block with `task(block.texts)`, in order."""
+    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
+        """Each block with `task(block.reviews)`, in order."""
 
     def states(self) -> Iterator[State]:
         """For one shard at a time, the arrays of its state that have changed since `prepare`."""

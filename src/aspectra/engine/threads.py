@@ -17,6 +17,7 @@ from aspectra.engine.base import Join, Part, Shared, State
 from aspectra.engine.blocks import Block, Source, blocks, reported
 from aspectra.errors import AspectraError
 from aspectra.progress import Progress, silent
+from aspectra.records import Review
 from aspectra.text.shard import Shard
 
 T = TypeVar("T")
@@ -92,9 +93,9 @@ class ThreadEngine:
     def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
         return [task(self, *args)]
 
-    def stream(self, source: Source, task: Callable[[list[str]], R]) -> Iterator[tuple[Block, R]]:
+    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
         self.take(source)
-        return self.map(lambda block: (block, task(block.texts)), self.blocks)
+        return self.map(lambda block: (block, task(block.reviews)), self.blocks)
 
     def states(self) -> Iterator[State]:
         return map(self.changed_state, range(len(self.parts)))

@@ -12,7 +12,7 @@ from aspectra.evaluation.significance import bootstrap, sign_test
 from aspectra.records import Annotation, aspect_key
 
 if TYPE_CHECKING:
-    from aspectra.fitted import FittedModel
+    from aspectra.pipeline.model import FittedModel
 
 # Perplexity costs far more a word than extraction does, so a large test set is thinned to about this much.
 PERPLEXITY_CHARACTERS = 300_000

@@ -104,7 +104,7 @@ def _check_size(declared: int, name: str) -> None:
     if declared > limits.MAX_MODEL_BYTES:
         raise AspectraError(
             f"{name}: declares {declared >> 20:,} MB of arrays, and the limit is "
-            f"{limits.MAX_MODEL_BYTES >> 20:,} MB. Fit with fewer --topics or a higher --min-df."
+            f"{limits.MAX_MODEL_BYTES >> 20:,} MB. Fit with a lower `n_topics` or a higher `min_df`."
         )
 
 

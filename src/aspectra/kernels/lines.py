@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-_ID, _TEXT, _SPANS, _START, _END, _NEXT, _LAST, _DISCOVERED, _DIGITS = (
+_ID, _TEXT, _SPANS, _START, _END, _NEXT, _LAST, _SURE, _DIGITS = (
     np.frombuffer(part, np.uint8)
     for part in (
         *(b'{"id":', b',"text":', b',"spans":[', b'{"start":', b',"end":', b",", b"]}\n"),
-        *(b',"discovered":true', b"0123456789abcdef"),
+        *(b',"sentiment_confidence":', b"0123456789abcdef"),
     )
 )
 _QUOTE, _BACKSLASH, _POINT, _BRACE, _U = b'"\\.}u'
@@ -17,7 +17,7 @@ _QUOTE, _BACKSLASH, _POINT, _BRACE, _U = b'"\\.}u'
 _SHORT = np.zeros(128, np.uint8)
 _SHORT[list(b'\b\t\n\f\r"\\')] = list(b'btnfr"\\')
 # No less than the keys, numbers and punctuation of a review or of a span.
-_FRAME_BYTES = 80
+_FRAME_BYTES = 120
 
 
 class Strings(NamedTuple):
@@ -34,8 +34,9 @@ class Spans(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
     labels: np.ndarray
+    notes: np.ndarray
     thousandths: np.ndarray
-    discovered: np.ndarray
+    sentiment_thousandths: np.ndarray
 
 
 @njit(cache=True, nogil=True)
@@ -95,11 +96,12 @@ def _put_string(out: np.ndarray, at: int, codes: np.ndarray) -> int:
 def span_lines(ids: Strings, texts: Strings, spans: Spans, labels: Strings) -> np.ndarray:
     """uint8: a line for each review. `ids` and `texts` hold code points.
 
-    `labels` holds bytes: the JSON that stands between a span's end and its confidence.
+    `labels` holds bytes: the JSON that stands between a span's end and its confidence, and after its text.
     """
     size = 6 * len(ids.data) + 12 * len(texts.data) + _FRAME_BYTES * (len(spans.edges) + len(spans.starts))
-    for label in spans.labels:
-        size += labels.edges[label + 1] - labels.edges[label]
+    for span in range(len(spans.labels)):
+        label, note = spans.labels[span], spans.notes[span]
+        size += labels.edges[label + 1] - labels.edges[label] + labels.edges[note + 1] - labels.edges[note]
     out, at = np.empty(size, np.uint8), 0
     for review in range(len(spans.edges) - 1):
         text = texts.data[texts.edges[review] : texts.edges[review + 1]]
@@ -115,8 +117,10 @@ def span_lines(ids: Strings, texts: Strings, spans: Spans, labels: Strings) -> n
             at = _put(out, at, labels.data[labels.edges[label] : labels.edges[label + 1]])
             at = _put_fraction(out, at, spans.thousandths[span])
             at = _put_string(out, _put(out, at, _TEXT), text[start:end])
-            if spans.discovered[span]:
-                at = _put(out, at, _DISCOVERED)
+            note = spans.notes[span]
+            at = _put(out, at, labels.data[labels.edges[note] : labels.edges[note + 1]])
+            if spans.sentiment_thousandths[span]:
+                at = _put_fraction(out, _put(out, at, _SURE), spans.sentiment_thousandths[span])
             out[at] = _BRACE
             at += 1
         at = _put(out, at, _LAST)

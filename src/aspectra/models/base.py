@@ -1,4 +1,4 @@
-"""What a model is fitted from, and what a fitted one offers."""
+"""What models are fitted from, and the three seams between them: `Labels`, `Scorer` and `Stage`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,29 +8,60 @@ import numpy as np
 
 from aspectra.engine.base import Checkpoint, Engine, State
 from aspectra.progress import Progress
-from aspectra.records import Review
+from aspectra.records import SENTIMENTS, Guidance
 from aspectra.settings import Settings
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.vocabulary import Vocabulary
 
 UNSCORED = -1
+# Who gave a label. Only a person's labels validate a model.
+PERSON, LANGUAGE_MODEL, TEACHER, SEED = range(4)
 
 
-class Annotated(NamedTuple):
-    """The annotated reviews. With A named aspects, class A is "no aspect".
+class Labels(NamedTuple):
+    """What is said of S segments of a batch. With A named aspects, class A is "no aspect".
 
-    classes     int32[N]  each word's class, or UNSCORED
-    spans       the annotated spans, as runs of words
-    aspects     int32[S]  each span's class
-    sentiments  int8[S]   index into SENTIMENTS, or -1
+    A row of zeros says nothing, and neither is anything said of words outside the segments.
+
+    aspects     float32[S, A + 1]  a distribution over classes
+    sentiments  float32[S, 3]      a distribution over SENTIMENTS
+    requests    float32[S, 2]      a distribution over "no request" and "a request"
+    weights     float32[S]         how much it counts, where a person's label counts 1
+    sources     uint8[S]           PERSON, LANGUAGE_MODEL, TEACHER or SEED
     """
 
     batch: Batch
-    classes: np.ndarray
-    spans: Segments
+    segments: Segments
     aspects: np.ndarray
     sentiments: np.ndarray
+    requests: np.ndarray
+    weights: np.ndarray
+    sources: np.ndarray
+
+    @classmethod
+    def of(cls, batch: Batch, segments: Segments, aspects: np.ndarray, source: int) -> Self:
+        """Labels of weight 1 that give aspects alone."""
+        size = len(aspects)
+        sentiments, requests = np.zeros((size, len(SENTIMENTS)), np.float32), np.zeros((size, 2), np.float32)
+        weights, sources = np.ones(size, np.float32), np.full(size, source, np.uint8)
+        return cls(batch, segments, aspects, sentiments, requests, weights, sources)
+
+    def where(self, chosen: np.ndarray) -> "Labels":
+        segments = Segments(self.segments.first[chosen], self.segments.last[chosen])
+        return Labels(self.batch, segments, *(column[chosen] for column in self[2:]))
+
+    def word_labels(self) -> np.ndarray:
+        """int64[N]: the number of each word's label, or -1."""
+        first, last = self.segments
+        words = np.arange(self.batch.shard.n_words)
+        before = np.searchsorted(first, words, "right") - 1
+        return np.where(words < np.append(last, 0)[before], before, -1)
+
+    def word_classes(self) -> np.ndarray:
+        """int32[N]: each word's likeliest class, or UNSCORED."""
+        classes = np.where(self.aspects.any(axis=1), self.aspects.argmax(axis=1), UNSCORED)
+        return np.append(classes, UNSCORED)[self.word_labels()].astype(np.int32)
 
 
 class Factor(NamedTuple):
@@ -53,24 +84,30 @@ class Previous(NamedTuple):
 class Training:
     """`engine` holds the unannotated reviews, and `annotated` the rest; either may have none.
 
-    `sample` is a bounded, even sample of the engine's reviews, with `sample_reviews` their records.
-    `aspects` are the named aspects, sorted, and `seeds` holds the terms of each one's seed words and name.
-    `seed_words` holds the seed words as they were given, whether or not the corpus has them.
+    `aspects` are the named aspects, sorted. `sample` is a bounded, even sample of the engine's reviews.
+    Each text of `seeds` is a seed or an aspect's name, as one word whose term is -1 if the corpus lacks it.
+    `taught` holds what teachers say of reviews of the sample.
     """
 
     settings: Settings
+    guidance: Guidance
     vocabulary: Vocabulary
-    engine: Engine
-    annotated: Annotated
-    sample: Batch
-    sample_reviews: Sequence[Review]
     aspects: Sequence[str]
-    seeds: Sequence[Sequence[int]]
-    seed_words: Sequence[Sequence[str]]
+    engine: Engine
+    sample: Batch
+    annotated: Labels
+    seeds: Labels
     factors: Sequence[Factor]
     progress: Progress
     checkpoint: Checkpoint
     previous: Previous | None
+    taught: Sequence[Labels] = ()
+
+    @property
+    def seed_terms(self) -> list[list[int]]:
+        """The terms of each aspect's seeds and name."""
+        terms, owners = self.seeds.batch.shard.terms, self.seeds.word_classes()
+        return [terms[(owners == aspect) & (terms >= 0)].tolist() for aspect in range(len(self.aspects))]
 
 
 @dataclass
@@ -98,16 +135,81 @@ class Topics:
         return smoothed / smoothed.sum(axis=0)
 
 
-class Labelled(NamedTuple):
-    """Segments that cover every word of a batch, with each one's class (int32) and its probability.
+Reasons = Sequence[Sequence[int]]
+"""For each segment, the positions of the words that decided it, strongest first."""
 
-    `reasons`, when asked for, holds the positions of the words that decided each class, strongest first.
-    """
+
+class Labelled(NamedTuple):
+    """Segments that cover every word of a batch, with each one's class (int32) and its probability."""
 
     segments: Segments
     classes: np.ndarray
     confidence: np.ndarray
-    reasons: Sequence[Sequence[int]] | None = None
+    reasons: Reasons | None = None
+
+
+class Scorer(Protocol):
+    """Reads clauses. A clause's scores depend on its own review alone, never on the rest of the batch."""
+
+    def scores(self, batch: Batch, segments: Segments) -> np.ndarray:
+        """float32[S, A + 1]: each class's log-odds, for segments that cover every word of the batch."""
+
+
+class SpanTable(NamedTuple):
+    """S spans of a batch, as columns. A -1 is "none", and the reasons are there only on request.
+
+    aspects                  int32[S]       index into the model's aspects
+    confidence               float64[S]     the probability that a word of the span has that aspect
+    sentiments               int8[S]        index into SENTIMENTS
+    sentiment_probabilities  float32[S, 3]  zeros where there are none
+    requests                 bool[S]
+    themes                   int32[S]       index into the model's themes
+    """
+
+    segments: Segments
+    aspects: np.ndarray
+    confidence: np.ndarray
+    sentiments: np.ndarray
+    sentiment_probabilities: np.ndarray
+    requests: np.ndarray
+    themes: np.ndarray
+    aspect_reasons: Reasons | None = None
+    sentiment_reasons: Reasons | None = None
+
+    @classmethod
+    def of(
+        cls, segments: Segments, aspects: np.ndarray, confidence: np.ndarray, reasons: Reasons | None = None
+    ) -> Self:
+        """Spans that no stage has seen yet."""
+        size = len(aspects)
+        return cls(
+            segments,
+            aspects,
+            confidence.astype(np.float64),
+            sentiments=np.full(size, -1, np.int8),
+            sentiment_probabilities=np.zeros((size, len(SENTIMENTS)), np.float32),
+            requests=np.zeros(size, bool),
+            themes=np.full(size, -1, np.int32),
+            aspect_reasons=reasons,
+            sentiment_reasons=None if reasons is None else [()] * size,
+        )
+
+    def where(self, chosen: np.ndarray) -> "SpanTable":
+        """The spans that a mask or an array of row numbers picks."""
+        rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        picked: list[Any] = [
+            column[rows]
+            if isinstance(column, np.ndarray)
+            else column and [column[row] for row in rows.tolist()]
+            for column in self[1:]
+        ]
+        return SpanTable(Segments(self.segments.first[rows], self.segments.last[rows]), *picked)
+
+
+class Stage(Protocol):
+    """Adds to spans after their aspects are found. Its result for a review never depends on the batch."""
+
+    def __call__(self, batch: Batch, spans: SpanTable) -> SpanTable: ...
 
 
 class Model(Protocol):

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from aspectra.errors import AspectraError
-from aspectra.fitted import FittedModel
 from aspectra.formats.files import atomic_write
 from aspectra.formats.output import write_workbook
 from aspectra.formats.output.cells import encodable
 from aspectra.formats.spool import batches
+from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent
 from aspectra.records import Review, Span
 from aspectra.report.page import render_page

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from aspectra.fitted import FittedModel
+from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Span
 from aspectra.report.tally import Block, Tally
 from aspectra.report.voices import Voice, VoiceCollector

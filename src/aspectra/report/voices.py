@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.fitted import FittedModel
+from aspectra.pipeline.model import FittedModel
 from aspectra.records import SENTIMENTS
 from aspectra.report.quotes import Candidate, choose_quotes, merit
 from aspectra.report.sampling import Reservoir

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from aspectra.kernels import scan
+from aspectra.records import Review
 from aspectra.text import language as languages
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Shard
@@ -70,6 +71,9 @@ class Vocabulary:
 
     def batch(self, texts: Sequence[str]) -> Batch:
         return Batch(texts, self.shard(split_words(texts)))
+
+    def batch_of(self, reviews: Sequence[Review]) -> Batch:
+        return self.batch([review.text for review in reviews])._replace(reviews=reviews)
 
     def shard(self, words: Words) -> Shard:
         return self.shard_maker(words.forms)(words, 0)

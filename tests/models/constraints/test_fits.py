@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from aspectra.fitting import fit
+from aspectra.pipeline.fit import fit
 from aspectra.records import Guidance
 from tests.models.lda import planted
 

@@ -2,9 +2,9 @@ import pytest
 
 from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.models.constraints import resolve
+from aspectra.pipeline.fit import prepare
 from aspectra.records import Guidance, Review
 from aspectra.settings import Settings, TextOptions
-from aspectra.training import prepare
 
 TEXT = "The waiter, the waitress and a server served cheap wine. Noisy tables, loud music, high prices."
 
@@ -68,7 +68,7 @@ def test_a_lexicons_unknown_words_are_counted(vocabulary):
         (
             [["cheap", "price"], ["prices", "wine"]],
             ["cheap", "wine"],
-            "must_link joins 'cheap' and 'price', and 'price' and 'prices' share a stem (--no-stem keeps "
+            "must_link joins 'cheap' and 'price', and 'price' and 'prices' share a stem (`stem=False` keeps "
             "them apart), and must_link joins 'prices' and 'wine'.",
         ),
         (

@@ -3,9 +3,9 @@
 import numpy as np
 
 from aspectra.models.lda.model import WordModel
+from aspectra.pipeline.fit import prepare
 from aspectra.records import Annotation, Guidance, Review, Span
 from aspectra.settings import InferenceOptions, Settings, TextOptions
-from aspectra.training import prepare
 
 WORDS = {
     "food": ["pizza", "pasta", "salad", "sauce", "cheese", "bread", "soup", "steak"],

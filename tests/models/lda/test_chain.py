@@ -14,8 +14,9 @@ from aspectra.models.lda.chain import Chain
 from aspectra.models.lda.model import WordModel
 from aspectra.models.lda.problem import pose
 from aspectra.models.lda.tokens import all_tokens, lay_out
+from aspectra.pipeline import corpus
+from aspectra.pipeline.fit import prepare
 from aspectra.records import Guidance
-from aspectra.training import corpus, prepare
 from tests.kernels.plain_gibbs import Plain
 from tests.models.lda import planted
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from aspectra.errors import AspectraError, AspectraWarning
-from aspectra.fitting import fit
 from aspectra.models.lda.labelling import LABELLINGS
 from aspectra.models.lda.model import WordModel
 from aspectra.models.lda.problem import default_topics
+from aspectra.pipeline.fit import fit
 from aspectra.records import Guidance
 from tests.models.lda import planted
 from tests.models.lda.planted import WORDS, classes_of, fitted, settings
@@ -129,17 +129,17 @@ def test_fewer_topics_than_aspects_gives_a_warning():
 @pytest.mark.parametrize(
     ("chosen", "message"),
     [
-        (settings(unit="word"), "--unit 'word'.*sentence, review"),
-        (settings(inference={"method": "em"}), "--inference 'em'"),
+        (settings(unit="word"), "`unit` 'word'.*sentence, review"),
+        (settings(inference={"method": "em"}), "`method` 'em'"),
         (settings(inference={"classes": "both"}), "summed, sampled"),
         (settings(inference={"labelling": "l3"}), "jaccard"),
-        (settings(inference={"thin": 0}), "--thin is 0"),
-        (settings(inference={"burn_in": -1}), "--burn-in is -1"),
+        (settings(inference={"thin": 0}), "`thin` is 0"),
+        (settings(inference={"burn_in": -1}), "`burn_in` is -1"),
         (settings(inference={"burn_in": 40}), "discard all 40"),
-        (settings("lda", inference={"classes": "sampled"}), "--classes sampled.*--model sslda"),
-        (settings("lda", inference={"labelling": "classes"}), "--labelling classes.*--model sslda"),
-        (settings(inference={"classes": "sampled", "method": "variational"}), "use --inference gibbs"),
-        (settings(inference={"labelling": "js"}), "Give --annotations"),
+        (settings("lda", inference={"classes": "sampled"}), "classes='sampled'.*model='sslda'"),
+        (settings("lda", inference={"labelling": "classes"}), "labelling='classes'.*model='sslda'"),
+        (settings(inference={"classes": "sampled", "method": "variational"}), "use `method='gibbs'`"),
+        (settings(inference={"labelling": "js"}), "Give `annotations`"),
         (replace(settings(), n_topics=70_000), "too many"),
     ],
 )

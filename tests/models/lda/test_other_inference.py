@@ -5,7 +5,7 @@ import pytest
 
 from aspectra.engine.checkpoints import CheckpointFile
 from aspectra.errors import AspectraError
-from aspectra.fitting import fit
+from aspectra.pipeline.fit import fit
 from aspectra.records import Guidance
 from tests.models.lda import planted
 
@@ -33,7 +33,7 @@ def test_seeds_decide_which_topic_takes_a_subject(method, seed):
 
 
 def test_one_seed_gives_one_model_on_any_number_of_threads(method, monkeypatch):
-    monkeypatch.setattr("aspectra.training.corpus.SHARD_CHARS", 15_000)
+    monkeypatch.setattr("aspectra.pipeline.corpus.SHARD_CHARS", 15_000)
     monkeypatch.setattr("aspectra.engine.threads._LEAST_WORDS", 1)
     one, two, seven, other = (
         planted.fitted(planted.settings("sslda", {"method": method}, iterations=12, seed=seed), threads=n)[0]
@@ -68,7 +68,7 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(method, tmp_path, monkeypatch):
 
 
 def test_constraints_are_refused(method):
-    with pytest.raises(AspectraError, match="--inference gibbs"):
+    with pytest.raises(AspectraError, match="`method='gibbs'`"):
         planted.fitted(
             planted.settings("lda", {"method": method}), guidance=Guidance(must_link=[["car", "tax"]])
         )

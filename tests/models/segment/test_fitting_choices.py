@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 from aspectra import Annotation, Guidance, Review, Span
-from aspectra.fitting import fit
 from aspectra.kernels.scan import COMMA
 from aspectra.models.segment import model as segment_model
 from aspectra.models.segment.guide import _guessed_shares
 from aspectra.models.segment.start import LEAST_TOPICS
+from aspectra.pipeline.fit import fit, prepare
 from aspectra.settings import Settings
-from aspectra.training import prepare
 from tests.models.lda import planted
 from tests.models.lda.planted import NAMED, WORDS
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from aspectra import Annotation, Guidance, Span, read_annotations, read_aspects, read_reviews
-from aspectra.fitted import FittedModel
-from aspectra.fitting import fit
+from aspectra.pipeline.fit import fit
+from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings
 from tests.models.lda import planted
 from tests.models.lda.planted import NAMED, SEEDS, WORDS

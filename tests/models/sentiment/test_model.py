@@ -7,15 +7,14 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from aspectra.fitting import fit
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
 from aspectra.models.sentiment import SentimentModel
 from aspectra.models.sentiment.learning import fit_sentiment
+from aspectra.pipeline.fit import fit, prepare
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Review, Span
 from aspectra.settings import Settings, TextOptions
 from aspectra.text.shard import COMMA, SENTENCE, Segments, split_at
-from aspectra.training import prepare
 
 # A made-up language, which no lexicon knows.
 PRAISE, BLAME = ["bala", "bimo", "buru", "beke"], ["zaga", "zilo", "zupu", "zeme"]

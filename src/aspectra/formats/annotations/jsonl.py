@@ -18,7 +18,9 @@ from aspectra.formats.annotations.fields import (
 from aspectra.records import Annotation, Span
 
 _REVIEW_KEYS = frozenset({"id", "text", "spans", "unscored"})
-_SPAN_KEYS = frozenset(Span.__dataclass_fields__) - {"extra"}
+# In 1.0 these keys were free for any use, so a value of another type stays in `extra`.
+_LATER_SPAN_KEYS = {"theme": str, "request": bool, "sentiment_confidence": float}
+_SPAN_KEYS = frozenset(Span.__dataclass_fields__) - {"extra", *_LATER_SPAN_KEYS}
 
 
 def recognises(fields: dict[str, Any]) -> bool:
@@ -34,6 +36,8 @@ def to_record(annotation: Annotation) -> dict[str, Any]:
     }
     if annotation.unscored:
         record["unscored"] = [list(bounds) for bounds in annotation.unscored]
+    if annotation.labelled_by:
+        record["labelled_by"] = annotation.labelled_by
     if annotation.extra:
         record.update(_other_keys(annotation.extra, _REVIEW_KEYS))
     return record
@@ -49,6 +53,7 @@ def _span_record(span: Span, text: str) -> dict[str, Any]:
         record["text"] = text[span.start : span.end]
     if span.discovered:
         record["discovered"] = True
+    record |= {key: value for key in _LATER_SPAN_KEYS if (value := getattr(span, key))}
     if span.explanation:
         record["explanation"] = {key: list(words) for key, words in span.explanation.items()}
     if span.fine_labels:
@@ -71,8 +76,10 @@ def from_record(record: Any, where: str, number: int = 1) -> Annotation:
         )
     spans = [_span(item, where) for item in as_objects(record["spans"], f'{where}: "spans"')]
     unscored = [_range(item, where) for item in as_list(record.get("unscored"), f'{where}: "unscored"')]
-    extra = _other_keys(record, _REVIEW_KEYS) or None
-    return validate(Annotation(as_id(record.get("id"), number), text, spans, unscored, extra), where)
+    extra = _other_keys(record, _REVIEW_KEYS)
+    by = extra.pop("labelled_by") if extra.get("labelled_by") == "model" else None
+    annotation = Annotation(as_id(record.get("id"), number), text, spans, unscored, extra or None, by)
+    return validate(annotation, where)
 
 
 def _span(item: dict[str, Any], where: str) -> Span:
@@ -81,6 +88,8 @@ def _span(item: dict[str, Any], where: str) -> Span:
     if confidence is not None and not (type(confidence) in (int, float) and 0 <= confidence <= 1):
         raise AspectraError(f'{where} "confidence" must be a number from 0 to 1, or left out.')
     reasons = as_object(item.get("explanation") or {}, f'{where} "explanation"')
+    extra = _other_keys(item, _SPAN_KEYS)
+    later = {key: extra.pop(key) for key, kind in _LATER_SPAN_KEYS.items() if type(item.get(key)) is kind}
     return Span(
         start=as_offset(item.get("start"), f'{where} "start"'),
         end=as_offset(item.get("end"), f'{where} "end"'),
@@ -92,7 +101,8 @@ def _span(item: dict[str, Any], where: str) -> Span:
         or None,
         fine_labels=as_texts(item.get("fine_labels"), f'{where} "fine_labels"'),
         rationales=as_texts(item.get("rationales"), f'{where} "rationales"'),
-        extra=_other_keys(item, _SPAN_KEYS) or None,
+        extra=extra or None,
+        **later,
     )
 
 

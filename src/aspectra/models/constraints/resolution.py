@@ -126,7 +126,7 @@ class _MustLinks:
 def _same_word(first: str, second: str) -> str:
     if aspect_key(first) == aspect_key(second):
         return f"{first!r} and {second!r} are the same word"
-    return f"{first!r} and {second!r} share a stem (--no-stem keeps them apart)"
+    return f"{first!r} and {second!r} share a stem (`stem=False` keeps them apart)"
 
 
 def _refuse_contradictions(

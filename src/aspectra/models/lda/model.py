@@ -83,9 +83,9 @@ class WordModel:
 
 def _gamma(rule: str, topics: Topics, posterior: Posterior, training: Training) -> np.ndarray:
     """float64[K, A + 1]: each topic's distribution over classes, by one of the labelling rules."""
-    shard, classes = training.annotated.batch.shard, training.annotated.classes
+    shard, classes = training.annotated.batch.shard, training.annotated.word_classes()
     n_classes = len(training.aspects) + 1
-    seeded = labelling.seed_evidence(topics.counts, training.seeds)
+    seeded = labelling.seed_evidence(topics.counts, training.seed_terms)
     if rule in labelling.DISTANCES:
         words = labelling.class_words(shard.terms, classes, len(topics.counts), n_classes)
         gaps = labelling.distances(rule, words, topics.beta)

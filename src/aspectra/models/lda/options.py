@@ -15,34 +15,34 @@ CLASSES = ("summed", "sampled")
 def check_settings(settings: Settings) -> None:
     """Refuse options that are wrong whatever the data."""
     options = settings.inference
-    _one_of("--unit", settings.unit, UNITS)
-    _one_of("--inference", options.method, METHODS)
-    _one_of("--classes", options.classes, CLASSES)
+    _one_of("`unit`", settings.unit, UNITS)
+    _one_of("`method`", options.method, METHODS)
+    _one_of("`classes`", options.classes, CLASSES)
     if options.labelling is not None:
-        _one_of("--labelling", options.labelling, LABELLINGS)
+        _one_of("`labelling`", options.labelling, LABELLINGS)
     if options.method == "variational" and (options.burn_in, options.thin) != (None, None):
         raise AspectraError(
             "Variational inference draws no samples, so it has no burn-in or thinning. "
-            "Leave those out, or use --inference gibbs."
+            "Leave those out, or use `method='gibbs'`."
         )
     if options.thin is not None and options.thin < 1:
-        raise AspectraError(f"--thin is {options.thin}. Give 1 to keep every sweep, or N to keep one in N.")
+        raise AspectraError(f"`thin` is {options.thin}. Give 1 to keep every sweep, or N to keep one in N.")
     if options.burn_in is not None and options.burn_in < 0:
-        raise AspectraError(f"--burn-in is {options.burn_in}. Give a number of sweeps, 0 or more.")
+        raise AspectraError(f"`burn_in` is {options.burn_in}. Give a number of sweeps, 0 or more.")
     if settings.iterations is not None and (options.burn_in or 0) >= settings.iterations:
         raise AspectraError(
-            f"--burn-in {options.burn_in} would discard all {settings.iterations} sweeps. "
-            "Make it smaller than --iterations."
+            f"`burn_in={options.burn_in}` would discard all {settings.iterations} sweeps. "
+            "Make it smaller than `iterations`."
         )
     if settings.model == "lda":
-        for flag, value in (("--classes", "sampled"), ("--labelling", "classes")):
+        for name, value in (("classes", "sampled"), ("labelling", "classes")):
             if value in (options.classes, options.labelling):
                 raise AspectraError(
-                    f"{flag} {value} needs tokens with classes, which LDA lacks. Use --model sslda."
+                    f"`{name}={value!r}` needs tokens with classes, which LDA lacks. Use `model='sslda'`."
                 )
     if options.classes == "sampled" and options.method != "gibbs":
         raise AspectraError(
-            f"--inference {options.method} sums the classes out. To sample them, use --inference gibbs."
+            f"`method={options.method!r}` sums the classes out. To sample them, use `method='gibbs'`."
         )
 
 
@@ -51,13 +51,13 @@ def check_guidance(training: Training) -> None:
     options = training.settings.inference
     if training.factors and options.method != "gibbs":
         raise AspectraError(
-            f"--inference {options.method} can't apply word constraints. "
-            "Use --inference gibbs, or take [constraints] out of the aspects file."
+            f"`method={options.method!r}` can't apply word constraints. "
+            "Use `method='gibbs'`, or take [constraints] out of the aspects file."
         )
-    if options.labelling in DISTANCES and not len(training.annotated.aspects):
+    if options.labelling in DISTANCES and not training.annotated.aspects[:, :-1].any():
         raise AspectraError(
-            f"--labelling {options.labelling} compares topics with the words of annotated spans, "
-            "and there are none. Give --annotations, or leave --labelling out."
+            f"`labelling={options.labelling!r}` compares topics with the words of annotated spans, "
+            "and there are none. Give `annotations`, or leave `labelling` out."
         )
 
 

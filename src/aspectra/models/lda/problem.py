@@ -22,7 +22,7 @@ def pose(training: Training) -> Problem:
     n_terms, n_classes = len(training.vocabulary.terms), len(training.aspects) + 1
     n_topics = _count_topics(training)
     supervised = settings.model == "sslda"
-    classes = training.annotated.classes if supervised else None
+    classes = training.annotated.word_classes() if supervised else None
     annotated = all_tokens(lay_out(training.annotated.batch.shard, settings.unit, classes=classes))
     owners = _deal_topics(training, n_topics, annotated.classes)
     if supervised:
@@ -35,7 +35,7 @@ def pose(training: Training) -> Problem:
         alpha[:], eta = np.median(earlier.alpha), earlier.eta
         alpha[: len(earlier.alpha)] = earlier.alpha
     sizes = word_prior.sum(axis=0)
-    for aspect, terms in enumerate(map(list, training.seeds)):
+    for aspect, terms in enumerate(map(list, training.seed_terms)):
         if len(own := np.flatnonzero(owners == aspect)):
             pseudo = np.ceil(_SEED_WEIGHT * training.vocabulary.term_counts[terms] + 1)
             word_prior[terms, own[sizes[own].argmax()]] += pseudo.astype(np.int32)
@@ -85,11 +85,11 @@ def _count_topics(training: Training) -> int:
     if n_topics > most:
         raise AspectraError(
             f"{n_topics:,} topics are too many: with {n_terms:,} terms the limit is {most:,}. "
-            "Give fewer --topics, or a higher --min-df."
+            "Give a lower `n_topics`, or a higher `min_df`."
         )
     if n_topics < len(training.aspects):
         warn(
-            f"--topics {n_topics} is fewer than the {len(training.aspects)} named aspects, "
+            f"`n_topics={n_topics}` is fewer than the {len(training.aspects)} named aspects, "
             "so some of them will get no topic. Raise it, or leave it out."
         )
     return n_topics

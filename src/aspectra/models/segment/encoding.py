@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aspectra.kernels.segments import Pieces
-from aspectra.models.encoder import load_encoder
+from aspectra.teachers.onnx import load_encoder
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, SENTENCE, split_at
 

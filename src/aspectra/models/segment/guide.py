@@ -98,8 +98,8 @@ def _guessed_shares(training: Training, scores: np.ndarray, lengths: np.ndarray)
     named = softmax(2 * scores[:, :-1])
     # Only pieces that the head is sure of count, or the shares would drift toward equal ones.
     found = (lengths * named.max(axis=1) ** 4) @ named + 1.0
-    mentions = np.array([training.vocabulary.term_counts[list(terms)].sum() for terms in training.seeds])
-    if all(training.seed_words) and mentions.all():
+    mentions = np.array([training.vocabulary.term_counts[list(terms)].sum() for terms in training.seed_terms])
+    if all(map(training.guidance.aspects.get, training.aspects)) and mentions.all():
         found = np.sqrt(found * mentions)
     return found / found.sum()
 

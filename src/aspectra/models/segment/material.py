@@ -20,7 +20,6 @@ SAMPLE_WORDS = 120_000
 PROBE_WORDS = 40_000
 ENCODED_WORDS = 6_000
 SEED_WEIGHT = 4.0
-IMPLIED_WEIGHT = 0.2
 
 
 class Earlier(NamedTuple):
@@ -76,8 +75,9 @@ def gather(training: Training, earlier: Earlier | None) -> Material:
     )
     view = features.view(annotated.batch, encoding)
     words = np.zeros((len(view.pieces.gaps), len(training.aspects) + 1), np.float32)
-    scored = np.flatnonzero(annotated.classes >= 0)
-    np.add.at(words, (np.searchsorted(view.pieces.edges, scored, "right") - 1, annotated.classes[scored]), 1)
+    classes = annotated.word_classes()
+    scored = np.flatnonzero(classes >= 0)
+    np.add.at(words, (np.searchsorted(view.pieces.edges, scored, "right") - 1, classes[scored]), 1)
     return Material(
         training=training,
         features=features,
@@ -103,30 +103,13 @@ def _even_sample(training: Training, n_words: int, filled: bool = False) -> Batc
 
 
 def _seed_examples(training: Training, features: Features, encoding: Encoding | None) -> Examples:
-    """A row for each seed's term. A phrase that only holds a seed counts for less than the seed itself."""
-    vocabulary, n_classes = training.vocabulary, len(training.aspects) + 1
-    rows: list[tuple[int, int, float, str]] = []
-    for aspect, name in enumerate(training.aspects):
-        given = [name.replace("_", " "), *training.seed_words[aspect]]
-        terms = [vocabulary.term_of(words) for words in given]
-        for term in training.seeds[aspect]:
-            implied = term not in terms and " " in vocabulary.terms[term]
-            rows.append((term, aspect, IMPLIED_WEIGHT if implied else 1.0, vocabulary.labels[term]))
-        if encoding:
-            # An encoder knows a word that the corpus lacks.
-            lacking = [
-                words for words, term in zip(given, terms, strict=True) if term not in training.seeds[aspect]
-            ]
-            rows += [(-1, aspect, 1.0, words) for words in lacking]
-
-    columns = np.array([row[0] for row in rows], np.int32)
+    """A row for each seed. An encoder also knows those that the corpus lacks."""
+    seeds = training.seeds
+    rows = np.flatnonzero((seeds.batch.shard.terms >= 0) | bool(encoding))
+    columns = seeds.batch.shard.terms[rows]
     known = np.flatnonzero(columns >= 0)
     shape = len(rows), len(features.weights)
     words = sparse.csr_array((np.ones(len(known), np.float32), (known, columns[known])), shape)
-    targets = np.zeros((len(rows), n_classes), np.float32)
-    for number, (_, aspect, weight, _) in enumerate(rows):
-        targets[number, aspect] = SEED_WEIGHT * weight
-    encoded = (
-        encoding.of_texts([row[3] for row in rows]) if encoding else np.empty((len(rows), 0), np.float32)
-    )
+    targets = (SEED_WEIGHT * seeds.weights[:, None] * seeds.aspects)[rows]
+    encoded = encoding.of_texts(seeds.batch.texts) if encoding else np.empty((len(rows), 0), np.float32)
     return Examples(words, np.full(len(rows), REVIEW, np.uint8), encoded, targets)

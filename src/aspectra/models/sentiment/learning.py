@@ -14,7 +14,7 @@ from aspectra.models.base import Training
 from aspectra.models.sentiment.clauses import Clauses
 from aspectra.models.sentiment.features import Features
 from aspectra.models.sentiment.lexicon import Lexicon, Weights, load_lexicon
-from aspectra.models.sentiment.model import NEGATIVE, NEUTRAL, NONE, POSITIVE, Learnt, SentimentModel
+from aspectra.models.sentiment.model import NEGATIVE, NEUTRAL, POSITIVE, Learnt, SentimentModel
 from aspectra.models.sentiment.regression import Examples, fit_logistic
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments, joined
@@ -50,13 +50,13 @@ def fit_sentiment(training: Training, previous: SentimentModel | None = None) ->
 
 def _neutral_band(sentiments: np.ndarray) -> float:
     """Say neutral about as readily as the annotations do. The default counts as 20 spans."""
-    given = sentiments[sentiments != NONE]
+    given = sentiments[sentiments.any(axis=1)].argmax(axis=1)
     share = (np.count_nonzero(given == NEUTRAL) + 20 * USUAL_NEUTRAL) / (len(given) + 20)
     return QUIET * float(np.clip(share / USUAL_NEUTRAL, 0.7, 4))
 
 
 def _learn(training: Training, lexicon: Lexicon, previous: Learnt) -> Learnt:
-    reviews = training.sample_reviews
+    reviews = training.sample.reviews
     shard = joined(training.sample.shard, training.annotated.batch.shard)
     features = Features.of(training.vocabulary, lexicon)
     clauses = features.clauses(shard)
@@ -130,14 +130,12 @@ def _base_rate(scores: np.ndarray) -> float:
 
 
 def _annotated(training: Training, features: Features) -> Examples:
-    annotated = training.annotated
-    polar = np.isin(annotated.sentiments, (NEGATIVE, POSITIVE))
-    spans = Segments(annotated.spans.first[polar], annotated.spans.last[polar])
-    return _examples(features, annotated.batch, spans, annotated.sentiments[polar] == POSITIVE)
+    polar = training.annotated.where(training.annotated.sentiments[:, [NEGATIVE, POSITIVE]].sum(axis=1) > 0)
+    return _examples(features, polar.batch, polar.segments, polar.sentiments[:, POSITIVE])
 
 
 def _pros_and_cons(training: Training, features: Features) -> Examples:
-    reviews = training.sample_reviews
+    reviews = training.sample.reviews
     pros, cons = [r.pros for r in reviews if r.pros], [r.cons for r in reviews if r.cons]
     batch = training.vocabulary.batch(pros + cons)
     edges = np.append(np.flatnonzero(features.clauses(batch.shard).breaks), batch.shard.n_words)

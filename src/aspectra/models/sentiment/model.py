@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from aspectra.engine.base import State
+from aspectra.models.base import SpanTable
 from aspectra.models.sentiment.lexicon import Lexicon, Weights
 from aspectra.models.sentiment.reading import Reading
 from aspectra.records import SENTIMENTS
@@ -41,6 +42,10 @@ class SentimentModel:
     learnt: Learnt
     lexicon: Lexicon
     quiet: float
+
+    def __call__(self, batch: Batch, spans: SpanTable) -> SpanTable:
+        sentiments, reasons = self.label(batch, spans.segments, spans.aspect_reasons is not None)
+        return spans._replace(sentiments=sentiments, sentiment_reasons=reasons)
 
     def label(
         self, batch: Batch, segments: Segments, explain: bool = False

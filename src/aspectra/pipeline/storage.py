@@ -1,27 +1,60 @@
 """What a model file holds. Later versions must go on reading what this one writes."""
 
-from dataclasses import asdict, replace
+import hashlib
+import json
+import unicodedata
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aspectra import limits
+from aspectra._version import __version__
 from aspectra.engine.base import State
 from aspectra.errors import AspectraError
-from aspectra.fitted.naming import Aspect, Naming
-from aspectra.fitted.origin import Origin
 from aspectra.formats import archive
 from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
 from aspectra.models.sentiment import SentimentModel
+from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.records import Guidance
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 from aspectra.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from aspectra.fitted.model import FittedModel
+    from aspectra.pipeline.model import FittedModel
 
 _TOPIC_ARRAYS = ("counts", "alpha", "gamma", "classes")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a model remembers of its inputs: hashes and counts, never text.
+
+    `hashes` has an entry for the fit and for each update. `annotated` holds `text_hash` values.
+    """
+
+    hashes: list[dict[str, str]]
+    unannotated: int
+    annotated: list[str]
+    skipped: dict[str, int]
+    version: str = __version__
+
+
+def text_key(text: str) -> str:
+    """What two copies of a review have in common, whatever their line ends and however accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def text_hash(text: str) -> str:
+    return digest(text_key(text))[:16]
+
+
+def digest(value: object) -> str:
+    """The SHA-256 of bytes, or of a value's JSON."""
+    if not isinstance(value, bytes):
+        value = json.dumps(value, default=lambda number: number.tolist()).encode()
+    return hashlib.sha256(value).hexdigest()
 
 
 def encode(fitted: "FittedModel") -> bytes:

@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aspectra import Annotation, Review
-from aspectra.fitted import Aspect
-from aspectra.fitted.lines import lines_of
-from aspectra.fitted.spans import Found, spans_of
 from aspectra.formats.annotations.jsonl import to_record
 from aspectra.formats.output.json_lines import json_line
+from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.lines import lines_of
+from aspectra.pipeline.spans import Found, spans_of
 from tests.fits import MODELS, quick_fit, reviews
 
 ASPECTS = [Aspect("food", False), Aspect('"café" \\ \u2028%b', True)]
+THEMES = ["cold food", '"slow" \u2028']
 TEXTS = st.text(st.sampled_from('a"\\/\n\x00\x7f\x85\u2028\u07ff\u0800😀') | st.characters(codec="utf-8"))
 
 
@@ -28,9 +29,16 @@ def both(given_reviews, ranges, confidence):
     numbers = np.arange(len(starts), dtype=np.int32)
     aspects, sentiments = numbers % len(ASPECTS), (numbers // 2 % 4 - 1).astype(np.int8)
     edges = np.cumsum([0, *map(len, ranges)])
-    found = Found(edges, starts, ends, aspects, sentiments, np.resize(confidence, len(starts)), None)
-    spans = spans_of(found, [review.text for review in given_reviews], ASPECTS)
-    return bytes(lines_of(found, given_reviews, ASPECTS)), plain_lines(zip(given_reviews, spans, strict=True))
+    confidence = np.resize(confidence, len(starts))
+    probabilities = np.outer(confidence[::-1], [1, 0.5, 0]).astype(np.float32)
+    themes = numbers % 3 - 1
+    found = Found(
+        edges, starts, ends, aspects, confidence, sentiments, probabilities, numbers % 5 == 0, themes
+    )
+    spans = spans_of(found, [review.text for review in given_reviews], ASPECTS, THEMES)
+    return bytes(lines_of(found, given_reviews, ASPECTS, THEMES)), plain_lines(
+        zip(given_reviews, spans, strict=True)
+    )
 
 
 @given(st.lists(st.builds(Review, TEXTS, TEXTS), max_size=4), st.integers(1, 5))

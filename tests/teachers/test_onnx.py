@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from aspectra.errors import AspectraError
-from aspectra.models import encoder
-from aspectra.models.encoder import load_encoder
-from aspectra.models.encoder_files import ALIASES, encoder_files
+from aspectra.teachers import onnx
+from aspectra.teachers.onnx import ALIASES, encoder_files, load_encoder
 
 TEXTS = [
     "The soup was delicious.",
@@ -30,7 +29,7 @@ def hub():
 
 @pytest.fixture(autouse=True)
 def forget_loaded_encoders():
-    encoder._load.cache_clear()
+    onnx._load.cache_clear()
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +78,7 @@ def test_the_end_of_a_long_text_counts(minilm):
 
 @pytest.mark.parametrize("length", [0, 1, 126, 127, 1000])
 def test_windows_hold_every_token_once(length):
-    pieces = encoder._even_pieces(list(range(length)), 126)
+    pieces = onnx._even_pieces(list(range(length)), 126)
     assert [token for piece in pieces for token in piece] == list(range(length))
     assert min(map(len, pieces)) + 1 >= max(map(len, pieces)) <= 126
 
@@ -87,7 +86,7 @@ def test_windows_hold_every_token_once(length):
 def test_recent_texts_are_computed_once_and_old_ones_forgotten(minilm, monkeypatch):
     computed, compute = [], minilm._compute
     monkeypatch.setattr(minilm, "_compute", lambda texts: computed.extend(texts) or compute(texts))
-    monkeypatch.setattr(encoder, "REMEMBERED", 2)
+    monkeypatch.setattr(onnx, "REMEMBERED", 2)
     first = minilm.encode(["uno", "dos", "uno", "tres"])
     assert np.array_equal(minilm.encode(["tres", "uno"]), first[[3, 0]])
     assert computed == ["uno", "dos", "tres", "uno"]
@@ -105,7 +104,7 @@ def test_a_folder_serves_the_same_model_and_changed_files_are_refused(minilm, fi
     assert np.array_equal(load_encoder(folder, minilm.fingerprint).encode(TEXTS), minilm.encode(TEXTS))
     tokenizer = tmp_path / "tokenizer.json"
     tokenizer.write_bytes(tokenizer.read_bytes().replace(b'"lowercase": true', b'"lowercase": false'))
-    encoder._load.cache_clear()
+    onnx._load.cache_clear()
     with pytest.raises(AspectraError, match="not the one that this model was fitted with"):
         load_encoder(folder, minilm.fingerprint)
 
@@ -133,7 +132,7 @@ def test_a_missing_network_says_what_to_do(hub, monkeypatch):
 
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(hub, "hf_hub_download", unreachable)
-    with pytest.raises(AspectraError, match=r"could not be downloaded.*--encoder FOLDER"):
+    with pytest.raises(AspectraError, match=r"could not be downloaded.*as `encoder`"):
         load_encoder("minilm")
 
 

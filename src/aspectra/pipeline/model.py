@@ -8,22 +8,23 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
-from aspectra.engine.blocks import Block, Source, runs
+from aspectra.engine.blocks import Block, Source, blocks, runs
 from aspectra.engine.driver import open_engine
 from aspectra.errors import AspectraError
-from aspectra.fitted import description, storage
-from aspectra.fitted.lines import lines_of
-from aspectra.fitted.naming import Aspect, Naming
-from aspectra.fitted.origin import Origin, text_hash
-from aspectra.fitted.spans import Finder, Found, spans_of
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
-from aspectra.models.base import Factor, Model
-from aspectra.models.encoder import load_encoder
+from aspectra.models.base import Factor, Model, SpanTable, Stage
 from aspectra.models.sentiment import SentimentModel
+from aspectra.pipeline import description, storage
+from aspectra.pipeline.aspects import Aspect, Naming
+from aspectra.pipeline.lines import lines_of
+from aspectra.pipeline.spans import Found, join, marked, placed, spans_of
+from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Guidance, Review, Span
 from aspectra.settings import Settings
+from aspectra.teachers.onnx import load_encoder
+from aspectra.text.batch import Batch
 from aspectra.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -69,6 +70,15 @@ class FittedModel:
     def aspects(self) -> list[Aspect]:
         return self.naming.aspects
 
+    @cached_property
+    def theme_names(self) -> list[str]:
+        return []
+
+    @property
+    def stages(self) -> list[Stage]:
+        """What happens to spans once they have an aspect, in order."""
+        return [self.sentiment, join]
+
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
         return description.describe(self)
@@ -77,13 +87,24 @@ class FittedModel:
         """Whether this review was among the annotated ones."""
         return text_hash(text) in self._annotated
 
+    def find(self, batch: Batch, explain: bool = False) -> SpanTable:
+        """The whole of extraction, for one batch."""
+        spans = marked(batch, self.model, self.naming, explain)
+        for stage in self.stages:
+            if len(spans.aspects):
+                spans = stage(batch, spans)
+        return spans
+
     def extract(
-        self, texts: Iterable[str], *, min_confidence: float = 0.0, explain: bool = False
+        self, texts: Iterable[str | Review], *, min_confidence: float = 0.0, explain: bool = False
     ) -> list[list[Span]]:
         """Each text's spans, worked out on the calling thread."""
         find = self._finding(min_confidence, explain)
+        reviews = (text if isinstance(text, Review) else Review("", text) for text in texts)
         return [
-            spans for run in runs(texts, len, BLOCK_CHARS) for spans in spans_of(find(run), run, self.aspects)
+            spans
+            for block in blocks(reviews, BLOCK_CHARS)
+            for spans in self._spans(block, find(block.reviews))
         ]
 
     def stream(
@@ -99,7 +120,7 @@ class FittedModel:
         """Each review with its spans, in order, in parallel and in flat memory."""
         find = self._finding(min_confidence, explain)
         for block, found in self._streamed(reviews, find, threads, client, progress):
-            yield from zip(block.reviews, spans_of(found, block.texts, self.aspects), strict=True)
+            yield from zip(block.reviews, self._spans(block, found), strict=True)
 
     def stream_lines(
         self,
@@ -113,7 +134,7 @@ class FittedModel:
         """What `stream` gives, as pieces of a JSON Lines file. Building no `Span` makes it much quicker."""
         find = self._finding(min_confidence, explain=False)
         for block, found in self._streamed(reviews, find, threads, client, progress):
-            yield lines_of(found, block.reviews, self.aspects)
+            yield lines_of(found, block.reviews, self.aspects, self.theme_names)
 
     def mixture(self, texts: Iterable[str]) -> np.ndarray:
         """float64[R, K]: each review's θ."""
@@ -128,7 +149,7 @@ class FittedModel:
         client: "Client | None" = None,
         progress: Progress = silent,
     ) -> Iterator[tuple[Review, list[float]]]:
-        for block, mixtures in self._streamed(reviews, self.mixture, threads, client, progress):
+        for block, mixtures in self._streamed(reviews, self._mixture, threads, client, progress):
             yield from zip(block.reviews, mixtures.tolist(), strict=True)
 
     def word_topics(self, texts: Iterable[str]) -> list[list[tuple[int, int, int]]]:
@@ -147,19 +168,26 @@ class FittedModel:
     def _annotated(self) -> frozenset[str]:
         return frozenset(self.origin.annotated)
 
-    def _finding(self, min_confidence: float, explain: bool) -> Callable[[list[str]], Found]:
+    def _finding(self, min_confidence: float, explain: bool) -> Callable[[list[Review]], Found]:
         if not 0 <= min_confidence <= 1:
-            raise AspectraError(f"--min-confidence is {min_confidence}. Give a probability, from 0 to 1.")
+            raise AspectraError(f"`min_confidence` is {min_confidence}. Give a probability, from 0 to 1.")
         return partial(self._find, min_confidence=min_confidence, explain=explain)
 
-    def _find(self, texts: list[str], min_confidence: float, explain: bool) -> Found:
-        finder = Finder(self.model, self.sentiment, self.naming)
-        return finder.find(self.vocabulary.batch(texts), min_confidence, explain)
+    def _find(self, reviews: list[Review], min_confidence: float, explain: bool) -> Found:
+        batch = self.vocabulary.batch_of(reviews)
+        spans = self.find(batch, explain)
+        return placed(batch, spans.where(spans.confidence >= min_confidence) if min_confidence else spans)
+
+    def _spans(self, block: Block, found: Found) -> Iterator[list[Span]]:
+        return spans_of(found, block.texts, self.aspects, self.theme_names)
+
+    def _mixture(self, reviews: list[Review]) -> np.ndarray:
+        return self.mixture(review.text for review in reviews)
 
     def _streamed(
         self,
         reviews: Iterable[Review],
-        task: Callable[[list[str]], R],
+        task: Callable[[list[Review]], R],
         threads: int | None,
         client: "Client | None",
         progress: Progress,

@@ -6,8 +6,8 @@ import pytest
 import safetensors
 
 from aspectra import AspectraError, __version__
-from aspectra.fitted import FittedModel
 from aspectra.formats import archive
+from aspectra.pipeline.model import FittedModel
 from tests.fits import LINKED, MODELS, quick_fit, texts
 
 

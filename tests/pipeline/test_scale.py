@@ -26,9 +26,9 @@ def peak(work):
 
 @pytest.mark.parametrize("model", ["segment", "sslda"])
 def test_ten_times_the_reviews_take_little_more_memory(model, monkeypatch):
-    monkeypatch.setattr("aspectra.training.corpus.SHARD_CHARS", 100_000)
-    monkeypatch.setattr("aspectra.training.corpus.SAMPLE_REVIEWS", 100)
-    monkeypatch.setattr("aspectra.fitted.model.BLOCK_CHARS", 100_000)
+    monkeypatch.setattr("aspectra.pipeline.corpus.SHARD_CHARS", 100_000)
+    monkeypatch.setattr("aspectra.pipeline.corpus.SAMPLE_REVIEWS", 100)
+    monkeypatch.setattr("aspectra.pipeline.model.BLOCK_CHARS", 100_000)
     fitted = quick_fit(model)
     options = {"iterations": 2, "text": TextOptions(language="en")}
 

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from aspectra import AspectraError, Guidance, TextOptions, fitting
+from aspectra import AspectraError, Guidance, TextOptions
+from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
 from tests.fits import LINKED, MODELS, annotations, quick_fit, reviews
 
@@ -43,24 +44,24 @@ def test_annotations_alone_are_enough(model):
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        (Settings(model="bert"), "--model"),
-        (Settings(n_topics=0), "--topics"),
-        (Settings(n_topics=2.5), "--topics"),
-        (Settings(n_topics=10**9), "--topics"),
-        (Settings(iterations=0), "--iterations"),
-        (Settings(alpha=0), "--alpha"),
-        (Settings(eta=float("nan")), "--eta"),
-        (Settings(phi=float("inf")), "--phi"),
-        (Settings(seed=-1), "--seed"),
-        (Settings(model="lda", unit="page"), "--unit"),
-        (Settings(text=TextOptions(min_df=0)), "--min-df"),
+        (Settings(model="bert"), "`model"),
+        (Settings(n_topics=0), "`n_topics"),
+        (Settings(n_topics=2.5), "`n_topics"),
+        (Settings(n_topics=10**9), "`n_topics"),
+        (Settings(iterations=0), "`iterations"),
+        (Settings(alpha=0), "`alpha"),
+        (Settings(eta=float("nan")), "`eta"),
+        (Settings(phi=float("inf")), "`phi"),
+        (Settings(seed=-1), "`random_state"),
+        (Settings(model="lda", unit="page"), "`unit"),
+        (Settings(text=TextOptions(min_df=0)), "`min_df"),
         (Settings(text=TextOptions(stop_words="english")), "stop_words"),
     ],
 )
 def test_bad_settings_are_refused_before_a_review_is_read(settings, named):
     unread = map(pytest.fail, ["a review was read"])
     with pytest.raises(AspectraError, match=named):
-        fitting.fit(unread, settings=settings)
+        fit(unread, settings=settings)
 
 
 def test_too_large_a_table_is_refused(monkeypatch):

@@ -3,8 +3,9 @@ import pytest
 
 from aspectra import Annotation, AspectraWarning, Guidance, Review, Span
 from aspectra.models.base import UNSCORED
+from aspectra.pipeline import corpus
+from aspectra.pipeline.fit import prepare
 from aspectra.settings import Settings
-from aspectra.training import corpus, prepare
 from tests.fits import reviews
 
 
@@ -19,9 +20,9 @@ def test_words_take_the_class_of_a_span_that_covers_any_of_them():
     text = "Great sushi, rude staff. See you soon"
     spans = [Span(2, 8, "food", "positive"), Span(13, 24, "service")]
     annotated = prepared([Annotation("1", text, spans, unscored=[(18, 28)])]).annotated
-    assert annotated.classes.tolist() == [0, 0, 1, 1, UNSCORED, 2, 2]
-    assert annotated.batch.strings(annotated.spans) == ["Great sushi", "rude staff"]
-    assert annotated.sentiments.tolist() == [2, -1]
+    assert annotated.word_classes().tolist() == [0, 0, 1, 1, UNSCORED, 2, 2]
+    assert annotated.batch.strings(annotated.segments) == ["Great sushi", "rude staff", "you soon"]
+    assert annotated.sentiments.tolist() == [[0, 0, 1], [0, 0, 0], [0, 0, 0]]
 
 
 def test_an_annotated_review_counts_once_however_it_is_spaced_and_accented():
@@ -29,7 +30,7 @@ def test_an_annotated_review_counts_once_however_it_is_spaced_and_accented():
     others = ["Café was fine yesterday", "Café was", ""]
     source = [Review("", text) for text in same + others]
     training = prepared([Annotation("1", same[0], [Span(0, 4, "food")])], source=source)
-    assert [review.text for review in training.sample_reviews] == others
+    assert [review.text for review in training.sample.reviews] == others
 
 
 def test_a_span_without_words_is_reported():
@@ -39,7 +40,9 @@ def test_a_span_without_words_is_reported():
 
 def test_seeds_include_the_name_and_survive_the_stop_list():
     training = prepared(guidance=Guidance({"wine_price": ["before", "Wine List"]}))
-    assert {"wine", "before", "wine list"} <= {training.vocabulary.labels[term] for term in training.seeds[0]}
+    assert {"wine", "before", "wine list"} <= {
+        training.vocabulary.labels[term] for term in training.seed_terms[0]
+    }
 
 
 def test_an_unknown_seed_gets_near_matches():
@@ -51,8 +54,8 @@ def test_an_unknown_seed_gets_near_matches():
 def test_the_sample_is_bounded_even_and_the_same_for_any_shards(limit, value, monkeypatch):
     monkeypatch.setattr(corpus, limit, value)
     numbered = [Review(str(number), review.text) for number, review in enumerate(reviews())]
-    whole = prepared(source=numbered).sample_reviews
+    whole = prepared(source=numbered).sample.reviews
     monkeypatch.setattr(corpus, "SHARD_CHARS", 12_000)
-    assert prepared(source=numbered).sample_reviews == whole
+    assert prepared(source=numbered).sample.reviews == whole
     assert 25 < len(whole) <= 45
     assert np.diff([int(review.id) for review in whole]).max() < 2 * len(numbered) / len(whole)

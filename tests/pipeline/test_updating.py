@@ -3,8 +3,11 @@ from functools import cache
 
 import pytest
 
-from aspectra import Annotation, AspectraError, AspectraWarning, Guidance, Span, fitting
-from aspectra.fitted import Aspect, FittedModel, editing
+from aspectra import Annotation, AspectraError, AspectraWarning, Guidance, Span
+from aspectra.pipeline import aspects as editing
+from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.fit import fit
+from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings
 from tests.fits import MODELS, annotations, reviews
 
@@ -12,13 +15,13 @@ from tests.fits import MODELS, annotations, reviews
 @cache
 def last_year(model):
     settings = Settings(model=model, n_topics=14, iterations=60)
-    return FittedModel.from_bytes(fitting.fit(reviews()[:200], annotations(), settings=settings).to_bytes())
+    return FittedModel.from_bytes(fit(reviews()[:200], annotations(), settings=settings).to_bytes())
 
 
 def update(previous, labels=None, guidance=None, new=slice(200, None), **changes):
     labels = annotations() if labels is None else labels
     settings = replace(previous.settings, **changes)
-    return fitting.fit(reviews()[new], labels, guidance or Guidance(), settings, previous=previous)
+    return fit(reviews()[new], labels, guidance or Guidance(), settings, previous=previous)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -68,7 +71,7 @@ def test_seeds_are_remembered():
 
 def test_mistakes_are_named():
     old = last_year("sslda")
-    with pytest.raises(AspectraError, match="can't change --model or --topics"):
+    with pytest.raises(AspectraError, match="can't change `model` or `n_topics`"):
         update(old, model="lda", n_topics=3)
     with pytest.raises(AspectraError, match="all the annotations"):
         update(old, labels=[])

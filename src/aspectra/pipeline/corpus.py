@@ -1,21 +1,23 @@
 """From a stream of reviews to an engine's shards, in passes that each site makes over its own blocks."""
 
-import hashlib
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import accumulate, chain
 from operator import itemgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from aspectra.engine.arena import Arena, thaw
-from aspectra.engine.blocks import Block
+from aspectra.engine.blocks import Block, Source
 from aspectra.engine.driver import Driver
 from aspectra.engine.threads import ThreadEngine
-from aspectra.records import Review
-from aspectra.text.builder import Tally, tally
+from aspectra.pipeline.storage import digest, text_key
+from aspectra.records import Annotation, Guidance, Review
+from aspectra.settings import TextOptions
+from aspectra.text.builder import Tally, build_vocabulary, make_analyser, tally
+from aspectra.text.language import DETECTOR
 from aspectra.text.vocabulary import Analyser, Vocabulary
 from aspectra.text.words import Words, split_words
 
@@ -29,31 +31,63 @@ _GOLDEN = 0x9E3779B97F4A7C15
 _Ranked = tuple[int, int, Review]
 
 
-class Survey(NamedTuple):
-    """`sample` is in the corpus's order, and `digests` holds a hash of each block."""
-
-    sample: list[Review]
-    digests: list[str]
+def unannotated(reviews: Iterable[Review], annotations: Sequence[Annotation]) -> Source:
+    """A review that is also annotated counts once, as an annotation."""
+    return Source(reviews, SHARD_CHARS, _IsAnnotated(annotations) if annotations else None)
 
 
-def survey(engine: Driver) -> Survey:
-    """Split the engine's blocks into words, which stay on its sites for `count` and `encode`."""
+def survey(engine: Driver) -> tuple[list[Review], str]:
+    """Split the engine's blocks into words, which stay on its sites. Returns a sample and a hash."""
     samples, digests = zip(*engine.on_sites(_split), strict=True)
     ranked = sorted(_thinned(chain.from_iterable(samples)), key=itemgetter(1))
-    return Survey([review for _, _, review in ranked], list(chain.from_iterable(digests)))
+    return [review for _, _, review in ranked], digest("".join(chain.from_iterable(digests)).encode())
 
 
-def count(engine: Driver, analyser: Analyser) -> Tally:
-    total, *others = engine.on_sites(_count, analyser)
+def choose_vocabulary(
+    engine: Driver,
+    sample: Sequence[Review],
+    annotations: Sequence[Annotation],
+    guidance: Guidance,
+    options: TextOptions,
+    old: Vocabulary | None,
+) -> Vocabulary:
+    annotated = [annotation.text for annotation in annotations]
+    texts = [review.text for review in sample] + annotated
+    constrained = [word for group in (*guidance.must_link, *guidance.cannot_link) for word in group]
+    kept = sorted({*constrained, *(seed for seeds in guidance.aspects.values() for seed in seeds)})
+    if old:
+        options = replace(options, language=old.language, stop_words=tuple(old.analyser.stop_words))
+    analyser = make_analyser(options, texts, kept)
+    counts, *others = engine.on_sites(_count, analyser)
     for other in others:
-        total.add(other)
-    return total
+        counts.add(other)
+    if counts.n_reviews > len(sample):
+        # A large fit has more need of the memory than a later one has of the time.
+        DETECTOR.unload()
+    own = split_words(annotated)
+    counts.add(tally(own.forms, [own], analyser))
+    words = split_words(texts)
+    return build_vocabulary(counts, words, analyser, options, kept=kept, apart=constrained, previous=old)
 
 
 def encode(engine: Driver, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     """Make the shards. Returns each term's count, and the number of reviews that have no term."""
     counts, unusable = zip(*engine.on_sites(_encode, vocabulary), strict=True)
     return np.sum(counts, axis=0), sum(unusable)
+
+
+class _IsAnnotated:
+    def __init__(self, annotations: Sequence[Annotation]) -> None:
+        self._keys = {text_key(annotation.text) for annotation in annotations}
+        self._openings = set(map(_opening, self._keys))
+
+    def __call__(self, review: Review) -> bool:
+        # The opening rules out nearly every review, at a fraction of the cost of its whole key.
+        return _opening(review.text) in self._openings and text_key(review.text) in self._keys
+
+
+def _opening(text: str) -> str:
+    return text_key(" ".join(text.split(maxsplit=3)[:3]))
 
 
 def _thinned(candidates: Iterable[_Ranked]) -> list[_Ranked]:
@@ -65,7 +99,7 @@ def _thinned(candidates: Iterable[_Ranked]) -> list[_Ranked]:
 
 def _digest(reviews: list[Review]) -> str:
     columns = ((r.text, str(r.rating), r.pros or "", r.cons or "") for r in reviews)
-    return hashlib.sha256("\0".join(map("\1".join, columns)).encode(errors="surrogatepass")).hexdigest()
+    return digest("\0".join(map("\1".join, columns)).encode(errors="surrogatepass"))
 
 
 def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
@@ -78,13 +112,13 @@ def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
     digests, frozen, none = [], [], np.empty(0, np.int32)
     # In an arena of their own, the words go as soon as the shards are made.
     with closing(Arena()) as arena:
-        for block, words, digest in site.map(split, site.blocks):
+        for block, words, hashed in site.map(split, site.blocks):
             numbers = np.array([forms.setdefault(form, len(forms)) for form in words.forms], np.int32)
             bare = Words(words.review_start, numbers.take(words.numbers), words.gaps, none, none, [])
             frozen.append(arena.freeze((bare, block.first)))
             numbered = enumerate(block.reviews, block.first)
             sample = _thinned(sample + [(n * _GOLDEN % 2**64, n, review) for n, review in numbered])
-            digests.append(digest)
+            digests.append(hashed)
     site.shared |= {"forms": list(forms), "words": frozen}
     return sample, digests
 

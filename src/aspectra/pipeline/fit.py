@@ -1,0 +1,193 @@
+"""A fit, or an update, from top to bottom."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from aspectra._version import __version__
+from aspectra.engine.base import NoCheckpoint
+from aspectra.engine.checkpoints import CheckpointFile
+from aspectra.engine.driver import Driver, open_engine
+from aspectra.engine.threads import ThreadEngine, thread_count
+from aspectra.errors import AspectraError, warn
+from aspectra.models import model_class
+from aspectra.models.base import Previous, Training
+from aspectra.models.constraints import resolve
+from aspectra.models.sentiment.learning import fit_sentiment
+from aspectra.pipeline import checks, corpus, labels
+from aspectra.pipeline.aspects import name_classes
+from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.storage import Origin, digest, text_hash
+from aspectra.progress import Progress, silent
+from aspectra.records import Annotation, Guidance, Review
+from aspectra.settings import Settings
+from aspectra.teachers.onnx import load_encoder
+from aspectra.text.language import DETECTOR
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+R = TypeVar("R")
+
+
+def fit(
+    reviews: Iterable[Review],
+    annotations: Iterable[Annotation] = (),
+    guidance: Guidance = Guidance(),  # noqa: B008 (it is frozen)
+    settings: Settings = Settings(),  # noqa: B008
+    *,
+    previous: FittedModel | None = None,
+    threads: int | None = None,
+    client: "Client | None" = None,
+    checkpoint: CheckpointFile | None = None,
+    progress: Progress = silent,
+) -> FittedModel:
+    """Fit a model, or add to a `previous` one. The options after that one never change the result."""
+    annotated, guidance = labels.reconciled(annotations, guidance)
+    settings = checks.checked(settings)
+    if previous:
+        checks.check_update(settings, annotated, previous)
+        annotated, guidance = labels.continuing(annotated, guidance, previous)
+    if settings.encoder:
+        load_encoder(settings.encoder).threads = threads
+
+    def learn(engine: Driver) -> FittedModel:
+        training, origin = _read(engine, reviews, annotated, guidance, settings, previous, progress)
+        if checkpoint:
+            inputs = origin.hashes[-1] | {"settings": digest(asdict(settings)), "code": __version__}
+            checkpoint.attach(engine, inputs)
+            training = replace(training, checkpoint=checkpoint)
+
+        learn_sentiment = partial(fit_sentiment, training, previous.sentiment if previous else None)
+        # BLAS adds up in an order that depends on its number of threads.
+        with threadpool_limits(1), _meanwhile(learn_sentiment, threads) as wait_for_sentiment:
+            model = model_class(settings.model).fit(training)
+            progress("Learning sentiment", 0, None)
+            sentiment = wait_for_sentiment()
+        naming = name_classes(model.topics, training, previous)
+        return FittedModel(
+            settings, training.vocabulary, model, sentiment, naming, guidance, training.factors, origin
+        )
+
+    with ExitStack() as stack:
+        if client and not checkpoint:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="aspectra-"))
+            checkpoint = CheckpointFile(Path(folder, "checkpoint"))
+        engine = stack.enter_context(open_engine(threads, client))
+        if not (settings.text.language or previous):
+            stack.enter_context(_meanwhile(DETECTOR.load, threads))
+        return engine.surviving(partial(learn, engine))
+
+
+@contextmanager
+def prepare(
+    reviews: Iterable[Review],
+    annotations: Iterable[Annotation],
+    guidance: Guidance,
+    settings: Settings,
+    threads: int | None = None,
+) -> Iterator[Training]:
+    """A `Training` on threads, for driving a model directly."""
+    with closing(ThreadEngine(threads)) as engine:
+        yield _read(engine, reviews, *labels.reconciled(annotations, guidance), settings, None, silent)[0]
+
+
+def _read(
+    engine: Driver,
+    reviews: Iterable[Review],
+    annotations: Sequence[Annotation],
+    guidance: Guidance,
+    settings: Settings,
+    previous: FittedModel | None,
+    progress: Progress,
+) -> tuple[Training, Origin]:
+    """Fill an empty engine with the corpus, choose its vocabulary, and put the guidance into its terms."""
+    engine.take(corpus.unannotated(reviews, annotations), progress)
+    sample, reviews_digest = corpus.survey(engine)
+
+    progress("Choosing terms", 0, None)
+    old = previous.vocabulary if previous else None
+    vocabulary = corpus.choose_vocabulary(engine, sample, annotations, guidance, settings.text, old)
+    checks.check_size(settings.n_topics, len(vocabulary.terms))
+    vocabulary.term_counts, unusable = corpus.encode(engine, vocabulary)
+
+    old_aspects = previous.naming.classes if previous else ()
+    aspects = sorted(labels.aspect_names(annotations, guidance).union(old_aspects))
+    annotated = labels.from_annotations(annotations, aspects, vocabulary)
+    terms = annotated.batch.shard.terms
+    vocabulary.term_counts += np.bincount(terms[terms >= 0], minlength=len(vocabulary.terms))
+    if not vocabulary.term_counts.any():
+        raise AspectraError(
+            f"{getattr(reviews, 'name', 'The reviews')}: there are no usable words, only stop words, "
+            "numbers or words rarer than `min_df`. Check the text column, or lower `min_df`."
+        )
+    carried = None
+    if previous:
+        carried = Previous(previous.model, old_aspects, np.arange(len(previous.vocabulary.terms)))
+        vocabulary.term_counts[carried.terms] += previous.vocabulary.term_counts
+
+    training = Training(
+        settings=settings,
+        guidance=guidance,
+        vocabulary=vocabulary,
+        aspects=aspects,
+        engine=engine,
+        sample=vocabulary.batch_of(sample),
+        annotated=annotated,
+        seeds=labels.from_seeds(guidance, aspects, vocabulary),
+        factors=resolve(guidance, vocabulary),
+        progress=progress,
+        checkpoint=NoCheckpoint(),
+        previous=carried,
+    )
+    labels.warn_of_unguided(training)
+    return training, _origin(training, annotations, reviews_digest, unusable, previous)
+
+
+def _origin(
+    training: Training,
+    annotations: Sequence[Annotation],
+    reviews_digest: str,
+    unusable: int,
+    previous: FittedModel | None,
+) -> Origin:
+    evidence = [
+        (one.text, [(span.start, span.end, span.aspect, span.sentiment) for span in one.spans], one.unscored)
+        for one in annotations
+    ]
+    hashes = {
+        "reviews": reviews_digest,
+        "annotations": digest(evidence),
+        "aspects": digest(asdict(training.guidance)),
+    }
+    earlier = previous.origin if previous else Origin([], 0, [], {})
+    if previous:
+        hashes["model to update"] = digest(previous.to_bytes())
+    if training.engine.n_reviews and any(each["reviews"] == reviews_digest for each in earlier.hashes):
+        warn(
+            "The model already holds these reviews, so they will count twice. An update takes only new ones."
+        )
+    return Origin(
+        hashes=[*earlier.hashes, hashes],
+        unannotated=earlier.unannotated + training.engine.n_reviews,
+        annotated=sorted({*earlier.annotated, *(text_hash(one.text) for one in annotations)}),
+        skipped={"no usable words": unusable} if unusable else {},
+    )
+
+
+@contextmanager
+def _meanwhile(work: Callable[[], R], threads: int | None) -> Iterator[Callable[[], R]]:
+    """Start `work`, and give a function that waits for its result. On one thread, that function does it."""
+    if thread_count(threads) == 1:
+        yield work
+        return
+    with ThreadPoolExecutor(1, thread_name_prefix="aspectra") as pool:
+        yield pool.submit(work).result

@@ -1,0 +1,155 @@
+"""From a model's labelled segments, through the stages, to spans that a person can read."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from aspectra.kernels.scan import widen
+from aspectra.models.base import Model, Reasons, SpanTable
+from aspectra.pipeline.aspects import Aspect, Naming
+from aspectra.records import SENTIMENTS, Span
+from aspectra.text.batch import Batch
+from aspectra.text.shard import JOINED, SENTENCE, Segments
+from aspectra.text.words import code_points
+
+_MOST_REASONS = 5
+SENTIMENT_OF = (*SENTIMENTS, None)
+
+
+class Found(NamedTuple):
+    """A `SpanTable` placed in its texts, cheap to send. Review r has spans edges[r] : edges[r + 1]."""
+
+    edges: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    aspects: np.ndarray
+    confidence: np.ndarray
+    sentiments: np.ndarray
+    sentiment_probabilities: np.ndarray
+    requests: np.ndarray
+    themes: np.ndarray
+    explanations: list[dict[str, list[str]]] | None = None
+
+    @property
+    def sentiment_confidence(self) -> np.ndarray:
+        """float64[S]: the probability of each span's own sentiment, or 0."""
+        own = self.sentiment_probabilities[np.arange(len(self.sentiments)), self.sentiments]
+        return np.round(own.astype(np.float64) * (self.sentiments >= 0), 3)
+
+
+def marked(batch: Batch, model: Model, naming: Naming, explain: bool) -> SpanTable:
+    """The segments that have an aspect. A review without a single term has none."""
+    shard = batch.shard
+    if not shard.n_words:
+        none = np.empty(0, np.int32)
+        return SpanTable.of(Segments(none, none), none, none)
+    segments, classes, confidence, reasons = model.label(batch, explain)
+    aspects = naming.numbers(classes)
+    usable = np.diff(np.searchsorted(np.flatnonzero(shard.terms >= 0), shard.review_start)) > 0
+    spans = SpanTable.of(segments, aspects, confidence, reasons)
+    return spans.where((aspects >= 0) & usable[shard.review_of(segments.first)])
+
+
+def join(batch: Batch, spans: SpanTable) -> SpanTable:
+    """The stage that makes one span of neighbours in a sentence that say the same."""
+    first, last = spans.segments
+    opens = batch.shard.gaps[first] >= SENTENCE
+    opens[0] = True
+    opens[1:] |= first[1:] != last[:-1]
+    for column in (spans.aspects, spans.sentiments, spans.requests):
+        opens[1:] |= column[1:] != column[:-1]
+    heads = np.flatnonzero(opens)
+    tails = np.append(heads[1:], len(first))
+    segments = Segments(first[heads], last[tails - 1])
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values * (last - first), heads, axis=-1) / (segments.last - segments.first)
+
+    def merged(reasons: Reasons | None) -> Reasons | None:
+        """Each part's strongest word comes before any part's second."""
+        return reasons and [
+            [word for _, word in sorted(chain.from_iterable(map(enumerate, reasons[head:tail])))]
+            for head, tail in zip(heads.tolist(), tails.tolist(), strict=True)
+        ]
+
+    return spans.where(heads)._replace(
+        segments=segments,
+        confidence=np.round(mean(spans.confidence), 3),
+        sentiment_probabilities=mean(spans.sentiment_probabilities.T).T.astype(np.float32),
+        aspect_reasons=merged(spans.aspect_reasons),
+        sentiment_reasons=merged(spans.sentiment_reasons),
+    )
+
+
+def placed(batch: Batch, spans: SpanTable) -> Found:
+    """The spans with offsets into their texts, which take in the brackets and marks that belong to them."""
+    shard, (first, last) = batch.shard, spans.segments
+    edges = np.searchsorted(first, shard.review_start)
+    starts, ends = shard.starts[first], shard.ends[last - 1]
+    widen(*code_points(batch.texts), edges, starts, ends)
+    explanations = None
+    if spans.aspect_reasons is not None and spans.sentiment_reasons is not None:
+        explanations = [
+            {"aspect": _spelled(batch, aspect), "sentiment": _spelled(batch, sentiment)}
+            for aspect, sentiment in zip(spans.aspect_reasons, spans.sentiment_reasons, strict=True)
+        ]
+    return Found(
+        edges,
+        starts,
+        ends,
+        spans.aspects,
+        spans.confidence,
+        spans.sentiments,
+        spans.sentiment_probabilities,
+        spans.requests,
+        spans.themes,
+        explanations,
+    )
+
+
+def _spelled(batch: Batch, reasons: Sequence[int]) -> list[str]:
+    """The words as they are written, with the whole phrase where a word opens one."""
+    shard = batch.shard
+    words: dict[str, str] = {}
+    for word in reasons:
+        last = word
+        while last + 1 < shard.n_words and shard.gaps[last + 1] == JOINED and shard.terms[last + 1] < 0:
+            last += 1
+        spelling = batch.texts[int(shard.review_of(np.asarray(word)))][shard.starts[word] : shard.ends[last]]
+        words[spelling.lower()] = words.get(spelling.lower(), spelling)
+        if len(words) == _MOST_REASONS:
+            break
+    return list(words.values())
+
+
+def spans_of(
+    found: Found, texts: Sequence[str], aspects: Sequence[Aspect], themes: Sequence[str]
+) -> Iterator[list[Span]]:
+    """Each review's spans."""
+    starts, ends = found.starts.tolist(), found.ends.tolist()
+    reviews = np.repeat(np.arange(len(texts)), np.diff(found.edges)).tolist()
+    names, discovered = [aspect.name for aspect in aspects], [aspect.discovered for aspect in aspects]
+    numbers = found.aspects.tolist()
+    # A column at a time, which is several times quicker than a loop over spans.
+    spans = list(
+        map(
+            Span,
+            starts,
+            ends,
+            map(names.__getitem__, numbers),
+            map(SENTIMENT_OF.__getitem__, found.sentiments.tolist()),
+            [texts[review][start:end] for review, start, end in zip(reviews, starts, ends, strict=True)],
+            found.confidence.tolist(),
+            map(discovered.__getitem__, numbers),
+            found.explanations or repeat(None),
+            repeat(()),
+            repeat(()),
+            repeat(None),
+            map([*themes, None].__getitem__, found.themes.tolist()),
+            found.requests.tolist(),
+            [probability or None for probability in found.sentiment_confidence.tolist()],
+        )
+    )
+    return (spans[low:high] for low, high in pairwise(found.edges.tolist()))

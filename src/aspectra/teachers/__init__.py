@@ -1,0 +1,1 @@
+"""Whatever labels clauses slowly and well: pretrained encoders, and a language model."""
