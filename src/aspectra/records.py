@@ -35,6 +35,7 @@ class Span:
 
     Extraction fills `text`, `confidence`, `discovered` and, on request, `explanation`, which maps
     "aspect" and "sentiment" to the words that decided each. `extra` keeps a file's unknown keys.
+    `request` says that it asks for something, and `sentiment_confidence` is its sentiment's probability.
     """
 
     start: int
@@ -48,6 +49,9 @@ class Span:
     fine_labels: tuple[str, ...] = ()
     rationales: tuple[str, ...] = ()
     extra: Mapping[str, Any] | None = None
+    theme: str | None = None
+    request: bool = False
+    sentiment_confidence: float | None = None
 
 
 @dataclass(slots=True)
@@ -55,6 +59,8 @@ class Annotation:
     """A review with its spans, marked by a person or extracted by a model.
 
     Spans are in order and don't overlap. `unscored` holds ranges whose labels are incomplete.
+    `labelled_by` is "model" for a language model's labels, and None for a person's. `review_labels` maps
+    aspects to sentiments where the review was classified as a whole, with no place marked.
     """
 
     id: str
@@ -62,12 +68,21 @@ class Annotation:
     spans: Sequence[Span] = ()
     unscored: Sequence[tuple[int, int]] = ()
     extra: Mapping[str, Any] | None = None
+    labelled_by: str | None = None
+    review_labels: Mapping[str, Sentiment | None] | None = None
 
 
 @dataclass(frozen=True)
 class Guidance:
-    """What an aspects file holds: each aspect's seed words (there may be none), and word constraints."""
+    """What an aspects file holds: each aspect's seed words (there may be none), and word constraints.
+
+    `descriptions` has a line about an aspect, `excluded` the words that are not of an aspect, and `themes`
+    a few phrases or sentences for each theme that the user defines.
+    """
 
     aspects: Mapping[str, Sequence[str]] = field(default_factory=dict)
     must_link: Sequence[Sequence[str]] = ()
     cannot_link: Sequence[Sequence[str]] = ()
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    themes: Mapping[str, Sequence[str]] = field(default_factory=dict)
