@@ -1,7 +1,7 @@
 """What every annotation must satisfy, whichever format it came from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from unicodedata import normalize
@@ -25,6 +25,12 @@ def validate(annotation: Annotation, where: str) -> Annotation:
         if span.sentiment is not None and span.sentiment not in SENTIMENTS:
             raise AspectraError(
                 f"{where}: {span.sentiment!r} is not a sentiment. Use positive, negative, neutral or none."
+            )
+    for aspect, sentiment in (annotation.review_labels or {}).items():
+        if not (isinstance(aspect, str) and aspect.strip()) or sentiment not in (None, *SENTIMENTS):
+            raise AspectraError(
+                f"{where}: `review_labels` has {aspect!r}: {sentiment!r}. "
+                "Give each aspect's name positive, negative, neutral or None."
             )
     for start, end in annotation.unscored:
         check_range(start, end, text, f"{where}: the unscored range")
@@ -63,12 +69,21 @@ def spellings(names: Iterable[str]) -> dict[str, str]:
     return {name: chosen[aspect_key(name)] for name in counts}
 
 
+def aspects_of(annotation: Annotation) -> list[str]:
+    """The aspect of each span, and those of the review as a whole."""
+    return [*(span.aspect for span in annotation.spans), *(annotation.review_labels or ())]
+
+
+def renamed(annotation: Annotation, names: Mapping[str, str]) -> Annotation:
+    """The annotation with each aspect under the name that `names` gives it."""
+    spans = [replace(span, aspect=names[span.aspect]) for span in annotation.spans]
+    labels = {names[aspect]: sentiment for aspect, sentiment in (annotation.review_labels or {}).items()}
+    return replace(annotation, spans=spans, review_labels=labels or None)
+
+
 def unify_aspects(annotations: Sequence[Annotation]) -> list[Annotation]:
     """The annotations with one spelling for each aspect."""
-    spelling = spellings(span.aspect for annotation in annotations for span in annotation.spans)
+    spelling = spellings(aspect for annotation in annotations for aspect in aspects_of(annotation))
     if all(name == chosen for name, chosen in spelling.items()):
         return list(annotations)
-    return [
-        replace(annotation, spans=[replace(span, aspect=spelling[span.aspect]) for span in annotation.spans])
-        for annotation in annotations
-    ]
+    return [renamed(annotation, spelling) for annotation in annotations]

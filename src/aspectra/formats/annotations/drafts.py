@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from aspectra.records import Span
+from aspectra.records import Sentiment, Span
 from aspectra.wording import counted
 
 Range = tuple[int, int]
@@ -54,6 +54,8 @@ class Draft:
     annotator: str = ""
     final: bool = False
     extra: Mapping[str, Any] | None = None
+    labelled_by: str | None = None
+    review_labels: Mapping[str, Sentiment | None] | None = None
 
 
 def join_sentences(id: str, sentences: Sequence[Sentence], where: str) -> Draft:

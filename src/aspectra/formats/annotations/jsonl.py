@@ -15,7 +15,7 @@ from aspectra.formats.annotations.fields import (
     as_text,
     as_texts,
 )
-from aspectra.records import Annotation, Span
+from aspectra.records import SENTIMENTS, Annotation, Span
 
 _REVIEW_KEYS = frozenset({"id", "text", "spans", "unscored"})
 # In 1.0 these keys were free for any use, so a value of another type stays in `extra`.
@@ -38,6 +38,8 @@ def to_record(annotation: Annotation) -> dict[str, Any]:
         record["unscored"] = [list(bounds) for bounds in annotation.unscored]
     if annotation.labelled_by:
         record["labelled_by"] = annotation.labelled_by
+    if annotation.review_labels:
+        record["review_labels"] = dict(annotation.review_labels)
     if annotation.extra:
         record.update(_other_keys(annotation.extra, _REVIEW_KEYS))
     return record
@@ -78,8 +80,14 @@ def from_record(record: Any, where: str, number: int = 1) -> Annotation:
     unscored = [_range(item, where) for item in as_list(record.get("unscored"), f'{where}: "unscored"')]
     extra = _other_keys(record, _REVIEW_KEYS)
     by = extra.pop("labelled_by") if extra.get("labelled_by") == "model" else None
-    annotation = Annotation(as_id(record.get("id"), number), text, spans, unscored, extra or None, by)
-    return validate(annotation, where)
+    labels = extra.pop("review_labels") if _are_review_labels(extra.get("review_labels")) else None
+    id = as_id(record.get("id"), number)
+    return validate(Annotation(id, text, spans, unscored, extra or None, by, labels), where)
+
+
+def _are_review_labels(value: Any) -> bool:
+    items = value.items() if isinstance(value, dict) else ()
+    return bool(items) and all(name.strip() and felt in (None, *SENTIMENTS) for name, felt in items)
 
 
 def _span(item: dict[str, Any], where: str) -> Span:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
@@ -130,7 +130,18 @@ def vote(views: Sequence[Annotation]) -> Annotation:
         views[0],
         spans=spans,
         unscored=[kept for r in union(unscored, touching=True) if (kept := trim(text, *r))],
+        review_labels=_vote_on_labels([view.review_labels for view in views if view.review_labels]),
     )
+
+
+def _vote_on_labels(views: Sequence[Mapping[str, Sentiment | None]]) -> dict[str, Sentiment | None] | None:
+    """The whole-text labels that at least half give. A label says "somewhere", so a tie costs little."""
+    votes = defaultdict(list)
+    for view in views:
+        for aspect, sentiment in view.items():
+            votes[aspect_key(aspect)].append((aspect, sentiment))
+    kept = [given for given in votes.values() if 2 * len(given) >= len(views)]
+    return {given[0][0]: common_sentiment(sentiment for _, sentiment in given) for given in kept} or None
 
 
 def _span_at(spans: Sequence[Span], offset: int) -> Span | None:

@@ -118,9 +118,8 @@ def _from_json(records: Sequence[Record], name: str, tally: Tally) -> list[Draft
     drafts = []
     for fields, number, where in records:
         review = jsonl.from_record(fields, where, number)
-        drafts.append(
-            Draft(review.id, review.text, where, [*review.spans], [*review.unscored], extra=review.extra)
-        )
+        draft = Draft(review.id, review.text, where, [*review.spans], [*review.unscored], extra=review.extra)
+        drafts.append(replace(draft, labelled_by=review.labelled_by, review_labels=review.review_labels))
     return drafts
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from aspectra.errors import AspectraError
@@ -41,8 +42,11 @@ def settle(drafts: Sequence[Draft], tally: Tally) -> list[Annotation]:
 def _view(drafts: Sequence[Draft], tally: Tally) -> Annotation:
     """All that one annotator said about one review, perhaps in several passes."""
     first = drafts[0]
+    view = Annotation(
+        first.id, first.text, first.marks, first.unscored, first.extra, first.labelled_by, first.review_labels
+    )
     if len(drafts) == 1 and all(one.end <= other.start for one, other in pairwise(first.marks)):
-        return Annotation(first.id, first.text, first.marks, first.unscored, first.extra)
+        return view
     spans, disputed = separate(first.text, [mark for draft in drafts for mark in draft.marks])
     for _ in disputed:
         tally.add("overlap", "of different aspects left unscored", first.where)
@@ -51,4 +55,4 @@ def _view(drafts: Sequence[Draft], tally: Tally) -> Annotation:
         [bounds for draft in drafts for bounds in draft.unscored] if all(d.unscored for d in drafts) else []
     )
     ranges = [bounds for bounds in union([*unscored, *disputed], touching=True) if trim(first.text, *bounds)]
-    return Annotation(first.id, first.text, spans, ranges, first.extra)
+    return replace(view, spans=spans, unscored=ranges)
