@@ -23,6 +23,9 @@ MAX_SHEET_CELLS = 50_000_000
 # Levels of nesting in JSON and XML.
 MAX_NESTING = 100
 
+# Named aspects in a model. Schemes in use have 5 to 100.
+MAX_ASPECTS = 1_000
+
 # Topics in a model (K).
 MAX_TOPICS = 10_000
 
@@ -41,3 +44,11 @@ def review_too_long(text: str, where: str) -> AspectraError:
         f"{where}: the review has {len(text):,} characters, over the limit of {MAX_REVIEW_CHARS:,}. "
         "Split it, or check that it is a single review."
     )
+
+
+def check_aspects(count: int) -> None:
+    if count > MAX_ASPECTS:
+        raise AspectraError(
+            f"The annotations and the aspects name {count:,} aspects, over the limit of {MAX_ASPECTS:,}. "
+            "Merge them into broader ones, or check that each label is an aspect and not a review's words."
+        )

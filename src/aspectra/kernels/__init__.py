@@ -1,10 +1,36 @@
 """Numba functions over plain arrays. They know nothing of the rest of the package."""
 
 import atexit
+import hashlib
+import re
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
 import numba
+
+_IMPORT = re.compile(rb"^from [\w.]*kernels\.(\w+) import", re.MULTILINE)
+
+
+def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """`numba.njit`, with these options. The kernel is cached, and releases the GIL."""
+    if function is None:
+        return partial(kernel, **options)
+    # Numba checks only the kernel's own file, though what it calls in others is compiled into it too.
+    # It names the cache after the function, so a name that follows those files keeps the cache fresh.
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
+    return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **options)(function)
+
+
+@cache
+def _digest(file: Path) -> str:
+    """Of a module, and of every module of kernels that it imports."""
+    source = file.read_bytes()
+    imported = (_digest(file.with_name(f"{name.decode()}.py")) for name in _IMPORT.findall(source))
+    return hashlib.sha256(source + "".join(imported).encode()).hexdigest()[:8]
 
 
 def _probe() -> None:

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+CALLER = """
+from aspectra.kernels import kernel
+from kernels.middle import middle
+
+@kernel
+def outer():
+    return middle()
+"""
+MIDDLE = CALLER.replace("middle", "last").replace("outer", "middle")
+LAST = """
+from aspectra.kernels import kernel
+
+@kernel
+def last():
+    return {}
+"""
+RUN = "from kernels.caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
+
+
+def test_a_kernel_is_compiled_again_when_only_its_callees_callee_changes(tmp_path):
+    folder = tmp_path / "kernels"
+    folder.mkdir()
+    (folder / "caller.py").write_text(CALLER)
+    (folder / "middle.py").write_text(MIDDLE)
+
+    def result_and_hits(value):
+        (folder / "last.py").write_text(LAST.format(value))
+        return subprocess.check_output([sys.executable, "-B", "-c", RUN], cwd=tmp_path, text=True).split()
+
+    assert [result_and_hits(value) for value in (1, 1, 2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
