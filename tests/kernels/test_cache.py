@@ -3,7 +3,7 @@ import sys
 
 CALLER = """
 from aspectra.kernels import kernel
-from kernels.middle import middle
+from own_kernels.middle import middle
 
 @kernel
 def outer():
@@ -17,11 +17,11 @@ from aspectra.kernels import kernel
 def last():
     return {}
 """
-RUN = "from kernels.caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
+RUN = "from own_kernels.caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
 
 
 def test_a_kernel_is_compiled_again_when_only_its_callees_callee_changes(tmp_path):
-    folder = tmp_path / "kernels"
+    folder = tmp_path / "own_kernels"
     folder.mkdir()
     (folder / "caller.py").write_text(CALLER)
     (folder / "middle.py").write_text(MIDDLE)
