@@ -1,4 +1,4 @@
-"""Real Chromium. A test fails if one of its pages logs an error or asks for anything outside."""
+"""Real Chromium and Firefox. A test fails if one of its pages logs an error or asks for anything outside."""
 
 import shutil
 from urllib.parse import urlsplit
@@ -6,15 +6,17 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
-PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+from tests.browser.firefox import launch
+
+
+def installed(*names):
+    return next(filter(None, map(shutil.which, names)), None) or pytest.skip(f"{names[0]} is not on PATH")
 
 
 # Not for the session: Playwright holds the thread's event loop, which other tests need.
 @pytest.fixture(scope="module")
 def browser():
-    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
+    program = installed("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -61,3 +63,11 @@ def new_page(browser, problems):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def firefox(tmp_path_factory):
+    """A new Firefox takes seconds to start, so one test should walk a whole path in it."""
+    with launch(installed("firefox", "firefox-esr"), tmp_path_factory.mktemp("firefox")) as window:
+        yield window
+        assert window.evaluate("window.problems") == []
