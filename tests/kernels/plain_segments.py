@@ -6,7 +6,8 @@ from itertools import pairwise, product
 import numpy as np
 
 from aspectra.kernels.scan import SENTENCE
-from aspectra.kernels.segments import LONGEST
+
+LONGEST = 6
 
 
 def cutting_probability(cuts, pieces, hazard):

@@ -125,7 +125,7 @@ def test_folding_in_reaches_the_fixed_point_of_its_update():
     rng = np.random.default_rng(0)
     beta, alpha = rng.dirichlet(np.full(6, 0.5), 5).T.astype(np.float32, "C"), np.full(5, 0.8, np.float32)
     terms = rng.integers(6, size=9).astype(np.int32)
-    chances = fold_in(terms, np.array([0, 1, 9]), beta, alpha)
+    chances = fold_in(terms, np.array([0, 1, 9]), beta, alpha, 10)
     for doc in (slice(0, 1), slice(1, 9)):
         weights = beta[terms[doc]] * (alpha + chances[doc].sum(axis=0) - chances[doc])
         np.testing.assert_allclose(chances[doc], weights / weights.sum(axis=1, keepdims=True), atol=0.02)

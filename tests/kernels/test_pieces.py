@@ -4,12 +4,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aspectra.kernels.pieces import LONGEST_PIECE, SHORT_CLAUSE, STRIDE, leads, piece_edges, spread
+from aspectra.kernels.pieces import leads, piece_edges, spread
 from aspectra.kernels.scan import COMMA, CONJUNCTION, JOINED, REVIEW, SPACE
+
+SHORT_CLAUSE, STRIDE, LONGEST_PIECE = 10, 4, 12
 
 
 def edges_of(terms, gaps):
-    return piece_edges(np.array(terms, np.int32), np.array(gaps, np.uint8)).tolist()
+    return piece_edges(
+        np.array(terms, np.int32), np.array(gaps, np.uint8), SHORT_CLAUSE, STRIDE, LONGEST_PIECE
+    ).tolist()
 
 
 @given(st.lists(st.tuples(st.integers(-1, 1), st.sampled_from([SPACE] * 12 + [JOINED, CONJUNCTION, COMMA]))))

@@ -8,8 +8,9 @@ from aspectra.kernels import segments
 from aspectra.kernels.pieces import piece_edges
 from aspectra.kernels.random import stream
 from aspectra.kernels.scan import COMMA, CONJUNCTION, REVIEW, SENTENCE, SPACE
-from aspectra.kernels.segments import LONGEST, Chain, Draws, Pieces
+from aspectra.kernels.segments import Chain, Draws, Pieces
 from tests.kernels import plain_segments as plain
+from tests.kernels.plain_segments import LONGEST
 
 N_TERMS = 5
 GAPS = {
@@ -28,6 +29,7 @@ def review(gaps, owner=(0, 1, 1)):
         owner=np.array(owner, np.int32),
         alpha=rng.uniform(0.3, 1.5, len(owner)),
         hazard=rng.uniform(0.1, 0.7, (REVIEW + 1, 6)),
+        longest=LONGEST,
     )
     pieces = Pieces(np.array([0, len(gaps)]), edges, np.array(gaps, np.uint8))
     return terms, pieces, rng.uniform(0.5, 2, (len(gaps), 2)).astype(np.float32), chain

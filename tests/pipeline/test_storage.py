@@ -57,9 +57,9 @@ def test_another_kind_of_file(content):
 
 def test_a_newer_format(data):
     newer = with_header(
-        data, lambda header: header["__metadata__"].update(aspectra='{"format": 2, "version": "9.1"}')
+        data, lambda header: header["__metadata__"].update(aspectra='{"format": 3, "version": "9.1"}')
     )
-    with pytest.raises(AspectraError, match=r"format 2, from aspectra 9\.1.*Upgrade"):
+    with pytest.raises(AspectraError, match=r"format 3, from aspectra 9\.1.*Upgrade"):
         FittedModel.from_bytes(newer)
 
 
@@ -91,6 +91,22 @@ def test_no_changed_byte_goes_unnoticed(data):
     ],
 )
 def test_arrays_that_do_not_fit_together(data, name, change):
-    document, arrays = archive.unpack(data, "model")
+    document, arrays, _ = archive.unpack(data, "model")
     with pytest.raises(AspectraError, match="damaged"):
         FittedModel.from_bytes(archive.pack(document, arrays | {name: change(arrays[name])}))
+
+
+@pytest.mark.parametrize(("model", "name", "value"), [("segment", "scorer_weight", 5), ("lda", "rounds", 1)])
+def test_extraction_goes_by_the_config_in_the_file(model, name, value):
+    fitted = quick_fit(model)
+    document, arrays, _ = archive.unpack(fitted.to_bytes(), "model")
+    document["config"]["model"][name] = value
+    assert FittedModel.from_bytes(archive.pack(document, arrays)).extract(texts()) != fitted.extract(texts())
+
+
+@pytest.mark.parametrize("section", [{"rounds": 10}, {"rounds": 1.5, "sentence_votes": 2}])
+def test_a_config_with_a_missing_or_wrong_number(data, section):
+    document, arrays, _ = archive.unpack(data, "model")
+    document["config"]["model"] = section
+    with pytest.raises(AspectraError, match="damaged"):
+        FittedModel.from_bytes(archive.pack(document, arrays))

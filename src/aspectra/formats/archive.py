@@ -15,7 +15,7 @@ from aspectra import limits
 from aspectra._version import __version__
 from aspectra.errors import AspectraError
 
-FORMAT = 1
+FORMAT = 2
 
 # One metadata key only, since safetensors writes several in an order that changes from run to run.
 _KEY = "aspectra"
@@ -34,7 +34,8 @@ def pack(document: Mapping[str, Any], arrays: Arrays) -> bytes:
     return safetensors.numpy.save(tensors, {_KEY: json.dumps(label)})
 
 
-def unpack(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def unpack(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, np.ndarray], int]:
+    """The document, the arrays and the number of their format."""
     label = _check_header(data, len(data), name)
     try:
         tensors = safetensors.numpy.load(data)
@@ -43,7 +44,7 @@ def unpack(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, np.ndarray
         document = json.loads(tensors.pop(_DOCUMENT).tobytes())
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise damaged(name, error) from None
-    return document, tensors
+    return document, tensors, label["format"]
 
 
 def read(path: str | os.PathLike[str]) -> bytes:

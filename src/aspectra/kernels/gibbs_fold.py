@@ -3,8 +3,6 @@
 import numpy as np
 from numba import njit
 
-_ROUNDS = 10
-
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _total(values: np.ndarray) -> np.float32:
@@ -19,7 +17,9 @@ def _total(values: np.ndarray) -> np.float32:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def fold_in(terms: np.ndarray, doc_start: np.ndarray, beta: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def fold_in(
+    terms: np.ndarray, doc_start: np.ndarray, beta: np.ndarray, alpha: np.ndarray, rounds: int
+) -> np.ndarray:
     """float32[T, K]: each token's distribution over topics, by iterating (CVB0, Asuncion et al. 2009)
 
         q_i(k) ∝ β[w_i, k] · (α_k + Σ q_j(k) over the document's other tokens j)
@@ -30,7 +30,7 @@ def fold_in(terms: np.ndarray, doc_start: np.ndarray, beta: np.ndarray, alpha: n
     q = np.zeros((len(terms), n_topics), np.float32)
     in_doc, weights = np.empty(n_topics, np.float32), np.empty(n_topics, np.float32)
     for d in range(len(doc_start) - 1):
-        for turn in range(_ROUNDS):
+        for turn in range(rounds):
             in_doc.fill(0)
             for i in range(doc_start[d], doc_start[d + 1]):
                 for k in range(n_topics):

@@ -5,18 +5,16 @@ from numba import njit
 
 from aspectra.kernels.scan import CONJUNCTION, JOINED
 
-SHORT_CLAUSE = 10
-STRIDE = 4
-LONGEST_PIECE = 12
-
 
 @njit(cache=True, nogil=True)
-def piece_edges(terms: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+def piece_edges(
+    terms: np.ndarray, gaps: np.ndarray, short_clause: int, stride: int, longest: int
+) -> np.ndarray:
     """The words that begin a piece, and then the number of words.
 
-    A piece begins at punctuation and at a conjunction. A clause of more than `SHORT_CLAUSE` words may also
-    be cut at a plain space before a term, at most every `STRIDE` words. No piece has more than
-    `LONGEST_PIECE` terms, which keeps products of probabilities in range.
+    A piece begins at punctuation and at a conjunction. A clause of more than `short_clause` words may also
+    be cut at a plain space before a term, at most every `stride` words. No piece has more than
+    `longest` terms, which keeps products of probabilities in range.
     """
     edges = np.empty(len(terms) + 1, np.int64)
     n = start = 0
@@ -29,8 +27,8 @@ def piece_edges(terms: np.ndarray, gaps: np.ndarray) -> np.ndarray:
             if terms[word] < 0:
                 continue
             held += 1
-            roomy = end - start > SHORT_CLAUSE and word - edges[n] >= STRIDE and end - word >= STRIDE
-            if held == LONGEST_PIECE or (roomy and gaps[word] != JOINED):
+            roomy = end - start > short_clause and word - edges[n] >= stride and end - word >= stride
+            if held == longest or (roomy and gaps[word] != JOINED):
                 n += 1
                 edges[n], held = word, 0
         n += 1

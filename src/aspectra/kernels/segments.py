@@ -1,7 +1,7 @@
 """Segmentation LDA as a semi-Markov chain.
 
 A review is a row of pieces, the runs of words between places where a cut may fall. A segment is up to
-`LONGEST` pieces with one topic. Given θ, a cutting of the review with a topic for each segment has the weight
+`longest` pieces with one topic. Given θ, a cutting of the review with a topic for each segment has the weight
 
     Π over segments of  θ[k] · P(no cut inside, a cut at its end) · Π over its pieces of emission[piece, k]
 
@@ -16,7 +16,6 @@ from numba import njit
 from aspectra.kernels.random import pick, stream, uniform
 from aspectra.kernels.scan import SENTENCE
 
-LONGEST = 6
 FIXED_POINT = 1 << 16
 
 # Sums over topics may be reordered, so that they are vectorised. The order is the same in every run.
@@ -43,6 +42,7 @@ class Chain(NamedTuple):
     owner: np.ndarray
     alpha: np.ndarray
     hazard: np.ndarray
+    longest: int
 
 
 class Draws(NamedTuple):
@@ -81,7 +81,7 @@ def _filter(emission: np.ndarray, prior: np.ndarray, theta: np.ndarray, back: np
         product[:] = theta
         total = 0.0
         back[p] = 0.0
-        for length in range(LONGEST):
+        for length in range(prior.shape[1]):
             if prior[p, length] == 0:
                 break
             mass = 0.0
@@ -91,7 +91,7 @@ def _filter(emission: np.ndarray, prior: np.ndarray, theta: np.ndarray, back: np
             back[p, length] = mass * prior[p, length]
             total += back[p, length]
         scale = 1 / total
-        for length in range(LONGEST):
+        for length in range(prior.shape[1]):
             back[p, length] *= scale
         for k in range(len(theta)):
             emission[p, k] *= scale
@@ -105,8 +105,8 @@ def _cut_prior(edges: np.ndarray, gaps: np.ndarray, hazard: np.ndarray, prior: n
     prior[: len(gaps)] = 0.0
     for first in range(len(gaps)):
         survival = 1.0
-        for p in range(first, min(first + LONGEST, len(gaps))):
-            if p + 1 == len(gaps) or gaps[p + 1] >= SENTENCE or p - first + 1 == LONGEST:
+        for p in range(first, min(first + prior.shape[1], len(gaps))):
+            if p + 1 == len(gaps) or gaps[p + 1] >= SENTENCE or p - first + 1 == prior.shape[1]:
                 prior[p, p - first] = survival
                 break
             cut = hazard[gaps[p + 1], min(edges[p + 1] - edges[first], hazard.shape[1] - 1)]
@@ -124,7 +124,7 @@ def _smooth(
     used, product = np.zeros_like(theta), np.empty_like(theta)
     for p in range(len(emission) - 1, -1, -1):
         product[:] = theta
-        for length in range(LONGEST):
+        for length in range(prior.shape[1]):
             if prior[p, length] == 0:
                 break
             ends[p - length] += ends[p + 1] * back[p, length]
@@ -144,12 +144,16 @@ def _smooth(
 
 @njit(cache=True, nogil=True)
 def _workspace(
-    pieces: Pieces, low: int, high: int, n_topics: int
+    pieces: Pieces, low: int, high: int, chain: Chain
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     most = 0
     for review in range(low, high):
         most = max(most, pieces.review_start[review + 1] - pieces.review_start[review])
-    return np.empty((most, n_topics)), np.empty((most, LONGEST)), np.empty((most, LONGEST))
+    return (
+        np.empty((most, len(chain.alpha))),
+        np.empty((most, chain.longest)),
+        np.empty((most, chain.longest)),
+    )
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST)
@@ -163,7 +167,7 @@ def posteriors(
     n_reviews, n_topics = len(pieces.review_start) - 1, len(chain.alpha)
     found = np.empty((len(pieces.gaps), n_topics), np.float32)
     mixtures = np.empty((n_reviews, n_topics))
-    emissions, prior, back = _workspace(pieces, 0, n_reviews, n_topics)
+    emissions, prior, back = _workspace(pieces, 0, n_reviews, chain)
     sums = np.empty((len(emissions) + 1, n_topics))
     for review in range(n_reviews):
         first, last = pieces.review_start[review], pieces.review_start[review + 1]
@@ -186,7 +190,7 @@ def posteriors(
 @njit(cache=True, nogil=True)
 def log_likelihood(terms: np.ndarray, pieces: Pieces, chain: Chain) -> float:
     """log p(words) with θ at its prior mean, less the words' log probability under the background."""
-    emissions, prior, back = _workspace(pieces, 0, len(pieces.review_start) - 1, len(chain.alpha))
+    emissions, prior, back = _workspace(pieces, 0, len(pieces.review_start) - 1, chain)
     theta, no_evidence = chain.alpha / chain.alpha.sum(), np.ones(chain.owner.max() + 1, np.float32)
     total = 0.0
     for review in range(len(pieces.review_start) - 1):
@@ -239,7 +243,7 @@ def sweep(
     """
     seed, number, offset, low, high = place
     counts, used, log_weight = sums
-    emissions, prior, back = _workspace(pieces, low, high, len(chain.alpha))
+    emissions, prior, back = _workspace(pieces, low, high, chain)
     theta, product = np.empty_like(chain.alpha), np.empty_like(chain.alpha)
     for review in range(low, high):
         first, last = pieces.review_start[review], pieces.review_start[review + 1]

@@ -231,7 +231,10 @@ class Model(Protocol):
         """float64[R, K]: each review's θ."""
 
     def state(self) -> tuple[dict[str, Any], State]:
-        """What the model file stores besides `topics` and `estimate`: JSON values and arrays."""
+        """What the model file stores besides `topics` and `estimate`: JSON values and arrays.
+
+        The value "config" holds the model's section of the config.
+        """
 
     @classmethod
     def restore(

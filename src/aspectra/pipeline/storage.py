@@ -17,6 +17,7 @@ from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
 from aspectra.models.sentiment import SentimentModel
 from aspectra.pipeline.aspects import Aspect, Naming
+from aspectra.pipeline.migration import from_format_1
 from aspectra.records import Guidance
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 from aspectra.text.vocabulary import Vocabulary
@@ -76,6 +77,9 @@ def encode(fitted: "FittedModel") -> bytes:
         "factors": [factor._asdict() for factor in fitted.factors],
         "estimate": fitted.model.estimate,
     }
+    document["config"] = {
+        part: values.pop("config") for part, (values, _) in parts.items() if "config" in values
+    }
     document |= {part: values for part, (values, _) in parts.items()}
     arrays = {f"{part}.{name}": array for part, (_, state) in parts.items() for name, array in state.items()}
     return archive.pack(document, arrays)
@@ -83,8 +87,12 @@ def encode(fitted: "FittedModel") -> bytes:
 
 def decode(data: bytes, name: str) -> dict[str, Any]:
     """The fields of a `FittedModel`."""
-    document, arrays = archive.unpack(data, name)
+    document, arrays, number = archive.unpack(data, name)
     try:
+        if number == 1:
+            document, arrays = from_format_1(document, arrays)
+        for part, section in document["config"].items():
+            document[part]["config"] = section
         return _fields(document, arrays)
     except AspectraError:
         raise

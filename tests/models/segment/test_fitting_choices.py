@@ -7,9 +7,7 @@ import pytest
 
 from aspectra import Annotation, Guidance, Review, Span
 from aspectra.kernels.scan import COMMA
-from aspectra.models.segment import model as segment_model
-from aspectra.models.segment.guide import _guessed_shares
-from aspectra.models.segment.start import LEAST_TOPICS
+from aspectra.models.segment.fit import LEAST_TOPICS, _guessed_shares
 from aspectra.pipeline.fit import fit, prepare
 from aspectra.settings import Settings
 from tests.models.lda import planted
@@ -59,7 +57,7 @@ def test_a_comma_is_cut_more_often_if_the_annotations_change_aspect_there():
         spans = [Span(0, text.index(","), "food"), Span(text.index(",") + 2, len(text), second)]
         labels = [Annotation(f"c{number}", f"{text} {number}", spans) for number in range(30)]
         model = fitted(planted.reviews(), planted.annotations(10) + labels).model
-        return model.decoder.chain.hazard[COMMA, 3]
+        return model.chain.hazard[COMMA, 3]
 
     assert hazard("service") > hazard("food") + 0.2
 
@@ -73,9 +71,9 @@ def test_an_aspect_whose_seeds_occur_more_is_guessed_larger_if_every_aspect_has_
     assert food / price == pytest.approx(ratio, rel=0.1)
 
 
-def test_text_that_no_discovered_aspect_is_likely_for_stays_unmarked(monkeypatch):
+def test_text_that_no_discovered_aspect_is_likely_for_stays_unmarked():
     model = fitted(planted.reviews(), planted.annotations(20))
     texts = ["The car garage valet street. The pizza pasta salad."]
     assert [span.discovered for span in model.extract(texts)[0]] == [True, False]
-    monkeypatch.setattr(segment_model, "LEAST_DISCOVERED", 1.01)
+    model.model.config = replace(model.model.config, least_discovered=1.01)
     assert [span.aspect for span in model.extract(texts)[0]] == ["food"]

@@ -1,10 +1,11 @@
 """LDA and SS-LDA as aspect models."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 
+from aspectra.config import WordModelConfig
 from aspectra.engine.base import State
 from aspectra.models.base import Labelled, Topics, Training
 from aspectra.models.lda import labelling
@@ -29,10 +30,11 @@ class WordModel:
     topics: Topics
     unit: str
     soft: bool
+    config: WordModelConfig = WordModelConfig()  # noqa: RUF009 (it is frozen)
     estimate: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        self._reader = Reader(self.topics.beta, self.topics.alpha, self.unit)
+        self._reader = Reader(self.topics.beta, self.topics.alpha, self.unit, self.config.rounds)
 
     @classmethod
     def fit(cls, training: Training) -> Self:
@@ -53,7 +55,8 @@ class WordModel:
     def label(self, batch: Batch, explain: bool = False) -> Labelled:
         votes = self._votes()
         n_aspects = self.topics.gamma.shape[1] - 1
-        return label_clauses(batch.shard, self._reader.project(batch.shard, votes), n_aspects, explain)
+        by_word = self._reader.project(batch.shard, votes)
+        return label_clauses(batch.shard, by_word, n_aspects, self.config.sentence_votes, explain)
 
     def word_topics(self, batch: Batch) -> np.ndarray:
         return self._reader.word_topics(batch.shard)
@@ -62,11 +65,11 @@ class WordModel:
         return self._reader.mixture(batch.shard)
 
     def state(self) -> tuple[dict[str, Any], State]:
-        return {"unit": self.unit, "soft": self.soft}, {}
+        return {"unit": self.unit, "soft": self.soft, "config": asdict(self.config)}, {}
 
     @classmethod
     def restore(cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary) -> Self:
-        return cls(topics, values["unit"], values["soft"])
+        return cls(topics, values["unit"], values["soft"], WordModelConfig.restore(values["config"]))
 
     def _votes(self) -> np.ndarray:
         """float32[K, classes]: what a token in each topic gives to each class, discovered ones included."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from aspectra.config import WordModelConfig
 from aspectra.kernels.gibbs_fold import fold_in, multiply
 from aspectra.models.lda.tokens import UNITS
 from aspectra.text.shard import Shard
@@ -12,10 +13,12 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 class Reader:
-    def __init__(self, beta: np.ndarray, alpha: np.ndarray, unit: str) -> None:
+    def __init__(
+        self, beta: np.ndarray, alpha: np.ndarray, unit: str, rounds: int = WordModelConfig.rounds
+    ) -> None:
         # Only ratios within a row matter, and scaling it keeps tiny priors from underflowing in float32.
         self._beta = np.ascontiguousarray(beta / beta.max(axis=1, keepdims=True), np.float32)
-        self._alpha, self._gap = alpha, UNITS[unit]
+        self._alpha, self._gap, self._rounds = alpha, UNITS[unit], rounds
 
     def project(self, shard: Shard, votes: np.ndarray) -> np.ndarray:
         """float32[T, C]: for each word that has a term, its topics' `votes` (K × C), averaged."""
@@ -56,5 +59,6 @@ class Reader:
         while low < len(edges) - 1:
             high = min(int(np.searchsorted(edges, edges[low] + size)), len(edges) - 1)
             block = words[edges[low] : edges[high]]
-            yield block, fold_in(shard.terms[block], edges[low : high + 1] - edges[low], self._beta, alpha)
+            docs = edges[low : high + 1] - edges[low]
+            yield block, fold_in(shard.terms[block], docs, self._beta, alpha, self._rounds)
             low = high

@@ -5,12 +5,12 @@ import numpy as np
 from aspectra.models.base import Labelled
 from aspectra.text.shard import CONJUNCTION, SENTENCE, Segments, Shard, split_at
 
-# A clause has few words, so its sentence adds this many votes of its own.
-_SENTENCE_VOTES = 2
 _REASONS = 3
 
 
-def label_clauses(shard: Shard, votes: np.ndarray, n_aspects: int, explain: bool) -> Labelled:
+def label_clauses(
+    shard: Shard, votes: np.ndarray, n_aspects: int, sentence_votes: float, explain: bool
+) -> Labelled:
     """`votes` has a row for each word with a term: its chance of each class.
 
     Each clause takes the class with most votes, and neighbours in a sentence that agree are joined.
@@ -25,7 +25,7 @@ def label_clauses(shard: Shard, votes: np.ndarray, n_aspects: int, explain: bool
     in_clause = _add_up(votes, np.searchsorted(words, clauses.first))
     in_sentence = _add_up(in_clause, np.flatnonzero(opens))
     context = _shares(in_sentence, n_aspects)[np.cumsum(opens) - 1]
-    scores = in_clause + _SENTENCE_VOTES * context
+    scores = in_clause + sentence_votes * context
     classes = _choose(scores, n_aspects)
 
     starts = np.flatnonzero(opens | (np.diff(classes, prepend=-1) != 0))

@@ -1,1 +1,5 @@
-"""The default model: Segmentation LDA with a discriminative head. See docs/segment-model.md."""
+"""The default model: Segmentation LDA, guided by a classifier. See docs/segment-model.md.
+
+Read `model.py` for extraction and `fit.py` for fitting. They rest on `cuts.py` (where segments end),
+`features.py` (what a piece is made of), `classifier.py`, `topics.py` (the sampler) and `discovery.py`.
+"""

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.config import SegmentConfig
 from aspectra.kernels.pieces import piece_edges
 from aspectra.kernels.segments import Pieces
-from aspectra.text.shard import GAPS, REVIEW, SENTENCE, Shard
+from aspectra.text.shard import GAPS, REVIEW, SENTENCE, Segments, Shard
 
 # How often the aspect carries on across each kind of gap, beyond chance, before any annotation is seen.
 USUAL_CARRY = np.array([0.95, 1.0, 0.7, 0.65, 0.55, 0.25, 0.2, 0.0])
@@ -22,15 +23,20 @@ LEAST_HAZARD = np.array([0.01, 0.001, 0.3, 0.25, 0.3, 1.0, 1.0, 1.0])
 
 
 class Cuts(NamedTuple):
-    """`carry[gap]` weights a piece's neighbours in the head. `hazard[gap, words]` is the chain's P(cut)."""
+    """`carry[gap]` weights a piece's neighbours in its scores. `hazard[gap, words]` is the chain's P(cut)."""
 
     carry: np.ndarray
     hazard: np.ndarray
 
 
-def pieces_of(shard: Shard) -> Pieces:
-    edges = piece_edges(shard.terms, shard.gaps)
+def pieces_of(shard: Shard, config: SegmentConfig) -> Pieces:
+    """The runs of words between the places where a cut may fall."""
+    edges = piece_edges(shard.terms, shard.gaps, config.short_clause, config.stride, config.longest_piece)
     return Pieces(np.searchsorted(edges, shard.review_start), edges, shard.gaps[edges[:-1]])
+
+
+def segments_of(pieces: Pieces) -> Segments:
+    return Segments(pieces.edges[:-1], pieces.edges[1:])
 
 
 def learn_cuts(pieces: Pieces, words: np.ndarray) -> Cuts:

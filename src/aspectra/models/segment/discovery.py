@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aspectra.models.segment.vectors import unit_rows
+from aspectra.models.segment.features import unit_rows
 
 ALIKE = 0.1
 LEAST_COHERENCE = 0.7

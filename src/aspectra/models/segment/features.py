@@ -1,5 +1,6 @@
-"""What the head sees of a piece: its words, weighted by rarity, and its encoded clause and sentence."""
+"""What is known of words before any label: their rarity, and vectors from the company that they keep."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -7,24 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from aspectra.kernels.segments import Pieces
-from aspectra.models.segment.cuts import pieces_of
-from aspectra.models.segment.encoding import Encoding
-from aspectra.text.batch import Batch
-from aspectra.text.shard import Shard
+from aspectra.text.shard import CONJUNCTION, SENTENCE, Shard
 from aspectra.text.vocabulary import Vocabulary
 
 STOP_WEIGHT = 0.7
 PHRASE_WEIGHT = 0.4
-
-
-class View(NamedTuple):
-    """A shard as pieces. `words` is sparse float32[P, D]; `encoded` is float32[P, 0] without an encoder."""
-
-    shard: Shard
-    pieces: Pieces
-    words: sparse.csr_array
-    encoded: np.ndarray
+DIMENSIONS = 100
+# Pairs grow with the square of a sentence's length, so text without punctuation is cut into windows.
+WINDOW = 40
+# A word seen this often has half a vector's squared length: a few sentences say little about its meaning.
+HALF_TRUST = 3
 
 
 @dataclass(frozen=True)
@@ -54,13 +47,6 @@ class Features:
         columns, rows = features[places], np.searchsorted(places, 2 * edges).astype(np.int32)
         return sparse.csr_array((self.weights[columns], columns, rows), (len(edges) - 1, len(self.weights)))
 
-    def view(self, batch: Batch, encoding: Encoding | None = None) -> View:
-        pieces = pieces_of(batch.shard)
-        encoded = (
-            encoding.of_pieces(batch, pieces) if encoding else np.empty((len(pieces.gaps), 0), np.float32)
-        )
-        return View(batch.shard, pieces, self.matrix(batch.shard, pieces.edges), encoded)
-
 
 def unweighted(vocabulary: Vocabulary) -> Features:
     others = vocabulary.form_terms < 0
@@ -76,3 +62,90 @@ def weighted(vocabulary: Vocabulary, occurrences: np.ndarray, n_clauses: int) ->
     weights[np.flatnonzero([" " in term for term in vocabulary.terms])] *= PHRASE_WEIGHT
     weights /= np.average(weights[:n_terms], weights=np.sqrt(occurrences[:n_terms]) + 1e-6)
     return Features(unweighted(vocabulary).of_form, weights.astype(np.float32))
+
+
+class Usage(NamedTuple):
+    """`occurrences[D]` counts the clauses that hold each feature. `vectors` has unit rows, or zeros."""
+
+    occurrences: np.ndarray
+    n_clauses: int
+    vectors: np.ndarray
+
+    def trusted(self) -> np.ndarray:
+        """The vectors, with those of rare words shortened."""
+        trust = np.sqrt(self.occurrences / (self.occurrences + HALF_TRUST), dtype=np.float32)
+        return self.vectors * trust[:, None]
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
+
+
+def learn_usage(shards: Sequence[Shard], features: Features) -> Usage:
+    """The vectors are an SVD of the positive mutual information of words in one clause or sentence."""
+    clauses, sentences = (
+        sparse.vstack([_presence(shard, features, gap) for shard in shards], format="csr")
+        for gap in (CONJUNCTION, SENTENCE)
+    )
+    occurrences = np.bincount(clauses.indices, minlength=len(features.weights))
+    contexts = sparse.vstack([clauses, sentences], format="csr")
+    contexts.data *= np.repeat(np.diff(contexts.indptr).clip(1) ** -0.25, np.diff(contexts.indptr))
+    pairs = (contexts.T @ contexts).tocoo()
+    # A word is no context of itself. Zero would have no logarithm.
+    pairs.data[pairs.row == pairs.col] = 1e-9
+    totals = pairs.sum(axis=1)
+    smoothed = totals**0.75 / (totals**0.75).sum()
+    pairs.data = np.log(pairs.data / totals[pairs.row] / smoothed[pairs.col]).clip(0).astype(np.float32)
+    pairs.eliminate_zeros()
+
+    basis, strengths = leading(pairs.tocsr(), DIMENSIONS)
+    vectors = unit_rows(basis * strengths**0.75)
+    typical = occurrences * np.log((clauses.shape[0] + 2) / (occurrences + 1))
+    vectors = unit_rows(vectors - typical @ vectors / max(typical.sum(), 1e-9)) * (occurrences > 0)[:, None]
+    return Usage(occurrences, clauses.shape[0], vectors.astype(np.float32))
+
+
+def combined(old: Usage, places: np.ndarray, new: Usage) -> Usage:
+    """Both corpora's usage, where `places` holds each old feature's new number.
+
+    Two words' similarity becomes the mean of their old and new ones, weighted by how often each was seen.
+    """
+    occurrences, moved = np.zeros_like(new.occurrences), np.zeros((len(new.vectors), old.vectors.shape[1]))
+    np.add.at(occurrences, places, old.occurrences)
+    moved[places] = old.vectors
+    both = np.hstack([moved * np.sqrt(occurrences)[:, None], new.vectors * np.sqrt(new.occurrences)[:, None]])
+    basis, strengths = leading(unit_rows(both).astype(np.float32), DIMENSIONS)
+    return Usage(
+        occurrences + new.occurrences,
+        old.n_clauses + new.n_clauses,
+        unit_rows(basis * strengths).astype(np.float32),
+    )
+
+
+def leading(matrix: sparse.csr_array | np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first left singular vectors and their values, by subspace iteration (Halko et al. 2011).
+
+    Importing scikit-learn's would take a fit more time and memory than the decomposition does.
+    """
+    from scipy import linalg  # extraction starts sooner without it
+
+    shape = matrix.shape[1], min(rank + 10, *matrix.shape)
+    reach = matrix @ np.random.default_rng(0).standard_normal(shape, np.float32)
+    for _ in range(3):
+        reach = matrix @ (matrix.T @ linalg.lu(reach, permute_l=True)[0])
+    basis = linalg.qr(reach, mode="economic")[0]
+    projected = (matrix.T @ basis).astype(np.float64)
+    squares, turn = linalg.eigh(projected.T @ projected)
+    return basis @ turn[:, ::-1][:, :rank].astype(np.float32), np.sqrt(squares[::-1][:rank].clip(0))
+
+
+def _presence(shard: Shard, features: Features, gap: int) -> sparse.csr_array:
+    """Which features each run of words between such gaps holds."""
+    positions = np.arange(shard.n_words)
+    opened = np.maximum.accumulate(np.where(shard.gaps >= gap, positions, 0))
+    matrix = features.matrix(
+        shard, np.append(np.flatnonzero((positions - opened) % WINDOW == 0), shard.n_words)
+    )
+    matrix.sum_duplicates()
+    matrix.data[:] = 1
+    return matrix

@@ -1,6 +1,6 @@
 import numpy as np
 
-from aspectra.models.segment.head import Context
+from aspectra.models.segment.classifier import Context
 
 JOINED = Context(np.array([0, 0.55], np.float32), np.ones((2, 1), np.float32))
 

@@ -1,0 +1,65 @@
+"""The numbers that a model depends on, which its file records, so that no later default changes its spans."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part's numbers. A field's default is what a new fit gets."""
+
+    @classmethod
+    def restore(cls, values: Mapping[str, Any]) -> Self:
+        """Every field must be there, as a default would silently stand in for the fitted value."""
+        for field in fields(cls):
+            value, kind = values[field.name], type(field.default)
+            if kind in (int, float) and not (type(value) in (int, kind) and math.isfinite(value)):
+                raise ValueError(f"{field.name} is {value!r} in the config")
+        return cls(
+            **{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+        )
+
+
+@dataclass(frozen=True)
+class SegmentConfig(Section):
+    """How the segment model reads. See docs/segment-model.md."""
+
+    # A clause of more words than this may be cut at a plain space, at most every `stride` words.
+    short_clause: int = 10
+    stride: int = 4
+    # Terms in a piece, and pieces in a segment. More would overflow products of probabilities.
+    longest_piece: int = 12
+    longest_segment: int = 6
+    # What a neighbour across a conjunction or a stronger gap counts, beside the learnt carry.
+    neighbours: float = 0.6
+    # Added to a piece's squared length, so that a single word is not taken for certain.
+    short_piece: float = 0.5
+    # The power of the scorers' probabilities in the evidence, and the least evidence for any class.
+    scorer_weight: float = 2.0
+    least_evidence: float = 1e-6
+    # θ holds the classes' shares. A scorer, trained on balanced classes, holds them to about this power.
+    shares_in_scores: float = 0.5
+    # The share of words that come from the corpus's own distribution, whatever their topic.
+    background: float = 0.2
+    # Small topics mostly echo the classifier, so unseen text is read with this many more background tokens.
+    caution: float = 1000.0
+    # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
+    least_discovered: float = 0.4
+    # A sentence's part in the vector of each of its clauses, with a frozen encoder.
+    sentence_share: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.longest_piece <= 16 and 1 <= self.longest_segment <= 16):
+            raise ValueError("the longest piece and segment must be from 1 to 16")
+
+
+@dataclass(frozen=True)
+class WordModelConfig(Section):
+    """How `lda` and `sslda` read."""
+
+    # Rounds of inference on each document.
+    rounds: int = 10
+    # A clause has few words, so its sentence adds this many votes of its own.
+    sentence_votes: float = 2.0

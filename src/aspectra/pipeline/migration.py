@@ -1,0 +1,28 @@
+"""Brings a model file of an older format up to the current one. The numbers here never change."""
+
+from typing import Any
+
+from aspectra.engine.base import State
+
+# Format 1 holds no config. These are the constants of aspectra 1.0.
+_SEGMENT_1 = {
+    "short_clause": 10,
+    "stride": 4,
+    "longest_piece": 12,
+    "longest_segment": 6,
+    "neighbours": 0.6,
+    "short_piece": 0.5,
+    "scorer_weight": 2.0,
+    "least_evidence": 1e-6,
+    "shares_in_scores": 0.5,
+    "background": 0.2,
+    "caution": 1000.0,
+    "least_discovered": 0.4,
+    "sentence_share": 0.5,
+}
+_WORD_MODEL_1 = {"rounds": 10, "sentence_votes": 2.0}
+
+
+def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, Any], State]:
+    segment = document["settings"]["model"] == "segment"
+    return document | {"config": {"model": _SEGMENT_1 if segment else _WORD_MODEL_1}}, arrays
