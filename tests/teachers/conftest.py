@@ -1,0 +1,1 @@
+from tests.teachers.mock_chat import server  # noqa: F401
