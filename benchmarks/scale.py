@@ -27,7 +27,7 @@ import orjson
 import psutil
 
 from aspectra import Guidance, read_annotations, read_reviews
-from aspectra.engine.driver import connect
+from aspectra.engine import connect
 from aspectra.evaluation.f1 import score
 from aspectra.formats.annotations import write_annotations
 from aspectra.formats.review_files import ReviewFiles

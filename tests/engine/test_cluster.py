@@ -94,7 +94,7 @@ def test_a_fault_in_a_file_reaches_the_user(cluster, run, tmp_path):
 
 
 def test_an_absent_scheduler_is_named(run, demo_reviews, tmp_path, monkeypatch):
-    monkeypatch.setattr("aspectra.engine.driver._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("aspectra.engine._CONNECT_SECONDS", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from aspectra import Guidance, Review
-from aspectra.engine.arena import Arena, thaw
-from aspectra.engine.blocks import blocks
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine.base import blocks
+from aspectra.engine.threads import Arena, ThreadEngine, thaw
 from aspectra.pipeline.fit import prepare
 from aspectra.settings import Settings
 from tests.fits import reviews
@@ -81,7 +80,7 @@ def test_blocks_of_empty_reviews_end_too():
 
 
 def test_an_arena_keeps_writable_copies_across_files(monkeypatch):
-    monkeypatch.setattr("aspectra.engine.arena._FIRST_BYTES", 100)
+    monkeypatch.setattr("aspectra.engine.threads._FIRST_BYTES", 100)
     originals = [np.arange(n * 2, dtype=kind).reshape(n, 2) for n in (0, 3, 500) for kind in ("u1", "f8")]
     with closing(Arena()) as arena:
         kept = [arena.keep(array) for array in originals]

@@ -1,6 +1,5 @@
 import errno
 import gzip
-import os
 import tracemalloc
 
 import pytest
@@ -64,10 +63,17 @@ def test_a_missing_folder_is_named(tmp_path):
         pass
 
 
-def test_an_input_is_not_overwritten_under_another_name(tmp_path):
-    for name in ("in.csv", "old.csv"):
-        (tmp_path / name).touch()
-    os.link(tmp_path / "in.csv", tmp_path / "alias.csv")
-    files.refuse_overwrite(tmp_path / "old.csv", [tmp_path / "in.csv", None])
-    with pytest.raises(AspectraError, match="is also an input"):
-        files.refuse_overwrite(tmp_path / "alias.csv", [tmp_path / "in.csv"])
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (tmp_path / "out").touch(mode=0o444)
+    with pytest.raises(AspectraError, match="is read-only"), files.atomic_write(tmp_path / "out"):
+        pass
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_open_descriptor_is_appended_to(tmp_path, linked):
+    (tmp_path / "log").write_text("earlier\n")
+    with (tmp_path / "log").open("a") as log:
+        (tmp_path / "link").symlink_to(name := f"/dev/fd/{log.fileno()}")
+        with files.atomic_write(tmp_path / "link" if linked else name) as file:
+            file.write(b"later\n")
+    assert (tmp_path / "log").read_text() == "earlier\nlater\n"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from aspectra.cli.common import Model, Reviews, Scheduler, Threads, check_writable, note, progress_bars
+from aspectra.cli.common import Model, Reviews, Scheduler, Threads, note, progress_bars
 from aspectra.cli.review_options import with_read_options
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
@@ -46,8 +46,8 @@ def extract(
     read: ReadOptions,
 ) -> None:
     """Mark each review's spans with their aspect and sentiment."""
-    from aspectra.engine.driver import connect
-    from aspectra.formats.files import refuse_overwrite
+    from aspectra.engine import connect
+    from aspectra.formats.destination import check_output
     from aspectra.formats.output import write_results, write_table
     from aspectra.formats.output.tables import open_output, output_format
     from aspectra.formats.review_files import ReviewFiles
@@ -66,8 +66,7 @@ def extract(
         raise AspectraError("--explain adds to spans, and --per-review writes none. Leave one of them out.")
     fitted = FittedModel.load(model)
     source = ReviewFiles(reviews, replace(read, ratings=False, keep_columns=keep_columns), note)
-    refuse_overwrite(output, [model, *source.paths])
-    check_writable(output)
+    check_output(output, "results", [model, *source.paths])
     with connect(scheduler) as client, progress_bars() as bars:
         running: dict[str, Any] = {
             "threads": threads,

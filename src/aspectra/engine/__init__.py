@@ -1,1 +1,43 @@
-"""Runs a function over the shards of a corpus and adds up the results, on threads or on Dask."""
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from aspectra.engine.base import Driver
+from aspectra.engine.threads import ThreadEngine
+from aspectra.errors import AspectraError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_CONNECT_SECONDS = 10
+
+
+def open_engine(threads: int | None, client: "Client | None") -> "closing[Driver]":
+    if client is None:
+        return closing(ThreadEngine(threads))
+    from aspectra.engine.cluster import ClusterEngine
+
+    return closing(ClusterEngine(client, threads))
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator["Client | None"]:
+    """A client of the Dask scheduler at this address, if there is an address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise AspectraError(
+            "--scheduler needs Dask. In aspectra's folder, run: pip install '.[cluster]'"
+        ) from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, direct_to_workers=True)
+    except (OSError, ValueError) as error:
+        raise AspectraError(
+            f"--scheduler {address}: no Dask scheduler answers there ({error}). "
+            "Give the address that `dask scheduler` printed."
+        ) from None
+    with client:
+        yield client

@@ -1,13 +1,19 @@
-"""The one interface through which models reach a corpus."""
+"""The interface: `Engine` for models, and `Driver` for the pipeline that fills it with blocks of reviews."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from aspectra.progress import Progress
+from aspectra.records import Review
 from aspectra.text.shard import Shard
 
+T = TypeVar("T")
 R = TypeVar("R")
+
+# Roughly what a review costs in memory besides its text, so that a block of empty ones ends too.
+_REVIEW_CHARS = 100
 
 Shared = dict[str, Any]
 """The tables that every task reads. Each worker process has its own copy."""
@@ -67,6 +73,78 @@ class Engine(Protocol):
         batch: tuple[int, int] = (0, 1),
     ) -> list[np.ndarray]:
         """Let `task(part, shared, sums, *args)` add into int64 arrays of these shapes, and return them."""
+
+
+class Block(NamedTuple):
+    """`first` is the number of its first review in the corpus."""
+
+    first: int
+    reviews: list[Review]
+
+    @property
+    def texts(self) -> list[str]:
+        return [review.text for review in self.reviews]
+
+
+class Source(NamedTuple):
+    """Reviews, in blocks of about `block_chars` characters. Those that `leave_out` picks are in no block."""
+
+    reviews: Iterable[Review]
+    block_chars: int
+    leave_out: Callable[[Review], bool] | None = None
+
+    def kept(self) -> Iterator[Review]:
+        return (review for review in self.reviews if not (self.leave_out and self.leave_out(review)))
+
+
+def runs(items: Iterable[T], length: Callable[[T], int], block_chars: int) -> Iterator[list[T]]:
+    """The cuts depend on the reviews' lengths alone: not on files, threads or workers."""
+    run: list[T] = []
+    chars = 0
+    for item in items:
+        run.append(item)
+        chars += length(item) + _REVIEW_CHARS
+        if chars >= block_chars:
+            yield run
+            run, chars = [], 0
+    if run:
+        yield run
+
+
+def blocks(reviews: Iterable[Review], block_chars: int, first: int = 0) -> Iterator[Block]:
+    for run in runs(reviews, lambda review: len(review.text), block_chars):
+        yield Block(first, run)
+        first += len(run)
+
+
+def reported(stream: Iterable[Block], progress: Progress) -> Iterator[Block]:
+    progress("Reading reviews", 0, None)
+    for block in stream:
+        progress("Reading reviews", block.first + len(block.reviews), None)
+        yield block
+
+
+class Driver(Engine, Protocol):
+    """The corpus is held by sites, each a `ThreadEngine` with a consecutive run of its blocks."""
+
+    def take(self, source: Source, progress: Progress) -> None:
+        """Give each site its `blocks`, which it can read once."""
+
+    def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
+        """`task(site, *args)` for each site, in the corpus's order."""
+
+    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
+        """Each block with `task(block.reviews)`, in order."""
+
+    def states(self) -> Iterator[State]:
+        """For one shard at a time, the arrays of its state that have changed since `prepare`."""
+
+    def set_state(self, shard: int, state: State) -> None: ...
+
+    def surviving(self, work: Callable[[], R]) -> R:
+        """Call `work`. Whenever a worker dies, call it again with the engine emptied."""
+
+    def close(self) -> None: ...
 
 
 class Checkpoint(Protocol):

@@ -13,8 +13,8 @@ from typing import IO, Self
 import numpy as np
 import safetensors.numpy
 
+from aspectra.engine import Driver
 from aspectra.engine.base import State
-from aspectra.engine.driver import Driver
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import atomic_write
 

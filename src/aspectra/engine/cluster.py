@@ -7,12 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from distributed import Client
 
-from aspectra.engine.arena import thaw
-from aspectra.engine.base import Join, Shared, State
-from aspectra.engine.blocks import Block, Source
+from aspectra.engine.base import Block, Join, Shared, Source, State
 from aspectra.engine.sites import Sites, WorkerLost
 from aspectra.engine.supply import FromFiles, FromHere
-from aspectra.engine.threads import ThreadEngine, thread_count
+from aspectra.engine.threads import ThreadEngine, thaw, thread_count
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.progress import Progress, silent

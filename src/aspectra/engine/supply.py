@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.engine.arena import Arena, thaw
-from aspectra.engine.blocks import Block, Source, blocks, reported, runs
+from aspectra.engine.base import Block, Source, blocks, reported, runs
 from aspectra.engine.sites import Sites
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine.threads import Arena, ThreadEngine, thaw
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews.sources import open_table

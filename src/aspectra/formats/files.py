@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -19,6 +20,8 @@ StrPath = str | os.PathLike[str]
 
 _BLOCK = 1 << 20
 _GZIP = b"\x1f\x8b"
+_DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/(\d+)")
+_MOST_LINKS = 8
 
 
 def display_name(path: StrPath) -> str:
@@ -88,17 +91,41 @@ def read_bytes(file: IO[bytes], name: str) -> bytes:
     return file.read()
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a device, a pipe or an open descriptor, which is written to and never replaced."""
+    return _descriptor(path) is not None or (path.exists() and not (path.is_file() or path.is_dir()))
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a name such as /dev/stdout stands for."""
+    for _ in range(_MOST_LINKS):
+        if named := _DESCRIPTOR.fullmatch(str(path)):
+            return int(named[1] or 1 + (named[0] == "/dev/stderr"))
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def check_replaceable(path: Path) -> None:
+    if path.is_dir():
+        raise AspectraError(f"{path}: is a folder. Give the name of a file to write.")
+    # A rename needs no leave of the file itself, and root needs none at all.
+    if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise AspectraError(f"{path}: is read-only. Write to another place, or make it writable.")
+
+
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
     """A binary file that replaces `path` only once the block has ended well and the data is on disk."""
     target = Path(path)
-    if target.is_dir():
-        raise AspectraError(f"{path}: is a folder. Give the name of a file to write.")
-    if target.exists() and not target.is_file():
-        # A device or a pipe, such as /dev/null, must be written to and not replaced.
-        with target.open("wb") as device:
-            yield device
+    if is_stream(target):
+        # Opening a descriptor again by its name would empty the log that a shell's >> had opened.
+        descriptor = _descriptor(target)
+        with target.open("wb") if descriptor is None else open(descriptor, "wb", closefd=False) as stream:
+            yield stream
         return
+    check_replaceable(target)
     target = Path(os.path.realpath(target))
     partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
     try:
