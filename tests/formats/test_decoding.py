@@ -39,7 +39,7 @@ def test_a_late_accent_in_a_windows_file_is_found(tmp_path):
 
 def test_a_wrong_encoding_is_named_by_its_line(tmp_path):
     (tmp_path / "a").write_bytes(b"plain\n" * 5000 + b"caf\xe9\n")
-    with pytest.raises(AspectraError, match=r"line 5001: is not valid utf-8.*--encoding"):
+    with pytest.raises(AspectraError, match=r"line 5001: is not valid utf-8.*`encoding`"):
         decoding.read_text(tmp_path / "a", "utf-8")
     with pytest.raises(AspectraError, match="line 5001"), files.open_bytes(tmp_path / "a") as file:
         list(decoding.read_lines(file, "a", "utf-8"))

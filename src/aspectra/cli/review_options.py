@@ -25,11 +25,24 @@ _FLAGS = {
     "sheet": Flag("--sheet", "NAME", str, "The worksheet, or the JSON key, that holds the reviews."),
     "encoding": Flag("--encoding", "NAME", str, "The file's encoding, such as cp1252."),
     "date_order": Flag("--date-order", "dmy|mdy|ymd", str, "How to read a date such as 01/02/2024."),
+    "header": Flag(
+        "--header/--no-header", None, bool, "Whether the table has a header. By default it is found."
+    ),
+    "per_question": Flag(
+        "--per-question", None, bool, 'Make each text column\'s answer a review, with its "question" kept.'
+    ),
+    "rating_scale": Flag("--rating-scale", "N", float, "What bare ratings are out of, in every file."),
+    "since": Flag("--since", "DATE", str, "Only reviews from this day, month or year on."),
+    "until": Flag("--until", "DATE", str, "Only reviews up to the end of this day, month or year."),
+    "where": Flag(
+        "--where", "COLUMN=VALUE", list[str], "Only rows with this value; != leaves them out. Repeatable."
+    ),
+    "dedupe": Flag("--dedupe", None, bool, "Leave out duplicates of an earlier review."),
 }
 
 
-def _options(text_columns: Sequence[str] = (), **others: Any) -> ReadOptions:
-    return ReadOptions(tuple(text_columns), **others)
+def _options(text_columns: Sequence[str] = (), where: Sequence[str] = (), **others: Any) -> ReadOptions:
+    return ReadOptions(tuple(text_columns), where=tuple(where), **others)
 
 
 with_read_options = grouped("read", _FLAGS, _options)
@@ -40,6 +53,10 @@ def as_flags(read: ReadOptions) -> list[str]:
     flags = []
     for field, flag in _FLAGS.items():
         value = getattr(read, field)
-        for each in [value] if isinstance(value, str) else value or ():
-            flags += [flag.name, each]
+        if flag.kind is bool:
+            on, _, off = flag.name.partition("/")
+            flags += [on] if value else [off] if off and value is False else []
+        elif value is not None:
+            for each in value if isinstance(value, tuple | list) else [value]:
+                flags += [flag.name, str(each)]
     return flags

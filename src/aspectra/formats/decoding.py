@@ -33,7 +33,7 @@ def find_encoding(file: IO[bytes], name: str, encoding: str | None = None) -> st
         "".encode(encoding)
     except (LookupError, ValueError):
         raise AspectraError(
-            f"--encoding {encoding}: there is no such encoding. Try utf-8, utf-16 or cp1252."
+            f"`encoding` {encoding}: there is no such encoding. Try utf-8, utf-16 or cp1252."
         ) from None
     codec = codecs.lookup(encoding).name
     return "utf-8" if codec in ("ascii", "utf-8-sig") else codec
@@ -44,7 +44,7 @@ def _undecodable(name: str, line: int, encoding: str, error: UnicodeError) -> As
         line += error.object[: error.start].count(b"\n")
     return AspectraError(
         f"{name}, line {line}: is not valid {encoding}. "
-        "If it is a text file, name its encoding with --encoding (cp1252 for Excel in western countries)."
+        "If it is a text file, name its encoding with `encoding` (cp1252 for Excel in western countries)."
     )
 
 

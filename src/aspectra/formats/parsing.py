@@ -75,5 +75,5 @@ def parse_xml(text: str, where: str) -> "Element":
             f"{where}: the XML defines entities, which are refused. Remove its DOCTYPE."
         ) from None
     except UnicodeError:
-        raise AspectraError(f"{where}: has characters that XML does not allow. Check --encoding.") from None
+        raise AspectraError(f"{where}: has characters that XML does not allow. Check `encoding`.") from None
     return events.root

@@ -4,7 +4,7 @@ import pytest
 
 from aspectra import AspectraError, AspectraWarning
 from aspectra.formats.reviews import ReadOptions
-from aspectra.formats.reviews.columns import choose_columns
+from aspectra.formats.reviews.columns import Sample
 
 CELLS = {
     "text": ["The soup was cold and late.", "Lovely garden, kind staff.", "Too loud to talk."],
@@ -29,7 +29,7 @@ def choose(layout, **options):
     """Each column is `name=kind of cell`. A `!` marks a kind that is there to mislead."""
     columns = dict(column.split("=") for column in layout.split("|"))
     rows = [{name: CELLS[kind.rstrip("!")][n] for name, kind in columns.items()} for n in range(3)]
-    return columns, choose_columns("export", rows, ReadOptions(dates=True, **options))
+    return columns, Sample("export", rows).choose(ReadOptions(dates=True, **options))
 
 
 @pytest.mark.parametrize(
@@ -85,20 +85,20 @@ def test_pros_and_cons_are_the_text_where_there_is_no_body(read):
     "layout", ["review=text|comment=long", "What was good?=text|What was bad?=long", "q1=pros|q2=cons"]
 )
 def test_an_ambiguous_text_lists_the_candidates_and_the_flag(layout):
-    with pytest.raises(AspectraError, match="--text-column") as error:
+    with pytest.raises(AspectraError, match="`text_columns`") as error:
         choose(layout)
     assert all(column.split("=")[0] in str(error.value) for column in layout.split("|"))
 
 
 def test_an_ambiguous_rating_is_left_out_with_a_warning():
-    with pytest.warns(AspectraWarning, match='"food rating" or "service rating".*--rating-column'):
+    with pytest.warns(AspectraWarning, match='"food rating" or "service rating".*`rating_column`'):
         _, chosen = choose("text=text|food rating=rating|service rating=count")
     assert chosen.rating is None
 
 
 def test_a_category_named_like_the_text_does_not_hide_it(read):
     rows = "".join(f"Yes,Waited {n} minutes for a table\n" for n in range(10))
-    with pytest.raises(AspectraError, match='"Feedback" or "Q7"'):
+    with pytest.raises(AspectraError, match=r'"Feedback" .*"Yes".* or "Q7" .*"Waited'):
         read("Feedback,Q7\n" + rows)
 
 
@@ -110,7 +110,7 @@ def test_text_columns_are_joined_in_the_order_given(read):
 
 def test_an_unknown_column_gets_near_matches(read):
     with pytest.raises(
-        AspectraError, match=r'no column "ratng"\. Near matches: rating\. Give --rating-column'
+        AspectraError, match=r'no column "ratng"\. Near matches: rating\. Give `rating_column`'
     ):
         read("text,rating\nGood,5\n", rating_column="ratng")
 

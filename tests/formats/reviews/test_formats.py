@@ -74,7 +74,7 @@ def test_reviews_nested_in_products_take_their_name(read):
 
 def test_two_lists_of_reviews_need_the_flag(read):
     content = json.dumps({"train": RECORDS, "test": RECORDS[:1]})
-    with pytest.raises(AspectraError, match=r'"train" or "test".*--sheet'):
+    with pytest.raises(AspectraError, match=r'"train" or "test".*`sheet`'):
         read(content, "reviews.json")
     assert read(content, "reviews.json", sheet="test") == EXPECTED[:1]
 
@@ -117,7 +117,7 @@ def test_a_workbooks_rows_are_named_as_excel_numbers_them(read):
 
 def test_two_sheets_of_reviews_need_the_flag(read):
     content = workbook(May=[["text"], ["Good"]], June=[["id", "text"], ["a", "Bad"]])
-    with pytest.raises(AspectraError, match=r'"May" or "June".*--sheet'):
+    with pytest.raises(AspectraError, match=r'"May" or "June".*`sheet`'):
         read(content, "r.xlsx")
     assert read(content, "r.xlsx", sheet="june") == [Review("a", "Bad")]
 

@@ -56,7 +56,7 @@ def test_an_ambiguous_date_needs_the_flag_only_where_dates_are_used(read):
     content = column("date", ["03/03/2024", "01/02/2024"])
     assert len(read(content)) == 2
     with pytest.raises(
-        AspectraError, match=r"line 3: .* 2 January 2024 or 1 February 2024.*--date-order dmy"
+        AspectraError, match=r"line 3: .* 2 January 2024 or 1 February 2024.*`date_order='dmy'`"
     ):
         read(content, dates=True)
     assert read(content, date_order="dmy")[1].date == date(2024, 2, 1)

@@ -1,6 +1,6 @@
 """Reading reviews from the files that people have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aspectra.errors import near_matches
@@ -8,28 +8,39 @@ from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.sources import expand
 from aspectra.formats.reviews.stream import stream_reviews
+from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Review
 
 __all__ = ["ReadOptions", "expand", "read_reviews", "stream_reviews"]
 
-# The other fields are for commands that have no use for a column.
-_KEYWORDS = ReadOptions.__dataclass_fields__.keys() - {"ids", "ratings"}
+# The other fields say what a command has a use for.
+_KEYWORDS = ReadOptions.__dataclass_fields__.keys() - {"ids", "ratings", "duplicates", "by"}
 
 
 def read_reviews(path: StrPath | Iterable[StrPath], **options: Any) -> list[Review]:
     """The reviews in a file, a folder, a glob or a list of those.
 
     Columns are found by name and content. The keywords `text_columns`, `id_column`, `rating_column`,
-    `date_column`, `entity_column`, `pros_column`, `cons_column`, `sheet`, `encoding` and `date_order` do
-    what the flags of those names do. `dates=True` reads dates, as naming their column or order does, and
-    `keep_columns=True` puts the other cells in `Review.columns`.
+    `date_column`, `entity_column`, `pros_column`, `cons_column`, `sheet`, `encoding`, `date_order`, `header`,
+    `per_question`, `rating_scale`, `since`, `until`, `where` and `dedupe` do what the flags of those names
+    do. `where` is also taken as a dict, such as `{"country": ["DE", "AT"]}`. `dates=True` reads dates, as
+    naming their column, order or period does, and `keep_columns=True` puts the other cells in
+    `Review.columns`.
     """
     if unknown := sorted(options.keys() - _KEYWORDS):
         hint = near_matches(unknown[0], _KEYWORDS)
         raise TypeError(f"read_reviews() has no keyword {unknown[0]!r}.{hint}")
-    if isinstance(options.get("text_columns"), str | int):
-        options["text_columns"] = (options["text_columns"],)
-    options["text_columns"] = tuple(map(str, options.get("text_columns") or ()))
+    options["text_columns"] = tuple(map(str, _listed(options.get("text_columns") or ())))
+    where = options.get("where") or ()
+    if isinstance(where, Mapping):
+        where = [
+            f"{column}={cell_text(each)}" for column, values in where.items() for each in _listed(values)
+        ]
+    options["where"] = tuple(_listed(where))
     options |= {key: str(value) for key, value in options.items() if key.endswith("_column") and value}
     options.setdefault("dates", bool(options.get("date_column") or options.get("date_order")))
     return list(stream_reviews(path, ReadOptions(**options)))
+
+
+def _listed(value: Any) -> Iterable[Any]:
+    return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]

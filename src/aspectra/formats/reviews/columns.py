@@ -1,13 +1,29 @@
 """Choosing the text, id, rating, date and entity columns, or asking the user where several fit."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError, near_matches, warn
-from aspectra.formats.reviews.names import fold
+from aspectra.formats.reviews.dates import parse_date
+from aspectra.formats.reviews.header import is_figure
+from aspectra.formats.reviews.names import fold, kinds, names_text
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.ranks import RANKS, Column, text_rank
+from aspectra.formats.reviews.ratings import parse_rating, parse_verdict
 from aspectra.formats.reviews.table import cell_text, check_width, is_missing, quoted
+
+# A link, an e-mail address, or a list of JSON objects.
+_NOT_WORDS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@\S+|\[\{.*")
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
+_UNNAMED = re.compile(r"column \d+")
+_ROW_NUMBER = re.compile(r"column 1|unnamed: \d+|index|row|#|__index_level_0__")
+_SELF_EVIDENT_RATING = re.compile(r"(?i)[★⭐]|\d\s*(?:/\s*(?:5|10)$|stars?\b|out of)")
+_PERSONAL_NAME = re.compile("first|last|given|family|middle|display|screen|file")
+_SOURCE = re.compile(r"(?:review[ _]?)?(?:source|site|platform|portal|channel|quelle|plattform|fuente)")
 
 
 class Columns(NamedTuple):
@@ -21,58 +37,353 @@ class Columns(NamedTuple):
     pros: str | None
     cons: str | None
 
-    def describe(self) -> str:
-        parts = [f"text from {' + '.join(map(quoted, self.text))}"]
+    def describe(self, per_question: bool) -> str:
+        texts = list(map(quoted, self.text))
+        parts = [f"answers from {' and '.join(texts)}" if per_question else f"text from {' + '.join(texts)}"]
         parts += [
             f"{role} from {quoted(getattr(self, role))}" for role in self._fields[1:] if getattr(self, role)
         ]
         return ", ".join(parts)
 
 
-def _find_text(name: str, columns: list[Column], sides: list[str]) -> tuple[str, ...]:
-    ranks = {column.name: text_rank(column) for column in columns}
-    top = max(ranks.values(), default=0)
-    if top < 3 and sides:
-        return tuple(sides)
-    if len(columns) == 1 and columns[0].is_wording:
-        return (columns[0].name,)
-    if top == 0:
-        raise AspectraError(
-            f"{name}: no column looks like the text of reviews. Name it with --text-column. "
-            f"The columns are {_listing(columns)}."
+@dataclass
+class Column:
+    """A column's name, and the cells of its first rows that are not empty."""
+
+    name: str
+    values: list[str]
+
+    @property
+    def kinds(self) -> frozenset[str]:
+        return frozenset({"unknown"}) if _UNNAMED.fullmatch(self.name) else kinds(self.name)
+
+    def mostly(self, test: Callable[[str], object], share: float = 0.5) -> bool:
+        values = self.values[:100]
+        return sum(1 for value in values if test(value)) > share * len(values)
+
+    @cached_property
+    def is_wording(self) -> bool:
+        """Whether it could hold words at all. An empty column could."""
+        if fold(self.name) == "text":
+            return True
+        return not self.mostly(
+            lambda v: is_figure(v) or _NOT_WORDS.fullmatch(v[:300].strip()) or _is_rating(v)
         )
-    best = [column for column in columns if ranks[column.name] == top]
-    if not any(column.is_prose for column in best):
-        # A "Feedback" column of Yes and No, or an empty one, must not hide the real text.
-        rivals = [column for column in columns if ranks[column.name] in (2, 3)]
-        best += rivals if all(len(set(c.values)) <= len(c.values) / 2 for c in best) else []
-    elif len(best) > 1:
-        best = sorted((column for column in best if column.is_prose), key=lambda column: -column.size)
-        unnamed = top == 2 and not any("question" in column.kinds for column in best)
-        best = [c for c in best if c is best[0] or c.values != best[0].values]
-        best = [c for c in best if not unnamed or 2.5 * c.size > best[0].size]
-    if len(best) > 1:
-        raise AspectraError(
-            f"{name}: the reviews' text could be in {_listing(best, ' or ')}. "
-            "Name it with --text-column, or repeat that flag to join several."
+
+    @cached_property
+    def is_varied(self) -> bool:
+        """Whether people wrote it, and did not pick it: many of its values occur only once.
+
+        Cells are cut at their separators first, since the combinations of "tick all that apply" vary too.
+        """
+        parts = Counter(
+            part.strip() for value in self.values for part in re.split("[;,|\n]", value[:300].casefold())
         )
-    return (best[0].name,)
+        once = sum(count == 1 for count in parts.values())
+        return once >= 30 or once > 0.25 * len(self.values)
+
+    @cached_property
+    def has_phrases(self) -> bool:
+        # Of the different values, or a crowd of "No" and "Nothing" would hide the real answers.
+        distinct = Column(self.name, list(dict.fromkeys(self.values)))
+        return distinct.mostly(lambda v: " " in v.strip() or (len(v) > 4 and _UNSPACED_SCRIPT.search(v)), 0.3)
+
+    @property
+    def is_prose(self) -> bool:
+        return self.is_wording and self.has_phrases and self.is_varied
+
+    @property
+    def repeats(self) -> bool:
+        return len(set(self.values)) <= len(self.values) / 2
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.values))
+
+    def with_example(self) -> str:
+        by_length = sorted(set(self.values), key=lambda value: (len(value), value))
+        example = f" (such as {quoted(by_length[len(by_length) // 2])})" if by_length else ""
+        return quoted(self.name) + example
 
 
-def _find(name: str, role: str, columns: list[Column]) -> str | None:
-    ranks = [RANKS[role](column) for column in columns]
-    top = max(ranks, default=0)
-    best = [column for column, rank in zip(columns, ranks, strict=True) if rank == top > 0]
-    if role == "rating" and any(column.values != best[0].values for column in best):
+def _is_rating(value: str) -> bool:
+    rating = parse_rating(value)
+    if rating is None:
+        return False
+    # A short review can hold a number too: "Waited 40 minutes", "10/10 would eat here again".
+    words = re.findall(r"[^\W\d]+", value)
+    return len(words) <= (3 if rating.out_of else 1 if value.lstrip()[0].isdigit() or " " not in value else 0)
+
+
+class _Text(IntEnum):
+    """How well a column suits as the text."""
+
+    NOT = 0
+    CHOICES = 1  # Phrases that recur, as in multiple choice.
+    WORDS = 2  # Single words or names, which vary.
+    SECONDARY = 3  # A title, a response or a translation.
+    PROSE = 4
+    LOOSELY_NAMED = 5
+    NAMED = 6
+
+
+def _text_rank(column: Column) -> _Text:
+    found = column.kinds
+    if not column.is_wording:
+        return _Text.NOT
+    if names_text(column.name):
+        return _Text.NAMED
+    if found & {"reply", "id", "date", "name", "pros", "cons"}:
+        return _Text.NOT
+    loosely_named = bool(found & {"text", "review"})
+    if found & {"other", "helpful"} and "question" not in found:
+        fits, rank = loosely_named, _Text.SECONDARY
+    elif found & {"title", "answer"}:
+        fits, rank = "entity" not in found and not found >= {"title", "unknown"}, _Text.SECONDARY
+    elif loosely_named:
+        fits, rank = True, _Text.LOOSELY_NAMED
+    else:
+        fits, rank = found <= {"unknown", "question", "rating", "recommend", "helpful"}, _Text.PROSE
+    if not fits:
+        return _Text.NOT
+    if not column.is_varied:
+        return _Text.CHOICES if column.has_phrases else _Text.NOT
+    if not column.has_phrases:
+        return _Text.WORDS if column.mostly(lambda value: value.strip(" .!").isalpha()) else _Text.NOT
+    are_names = rank == _Text.PROSE and column.mostly(lambda v: v.istitle() and len(v.split()) <= 3, 0.9)
+    return _Text.WORDS if are_names else rank
+
+
+def _id_rank(column: Column) -> int:
+    """A review's id wins over a bare one, and an id over a number."""
+    found = column.kinds
+    if "id" in found and column.values and found <= {"id", "review", "text", "answer"}:
+        return 2 * (len(found) > 1) + (2 if "id" in fold(column.name) else 1)
+    return 0
+
+
+def _rating_rank(column: Column) -> int:
+    """6: the review's own or overall rating. 5: named a rating. 4: loosely so. 3: cells such as 4/5.
+
+    2: whether the reviewer recommends it. 1: named a rating, so the user hears why its cells can't be read.
+    """
+    found = column.kinds
+    if found & {"other", "helpful", "pros", "cons", "id", "date", "reply"} or not column.values:
+        return 0
+    named = "rating" in found and found <= {"rating", "review", "person"}
+    numbers = column.mostly(_is_rating) or ("question" in found and column.mostly(parse_rating))
+    verdicts = column.mostly(lambda value: parse_verdict(value) is not None, 0.9)
+    if "recommend" in found and "rating" not in found:
+        # A bare "recommendations" of 0, 3 and 17 counts votes for the review.
+        return 2 if verdicts or (numbers and "question" in found) else 0
+    if not numbers:
+        return 2 if verdicts and "rating" in found else int(named and not column.is_prose)
+    if named:
+        return 6 if found != {"rating"} or re.search("overall|gesamt|global", fold(column.name)) else 5
+    if found == {"review"}:
+        # "Bewertung" is the stars, but "reviews" is how many a place has.
+        return 0 if fold(column.name) == "reviews" else 4
+    return 4 if "rating" in found else 3 * column.mostly(_SELF_EVIDENT_RATING.search)
+
+
+def _date_rank(column: Column) -> int:
+    """6, 5: named as the review's date. 4: some date. 3: dates by any name. 2: an update or the like."""
+    found = column.kinds
+    if found & {"reply", "answer", "id", "person"} or not column.values:
+        return 0
+    named = "date" in found and found <= {"date", "review"}
+    if not column.mostly(parse_date):
+        return int(named)
+    if "date" in found:
+        return 5 + ("review" in found) if named else 2 if "other" in found else 4
+    spelled = column.mostly(lambda value: len(value) < 40 and not value.replace(".", "", 1).isdecimal(), 0.9)
+    return 3 if spelled and "other" not in found else 0
+
+
+def _entity_rank(column: Column) -> int:
+    """4: a known thing's name. 3: its code. 2: a name that recurs, as in "kennel name". 1: a place."""
+    found = column.kinds
+    if not column.values:
+        return 0
+    if "entity" in found and found <= {"entity", "name", "title", "id", "code"}:
+        # A bare "location" is as often where the reviewer lives.
+        is_code = found & {"id", "code"} or not column.is_wording
+        return 1 if fold(column.name) == "location" else 3 if is_code else 4
+    is_name = {"name", "unknown"} <= found <= {"name", "unknown", "entity"}
+    return 2 if is_name and column.repeats and not _PERSONAL_NAME.search(fold(column.name)) else 0
+
+
+def _side_rank(side: str) -> Callable[[Column], int]:
+    return lambda c: int(side in c.kinds and c.kinds <= {side, "review", "text"} and c.is_wording)
+
+
+# How well a column suits each part, by its name and its first cells. 0 is not at all.
+_RANKS: dict[str, Callable[[Column], int]] = {
+    "id": _id_rank,
+    "rating": _rating_rank,
+    "date": _date_rank,
+    "entity": _entity_rank,
+    "pros": _side_rank("pros"),
+    "cons": _side_rank("cons"),
+}
+
+
+def _listing(texts: Sequence[str], joiner: str = ", ") -> str:
+    return joiner.join(texts[:30]) + (f" and {len(texts) - 30:,} more" if len(texts) > 30 else "")
+
+
+class Sample:
+    """The first rows of the file `name`, by column."""
+
+    def __init__(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        cells: dict[str, list[str]] = {}
+        for row in rows:
+            for key, value in row.items():
+                values = cells.setdefault(key, [])
+                if not is_missing(text := cell_text(value)):
+                    values.append(text)
+        check_width(len(cells), name)
+        self._name, self._rows = name, rows
+        self._columns = {key: Column(key, values) for key, values in cells.items()}
+        # The site that a review is from, in an export that gathers several.
+        self.source = next((key for key in cells if _SOURCE.fullmatch(fold(key[:100]))), None)
+
+    def values(self, column: str | None) -> list[str]:
+        return self._columns[column].values if column else []
+
+    def ratings(self, column: str) -> list[tuple[str, str]]:
+        """Each row's rating as it is written, and its source."""
+        return [(cell_text(row.get(column)), cell_text(row.get(self.source or ""))) for row in self._rows]
+
+    def find(self, wanted: str) -> str | None:
+        """The column of this name, in any case, or of this number."""
+        names = list(self._columns)
+        if matches := [n for n in names if n == wanted] or [n for n in names if fold(n) == fold(wanted)]:
+            return matches[0]
+        is_number = wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names)
+        return names[int(wanted) - 1] if is_number else None
+
+    def named(self, wanted: str, option: str) -> str:
+        if (column := self.find(wanted)) is not None:
+            return column
+        raise AspectraError(
+            f"{self._name}: has no column {quoted(wanted)}.{near_matches(wanted, self._columns)} "
+            f"Give `{option}` one of {_listing(list(map(quoted, self._columns)))}."
+        )
+
+    def choose(self, options: ReadOptions) -> Columns:
+        """The user's columns, and for the other parts those that the rows suggest."""
+        text = tuple(self.named(wanted, "text_columns") for wanted in options.text_columns)
+        chosen: dict[str, str | None] = {
+            role: self.named(wanted, f"{role}_column")
+            for role in _RANKS
+            if (wanted := getattr(options, f"{role}_column")) is not None
+        }
+
+        def free() -> list[Column]:
+            return [column for name, column in self._columns.items() if name not in (*text, *chosen.values())]
+
+        for side in ("pros", "cons"):
+            chosen[side] = chosen.get(side) or self._best(side, free())
+        sides = [column for side in ("pros", "cons") if (column := chosen[side])]
+        text = text or self._text(free(), sides, options.per_question)
+        asked = {fold(re.split("!?=", each)[0]) for each in (*options.where, *options.by)}
+        uses = {
+            "id": options.ids,
+            "rating": options.ratings or "rating" in asked,
+            "date": options.dates or options.has_period,
+            "entity": True,
+        }
+        for role, used in uses.items():
+            chosen[role] = (chosen.get(role) or self._best(role, free())) if used else None
+        if uses["rating"] and not any(column.kinds - {"unknown", "id"} for column in self._columns.values()):
+            chosen["rating"] = chosen["rating"] or _stars(free())
+        return Columns(text, **chosen)
+
+    def _text(self, columns: list[Column], sides: list[str], per_question: bool) -> tuple[str, ...]:
+        ranks = {column.name: _text_rank(column) for column in columns}
+        top = max(ranks.values(), default=_Text.NOT)
+        free_text = [c for c in columns if _is_free_text(c, ranks[c.name])]
+        if per_question and (answers := {*sides, *(column.name for column in free_text)}):
+            return tuple(name for name in self._columns if name in answers)
+        if top < _Text.LOOSELY_NAMED and sides:
+            return tuple(sides)
+        if len(columns) == 1 and columns[0].is_wording:
+            return (columns[0].name,)
+        if top == _Text.NOT:
+            raise AspectraError(
+                f"{self._name}: no column looks like the text of reviews. Name it with `text_columns`. "
+                f"The columns are {_listing([quoted(column.name) for column in columns])}."
+            )
+        best = [column for column in columns if ranks[column.name] == top]
+        if top == _Text.NAMED and not any(column.is_prose for column in best):
+            # A "Feedback" column of Yes and No, or an empty one, must not hide the real text.
+            best += [c for c in free_text if c not in best] if all(c.repeats for c in best) else []
+        elif len(best) > 1:
+            best = sorted([c for c in best if c.is_prose] or best, key=lambda column: -column.size)
+            unnamed = top <= _Text.PROSE and not any("question" in column.kinds for column in best)
+            best = [c for c in best if c is best[0] or c.values != best[0].values]
+            best = [c for c in best if not unnamed or 2.5 * c.size > best[0].size]
+        if len(best) > 1:
+            listed = [column.with_example() for column in columns if column in best or column in free_text]
+            raise AspectraError(
+                f"{self._name}: the reviews' text could be in {_listing(listed, ' or ')}. Name one with "
+                "`text_columns`, or several to join them. `per_question=True` makes each answer a review."
+            )
+        return (best[0].name,)
+
+    def _best(self, role: str, columns: list[Column]) -> str | None:
+        ranks = [_RANKS[role](column) for column in columns]
+        top = max(ranks, default=0)
+        best = [column for column, rank in zip(columns, ranks, strict=True) if rank == top > 0]
+        if role != "rating" or all(column.values == best[0].values for column in best):
+            return best[0].name if best else None
+        if top > 2 and ranks.count(2) == 1:
+            return columns[ranks.index(2)].name  # Of the whole, where the ratings are of its parts.
         # Ratings teach sentiment, so the wrong one is worse than none.
         warn(
-            f"{name}: the rating could be in {_listing(best, ' or ')}, so none is used. Give --rating-column."
+            f"{self._name}: the rating could be in {_listing([quoted(c.name) for c in best], ' or ')}, "
+            "so none is used. Give `rating_column`."
         )
         return None
-    return best[0].name if best else None
+
+    def unread(self, chosen: Columns) -> list[str]:
+        """Warn of free text that plays no part. A mere title is returned as a remark instead."""
+        texts = [self._columns[name].values for name in chosen.text]
+        ranks = {
+            name: _text_rank(column)
+            for name, column in self._columns.items()
+            if name not in chosen and column.values not in texts
+        }
+        left = [column for name, column in self._columns.items() if name in ranks]
+        free_text = [c for c in left if _is_free_text(c, ranks[c.name])]
+        titles = [c for c in left if ranks[c.name] == _Text.SECONDARY and "title" in c.kinds]
+        if not free_text:
+            return [f"{quoted(column.name)} is not read" for column in titles]
+        warn(
+            f"{self._name}: free text that is not read: "
+            f"{_listing([column.with_example() for column in titles + free_text])}. Name all that you want "
+            "with `text_columns`, or give `per_question=True` to make each answer a review."
+        )
+        return []
+
+    def ignored_by_duplicates(self, chosen: Columns, options: ReadOptions) -> list[frozenset[str] | None]:
+        """The columns in which duplicates may differ, as `repeats.fingerprint` takes them."""
+        named_id = options.id_column and self.find(options.id_column)
+        ids = {name for name, column in self._columns.items() if _id_rank(column) or name == named_id}
+        numbers = {name for name in self._columns if _ROW_NUMBER.fullmatch(fold(name[:100]))}
+        personal = ids or any(c.kinds & {"id", "person", "date"} for c in self._columns.values())
+        skipped = frozenset({*chosen.text, *numbers})
+        return [skipped | ids, skipped if personal else None]
 
 
-def _find_stars(columns: list[Column]) -> str | None:
+def _is_free_text(column: Column, rank: _Text) -> bool:
+    if rank == _Text.WORDS:
+        return "question" in column.kinds and not column.has_phrases
+    return rank >= _Text.PROSE and column.is_varied
+
+
+def _stars(columns: list[Column]) -> str | None:
     """Where names say nothing, the one column that holds only 1 to 5, and is no row count, is the rating."""
     stars = [
         column.name
@@ -82,57 +393,3 @@ def _find_stars(columns: list[Column]) -> str | None:
         and set(column.values) <= set("12345")
     ]
     return stars[0] if len(stars) == 1 else None
-
-
-def _listing(columns: Sequence[Column], joiner: str = ", ") -> str:
-    more = f" and {len(columns) - 30:,} more" if len(columns) > 30 else ""
-    return joiner.join(quoted(column.name) for column in columns[:30]) + more
-
-
-def _named(name: str, wanted: str, flag: str, columns: list[Column]) -> str:
-    names = [column.name for column in columns]
-    matches = [each for each in names if each == wanted] or [n for n in names if fold(n) == fold(wanted)]
-    if matches:
-        return matches[0]
-    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    raise AspectraError(
-        f"{name}: has no column {quoted(wanted)}.{near_matches(wanted, names)} "
-        f"Give {flag} one of {_listing(columns)}."
-    )
-
-
-def _columns(name: str, sample: Sequence[dict[str, Any]]) -> list[Column]:
-    cells: dict[str, list[str]] = {}
-    for row in sample:
-        for key, value in row.items():
-            values = cells.setdefault(key, [])
-            if not is_missing(text := cell_text(value)):
-                values.append(text)
-    check_width(len(cells), name)
-    return [Column(key, values) for key, values in cells.items()]
-
-
-def choose_columns(name: str, sample: Sequence[dict[str, Any]], options: ReadOptions) -> Columns:
-    """The user's columns, and for the other parts those that the first rows of the file `name` suggest."""
-    columns = _columns(name, sample)
-    text_names = tuple(_named(name, wanted, "--text-column", columns) for wanted in options.text_columns)
-    chosen: dict[str, str | None] = {
-        role: _named(name, wanted, f"--{role}-column", columns)
-        for role in RANKS
-        if (wanted := getattr(options, f"{role}_column")) is not None
-    }
-
-    def free() -> list[Column]:
-        return [column for column in columns if column.name not in (*text_names, *chosen.values())]
-
-    for side in ("pros", "cons"):
-        chosen[side] = chosen.get(side) or _find(name, side, free())
-    sides = [column for side in ("pros", "cons") if (column := chosen[side])]
-    text_names = text_names or _find_text(name, free(), sides)
-    uses = {"id": options.ids, "rating": options.ratings, "date": options.dates, "entity": True}
-    for role, used in uses.items():
-        chosen[role] = (chosen.get(role) or _find(name, role, free())) if used else None
-    if options.ratings and not any(column.kinds - {"unknown", "id"} for column in columns):
-        chosen["rating"] = chosen["rating"] or _find_stars(free())
-    return Columns(text_names, **chosen)

@@ -1,10 +1,19 @@
 """Dates in the usual spellings. A date that can be read in several ways keeps all its readings."""
 
+import calendar
 import functools
 import re
+from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import chain
+from typing import TypeVar
 
+from aspectra.errors import AspectraError
 from aspectra.formats.reviews.names import fold
+from aspectra.formats.reviews.table import Faults, Table, is_missing, quoted
+from aspectra.formats.spool import spool
+
+T = TypeVar("T")
 
 ORDERS = ("dmy", "mdy", "ymd")
 Readings = dict[str, date]
@@ -33,6 +42,7 @@ _TIME = re.compile(
 )
 _YEAR_FIRST = re.compile(r"(?<![\d./-])(\d{4}) ?[-/.年년] ?(\d\d?)(?: ?[-/.月월] ?(\d\d?))?(?!\d)")
 _YEAR_LAST = re.compile(r"(?<![\d./-])(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)(?!\d|[./-]\d)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
@@ -72,7 +82,24 @@ def _from_words(text: str) -> date | None:
 
 def parse_date(text: str) -> Readings:
     """The date under each order of day, month and year in which it is valid. Empty if it is no date."""
-    return _parse(text) if len(text) <= 100 else {}
+    if len(text) > 100:
+        return {}
+    # Without its time, a day is parsed once however many reviews it has.
+    return _parse(text[:10] if _ISO.match(text) else text)
+
+
+def parse_period(text: str, order: str | None) -> tuple[date, date] | None:
+    """The first and last day of a year, a month or a day. None if it is no date, or could be several."""
+    numbers = re.findall(r"\d+", text := text.strip())
+    if len(text) == 4 and text.isdecimal():
+        return (first, first.replace(month=12, day=31)) if (first := _date(int(text), 1, 1)) else None
+    readings = parse_date(text)
+    days = {day for each, day in readings.items() if each in ({order} if order else _customary_orders(text))}
+    if len(days) != 1:
+        return None
+    first = days.pop()
+    is_month = len(numbers) == 1 + (not re.search(r"[^\W\d年月]", text)) and not _NUMBER.fullmatch(text)
+    return first, first.replace(day=calendar.monthrange(first.year, first.month)[1]) if is_month else first
 
 
 @functools.lru_cache(maxsize=8192)
@@ -91,8 +118,59 @@ def _parse(text: str) -> Readings:
     return dict.fromkeys(ORDERS, day) if day else {}
 
 
-def customary_orders(text: str) -> set[str]:
+def _customary_orders(text: str) -> set[str]:
     """The orders in which people write a date of this shape: nobody means January by 01.02.2024."""
     match = _YEAR_LAST.search(text)
     separator = match[2] if match else ""
     return {"dmy"} if separator == "." else {"dmy", "mdy"} if separator == "/" else set(ORDERS)
+
+
+def read_dates(
+    rows: Iterator[tuple[T, int, str]], table: Table, order: str | None
+) -> Iterator[tuple[T, int, date | None]]:
+    """Read the date of each (item, line, date as written), in the order that the file's other dates show.
+
+    From the first date that is in doubt, the rest of the file is read ahead.
+    """
+    possible = {order} if order else set(ORDERS)
+    pending = _narrow(rows, table, possible, order)
+    read_ahead = False
+    while row := next(pending, None):
+        item, number, text, readings = row
+        dates = {readings[each] for each in possible if each in readings}
+        if len(dates) > 1 and not read_ahead:
+            pending, read_ahead = spool(chain([row], pending)), True
+            continue
+        if len(dates) > 1:
+            dates = {readings[each] for each in possible & _customary_orders(text) or possible}
+        if len(dates) > 1:
+            days = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(dates))
+            flags = " or ".join(f"`date_order='{each}'`" for each in sorted(possible & readings.keys()))
+            raise AspectraError(
+                f"{table.where(number)}: the date {quoted(text)} could be {days}, and no other date "
+                f"settles it. Give {flags}."
+            )
+        yield item, number, dates.pop() if dates else None
+
+
+def _narrow(
+    rows: Iterator[tuple[T, int, str]], table: Table, possible: set[str], order: str | None
+) -> Iterator[tuple[T, int, str, Readings]]:
+    """Parse the dates, and take from `possible` each order that one of them rules out."""
+    unreadable = Faults(table.name, table.unit)
+    evidence = f"`date_order='{order}'`"
+    for item, number, text in rows:
+        readings = parse_date(text)
+        if not readings:
+            if not is_missing(text):
+                unreadable.add(number, text)
+        elif not possible <= readings.keys():
+            if possible.isdisjoint(readings):
+                raise AspectraError(
+                    f"{table.where(number)}: the date {quoted(text)} has its day and month in another order "
+                    f"than {evidence}. Correct that, or write all dates as 2024-01-31."
+                )
+            possible.intersection_update(readings)
+            evidence = f"{quoted(text)} on {table.unit} {number}"
+        yield item, number, text, readings
+    unreadable.warn(f"no date could be read from {quoted(unreadable.example)}. Write it as 2024-01-31.")

@@ -21,6 +21,10 @@ _ONE_COLUMN = "\uffff"
 # MySQL and Spark write \" inside a quoted cell, where spreadsheets write "".
 _ESCAPED_QUOTE = re.compile(r'"[^"\r\n]*\\"[^",;|\t\r\n]')
 
+# Noncharacters stand in for \n, \r and \t while a row is parsed.
+_GUARDS = {"n": "\ufdd0", "r": "\ufdd1", "t": "\ufdd2"}
+_GUARDED = str.maketrans("\ufdd0\ufdd1\ufdd2", "\n\r\t")
+
 
 class _Dialect(NamedTuple):
     delimiter: str
@@ -115,11 +119,15 @@ class _Lines:
 def _grid(name: str, text: Iterator[str], dialect: _Dialect) -> Iterator[GridRow]:
     """The rows that are not blank. A line whose quotes are part of a review is kept as it stands."""
     lines, stray = _Lines(name, text), Faults(name, "line")
-    reader = csv.reader(lines, strict=True, **dialect._asdict())
+    reader = csv.reader(
+        map(_guard_escapes, lines) if dialect.escapechar else lines, strict=True, **dialect._asdict()
+    )
     width = 0
     while True:
         try:
             cells = next(reader)
+            if dialect.escapechar:
+                cells = [cell.translate(_GUARDED) for cell in cells]
         except StopIteration:
             break
         except csv.Error:
@@ -141,6 +149,15 @@ def _grid(name: str, text: Iterator[str], dialect: _Dialect) -> Iterator[GridRow
     stray.warn("quotes that don't enclose a cell were kept as part of the text.")
 
 
+def _guard_escapes(line: str) -> str:
+    """The csv module drops any backslash, which would make "pizzanwould" of a line break between words."""
+    return re.sub(
+        r"\\([^\r\n])",
+        lambda m: _GUARDS.get(m[1]) or (m[0] if m[1] in f'"\\{_DELIMITERS}' else f"\\{m[0]}"),
+        line,
+    )
+
+
 def _are_whole_rows(lines: list[str], width: int) -> bool:
     """Whether a review's opening quote ran on over whole rows of a TSV file, up to some other quote."""
     return width > 1 and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
@@ -153,7 +170,13 @@ def _has_quotes_as_text(lines: list[str], cells: list[str], width: int, delimite
 
 
 def read_delimited(
-    name: str, head: str, lines: Iterator[str], wanted: Sequence[str], *, plain: bool
+    name: str,
+    head: str,
+    lines: Iterator[str],
+    wanted: Sequence[str],
+    *,
+    plain: bool,
+    header: bool | None = None,
 ) -> Table:
     """`head` is the start of the file. A `plain` file is a review a line, unless it is clearly a table."""
     # The csv module has one limit for the whole process, so it is only ever raised.
@@ -165,7 +188,7 @@ def read_delimited(
         dialect = dialect._replace(skipinitialspace=_is_spaced(rows))
     elif plain:
         texts = ((n, {"text": line.rstrip("\r\n")}) for n, line in enumerate(lines, 1) if line.strip())
-        return Table(name, texts, remarks=["a review on each line"])
+        return Table(name, islice(texts, bool(header), None), remarks=["a review on each line"])
     else:
         dialect = dialect._replace(delimiter=_ONE_COLUMN)
-    return grid_table(name, _grid(name, lines, dialect), "line", wanted)
+    return grid_table(name, _grid(name, lines, dialect), "line", wanted, header)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from statistics import median_high
+from typing import NamedTuple
 
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.dates import parse_date
 from aspectra.formats.reviews.names import fold, kinds, known_names, names_text
-from aspectra.formats.reviews.table import Faults, Row, Table, check_width, quoted
+from aspectra.formats.reviews.table import Faults, Row, Table, check_width, is_missing, label_key, quoted
 
 GridRow = tuple[int, list[str]]
 
@@ -18,6 +19,20 @@ _NUMBER = re.compile(r"\s*[-+]?\d[\d.,/]*\s*")
 _TOTAL = re.compile(r"(grand )?total:?|sum|summe|gesamt|average|totale|totaal|итого|合计", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+[_\d]\w*")
 _ASKS_THE_READER = re.compile(r"\b(your?|sie|ihre?n?|vous|votre|usted|su)\b.*\?\s*$", re.IGNORECASE)
+# A survey asks for an opinion, where a reviewer's question ("Would you pay $30 for this?") gives one.
+_ASKS_FOR_AN_OPINION = re.compile(
+    r"^(?:what|how)\b.*\b(?:(?:did|do) you (?:think|like|dislike)|(?:was|is) your|improved?|do better)\b"
+    r"|\b(?:any|your|other) (?:comments?|feedback|suggestions?)\b|\banything else\b|\breason for your\b"
+    r"|\b(?:ihnen\b.*\bgefallen|verbessern|pensez.vous|avez.vous pensé|améliorer|opina|mejorar)\b",
+    re.IGNORECASE,
+)
+
+
+class _Header(NamedTuple):
+    """The header's place among the first rows, if there is one. `doubtful` is a row that could be either."""
+
+    index: int | None
+    doubtful: int | None = None
 
 
 def is_figure(cell: str) -> bool:
@@ -39,17 +54,42 @@ def is_header(cells: list[str]) -> bool:
     return _filled(cells) > 1 and (known_names(cells) > 1 or any(map(names_text, cells)))
 
 
-def _single_column_header(rows: list[list[str]]) -> int | None:
+def _single_column_header(rows: list[list[str]]) -> _Header:
     cells = ["".join(row).strip() for row in rows[:4]]
     for index in reversed(range(len(cells))):
-        if names_text(cells[index]) and known_names([cells[index]]):
-            return index
+        # Below a sentence, "Feedback" is a review, and no title is lost by keeping it.
+        if (
+            names_text(cells[index])
+            and known_names([cells[index]])
+            and not any(c.endswith((".", "!")) for c in cells[:index])
+        ):
+            return _Header(index)
     first = cells[0][:300]
-    is_label = _CODE.fullmatch(first) or _ASKS_THE_READER.search(first) or kinds(first) == {"answer"}
-    return 0 if is_label else None
+    is_question = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
+    if _CODE.fullmatch(first) or is_question or kinds(first) == {"answer"}:
+        return _Header(0)
+    return _Header(None, 0 if _ASKS_THE_READER.search(first) else None)
 
 
-def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> int | None:
+def _recurs(rows: list[list[str]], index: int) -> bool:
+    """Whether a row's cell comes again in its column, as values do and names don't."""
+    row = rows[index]
+    others = [other for other in rows[index + 1 :] if other != row and not _echoes(other, row)]
+    cells = [(column, cell) for column, cell in enumerate(row) if cell.strip()]
+    return any(other[column : column + 1] == [cell] for other in others for column, cell in cells)
+
+
+def _echoes(row: list[str], header: list[str]) -> bool:
+    """Whether a row spells out the names above it: "Start Date" under "StartDate"."""
+    same = sum(bool(label_key(a)) and label_key(a) == label_key(b) for a, b in zip(row, header, strict=False))
+    return same > 1 and row != header and any(map(_CODE.fullmatch, header)) and not any(map(is_figure, row))
+
+
+def _marks_questions(row: list[str]) -> bool:
+    return any(cell.startswith('{"ImportId"') or cell == "Open-Ended Response" for cell in row)
+
+
+def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> _Header:
     names = {fold(name) for name in wanted if not name.isdecimal()}
     width = median_high(map(_filled, rows[len(rows) // 2 :]))
     # Below a few full rows the data has begun, and a cell that says "Comment" is only a cell.
@@ -57,24 +97,65 @@ def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> int | None:
     top = rows[: full[2] + 1] if len(full) > 2 else rows
     holding = [i for i, row in enumerate(top) if names and names <= {fold(cell[:500]) for cell in row}]
     if holding:
-        return max(holding, key=lambda index: _filled(rows[index]))
+        return _Header(max(holding, key=lambda index: _filled(rows[index])))
+    for index in range(1, min(len(rows), 8)):
+        if _echoes(rows[index], rows[index - 1]) or "Open-Ended Response" in rows[index]:
+            return _Header(index - 1)
     named = [i for i, row in enumerate(top) if is_header(row) and 2 * sum(map(is_figure, row)) < _filled(row)]
+    # A row such as "Complaint,The soup was cold today" has one name in it, and is a review.
+    named = [i for i in named if known_names(rows[i]) > 1 or not _is_review(rows, i)]
     if named:
-        return max(named, key=lambda index: (known_names(rows[index]), _filled(rows[index])))
+        return _Header(max(named, key=lambda index: (known_names(rows[index]), _filled(rows[index]))))
     labels = [cell for cell in rows[0] if cell]
     if labels == [str(number) for number in range(len(labels))]:  # pandas, for columns without names
-        return 0
+        return _Header(0)
     if max(map(_filled, rows)) == 1:
         return _single_column_header(rows)
-    index = next(i for i, row in enumerate(rows) if _filled(row) >= max(2, 0.6 * width))
-    row, below = rows[index], rows[index + 1 :]
-    if any(map(is_figure, row)):
-        return None
-    above_figures = any(
-        cell.strip() and below and all(is_figure(other[column]) for other in below if column < len(other))
-        for column, cell in enumerate(row)
-    )
-    return index if above_figures or not any(map(_is_sentence, row)) else None
+    return _unknown_header(rows, _first_full(rows))
+
+
+def _first_full(rows: list[list[str]]) -> int:
+    width = median_high(map(_filled, rows[len(rows) // 2 :]))
+    return next((i for i, row in enumerate(rows) if _filled(row) >= max(2, 0.6 * width)), 0)
+
+
+def _is_above_figures(rows: list[list[str]], index: int) -> bool:
+    for column, cell in enumerate(rows[index]):
+        below = [
+            row[column] for row in rows[index + 1 :] if column < len(row) and not is_missing(row[column])
+        ]
+        if below and not is_missing(cell) and not is_figure(cell) and all(map(is_figure, below)):
+            return True
+    return False
+
+
+def _is_review(rows: list[list[str]], index: int) -> bool:
+    is_wordy = any(_is_sentence(cell) and "question" not in kinds(cell) for cell in rows[index])
+    is_value = _recurs(rows, index) and any(" " in cell.strip() for cell in rows[index])
+    return (is_wordy or is_value) and not _is_above_figures(rows, index)
+
+
+def _unknown_header(rows: list[list[str]], index: int) -> _Header:
+    """Whether the first full row is a header, though no name in it is known."""
+    cells = [cell.strip() for cell in rows[index] if cell.strip()]
+    if any(map(is_figure, cells)):
+        return _Header(None)
+    if _is_above_figures(rows, index):
+        return _Header(index)
+    if _recurs(rows, index):
+        return _Header(None)
+    questions = sum(cell.endswith("?") for cell in cells)
+    if questions < 2 and not known_names(cells) and any(map(_is_sentence, cells)):
+        return _Header(None)
+    single_words = not any(" " in cell for cell in cells)
+    if (
+        questions > 1
+        or known_names(cells)
+        or (single_words and all(c.islower() or _CODE.match(c) for c in cells))
+    ):
+        return _Header(index)
+    is_likely = single_words or questions or any(map(_CODE.fullmatch, cells))
+    return _Header(index if is_likely and not any(map(_is_sentence, cells)) else None, index)
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -85,38 +166,87 @@ def _column_names(cells: list[str]) -> list[str]:
     return list(names)
 
 
-def _survey_subheaders(rows: list[GridRow]) -> int:
+def _survey_subheaders(header: list[str], rows: list[GridRow]) -> int:
     """How many rows under the header describe the questions, as Qualtrics and SurveyMonkey write them."""
     for count, (_, cells) in enumerate(rows[:2], 1):
-        if any(cell.startswith('{"ImportId"') or cell == "Open-Ended Response" for cell in cells):
+        if _marks_questions(cells):
             return count
-    return 0
+    return int(bool(rows) and _echoes(rows[0][1], header))
 
 
-def grid_table(name: str, grid: Iterator[GridRow], unit: str, wanted: Sequence[str]) -> Table:
+def grid_table(
+    name: str, grid: Iterator[GridRow], unit: str, wanted: Sequence[str], has_header: bool | None = None
+) -> Table:
     """Name the cells of a grid that has no blank rows. `wanted` are columns that the user asked for."""
     head = list(islice(grid, HEAD_ROWS))
     for number, cells in head:
         check_width(len(cells), f"{name}, {unit} {number}")
-    if not any(_filled(cells) for _, cells in head):
+    rows = [cells for _, cells in head]
+    if not any(map(_filled, rows)):
         return Table(name, iter(()), unit)
-    index = _find_header([cells for _, cells in head], wanted)
+    index, doubtful = _Header(None) if has_header is False else _find_header(rows, wanted)
+    if has_header and index is None:
+        index = _first_full(rows)
+    if has_header is None and doubtful is not None:
+        taken, other = ("a review", "True") if index is None else ("the header", "False")
+        warn(
+            f"{name}, {unit} {head[doubtful][0]}: {quoted(', '.join(filter(None, rows[doubtful])))} was read "
+            f"as {taken}. If that is wrong, give `header={other}`."
+        )
+    table = Table(name, iter(()), unit)
     if index is None:
-        header, start = [""] * max(len(cells) for _, cells in head), 0
-        remarks = ["no header"]
+        header, start = [""] * max(map(len, rows)), 0
+        table.remarks.append("no header")
     else:
-        header = head[index][1]
-        start = index + 1 + _survey_subheaders(head[index + 1 :])
-        remarks = [f"header on {unit} {head[index][0]}"] if index else []
+        header = rows[index]
+        start = index + 1 + _survey_subheaders(header, head[index + 1 :])
+        if index:
+            table.remarks.append(f"header on {unit} {head[index][0]}")
         if start > index + 1:
-            remarks.append(f"question {unit}s under the header skipped")
+            table.remarks.append(f"question {unit}s under the header skipped")
+            worded = zip(_column_names(header), rows[index + 1], strict=False)
+            table.questions = {
+                code: text
+                for code, text in worded
+                if _CODE.match(code) and text.strip() and not _marks_questions([text])
+            }
         if _lacks_index_heading(header, head[start:]):
             header = ["", *header]
-    return Table(name, _named_rows(name, unit, header, chain(head[start:], grid)), unit, remarks)
+    lengths = [sum(map(len, column)) for column in zip_longest(*rows[start:], fillvalue="")]
+    text_first = bool(lengths) and lengths[0] == max(lengths)
+    table.rows = _named_rows(
+        table, header, _without_totals(table, header, chain(head[start:], grid), text_first)
+    )
+    return table
 
 
-def _is_total(cells: list[str]) -> bool:
-    return bool(_TOTAL.fullmatch(cells[0])) and all(is_figure(cell) for cell in cells[1:] if cell)
+def _without_totals(
+    table: Table, header: list[str], grid: Iterator[GridRow], text_first: bool
+) -> Iterator[GridRow]:
+    """Where the text comes first, "Average" is a review, and so is "Total" unless it ends the table."""
+    if _filled(header) < 2:
+        yield from grid
+        return
+    totals = Faults(table.name, table.unit)
+    held: list[GridRow] = []
+    for row in grid:
+        label = row[1][0]
+        if not (
+            len(label) < 13 and _TOTAL.fullmatch(label) and all(map(is_figure, filter(None, row[1][1:])))
+        ):
+            if held:
+                yield from held
+                held.clear()
+            yield row
+        elif not text_first:
+            totals.add(row[0])
+        elif label.lower() == "average" and not held:
+            yield row
+        else:
+            held.append(row)
+    for number, _ in held:
+        totals.add(number)
+    totals.warn("a row of totals was skipped.")
 
 
 def _lacks_index_heading(header: list[str], rows: list[GridRow]) -> bool:
@@ -127,23 +257,21 @@ def _lacks_index_heading(header: list[str], rows: list[GridRow]) -> bool:
     return numbered and "id" not in kinds(header[0]) and any(cells[-1] for _, cells in rows)
 
 
-def _named_rows(name: str, unit: str, header: list[str], grid: Iterator[GridRow]) -> Iterator[Row]:
+def _named_rows(table: Table, header: list[str], grid: Iterator[GridRow]) -> Iterator[Row]:
     names = _column_names(header)
     width = len(names)
     needed = max((number for number, cell in enumerate(header, 1) if cell.strip()), default=0)
-    short, repeated, totals = (Faults(name, unit) for _ in range(3))
+    short, repeated = Faults(table.name, table.unit), Faults(table.name, table.unit)
     for number, cells in grid:
         if len(cells) > width and any(cell.strip() for cell in cells[width:]):
             raise AspectraError(
-                f"{name}, {unit} {number}: has {len(cells)} cells, but the table has {width} columns (it "
+                f"{table.where(number)}: has {len(cells)} cells, but the table has {width} columns (it "
                 f"ends with {quoted(cells[-1])}). Put quotes around text that holds the separator."
             )
         if len(cells) < needed:
             short.add(number)
         if needed > 1 and cells == header:
             repeated.add(number)
-        elif needed > 1 and _is_total(cells):
-            totals.add(number)
         else:
             yield number, dict(zip(names, cells + [""] * (width - len(cells)), strict=False))
     short.warn(
@@ -151,4 +279,3 @@ def _named_rows(name: str, unit: str, header: list[str], grid: Iterator[GridRow]
         "If a review runs over several lines, put quotes around it."
     )
     repeated.warn("the header is repeated, and was skipped.")
-    totals.warn("a row of totals was skipped.")

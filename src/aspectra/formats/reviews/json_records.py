@@ -71,7 +71,9 @@ def _as_records(document: dict[str, Any]) -> list[Any] | None:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     if not values or not all(isinstance(value, dict) for value in values):
         return None
-    if all(value.keys() == values[0].keys() and all(map(str.isdecimal, value)) for value in values):
+    by_number = all(value.keys() == values[0].keys() and all(map(str.isdecimal, value)) for value in values)
+    # One key that holds objects by their numbers is a list of reviews, not a column.
+    if by_number and (len(values) > 1 or dict not in map(type, values[0].values())):
         return [{column: cells[key] for column, cells in document.items()} for key in values[0]]
     if len(values) > 1 and all(any(names_text(k) and isinstance(v[k], str) for k in v) for v in values):
         return [{"id": key, **value} for key, value in document.items()]
@@ -119,7 +121,7 @@ def _choose_path(name: str, found: dict[str, list[_Group]], options: ReadOptions
     best = [path for path in best if not any(o != path and (not o or path.startswith(f"{o}.")) for o in best)]
     if len(best) > 1 or options.sheet:
         raise AspectraError(
-            f"{name}: the reviews could be under {' or '.join(map(quoted, best))}. Name the key with --sheet."
+            f"{name}: the reviews could be under {' or '.join(map(quoted, best))}. Name the key with `sheet`."
         )
     return best[0]
 
@@ -140,7 +142,7 @@ def read_json(name: str, text: str, options: ReadOptions) -> Table:
     items = [(item, owner) for items, owner in found[path] for item in items]
     if all(isinstance(item, list) for item, _ in items):
         grid = ((number, list(map(cell_text, item))) for number, (item, _) in enumerate(items, 1))
-        return grid_table(name, grid, "record", options.text_columns)
+        return grid_table(name, grid, "record", options.text_columns, options.header)
     rows = (
         (number, _cells(item, f"{name}, record {number}") | owner)
         for number, (item, owner) in enumerate(items, 1)

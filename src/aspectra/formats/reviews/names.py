@@ -50,7 +50,22 @@ _WORDS = {
         produkt artikel filiale unternehmen firma standort produit article établissement magasin entreprise
         producto restaurante tienda empresa negocio produto loja prodotto ristorante negozio azienda winkel
         bedrijf restauracja sklep ürün produk sanpham товар продукт ресторан отель магазин компания
-        商品 产品 產品 製品 店铺 店舗 酒店 餐厅 상품 제품 المنتج""",
+        商品 产品 產品 製品 店铺 店舗 酒店 餐厅 상품 제품 المنتج
+        application bank outlet dealer dealership clinic hospital pharmacy drug school university provider
+        supplier insurer carrier airport attraction cafe resort organization organisation institution
+        anwendung spiel geschäft banque jeu marque boutique aplicación banco juego marca sucursal aplicativo
+        jogo banca gioco applicazione aplikacja gra uygulama oyun mağaza şirket aplikasi toko restoran
+        perusahaan cabang приложение приложения банк банка игра игры товара 应用 游戏 银行 门店 品牌 アプリ
+        ゲーム 앱 게임 매장 التطبيق""",
+    "code": """handle slug code""",
+    "recommend": """recommend recommended recommends recommendation voted empfehlung empfohlen empfehlen
+        weiterempfehlung weiterempfehlen recommande recommandé recommanderiez recomendado recomienda
+        recomendaría recomenda consigliato aanbevolen polecam tavsiye rekomendasi рекомендую рекомендация
+        推荐 おすすめ""",
+    # What readers think of the review, which says nothing of what the reviewer thinks.
+    "helpful": """helpful helpfulness unhelpful useful usefulness vote votes upvote upvotes downvote downvotes
+        thumbs funny karma relevance hilfreich nützlich utile utilité útil utilidad nuttig pomocna
+        полезность полезно 有用 点赞""",
     "name": """name username nickname nom nombre nome naam nazwa název namn navn adı nama tên название
         名称 名 명""",
     "pros": """pros pro positive positives liked likes advantages vorteile positiv avantages positifs ventajas
@@ -62,7 +77,7 @@ _WORDS = {
         gast autor benutzer nutzer auteur utilisateur cliente usuario utente klant автор пользователь 用户""",
     # Words that mark a column as something else, whatever stands beside them.
     "other": """url link uri href permalink image images photo avatar address adresse email mail phone count
-        total average avg length votes helpful helpfulness useful thumbs language lang type category tags
+        total average avg length confidence language lang type category tags
         status source version sentiment translated translation clean cleaned tokens update updated modified
         edited scraped crawled birth order city country price quantity anzahl""",
     "filler": """the of at on and a de du des la le l d del della di do da der am van full original raw main
@@ -72,6 +87,12 @@ _KINDS = {fold(word): kind for kind, words in _WORDS.items() for word in words.s
 _TWO_WORDS = re.compile(r"\b(noi|binh|danh|nhan|tieu|san) (dung|luan|gia|xet|de|pham)\b")  # Vietnamese
 _SEPARATORS = re.compile(r"[\s\d!-/:-@\[-`{-~’°º（）]+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+# A survey's question need not end in a question mark.
+_ASKING = frozenset(
+    """what why how which please tell describe explain anything advice suggestion suggestions improve
+    warum wie pourquoi""".split()  # noqa: SIM905
+)
 
 _NOT_LAST = frozenset({"person", "entity"})
 _ROLES = frozenset({"text", "review", "title", "id", "rating", "date", "entity", "pros", "cons"})
@@ -97,9 +118,11 @@ def _words(name: str) -> list[str]:
 def _kinds(name: str) -> frozenset[str]:
     words = _words(name)
     found = {kind for word in words for kind in _word_kinds(word)}
-    if name.rstrip().endswith(("?", "？")) or len(words) > 7:
+    if name.rstrip().endswith(("?", "？")) or len(words) > 7 or not _ASKING.isdisjoint(words):
         # A survey's question mentions hotels and prices without being about them.
-        return frozenset({"question", "unknown", *found & {"text", "review", "rating"}})
+        return frozenset(
+            {"question", "unknown", *found & {"text", "review", "rating", "recommend", "helpful"}}
+        )
     return frozenset(found - {"filler"})
 
 
@@ -119,5 +142,7 @@ def names_text(name: str) -> bool:
 
 def known_names(cells: list[str]) -> int:
     """How many cells of a row are wholly the names of columns that aspectra looks for."""
-    found = {kinds(cell) for cell in cells if len(cell) <= 60 and not cell.rstrip().endswith((".", "!"))}
+    # "Store 2" and "5 stars" are values.
+    names = (cell for cell in cells if len(cell) <= 60 and not re.search(r"[.!]\s*$|^\d|^\w+ \d+$", cell))
+    found = set(map(kinds, names))
     return sum(1 for each in found if each & _ROLES and "unknown" not in each)

@@ -116,7 +116,9 @@ def _read_text_format(file: IO[bytes], name: str, suffix: str, encoding: str, op
         raise AspectraError(
             f"{name}: is a document or a web page, not a table. Export the reviews as CSV or XLSX."
         )
-    return read_delimited(name, head, lines, options.text_columns, plain=suffix == ".txt")
+    return read_delimited(
+        name, head, lines, options.text_columns, plain=suffix == ".txt", header=options.header
+    )
 
 
 def read_binary_table(name: str, file: IO[bytes], options: ReadOptions) -> Table | None:

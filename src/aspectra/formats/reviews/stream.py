@@ -1,72 +1,222 @@
 """From tables to reviews."""
 
-import functools
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import StrPath
-from aspectra.formats.reviews.columns import Columns, choose_columns
-from aspectra.formats.reviews.date_order import Undated, add_dates
-from aspectra.formats.reviews.dates import ORDERS
-from aspectra.formats.reviews.ids import check_guessed_ids, fill_ids
+from aspectra.formats.reviews import repeats
+from aspectra.formats.reviews.columns import Columns, Sample
+from aspectra.formats.reviews.dates import ORDERS, read_dates
+from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.ratings import RatingScale
+from aspectra.formats.reviews.ratings import Ratings, Scale
+from aspectra.formats.reviews.repeats import Counts, Entry
+from aspectra.formats.reviews.selection import Cell, Selection
 from aspectra.formats.reviews.sources import expand, joint_name, open_table
-from aspectra.formats.reviews.table import Faults, Row, Table, cell_text, is_missing, quoted
+from aspectra.formats.reviews.table import Faults, Labels, Row, Table, cell_text, is_missing, quoted
 from aspectra.records import Review
+
+Note = Callable[[str], None]
+
+QUESTION = "question"
 
 _SAMPLE_ROWS = 1000
 _DEFAULTS = ReadOptions()
 
 
 def stream_reviews(
-    paths: StrPath | Iterable[StrPath],
-    options: ReadOptions = _DEFAULTS,
-    note: Callable[[str], None] | None = None,
-    counted: Callable[[int], None] | None = None,
+    paths: StrPath | Iterable[StrPath], options: ReadOptions = _DEFAULTS, note: Note | None = None
 ) -> Iterator[Review]:
-    """The reviews in files, globs and folders, in order. `note` is told which columns were chosen.
-
-    Where all the reviews must be read before the first is given, `counted` is told their number.
-    """
-    if options.date_order not in (None, *ORDERS):
-        raise AspectraError(f"--date-order {options.date_order}: is not known. Give dmy, mdy or ymd.")
-    sources = expand(paths)
-    if not sources:
-        raise AspectraError("No file of reviews was given. Name at least one.")
-    name = joint_name(sources)
-    reviews = _read_sources(sources, name, options, note)
-    return fill_ids(reviews) if options.id_column else check_guessed_ids(reviews, name, counted)
+    """The reviews in files, globs and folders, in order. `note` is told which columns were chosen."""
+    return Reading(expand(paths), options, note).reviews()
 
 
-def _read_sources(
-    sources: list[Path], name: str, options: ReadOptions, note: Callable[[str], None] | None
-) -> Iterator[Review]:
-    empty: list[str] = []
-    told = None
-    for path in sources:
-        with open_table(path, options) as table:
-            sample = list(islice(_within_limit(table.rows), _SAMPLE_ROWS))
-            if not sample:
-                empty.append(table.name)
-                continue
-            columns = choose_columns(table.name, [cells for _, cells in sample], options)
-            choices = "; ".join([*table.remarks, columns.describe()])
-            if note and choices != told:
-                note(f"{table.name}: {choices}.")
-            told = choices
-            rows = _reviews(table, sample, columns, options.keep_columns)
-            yield from (
-                add_dates(rows, table, options.date_order) if columns.date else (row[0] for row in rows)
+class Reading:
+    """One pass over files. They share their numbering, their scale of ratings and their spellings."""
+
+    def __init__(
+        self, sources: list[Path], options: ReadOptions, note: Note | None = None, scale: Scale | None = None
+    ) -> None:
+        if options.date_order not in (None, *ORDERS):
+            raise AspectraError(f"`date_order` {options.date_order}: is not known. Give dmy, mdy or ymd.")
+        if options.rating_scale is not None and not 0 < options.rating_scale < float("inf"):
+            raise AspectraError(
+                f"`rating_scale` is {options.rating_scale:g}. Give the best rating, such as 5."
             )
-    if len(empty) == len(sources):
-        raise AspectraError(f"{name}: is empty: it holds no reviews. Check that it is the right file.")
-    for each in empty:
-        warn(f"{each}: holds no reviews.")
+        if not sources:
+            raise AspectraError("No file of reviews was given. Name at least one.")
+        self.counts = Counts()
+        self.scale = scale
+        self._sources, self._options, self._note = sources, options, note
+        self._name = joint_name(sources)
+        self._selection = Selection(options)
+        self._entities = Labels()
+        self._labels = {column: Labels() for column in options.by}
+        self._told: str | None = None
+
+    def reviews(self) -> Iterator[Review]:
+        entries = self._entries()
+        if self._options.dedupe:
+            entries = self._deduped(entries)
+        elif self._options.duplicates:
+            entries = repeats.count_duplicates(entries, self._name, self.counts)
+        if self._options.id_column:
+            return repeats.fill_ids(entries)
+        return repeats.check_guessed_ids(entries, self._name, self.counts)
+
+    def _say(self, message: str) -> None:
+        if self._note:
+            self._note(message)
+
+    def _deduped(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+        yield from repeats.drop_duplicates(entries, self.counts)
+        count = self.counts.duplicates
+        self._say(f"{self._name}: {count:,} duplicate{'' if count == 1 else 's'} left out.")
+
+    def _entries(self) -> Iterator[Entry]:
+        empty: list[str] = []
+        any_given = False
+        for path in self._sources:
+            with open_table(path, self._options) as table:
+                first_rows = list(islice(_within_limit(table.rows), _SAMPLE_ROWS))
+                if not first_rows:
+                    empty.append(table.name)
+                    continue
+                entries = self._table_entries(table, first_rows)
+                if first := next(entries, None):
+                    any_given = True
+                    yield first
+                    yield from entries
+        if len(empty) == len(self._sources):
+            raise AspectraError(
+                f"{self._name}: is empty: it holds no reviews. Check that it is the right file."
+            )
+        for each in empty:
+            warn(f"{each}: holds no reviews.")
+        if not any_given:
+            causes = self._selection.unmatched() or self._selection.dates_seen()
+            chosen = self._options.selection() or "an answer"
+            raise AspectraError(" ".join([f"{self._name}: no review is left by: {chosen}.", *causes]))
+        for message in self._selection.unmatched():
+            warn(f"{self._name}: {message}")
+        if self.counts.left_out:
+            self._say(f"{self._name}: {self.counts.left_out:,} left out by: {self._options.selection()}.")
+
+    def _table_entries(self, table: Table, first_rows: list[Row]) -> Iterator[Entry]:
+        options = self._options
+        sample = Sample(table.name, [cells for _, cells in first_rows])
+        columns = sample.choose(options)
+        if options.has_period and not columns.date:
+            raise AspectraError(
+                f"{table.name}: `since` and `until` need dates, and no column looks like them. "
+                "Name it with `date_column`."
+            )
+        choices = "; ".join([*table.remarks, columns.describe(options.per_question)])
+        if choices != self._told:
+            unread = [] if options.text_columns else sample.unread(columns)
+            self._say(f"{table.name}: {'; '.join([choices, *unread])}.")
+        self._told = choices
+        rows = self._rows(table, chain(first_rows, table.rows), sample, columns)
+        return self._dated(rows, table) if columns.date else (row[0] for row in rows)
+
+    def _dated(self, rows: Iterator[tuple[Entry, int, str]], table: Table) -> Iterator[Entry]:
+        undated = Faults(table.name, table.unit)
+        has_period = self._options.has_period
+        for entry, line, day in read_dates(rows, table, self._options.date_order):
+            entry[0].date = day
+            if not has_period or (day and self._selection.covers(day)):
+                yield entry
+                continue
+            self.counts.left_out += 1
+            if day is None:
+                undated.add(line)
+        undated.warn("left out, since a review without a date is in no period.")
+
+    def _rows(
+        self, table: Table, rows: Iterator[Row], sample: Sample, columns: Columns
+    ) -> Iterator[tuple[Entry, int, str]]:
+        """Each review that `where` allows, with its line and its date as it is written."""
+        options, counts, entities = self._options, self.counts, self._entities
+        ratings = None
+        if columns.rating:
+            ratings = Ratings(table, columns.rating, sample.ratings(columns.rating), options, self.scale)
+            self.scale = self.scale or ratings.scale
+        entities.prefer(sample.values(columns.entity))
+        tested = [self._cell(column, "where", sample, columns) for column in self._selection.columns]
+        labelled = {column: self._cell(column, "by", sample, columns) for column in options.by}
+        for column, labels in self._labels.items():
+            labels.prefer(sample.values(sample.find(column)))
+        ignored = (
+            sample.ignored_by_duplicates(columns, options) if options.dedupe or options.duplicates else None
+        )
+        source = sample.source
+        textless = Faults(table.name, table.unit)
+        first, *others = columns.text
+        carried = {columns.id} if others and not options.per_question else {*columns.text, columns.id}
+        for line, cells in rows:
+            counts.rows += 1
+            text = cell_text(cells.get(first))
+            if others:
+                text = "\n".join(filter(None, [text, *(cell_text(cells.get(other)) for other in others)]))
+            if len(text) > limits.MAX_REVIEW_CHARS:
+                raise limits.review_too_long(text, table.where(line))
+            review = Review(cell_text(cells.get(columns.id)).strip() if columns.id else "", text)
+            if ratings:
+                site = cell_text(cells.get(source)) if source else ""
+                review.rating = ratings.read(cell_text(cells.get(ratings.column)), site, line)
+            if columns.entity:
+                review.entity = entities(cell_text(cells.get(columns.entity)))
+            if columns.pros:
+                review.pros = cell_text(cells.get(columns.pros)) or None
+            if columns.cons:
+                review.cons = cell_text(cells.get(columns.cons)) or None
+            if options.keep_columns:
+                review.columns = {key: value for key, value in cells.items() if key not in carried}
+            entry = review, str(counts.rows), repeats.fingerprint(text, cells, ignored) if ignored else None
+            written = cell_text(cells.get(columns.date)) if columns.date else ""
+            for each in _answers(entry, cells, columns, table) if options.per_question else (entry,):
+                review = each[0]
+                if tested and not self._selection.matches(tested, review, cells):
+                    counts.left_out += 1
+                    continue
+                if labelled:
+                    values = {
+                        c: self._labels[c](cell_text(cell(review, cells))) for c, cell in labelled.items()
+                    }
+                    review.columns = {**(review.columns or {}), **values}
+                if not text:
+                    textless.add(line)
+                yield each, line, written
+        if ratings:
+            ratings.warn()
+        textless.warn(f"nothing in {quoted(first)}. An empty review keeps its place and its id.")
+
+    def _cell(self, wanted: str, option: str, sample: Sample, columns: Columns) -> Cell:
+        """A column of the file, or else what was read from one: "rating", "entity" or "question"."""
+        name, role = sample.find(wanted), fold(wanted)
+        if role == QUESTION and self._options.per_question:
+            return lambda review, _: (review.columns or {})[QUESTION]
+        if role == "rating" and columns.rating and name in (None, columns.rating):
+            return lambda review, _: review.rating
+        column = name or (role == "entity" and columns.entity) or sample.named(wanted, option)
+        return lambda _, cells: cells.get(column)
+
+
+def _answers(entry: Entry, cells: Mapping[str, Any], columns: Columns, table: Table) -> Iterator[Entry]:
+    """A review for each question that a row answers."""
+    row, number, fingerprint = entry
+    for place, column in enumerate(columns.text, 1):
+        if is_missing(text := cell_text(cells.get(column))):
+            continue
+        answer = Review(row.id and f"{row.id}:{place}", text, row.rating, entity=row.entity)
+        answer.pros = text if column == columns.pros else None
+        answer.cons = text if column == columns.cons else None
+        answer.columns = {**(row.columns or {}), QUESTION: table.questions.get(column, column)}
+        yield answer, f"{number}:{place}", fingerprint and hash((fingerprint, place))
 
 
 def _within_limit(rows: Iterator[Row]) -> Iterator[Row]:
@@ -77,43 +227,3 @@ def _within_limit(rows: Iterator[Row]) -> Iterator[Row]:
         chars += sum(len(cell) for cell in row[1].values() if isinstance(cell, str))
         if chars > limits.MAX_ROW_CHARS:
             return
-
-
-def _reviews(table: Table, sample: list[Row], columns: Columns, keep: bool) -> Iterator[Undated]:
-    scale = RatingScale(cell_text(cells.get(columns.rating or "")) for _, cells in sample)
-    unrated, textless = Faults(table.name, table.unit), Faults(table.name, table.unit)
-    first, *others = columns.text
-    carried = {*columns.text, columns.id} if not others else {columns.id}
-    for number, cells in chain(sample, table.rows):
-        text = cell_text(cells.get(first))
-        if others:
-            text = "\n".join(filter(None, [text, *(cell_text(cells.get(other)) for other in others)]))
-        if len(text) > limits.MAX_REVIEW_CHARS:
-            raise limits.review_too_long(text, table.where(number))
-        if not text:
-            textless.add(number)
-        review = Review(cell_text(cells.get(columns.id)).strip() if columns.id else "", text)
-        if columns.rating:
-            rating = cell_text(cells.get(columns.rating))
-            review.rating = scale.read(rating)
-            if review.rating is None and not is_missing(rating):
-                unrated.add(number, rating)
-        if columns.entity:
-            review.entity = _entity(cell_text(cells.get(columns.entity)))
-        if columns.pros:
-            review.pros = cell_text(cells.get(columns.pros)) or None
-        if columns.cons:
-            review.cons = cell_text(cells.get(columns.cons)) or None
-        if keep:
-            review.columns = {key: value for key, value in cells.items() if key not in carried}
-        yield review, number, cell_text(cells.get(columns.date)) if columns.date else ""
-    unrated.warn(
-        f"no rating could be read from {quoted(unrated.example)}, so it is left out. Write a number."
-    )
-    textless.warn(f"nothing in {quoted(first)}. An empty review keeps its place and its id.")
-
-
-@functools.lru_cache(maxsize=1024)
-def _entity(cell: str) -> str | None:
-    """One spelling for an entity's name, whatever its spacing and however its accents are stored."""
-    return unicodedata.normalize("NFC", " ".join(cell.split())) or None

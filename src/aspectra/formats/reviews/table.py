@@ -1,9 +1,13 @@
 """What every format of reviews is turned into: named cells, each row with its place in the file."""
 
 import datetime
+import functools
 import json
 import math
-from collections.abc import Iterator
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,17 +16,24 @@ from aspectra.errors import AspectraError, warn
 
 Row = tuple[int, dict[str, Any]]
 
-_MISSING = frozenset({"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "\\n"})
+_MISSING = frozenset(
+    {"", "-", "–", "—", "--", "n/a", "#n/a", "n.a.", "na", "<na>", "nan", "nat", "null", "none", "\\n"}
+    | {"(blank)", "(none)", "(not set)", "(null)", "not applicable", "undefined"}
+)
 
 
 @dataclass
 class Table:
-    """A file's rows. `unit` is what their numbers count, and `remarks` tell the user how it was read."""
+    """A file's rows. `unit` is what their numbers count, and `remarks` tell the user how it was read.
+
+    `questions` has the wording of a survey's questions, where the columns are named by codes.
+    """
 
     name: str
     rows: Iterator[Row]
     unit: str = "line"
     remarks: list[str] = field(default_factory=list)
+    questions: dict[str, str] = field(default_factory=dict)
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -82,6 +93,40 @@ def cell_text(value: Any) -> str:
 def is_missing(text: str) -> bool:
     """Whether a cell is one of the ways in which exports write "no value"."""
     return text.strip().lower() in _MISSING
+
+
+@functools.lru_cache(maxsize=4096)
+def label_key(text: str) -> str:
+    """What the spellings of one value share, whatever their case and spaces. Empty for a missing one."""
+    if is_missing(text):
+        return ""
+    key = "".join(unicodedata.normalize("NFC", text).casefold().split())
+    # A column of whole numbers with a gap in it comes out of pandas as 5.0.
+    return key[:-2] if key.endswith(".0") and key[:-2].isdecimal() else key
+
+
+class Labels:
+    """Gives each value of a column one spelling, and None to a missing one."""
+
+    def __init__(self) -> None:
+        self._spellings: dict[str, str] = {}
+
+    def prefer(self, cells: Iterable[str]) -> None:
+        """Take the commonest spelling among these cells, where a value has none yet."""
+        for cell, _ in Counter(cells).most_common():
+            self(cell)
+
+    def __call__(self, cell: str) -> str | None:
+        if not (key := label_key(cell)):
+            return None
+        if key not in self._spellings:
+            self._spellings[key] = unicodedata.normalize("NFC", " ".join(cell.split()))
+        return self._spellings[key]
+
+
+def natural(text: str) -> tuple[str, str]:
+    """A sort key that puts "Store 2" before "store 10", and version 2.9 before 2.10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), text.casefold()), text
 
 
 def quoted(value: Any) -> str:

@@ -59,7 +59,7 @@ def _load(name: str, data: bytes, wanted: str | None) -> dict[str, "pl.DataFrame
         if not titles:
             raise AspectraError(
                 f"{name}: has no sheet {quoted(wanted)}. "
-                f"Give --sheet one of {', '.join(map(quoted, book.sheet_names))}."
+                f"Give `sheet` one of {', '.join(map(quoted, book.sheet_names))}."
             )
         sheets = (book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string") for title in titles)
         return {s.name: s.to_polars() for s in sheets if s.height and (wanted or s.visible == "visible")}
@@ -92,9 +92,9 @@ def read_workbook(name: str, data: bytes, options: ReadOptions) -> Table:
     if len(titles) > 1:
         raise AspectraError(
             f"{name}: the reviews could be on the sheet {' or '.join(map(quoted, titles))}. "
-            "Name it with --sheet."
+            "Name it with `sheet`."
         )
-    table = grid_table(name, _grid(sheets[titles[0]]), "row", options.text_columns)
+    table = grid_table(name, _grid(sheets[titles[0]]), "row", options.text_columns, options.header)
     if len(sheets) > 1:
         table.remarks.insert(0, f"sheet {quoted(titles[0])}")
     return table
