@@ -48,3 +48,23 @@ def test_unknown_aspects_and_words(run, demo_model):
 def test_nothing_to_score(run, demo_model, gold, cause):
     result = run("evaluate", demo_model, "-", stdin=gold)
     assert (result.code, result.out, cause in result.err) == (2, "", True)
+
+
+def test_it_reports_complaints_and_says_when_a_model_made_the_gold(run, demo_model):
+    spans = [{"start": 0, "end": 29, "aspect": "service", "sentiment": "negative"}]
+    gold = json.dumps(
+        {"text": "Our waiter was rude and slow.", "spans": spans, "labelled_by": "model"}
+    ).encode()
+    printed = run("evaluate", demo_model, "-", stdin=gold)
+    assert "Complaint F1: 100.0\nOvercount: 100 complaints" in printed.out
+    assert "of which model-labelled: 1" in printed.out and "agreement with that model" in printed.err
+    result = json.loads(run("evaluate", demo_model, "-", "--json", stdin=gold).out)
+    assert (result["complaints"], result["overcount"], result["model_labelled"]) == (100, 100, 1)
+
+
+def test_whole_text_labels_are_scored_by_review_alone(run, demo_model):
+    text = "The pasta was delicious. Our waiter was rude and slow."
+    labels = {"food": "positive", "service": "negative"}
+    gold = json.dumps({"text": text, "spans": [], "unscored": [[0, len(text)]], "review_labels": labels})
+    printed = run("evaluate", demo_model, "-", stdin=gold.encode()).out
+    assert re.search(r"all +100.0 +2 +100.0 +1\n", printed) and "Scores by word" not in printed

@@ -49,3 +49,23 @@ def test_ids_tell_identical_texts_apart():
 def test_files_with_nothing_in_common_are_refused():
     with pytest.raises(AspectraError, match="no review's text in common"):
         agreement([Annotation("1", "a")], [Annotation("1", "b")], NAMES)
+
+
+def test_coders_who_differ_inside_a_chinese_clause_do_not_agree():
+    text = "房间很大服务不好，早餐一般"
+    one = Annotation("1", text, [Span(0, 4, "room"), Span(4, 8, "service")])
+    other = Annotation("1", text, [Span(0, 8, "room")])
+    result = agreement([one], [other], ("a", "b"))
+    assert result.overall == pytest.approx(0.5)
+    assert [each.text for each in result.disagreements] == ["服务不好"]
+
+
+def test_whole_text_labels_agree_by_review():
+    def coded(*labels):
+        return [
+            Annotation("", f"text {n}", [], [(0, 6)], review_labels=dict.fromkeys(each))
+            for n, each in enumerate(labels)
+        ]
+
+    result = agreement(coded("ab", "a", "b", "b"), coded("ab", "a", "a", "b"), ("a", "b"))
+    assert result.aspects == {"a": (0.5, None), "b": (0.5, None)}

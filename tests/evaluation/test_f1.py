@@ -8,6 +8,7 @@ import pytest
 
 from aspectra import Annotation, Span, read_annotations
 from aspectra.evaluation.f1 import Figures, score
+from aspectra.evaluation.words import word_ranges
 from aspectra.formats.annotations.jsonl import to_record
 
 #       0    5    10   15   20   25   30   35
@@ -87,3 +88,51 @@ def test_the_figures_equal_those_of_the_datas_own_scorer(data_dir, task):
     scores = score(gold, predicted)
     assert 20 < scores.micro < 80
     assert {name: getattr(scores, name) for name in expected} == pytest.approx(expected, abs=1e-9)
+
+
+def test_complaints_are_pairs_of_a_review_and_an_aspect():
+    happy = [
+        Span(0, 4, "food", "positive"),
+        Span(5, 9, "price", "positive"),
+        Span(10, 19, "service", "negative"),
+    ]
+    gold = [Annotation("1", TEXT, happy), Annotation("1", TEXT, [Span(0, 4, "food", "negative")], [(20, 39)])]
+    predicted = [
+        [
+            Span(0, 4, "food", "negative"),
+            Span(10, 14, "service", "negative"),
+            Span(15, 19, "service", "positive"),
+        ],
+        [Span(0, 4, "Food", "negative"), Span(5, 9, "food", "negative"), Span(20, 24, "price", "negative")],
+    ]
+    scores = score(gold, predicted)
+    assert (scores.complaints, scores.overcount, scores.against, scores.against_words) == (80, 150, 50, 2)
+    assert scores.mention_pairs.micro == Figures(100, 75, 600 / 7, 4)
+    praise = score([Annotation("1", TEXT, happy[:1])], predicted[:1])
+    assert (praise.complaints, praise.overcount, praise.against) == (None, None, None)
+
+
+def test_whole_text_labels_are_scored_by_review():
+    gold = Annotation("1", TEXT, [], [(0, 39)], review_labels={"food": "positive", "price": "negative"})
+    scores = score([gold], [[Span(0, 9, "food", "negative"), Span(10, 14, "price", "negative")]])
+    assert (scores.mention_pairs.micro.f1, scores.overcount, scores.aspects) == (100, 200, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("房间很大，服务不好", ["房间", "很大", "服务", "不好"]),
+        ("อาหารอร่อยมาก", ["อาหาร", "อร่อย", "มาก"]),
+        ("खाना अच्छा है", ["खाना", "अच्छा", "है"]),
+        ("décor isn't 5.5 ❤️", ["décor", "isn", "t", "5", "5"]),
+    ],
+)
+def test_words_in_any_script(text, words):
+    assert [text[start:end] for start, end in word_ranges(text)] == words
+
+
+def test_half_of_a_chinese_clause_is_not_all_of_it():
+    assert (
+        score([Annotation("1", "房间很大服务不好", [Span(0, 8, "room")])], [[Span(0, 4, "room")]]).micro
+        == 200 / 3
+    )

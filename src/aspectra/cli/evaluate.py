@@ -33,11 +33,18 @@ def evaluate(
     if as_json:
         print_json(result)
         return
-    _print_f1(result)
-    _print_confusion(**result["confusion"])
+    if result["words"]["aspects"]:
+        _print_f1(result)
+        _print_confusion(**result["confusion"])
+    _print_pairs(result)
     _print_others(result)
     if against is not None:
         _print_comparison(result["against"], str(model), str(against))
+
+
+def _tested(result: dict[str, Any]) -> str:
+    by_model = f", of which model-labelled: {result['model_labelled']:,}" if result["model_labelled"] else ""
+    return f"test reviews: {result['reviews']:,}{by_model}"
 
 
 def _print_f1(result: dict[str, Any]) -> None:
@@ -52,7 +59,19 @@ def _print_f1(result: dict[str, Any]) -> None:
                 rows(result["words"]), rows(result["segments"]), strict=True
             )
         ],
-        f"Scores by word, in percent (test reviews: {result['reviews']:,})",
+        f"Scores by word, in percent ({_tested(result)})",
+    )
+
+
+def _print_pairs(result: dict[str, Any]) -> None:
+    kinds = ["mention"] if result["complaints"] is None else ["mention", "complaint"]
+    levels = [result[f"{kind}_pairs"] for kind in kinds]
+    rows = [(name, [level["aspects"][name] for level in levels]) for name in levels[0]["aspects"]]
+    rows.append(("all", [level["micro"] for level in levels]))
+    print_table(
+        ("aspect", *(title for kind in kinds for title in (f"{kind} F1", f"{kind}s"))),
+        [(name, *(each[key] for each in figures for key in ("f1", "support"))) for name, figures in rows],
+        f"Scores by review, as a report counts ({_tested(result)})",
     )
 
 
@@ -72,6 +91,13 @@ def _print_confusion(labels: list[str | None], words: list[list[int]]) -> None:
 def _print_others(result: dict[str, Any]) -> None:
     if result["sentiment"] is not None:
         say(f"Sentiment accuracy: {result['sentiment']:.1f}% of {result['sentiment_words']:,} words")
+    if (against := result["sentiment_against"]) is not None:
+        say(
+            f"Against the mood of their review: {against:.1f}% of {result['sentiment_against_words']:,} words"
+        )
+    if result["complaints"] is not None:
+        say(f"Complaint F1: {result['complaints']:.1f}")
+        say(f"Overcount: {result['overcount']:.0f} complaints found for each 100 annotated")
     if (error := result["calibration"]["error"]) is not None:
         say(f"Expected calibration error: {error:.3f} (0 is best)")
     if figures := result["perplexity"]:

@@ -9,16 +9,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from aspectra.errors import AspectraError, warn
 from aspectra.evaluation.f1 import Classes
-from aspectra.evaluation.words import covering, is_scored
+from aspectra.evaluation.words import WITH_ACCENTS, covering, is_scored, word_ranges
+from aspectra.formats.annotations import aspects_of
 from aspectra.records import Annotation, Span
 from aspectra.wording import counted
-
-# Unlike the standard library's, this \w takes combining marks, so that composed and decomposed text match.
-_WORD = regex.compile(r"\w+")
 
 
 class Kappa(NamedTuple):
@@ -72,14 +69,14 @@ def kappa(first: np.ndarray, second: np.ndarray) -> float | None:
 def agreement(first: Sequence[Annotation], second: Sequence[Annotation], names: tuple[str, str]) -> Agreement:
     """Compares the reviews that both have. `names` are the files', for messages."""
     pairs = _match(first, second, names)
-    classes = Classes([review for pair in pairs for review in pair])
+    classes = Classes([review for pair in pairs for review in pair], whole_text=True)
     reviews = [_words(*pair) for pair in pairs]
     words = [word for review in reviews for word in review]
     labels = np.array([(classes.of(w.first), classes.of(w.second)) for w in words], np.int64).reshape(-1, 2).T
     mentions = np.zeros((2, len(pairs), classes.none), np.bool_)
     for number, pair in enumerate(pairs):
         for side, review in enumerate(pair):
-            mentions[side, number, [classes.of(span) for span in review.spans]] = True
+            mentions[side, number, list(map(classes.number, aspects_of(review)))] = True
     aspects = {
         name: Kappa(kappa(*mentions[:, :, aspect]), kappa(*(labels == aspect)))
         for aspect, name in enumerate(classes.names)
@@ -108,7 +105,10 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 
 def _wording(review: Annotation) -> tuple[str, ...]:
-    return tuple(unicodedata.normalize("NFC", word) for word in _WORD.findall(review.text))
+    return tuple(
+        unicodedata.normalize("NFC", review.text[start:end])
+        for start, end in word_ranges(review.text, WITH_ACCENTS)
+    )
 
 
 def _match(
@@ -141,8 +141,8 @@ def _match(
 
 def _words(first: Annotation, second: Annotation) -> list[_Word]:
     """The words that are scored in both."""
-    ranges = [word.span() for word in _WORD.finditer(first.text)]
-    ours, theirs = [start for start, _ in ranges], [word.start() for word in _WORD.finditer(second.text)]
+    ranges, others = (word_ranges(review.text, WITH_ACCENTS) for review in (first, second))
+    ours, theirs = [start for start, _ in ranges], [start for start, _ in others]
     words = zip(ranges, covering(ours, first.spans), covering(theirs, second.spans), strict=True)
     scored = map(all, zip(is_scored(ours, first), is_scored(theirs, second), strict=True))
     return [_Word(start, end, one, other) for (start, end), one, other in compress(words, scored)]

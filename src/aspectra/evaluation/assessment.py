@@ -22,11 +22,16 @@ def assess(
     models: Sequence[tuple[str, "FittedModel"]], gold: Sequence[Annotation], name: str, seed: int = 0
 ) -> dict[str, Any]:
     """The first model's figures, and its comparison with a second if there is one. Names are for messages."""
-    if not any(review.spans for review in gold):
+    if not any(review.spans or review.review_labels for review in gold):
         raise AspectraError(
             f"{name}: has no spans, so there is nothing to score. Annotate some aspects first."
         )
     texts = [review.text for review in gold]
+    if by_model := sum(review.labelled_by == "model" for review in gold):
+        warn(
+            f"{name}: a model labelled {by_model:,} of the {len(gold):,} test reviews. There the figures "
+            "measure agreement with that model, not accuracy."
+        )
     predictions = [model.extract(texts) for _, model in models]
     scores, *others = (score(gold, predicted) for predicted in predictions)
     seen = [[review.id for review in gold if model.trained_on(review.text)] for _, model in models]
@@ -40,11 +45,18 @@ def assess(
     bins = reliability(gold, predictions[0])
     result = {
         "reviews": len(gold),
+        "model_labelled": by_model,
         "trained_on": len(seen[0]),
         "micro": scores.micro,
         "macro": scores.macro,
         "sentiment": scores.sentiment,
         "sentiment_words": scores.sentiment_words,
+        "sentiment_against": scores.against,
+        "sentiment_against_words": scores.against_words,
+        "complaints": scores.complaints,
+        "overcount": scores.overcount,
+        "mention_pairs": asdict(scores.mention_pairs),
+        "complaint_pairs": asdict(scores.complaint_pairs),
         "words": asdict(scores.words),
         "segments": asdict(scores.segments),
         "confusion": {
@@ -55,6 +67,10 @@ def assess(
         "perplexity": _perplexities(models[0][1], texts, seed),
     }
     if others:
+        if not scores.aspects:
+            raise AspectraError(
+                f"{name}: has no spans, and models are compared by word. Leave out `against`."
+            )
         intervals = bootstrap(scores, others[0], seed)
         result["against"] = {
             "sign_test": sign_test(scores, others[0])._asdict(),
@@ -65,7 +81,7 @@ def assess(
 
 def _warn_of_unknown_aspects(name: str, model: "FittedModel", scores: Scores) -> None:
     known = [aspect_key(aspect.name) for aspect in model.aspects]
-    if unknown := [aspect for aspect in scores.aspects if aspect_key(aspect) not in known]:
+    if unknown := [aspect for aspect in scores.mention_pairs.aspects if aspect_key(aspect) not in known]:
         listed = ", ".join(map(repr, unknown[:8])) + (" and more" if len(unknown) > 8 else "")
         hint = near_matches(aspect_key(unknown[0]), known)
         warn(

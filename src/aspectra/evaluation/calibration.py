@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aspectra.evaluation.f1 import Classes
-from aspectra.evaluation.words import paired_words
+from aspectra.evaluation.words import paired_words, word_starts
 from aspectra.records import Annotation, Span
 
 _BINS = 10
@@ -28,7 +28,7 @@ def reliability(gold: Sequence[Annotation], predicted: Sequence[Sequence[Span]])
     words = [
         (got.confidence, classes.of(want) == classes.of(got))
         for review, spans in zip(gold, predicted, strict=True)
-        for want, got in paired_words(review, spans)
+        for want, got in paired_words(review, spans, word_starts(review.text))
         if got and got.confidence is not None and classes.of(got) != classes.none
     ]
     confidence, right = np.array(words, np.float64).reshape(-1, 2).T

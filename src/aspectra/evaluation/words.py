@@ -1,18 +1,40 @@
 """The words that are scored, and the spans that they lie in."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from itertools import compress, pairwise
+
+import regex
 
 from aspectra.records import Annotation, Span
 
-# Deliberately not the models' tokeniser: a score must not move when a model's text settings do.
-_WORD = re.compile(r"\w+")
+# Unlike the standard library's \w, these take the vowel signs of Hindi or Thai.
+WITH_ACCENTS = regex.compile(r"[\p{L}\p{N}_][\p{L}\p{N}_\p{M}]*")
+# For F1, a decomposed accent ends a word as it does for \w+, so that figures equal those of other scorers.
+_RUN = regex.compile(r"(?V1)[\p{L}\p{N}_][\p{L}\p{N}_[\p{M}--[\u0300-\u036f]]]*")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
+
+
+def word_ranges(text: str, pattern: regex.Pattern[str] = _RUN) -> list[tuple[int, int]]:
+    """Runs of letters and digits, which the models' word breaker cuts up in scripts without spaces.
+
+    Elsewhere its choices about apostrophes, numbers and emoji are left out, so that figures stay comparable.
+    """
+    runs = [run.span() for run in pattern.finditer(text)]
+    if not _UNSPACED.search(text):
+        return runs
+    from aspectra.text.words import split_words  # loads Numba
+
+    cuts = split_words([text]).starts.tolist()
+    return [
+        word
+        for start, end in runs
+        for word in pairwise([start, *cuts[bisect_left(cuts, start + 1) : bisect_left(cuts, end)], end])
+    ]
 
 
 def word_starts(text: str) -> list[int]:
-    return [word.start() for word in _WORD.finditer(text)]
+    return [start for start, _ in word_ranges(text)]
 
 
 def covering(starts: Sequence[int], spans: Sequence[Span]) -> list[Span | None]:
@@ -34,8 +56,9 @@ def is_scored(starts: Sequence[int], annotation: Annotation) -> list[bool]:
     return scored
 
 
-def paired_words(gold: Annotation, predicted: Sequence[Span]) -> Iterator[tuple[Span | None, Span | None]]:
+def paired_words(
+    gold: Annotation, predicted: Sequence[Span], starts: Sequence[int]
+) -> Iterator[tuple[Span | None, Span | None]]:
     """The annotated and the predicted span of each scored word."""
-    starts = word_starts(gold.text)
     pairs = zip(covering(starts, gold.spans), covering(starts, predicted), strict=True)
     return compress(pairs, is_scored(starts, gold))
