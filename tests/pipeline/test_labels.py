@@ -4,9 +4,9 @@ import pytest
 from aspectra import Annotation, AspectraWarning, Guidance, Review, Span
 from aspectra.models.base import UNSCORED
 from aspectra.pipeline import corpus
-from aspectra.pipeline.fit import prepare
+from aspectra.pipeline.fit import fit, prepare
 from aspectra.settings import Settings
-from tests.fits import reviews
+from tests.fits import MODELS, annotations, reviews
 
 
 def prepared(annotations=(), guidance=None, source=None):
@@ -59,3 +59,17 @@ def test_the_sample_is_bounded_even_and_the_same_for_any_shards(limit, value, mo
     assert prepared(source=numbered).sample.reviews == whole
     assert 25 < len(whole) <= 45
     assert np.diff([int(review.id) for review in whole]).max() < 2 * len(numbered) / len(whole)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_neither_the_order_of_annotated_reviews_nor_a_repeat_changes_the_model(model):
+    settings = Settings(model=model, n_topics=10, iterations=4)
+    one, other = (
+        fit(reviews()[:60], given, settings=settings).to_bytes()
+        for given in (annotations(), annotations()[::-1] + annotations()[:3])
+    )
+    assert one == other
+
+
+def test_one_review_repeated_gives_no_estimate():
+    assert fit(reviews()[:60], annotations()[:1] * 20, settings=Settings(iterations=4)).model.estimate is None

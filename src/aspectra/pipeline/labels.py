@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from aspectra.errors import AspectraError, near_matches, warn
+from aspectra.formats.annotations import merge_annotations
 from aspectra.formats.annotations.checks import spellings, validate
 from aspectra.models.base import PERSON, SEED, Labels, Training
 from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.storage import text_hash
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Span, aspect_key
 from aspectra.text.batch import Batch
 from aspectra.text.shard import REVIEW, Segments, Shard
@@ -20,8 +22,9 @@ IMPLIED_WEIGHT = 0.2
 
 
 def reconciled(annotations: Iterable[Annotation], guidance: Guidance) -> tuple[list[Annotation], Guidance]:
-    """Both checked, with one spelling for each aspect."""
+    """Both checked, with one spelling for each aspect, and in an order that owes nothing to their files."""
     valid = [_valid(annotation, number) for number, annotation in enumerate(annotations, 1)]
+    valid = sorted(merge_annotations(valid), key=lambda annotation: text_hash(annotation.text))
     for name, seeds in guidance.aspects.items():
         if not isinstance(name, str) or not name.strip():
             raise AspectraError(
