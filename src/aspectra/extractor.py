@@ -115,17 +115,30 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         return self._fit(as_reviews(X, ratings), as_annotations(annotations), client, previous=self._fitted())
 
     def extract(
-        self, X: Texts, *, min_confidence: float = 0.0, explain: bool = False, client: "Client | None" = None
+        self,
+        X: Texts,
+        *,
+        min_confidence: float = 0.0,
+        explain: bool = False,
+        annotations: Iterable[Annotation] | None = None,
+        client: "Client | None" = None,
     ) -> list[Highlighted]:
-        """A list of `Span` for each text, in order. A notebook shows them highlighted."""
-        results = self._fitted().stream(
+        """A list of `Span` for each text, in order. A notebook shows them highlighted.
+
+        A review that `annotations` covers gets those spans in place of the model's.
+        """
+        fitted = self._fitted()
+        if annotations is not None:
+            fitted = fitted.with_annotations(as_annotations(annotations))
+        aspects = [aspect.name for aspect in fitted.aspects]
+        results = fitted.stream(
             as_reviews(X),
             min_confidence=min_confidence,
             explain=explain,
             threads=self._threads(),
             client=client,
         )
-        return HighlightedReviews(Highlighted(review.text, spans, self.aspects_) for review, spans in results)
+        return HighlightedReviews(Highlighted(review.text, spans, aspects) for review, spans in results)
 
     def transform(self, X: Texts) -> np.ndarray:
         """float64[reviews, aspects]: the share of each review's characters that each aspect's spans cover."""

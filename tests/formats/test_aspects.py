@@ -43,6 +43,15 @@ def test_tables_and_seeds_are_optional(tmp_path):
     assert read(tmp_path, "[aspects]\nfood = []").aspects == {"food": []}
 
 
+def test_descriptions_excluded_words_and_themes(tmp_path):
+    text = (
+        '[Descriptions]\nfood = "What is served"\n[not]\nfood = "menu, wine"\n[themes]\ncold = "Cold, again"'
+    )
+    assert read(tmp_path, text) == Guidance(
+        {}, [], [], {"food": "What is served"}, {"food": ["menu", "wine"]}, {"cold": ["Cold, again"]}
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -52,6 +61,7 @@ def test_tables_and_seeds_are_optional(tmp_path):
         ("[aspects]\nfood = [1]", "aspect 'food': expected a list of words"),
         ('[constraints]\nmust_link = ["a", "b"]', "double brackets"),
         ('[constraints]\ncannot_link = [["a", "a"]]', "group 1.*two different words"),
+        ('[descriptions]\nfood = ["dish"]', "a line in quotes"),
         ("a = " + "[" * 5000, "nest"),
     ],
 )
@@ -71,8 +81,9 @@ def test_writing_keeps_comments(tmp_path):
 
 WORDS = st.sampled_from(["a", "wine list", 'say "hi"', "é", "😀", "a.b", "\\", "#"])
 GROUPS = st.lists(st.lists(WORDS, min_size=2, max_size=3, unique=True), max_size=2)
+LISTS = st.dictionaries(WORDS, st.lists(WORDS, max_size=3, unique=True), max_size=3)
 GUIDANCES = st.builds(
-    Guidance, st.dictionaries(WORDS, st.lists(WORDS, max_size=3, unique=True), max_size=3), GROUPS, GROUPS
+    Guidance, LISTS, GROUPS, GROUPS, st.dictionaries(WORDS, WORDS, max_size=2), LISTS, LISTS
 )
 
 

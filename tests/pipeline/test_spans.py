@@ -1,3 +1,4 @@
+import pickle
 from functools import cache
 from itertools import pairwise
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aspectra import Review
+from aspectra import Annotation, AspectraWarning, Review, Span
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews import ReadOptions
 from tests.fits import MODELS, quick_fit, reviews, texts
@@ -80,3 +81,25 @@ def test_explanations_quote_the_review():
     [[span]] = fitted("segment").extract(["The waiter was rude."], explain=True)
     assert "waiter" in span.explanation["aspect"]
     assert "rude" in span.explanation["sentiment"]
+
+
+@pytest.mark.parametrize("explain", [False, True])
+def test_annotated_reviews_get_their_own_spans_and_the_rest_the_models(explain):
+    text = "Caf\u00e9 was cold.  Slow refund"
+    spans = [Span(0, 13, "Food", "negative"), Span(16, 27, "refunds", request=True)]
+    model = pickle.loads(pickle.dumps(fitted("segment").with_annotations([Annotation("a", text, spans)])))
+    some = [texts()[0], text, texts()[1], " CAFE\u0301 was\r\ncold. Slow refund"]
+    found = model.extract(some, explain=explain)
+    assert found[::2] == fitted("segment").extract(some[::2], explain=explain)
+    for marked, first in zip(found[1::2], ["Caf\u00e9 was cold", "CAFE\u0301 was\r\ncold"], strict=True):
+        assert [(span.text, span.aspect, span.sentiment, span.request) for span in marked] == [
+            (first, "food", "negative", False),
+            ("Slow refund", "refunds", None, True),
+        ]
+    assert model.extract([text]) == model.extract(some)[1:2]
+
+
+def test_annotations_of_other_reviews_get_a_warning():
+    model = fitted("segment").with_annotations([Annotation("a", "Elsewhere")])
+    with pytest.warns(AspectraWarning, match="None of the reviews"):
+        list(model.stream(reviews()[:5]))

@@ -33,7 +33,9 @@ def fit(
     reviews: Reviews,
     *,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
-    annotations: Annotated[Path | None, _file("--annotations", "Reviews with their spans marked.")] = None,
+    annotations: Annotated[
+        list[Path] | None, _file("--annotations", "Reviews with their spans marked. Repeatable.")
+    ] = None,
     aspects: Annotated[Path | None, _file("--aspects", "Aspects, seed words and constraints (TOML).")] = None,
     update: Annotated[Path | None, _file("--update", "Add the reviews to this model.", "MODEL")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where this fit was stopped.")] = False,
@@ -55,7 +57,9 @@ def fit(
     from aspectra.pipeline.model import FittedModel
 
     source = ReviewFiles(reviews, replace(read, ids=False), note)
-    refuse_overwrite(output, [*source.paths, annotations, aspects, update, choices.get("stop_words")])
+    refuse_overwrite(
+        output, [*source.paths, *(annotations or ()), aspects, update, choices.get("stop_words")]
+    )
     check_writable(output)
     previous = FittedModel.load(update) if update else None
     settings = _settings(previous.settings if previous else Settings(), choices)
@@ -63,7 +67,7 @@ def fit(
     with connect(scheduler) as client, progress_bars() as progress, checkpoint:
         model = fit_model(
             source,
-            read_annotations(annotations) if annotations else (),
+            [annotation for path in annotations or () for annotation in read_annotations(path)],
             read_aspects(aspects) if aspects else Guidance(),
             settings,
             previous=previous,

@@ -1,4 +1,4 @@
-"""The aspects file: seed words and word constraints, in TOML."""
+"""The aspects file: seed words, descriptions, themes and word constraints, in TOML."""
 
 import re
 import tomllib
@@ -13,13 +13,13 @@ from aspectra.formats.decoding import read_text
 from aspectra.formats.files import atomic_write
 from aspectra.records import Guidance, aspect_key
 
-_TABLES = ("aspects", "constraints")
+_TABLES = ("aspects", "constraints", "descriptions", "not", "themes")
 _KINDS = ("must_link", "cannot_link")
 _EXAMPLE = 'Under [aspects], write a line for each aspect, such as: food = ["dish", "wine list"]'
 
 
 def read_aspects(path: str | Path) -> Guidance:
-    """The seed words under `[aspects]` and the word groups under `[constraints]`. Both are optional."""
+    """The tables [aspects], [descriptions], [not], [themes] and [constraints], each of which is optional."""
     return _guidance(_source(path), path)
 
 
@@ -32,7 +32,13 @@ def _guidance(source: str, path: str | Path) -> Guidance:
             )
     constraints = _pick(tables.get("constraints", {}), _KINDS, f"{path}, [constraints]")
     must, cannot = (_groups(constraints.get(kind, []), f"{path}, {kind}") for kind in _KINDS)
-    return Guidance(_aspects(tables.get("aspects", {}), path), must, cannot)
+    descriptions = _descriptions(tables.get("descriptions", {}), path)
+    themes = {
+        name: _words([phrases] if isinstance(phrases, str) else phrases, f"{path}, theme {name!r}")
+        for name, phrases in tables.get("themes", {}).items()
+    }
+    aspects, excluded = (_aspects(tables.get(name, {}), path) for name in ("aspects", "not"))
+    return Guidance(aspects, must, cannot, descriptions, excluded, themes)
 
 
 def _source(path: str | Path) -> str:
@@ -63,7 +69,7 @@ def _pick(table: dict[str, Any], known: Sequence[str], where: str) -> dict[str, 
             raise AspectraError(f"{where}: {key!r} appears twice, in two spellings. Join the two.")
         if _plain(key) not in known:
             hint = near_matches(_plain(key), known) or (f" {_EXAMPLE}" if known is _TABLES else "")
-            raise AspectraError(f"{where}: {key!r} is unknown here. Use {' or '.join(known)}.{hint}")
+            raise AspectraError(f"{where}: {key!r} is unknown here. Use one of {', '.join(known)}.{hint}")
         picked[_plain(key)] = value
     return picked
 
@@ -76,6 +82,15 @@ def _aspects(table: dict[str, Any], path: str | Path) -> dict[str, list[str]]:
         seeds = _words(table[written], f"{path}, aspect {name!r}")
         aspects[name] = list(dict.fromkeys([*aspects.get(name, []), *seeds]))
     return aspects
+
+
+def _descriptions(table: dict[str, Any], path: str | Path) -> dict[str, str]:
+    for name, line in table.items():
+        if not isinstance(line, str):
+            raise AspectraError(
+                f'{path}, [descriptions]: {name} needs a line in quotes, such as "What it costs".'
+            )
+    return {name: " ".join(table[written].split()) for written, name in spellings(list(table)).items()}
 
 
 def tidy(words: Iterable[str]) -> list[str]:
@@ -125,6 +140,16 @@ def write_aspects(guidance: Guidance, path: str | Path) -> None:
                 del aspects[written]
             if name is not None:
                 _assign(aspects, name, seeds)
+    for title, field in (("descriptions", "descriptions"), ("not", "excluded"), ("themes", "themes")):
+        wanted = {
+            name: value if isinstance(value, str) else list(value)
+            for name, value in getattr(guidance, field).items()
+        }
+        if wanted != getattr(before, field):
+            entries = table(title)
+            for name in [name for name in entries if name not in wanted]:
+                del entries[name]
+            entries.update({name: value for name, value in wanted.items() if entries.get(name) != value})
     for kind in _KINDS:
         groups = [list(group) for group in getattr(guidance, kind)]
         if groups != [list(group) for group in getattr(before, kind)]:

@@ -15,8 +15,8 @@ from aspectra.text.shard import Segments
 from aspectra.text.vocabulary import Vocabulary
 
 UNSCORED = -1
-# Who gave a label. Only a person's labels validate a model.
-PERSON, LANGUAGE_MODEL, TEACHER, SEED = range(4)
+# Who gave a label. Only PERSON's validate a model; WHOLE_REVIEW is a person's label that marks no place.
+PERSON, LANGUAGE_MODEL, TEACHER, SEED, WHOLE_REVIEW = range(5)
 
 
 class Labels(NamedTuple):
@@ -28,7 +28,7 @@ class Labels(NamedTuple):
     sentiments  float32[S, 3]      a distribution over SENTIMENTS
     requests    float32[S, 2]      a distribution over "no request" and "a request"
     weights     float32[S]         how much it counts, where a person's label counts 1
-    sources     uint8[S]           PERSON, LANGUAGE_MODEL, TEACHER or SEED
+    sources     uint8[S]           PERSON, LANGUAGE_MODEL and so on
     """
 
     batch: Batch
@@ -59,8 +59,8 @@ class Labels(NamedTuple):
         return np.where(words < np.append(last, 0)[before], before, -1)
 
     def word_classes(self) -> np.ndarray:
-        """int32[N]: each word's likeliest class, or UNSCORED."""
-        classes = np.where(self.aspects.any(axis=1), self.aspects.argmax(axis=1), UNSCORED)
+        """int32[N]: each word's class, or UNSCORED where none is more likely than not."""
+        classes = np.where(self.aspects.max(axis=1) > 0.5, self.aspects.argmax(axis=1), UNSCORED)
         return np.append(classes, UNSCORED)[self.word_labels()].astype(np.int32)
 
 

@@ -13,7 +13,8 @@ from aspectra.engine.arena import Arena, thaw
 from aspectra.engine.blocks import Block, Source
 from aspectra.engine.driver import Driver
 from aspectra.engine.threads import ThreadEngine
-from aspectra.pipeline.storage import digest, text_key
+from aspectra.formats.annotations import review_key
+from aspectra.pipeline.storage import digest
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import TextOptions
 from aspectra.text.builder import Tally, build_vocabulary, make_analyser, tally
@@ -54,7 +55,7 @@ def choose_vocabulary(
     annotated = [annotation.text for annotation in annotations]
     texts = [review.text for review in sample] + annotated
     constrained = [word for group in (*guidance.must_link, *guidance.cannot_link) for word in group]
-    kept = sorted({*constrained, *(seed for seeds in guidance.aspects.values() for seed in seeds)})
+    kept = sorted({*constrained, *chain(*guidance.aspects.values(), *guidance.excluded.values())})
     if old:
         options = replace(options, language=old.language, stop_words=tuple(old.analyser.stop_words))
     analyser = make_analyser(options, texts, kept)
@@ -78,16 +79,16 @@ def encode(engine: Driver, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
 
 class _IsAnnotated:
     def __init__(self, annotations: Sequence[Annotation]) -> None:
-        self._keys = {text_key(annotation.text) for annotation in annotations}
+        self._keys = {review_key(annotation.text) for annotation in annotations}
         self._openings = set(map(_opening, self._keys))
 
     def __call__(self, review: Review) -> bool:
         # The opening rules out nearly every review, at a fraction of the cost of its whole key.
-        return _opening(review.text) in self._openings and text_key(review.text) in self._keys
+        return _opening(review.text) in self._openings and review_key(review.text) in self._keys
 
 
 def _opening(text: str) -> str:
-    return text_key(" ".join(text.split(maxsplit=3)[:3]))
+    return review_key(" ".join(text.split(maxsplit=3)[:3]))
 
 
 def _thinned(candidates: Iterable[_Ranked]) -> list[_Ranked]:

@@ -159,10 +159,9 @@ def _origin(
     unusable: int,
     previous: FittedModel | None,
 ) -> Origin:
-    evidence = [
-        (one.text, [(span.start, span.end, span.aspect, span.sentiment) for span in one.spans], one.unscored)
-        for one in annotations
-    ]
+    labelled = training.annotated
+    arrays = [digest(array.tobytes()) for array in (*labelled.segments, *labelled[2:])]
+    evidence = [list(training.aspects), list(labelled.batch.texts), arrays]
     hashes = {
         "reviews": reviews_digest,
         "annotations": digest(evidence),

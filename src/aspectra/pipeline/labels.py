@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from aspectra import limits
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.annotations import merge_annotations
-from aspectra.formats.annotations.checks import spellings, validate
-from aspectra.models.base import PERSON, SEED, Labels, Training
+from aspectra.formats.annotations.checks import aspects_of, renamed, spellings, validate
+from aspectra.models.base import LANGUAGE_MODEL, PERSON, SEED, WHOLE_REVIEW, Labels, Training
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import text_hash
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Span, aspect_key
@@ -19,22 +20,29 @@ from aspectra.text.vocabulary import Vocabulary
 
 # A phrase that only holds a seed counts for less than the seed itself.
 IMPLIED_WEIGHT = 0.2
+# A language model's label, beside a person's: it errs more, and has its own idea of the scheme.
+MODEL_WEIGHT = 0.5
 
 
 def reconciled(annotations: Iterable[Annotation], guidance: Guidance) -> tuple[list[Annotation], Guidance]:
     """Both checked, with one spelling for each aspect, and in an order that owes nothing to their files."""
     valid = [_valid(annotation, number) for number, annotation in enumerate(annotations, 1)]
     valid = sorted(merge_annotations(valid), key=lambda annotation: text_hash(annotation.text))
-    for name, seeds in guidance.aspects.items():
+    lists = {"seeds": guidance.aspects, "excluded words": guidance.excluded, "phrases": guidance.themes}
+    for name in chain(guidance.descriptions, *lists.values()):
         if not isinstance(name, str) or not name.strip():
             raise AspectraError(
                 f"An aspect's name is {name!r}. Give each aspect a word or a phrase as its name."
             )
-        _check_words(seeds, f"The seeds of {name!r}")
+    for kind, table in lists.items():
+        for name, words in table.items():
+            _check_words(words, f"The {kind} of {name!r}")
     for group in (*guidance.must_link, *guidance.cannot_link):
         _check_words(group, "A constraint's words")
-    names = [*(span.aspect for annotation in valid for span in annotation.spans), *guidance.aspects]
-    return _renamed(valid, guidance, spellings(names))
+    names = [*chain.from_iterable(map(aspects_of, valid)), *guidance.aspects, *guidance.descriptions]
+    spelled = spellings(names)
+    limits.check_aspects(len(set(spelled.values())))
+    return _renamed(valid, guidance, spelled)
 
 
 def continuing(
@@ -48,32 +56,40 @@ def continuing(
     classes |= {aspect_key(aspect.name): name for name, aspect in pairs if aspect}
     classes |= {aspect_key(name): name for name, aspect in pairs if aspect and aspect.name == name}
     names = {name: classes.get(aspect_key(name), name) for name in aspect_names(annotations, guidance)}
-    renamed, guidance = _renamed(annotations, guidance, names)
-    return renamed, previous.guidance if guidance == Guidance({}, [], []) else guidance
+    given = any(vars(guidance).values())
+    annotated, guidance = _renamed(annotations, guidance, classes | names)
+    return annotated, guidance if given else previous.guidance
 
 
 def _renamed(
     annotations: Sequence[Annotation], guidance: Guidance, names: Mapping[str, str]
 ) -> tuple[list[Annotation], Guidance]:
-    """Aspects and seeds come out sorted, so that their order in a file never matters."""
-    seeds: dict[str, set[str]] = {}
-    for name, words in guidance.aspects.items():
-        seeds.setdefault(names[name], set()).update(words)
-    return (
-        [
-            replace(one, spans=[replace(span, aspect=names[span.aspect]) for span in one.spans])
-            for one in annotations
-        ],
-        Guidance(
-            {name: sorted(seeds[name]) for name in sorted(seeds)},
-            [list(group) for group in guidance.must_link],
-            [list(group) for group in guidance.cannot_link],
-        ),
+    """Names and words come out sorted, so that their order in a file never matters."""
+    by_key = {aspect_key(old): new for old, new in names.items()}
+
+    def pooled(table: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+        words: dict[str, set[str]] = {}
+        for name, some in table.items():
+            if aspect_key(name) not in by_key:
+                raise AspectraError(
+                    f"Words are excluded from {name!r}, which is no aspect.{near_matches(name, names)} "
+                    "Name it among the aspects, or take it out of [not]."
+                )
+            words.setdefault(by_key[aspect_key(name)], set()).update(some)
+        return {name: sorted(words[name]) for name in sorted(words)}
+
+    return [renamed(annotation, names) for annotation in annotations], Guidance(
+        pooled(dict.fromkeys(guidance.descriptions, ()) | dict(guidance.aspects)),
+        [list(group) for group in guidance.must_link],
+        [list(group) for group in guidance.cannot_link],
+        dict(sorted((names[name], str(line)) for name, line in guidance.descriptions.items())),
+        pooled(guidance.excluded),
+        {name: sorted(set(guidance.themes[name])) for name in sorted(guidance.themes)},
     )
 
 
 def aspect_names(annotations: Sequence[Annotation], guidance: Guidance) -> set[str]:
-    return {span.aspect for annotation in annotations for span in annotation.spans} | set(guidance.aspects)
+    return {*chain.from_iterable(map(aspects_of, annotations)), *guidance.aspects}
 
 
 def _valid(annotation: Annotation, number: int) -> Annotation:
@@ -130,15 +146,29 @@ def from_annotations(
         warn(f"Skipped {len(wordless):,} annotated spans with no word of their own, such as {wordless[0]}.")
 
     edges = np.flatnonzero(np.append((np.diff(owners, prepend=0) != 0) | (shard.gaps == REVIEW), True))
-    scored = np.flatnonzero(owners[edges[:-1]] != unscored)
-    segments = Segments(edges[scored], edges[scored + 1])
-    labels = Labels.of(batch, segments, np.zeros((len(scored), len(aspects) + 1), np.float32), PERSON)
-    labels.aspects[owners[segments.first] == unmarked, -1] = 1
-    for row, span in zip(np.flatnonzero(owners[segments.first] >= 0), marked, strict=True):
-        labels.aspects[row, class_of[span.aspect]] = 1
-        if span.sentiment:
-            labels.sentiments[row, SENTIMENTS.index(span.sentiment)] = 1
-    return labels
+    owners, reviews = owners[edges[:-1]], shard.review_of(edges[:-1])
+    classes = np.zeros((len(owners), len(aspects) + 1), np.float32)
+    labels = Labels.of(batch, Segments(edges[:-1], edges[1:]), classes, PERSON)
+    classes[owners == unmarked, -1] = 1
+    for row, span in zip(np.flatnonzero(owners >= 0).tolist(), marked, strict=True):
+        classes[row, class_of[span.aspect]] = 1
+        labels.sentiments[row] = [span.sentiment == sentiment for sentiment in SENTIMENTS]
+        labels.requests[row, int(span.request)] = 1
+
+    for row, review in enumerate(reviews.tolist()):
+        whole = annotations[review].review_labels
+        if whole and owners[row] == unscored:
+            # Any of the review's aspects may be meant here, or none.
+            classes[row, [*map(class_of.__getitem__, whole), len(aspects)]] = 1 / (len(whole) + 1)
+            if len(feelings := set(whole.values())) == 1:
+                labels.sentiments[row] = [sentiment in feelings for sentiment in SENTIMENTS]
+        if annotations[review].labelled_by:
+            labels.sources[row], labels.weights[row] = LANGUAGE_MODEL, MODEL_WEIGHT
+        elif whole:
+            labels.sources[row] = WHOLE_REVIEW
+    # A source that never marks a request was not asked to, so its silence says nothing.
+    labels.requests[~np.isin(labels.sources, labels.sources[labels.requests[:, 1] > 0])] = 0
+    return labels.where(classes.sum(axis=1) > 0)
 
 
 def from_seeds(guidance: Guidance, aspects: Sequence[str], vocabulary: Vocabulary) -> Labels:

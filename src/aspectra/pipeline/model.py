@@ -1,7 +1,7 @@
 """Everything that extraction needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import length_hint
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -10,7 +10,7 @@ import numpy as np
 
 from aspectra.engine.blocks import Block, Source, blocks, runs
 from aspectra.engine.driver import open_engine
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage
@@ -18,10 +18,10 @@ from aspectra.models.sentiment import SentimentModel
 from aspectra.pipeline import description, storage
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.lines import lines_of
-from aspectra.pipeline.spans import Found, join, marked, placed, spans_of
+from aspectra.pipeline.spans import Found, found_of, interleaved, join, marked, moved_to, placed, spans_of
 from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.progress import Progress, silent
-from aspectra.records import Guidance, Review, Span
+from aspectra.records import Annotation, Guidance, Review, Span, aspect_key
 from aspectra.settings import Settings
 from aspectra.teachers.onnx import load_encoder
 from aspectra.text.batch import Batch
@@ -47,6 +47,8 @@ class FittedModel:
     guidance: Guidance
     factors: Sequence[Factor]
     origin: Origin
+    given: Mapping[str, Annotation] = field(default_factory=dict)
+    """Annotations by `review_key`, whose spans stand in for the model's. They are never saved."""
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
@@ -64,7 +66,29 @@ class FittedModel:
         return storage.encode(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_bytes, (self.to_bytes(),)
+        return self.from_bytes, (self.to_bytes(),), {"given": self.given}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+    def with_annotations(self, annotations: Iterable[Annotation]) -> Self:
+        """A model that gives these reviews their annotated spans, and reads any others itself."""
+        from aspectra.formats.annotations import merge_annotations, review_key
+        from aspectra.formats.annotations.checks import aspects_of, renamed, validate
+
+        valid = [validate(one, f"Annotation {number}") for number, one in enumerate(annotations, 1)]
+        placed = [one for one in merge_annotations(valid) if one.spans or not one.review_labels]
+        # A class answers to the name that it was fitted under too.
+        pairs = zip(self.naming.classes, self.naming.shown, strict=False)
+        known = {aspect_key(name): aspect.name for name, aspect in pairs if aspect}
+        known |= {aspect_key(aspect.name): aspect.name for aspect in self.aspects}
+        names = {name: known.get(aspect_key(name), name) for one in placed for name in aspects_of(one)}
+        added = [Aspect(name, False) for name in sorted(names) if aspect_key(name) not in known]
+        return replace(
+            self,
+            naming=self.naming._replace(shown=[*self.naming.shown, *added]),
+            given={review_key(one.text): renamed(one, names) for one in placed},
+        )
 
     @cached_property
     def aspects(self) -> list[Aspect]:
@@ -122,6 +146,20 @@ class FittedModel:
         for block, found in self._streamed(reviews, find, threads, client, progress):
             yield from zip(block.reviews, self._spans(block, found), strict=True)
 
+    def stream_found(
+        self,
+        reviews: Iterable[Review],
+        *,
+        min_confidence: float = 0.0,
+        threads: int | None = None,
+        client: "Client | None" = None,
+        progress: Progress = silent,
+    ) -> Iterator[tuple[list[Review], Found]]:
+        """What `stream` gives, as blocks of reviews with their spans in arrays."""
+        find = self._finding(min_confidence, explain=False)
+        for block, found in self._streamed(reviews, find, threads, client, progress):
+            yield block.reviews, found
+
     def stream_lines(
         self,
         reviews: Iterable[Review],
@@ -174,9 +212,24 @@ class FittedModel:
         return partial(self._find, min_confidence=min_confidence, explain=explain)
 
     def _find(self, reviews: list[Review], min_confidence: float, explain: bool) -> Found:
-        batch = self.vocabulary.batch_of(reviews)
+        given = self._given(reviews)
+        rest = [review for place, review in enumerate(reviews) if place not in given] if given else reviews
+        batch = self.vocabulary.batch_of(rest)
         spans = self.find(batch, explain)
-        return placed(batch, spans.where(spans.confidence >= min_confidence) if min_confidence else spans)
+        found = placed(batch, spans.where(spans.confidence >= min_confidence) if min_confidence else spans)
+        if not given:
+            return found
+        annotated = found_of([one.spans for one in given.values()], self.aspects, self.theme_names)
+        return interleaved(found, annotated, np.isin(np.arange(len(reviews)), list(given)), explain)
+
+    def _given(self, reviews: Sequence[Review]) -> dict[int, Annotation]:
+        """The annotation of each review that has one, by the review's place."""
+        if not self.given:
+            return {}
+        from aspectra.formats.annotations import review_key
+
+        matches = ((self.given.get(review_key(review.text)), review.text) for review in reviews)
+        return {place: moved_to(one, text) for place, (one, text) in enumerate(matches) if one}
 
     def _spans(self, block: Block, found: Found) -> Iterator[list[Span]]:
         return spans_of(found, block.texts, self.aspects, self.theme_names)
@@ -195,7 +248,11 @@ class FittedModel:
         if self.settings.encoder and client is None:
             load_encoder(self.settings.encoder).threads = threads
         progress("Extracting", 0, None)
+        unmatched = bool(self.given)
         with open_engine(threads, client) as engine:
             for block, result in engine.stream(Source(reviews, BLOCK_CHARS), task):
+                unmatched = unmatched and not self._given(block.reviews)
                 yield block, result
                 progress("Extracting", block.first + len(block.reviews), length_hint(reviews) or None)
+        if unmatched:
+            warn("None of the reviews in `annotations` is among these reviews, so the model marked them all.")

@@ -1,6 +1,9 @@
 """From a model's labelled segments, through the stages, to spans that a person can read."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ import numpy as np
 from aspectra.kernels.scan import widen
 from aspectra.models.base import Model, Reasons, SpanTable
 from aspectra.pipeline.aspects import Aspect, Naming
-from aspectra.records import SENTIMENTS, Span
+from aspectra.records import SENTIMENTS, Annotation, Span
 from aspectra.text.batch import Batch
 from aspectra.text.shard import JOINED, SENTENCE, Segments
 from aspectra.text.words import code_points
@@ -153,3 +156,51 @@ def spans_of(
         )
     )
     return (spans[low:high] for low, high in pairwise(found.edges.tolist()))
+
+
+def found_of(reviews: Sequence[Sequence[Span]], aspects: Sequence[Aspect], themes: Sequence[str]) -> Found:
+    """The reverse of `spans_of`, for annotated spans. They are taken as certain."""
+    spans = list(chain.from_iterable(reviews))
+    aspect_of = {aspect.name: number for number, aspect in enumerate(aspects)}
+    theme_of: dict[str | None, int] = {name: number for number, name in enumerate(themes)}
+    sentiments = np.array([SENTIMENTS.index(s.sentiment) if s.sentiment else -1 for s in spans], np.int8)
+    return Found(
+        edges=np.cumsum([0, *map(len, reviews)]),
+        starts=np.array([span.start for span in spans], np.int32),
+        ends=np.array([span.end for span in spans], np.int32),
+        aspects=np.array([aspect_of[span.aspect] for span in spans], np.int32),
+        confidence=np.ones(len(spans)),
+        sentiments=sentiments,
+        sentiment_probabilities=(sentiments[:, None] == np.arange(len(SENTIMENTS))).astype(np.float32),
+        requests=np.array([span.request for span in spans], bool),
+        themes=np.array([theme_of.get(span.theme, -1) for span in spans], np.int32),
+    )
+
+
+def interleaved(one: Found, other: Found, from_other: np.ndarray, explain: bool) -> Found:
+    """The spans of two sets of reviews, where `from_other` says which set each review in turn is from."""
+    sizes = np.append(np.diff(one.edges), np.diff(other.edges))
+    reviews = np.repeat(np.argsort(from_other, kind="stable"), sizes)
+    order = np.argsort(reviews, kind="stable")
+    edges = np.searchsorted(reviews[order], np.arange(len(from_other) + 1))
+    columns = [np.concatenate(pair)[order] for pair in zip(one[1:-1], other[1:-1], strict=True)]
+    explained = (one.explanations or []) + [{} for _ in other.starts]
+    return Found._make([edges, *columns, [explained[row] for row in order] if explain else None])
+
+
+def moved_to(annotation: Annotation, text: str) -> Annotation:
+    """The annotation on a copy of its review that differs in case, spacing or how accents are stored."""
+    if annotation.text == text:
+        return annotation
+    old, new = ([word.span() for word in re.finditer(r"\S+", each)] for each in (annotation.text, text))
+    opens = [start for start, _ in old]
+
+    def moved(offset: int) -> int:
+        word = max(bisect_right(opens, offset) - 1, 0)
+        (start, end), (new_start, new_end) = old[word], new[word]
+        return new_end if offset >= end else min(new_start + max(offset - start, 0), new_end)
+
+    spans = [replace(span, start=moved(span.start), end=moved(span.end)) for span in annotation.spans]
+    return replace(
+        annotation, text=text, spans=[span for span in spans if span.start < span.end], unscored=()
+    )
