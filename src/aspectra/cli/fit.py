@@ -11,7 +11,6 @@ from aspectra.cli.common import (
     Reviews,
     Scheduler,
     Threads,
-    check_writable,
     note,
     print_json,
     progress_bars,
@@ -47,11 +46,10 @@ def fit(
 ) -> None:
     """Learn aspects from reviews, guided by annotations, seed words, both or neither."""
     from aspectra.cli.summary import print_summary
+    from aspectra.engine import connect
     from aspectra.engine.checkpoints import CheckpointFile
-    from aspectra.engine.driver import connect
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
-    from aspectra.formats.files import refuse_overwrite
     from aspectra.formats.review_files import ReviewFiles
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.pipeline.model import FittedModel
@@ -60,7 +58,6 @@ def fit(
     refuse_overwrite(
         output, [*source.paths, *(annotations or ()), aspects, update, choices.get("stop_words")]
     )
-    check_writable(output)
     previous = FittedModel.load(update) if update else None
     settings = _settings(previous.settings if previous else Settings(), choices)
     checkpoint = CheckpointFile(output.with_name(f"{output.name}.checkpoint"), resume=resume)

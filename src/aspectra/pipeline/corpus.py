@@ -9,10 +9,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from aspectra.engine.arena import Arena, thaw
-from aspectra.engine.blocks import Block, Source
-from aspectra.engine.driver import Driver
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine import Driver
+from aspectra.engine.base import Block, Source
+from aspectra.engine.threads import Arena, ThreadEngine, thaw
 from aspectra.formats.annotations import review_key
 from aspectra.pipeline.storage import digest
 from aspectra.records import Annotation, Guidance, Review

@@ -13,9 +13,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from aspectra._version import __version__
+from aspectra.engine import Driver, open_engine
 from aspectra.engine.base import NoCheckpoint
 from aspectra.engine.checkpoints import CheckpointFile
-from aspectra.engine.driver import Driver, open_engine
 from aspectra.engine.threads import ThreadEngine, thread_count
 from aspectra.errors import AspectraError, warn
 from aspectra.models import model_class

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
-from aspectra.engine.blocks import Block, Source, blocks, runs
-from aspectra.engine.driver import open_engine
+from aspectra.engine import open_engine
+from aspectra.engine.base import Block, Source, blocks, runs
 from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
