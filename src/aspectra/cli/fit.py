@@ -50,13 +50,14 @@ def fit(
     from aspectra.engine.checkpoints import CheckpointFile
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
+    from aspectra.formats.destination import check_output
     from aspectra.formats.review_files import ReviewFiles
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.pipeline.model import FittedModel
 
     source = ReviewFiles(reviews, replace(read, ids=False), note)
-    refuse_overwrite(
-        output, [*source.paths, *(annotations or ()), aspects, update, choices.get("stop_words")]
+    check_output(
+        output, "model", [*source.paths, *(annotations or ()), aspects, update, choices.get("stop_words")]
     )
     previous = FittedModel.load(update) if update else None
     settings = _settings(previous.settings if previous else Settings(), choices)
