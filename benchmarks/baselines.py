@@ -5,7 +5,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from aspectra.records import Span
-from aspectra.teachers.onnx import load_encoder
+from aspectra.teachers.encoder import load_encoder
 from aspectra.text.words import clauses, forms_of, sentences
 
 

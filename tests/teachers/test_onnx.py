@@ -1,5 +1,8 @@
 import importlib.util
+import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,8 +10,8 @@ import numpy as np
 import pytest
 
 from aspectra.errors import AspectraError
-from aspectra.teachers import onnx
-from aspectra.teachers.onnx import ALIASES, encoder_files, load_encoder
+from aspectra.teachers import encoder, reading
+from aspectra.teachers.encoder import encoder_files, load_encoder
 
 TEXTS = [
     "The soup was delicious.",
@@ -28,13 +31,26 @@ def hub():
 
 
 @pytest.fixture(autouse=True)
-def forget_loaded_encoders():
-    onnx._load.cache_clear()
+def forget_loaded_encoders(monkeypatch):
+    monkeypatch.setattr(encoder, "_loaded", {})
 
 
 @pytest.fixture(scope="module")
 def files(minilm):
     return encoder_files("minilm")
+
+
+@pytest.fixture
+def quantised_file(hub):
+    repository, revision = encoder._on_hub("minilm")
+    try:
+        return Path(hub.hf_hub_download(repository, "onnx/model_quantized.onnx", revision=revision))
+    except OSError as error:
+        pytest.skip(f"needs the quantised MiniLM: {error}")
+
+
+def computed(model, texts):
+    return np.array([one.vector for one in model._compute(texts)])
 
 
 def folder_with(tmp_path, tokenizer, weights):
@@ -53,19 +69,15 @@ def test_vectors_have_unit_length_and_follow_meaning(minilm):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_vector_depends_on_neither_batch_nor_threads(minilm, monkeypatch, threads):
-    alone = np.vstack([minilm._compute([text]) for text in TEXTS])
+    alone = np.vstack([computed(minilm, [text]) for text in TEXTS])
     monkeypatch.setattr(minilm, "threads", threads)
-    assert np.array_equal(minilm._compute(TEXTS), alone)
+    assert np.array_equal(computed(minilm, TEXTS), alone)
 
 
-def test_a_quantised_model_is_independent_of_its_batch_too(files, hub, tmp_path):
-    try:
-        weights = Path(hub.hf_hub_download(ALIASES["minilm"], "onnx/model_quantized.onnx"))
-    except OSError as error:
-        pytest.skip(f"needs the quantised MiniLM: {error}")
-    quantised = load_encoder(folder_with(tmp_path, files[0], weights))
-    alone = np.vstack([quantised._compute([text]) for text in TEXTS])
-    assert np.array_equal(quantised._compute(TEXTS), alone)
+def test_a_quantised_model_is_independent_of_its_batch_too(files, quantised_file, tmp_path):
+    quantised = load_encoder(folder_with(tmp_path, files[0], quantised_file))
+    alone = np.vstack([computed(quantised, [text]) for text in TEXTS])
+    assert np.array_equal(computed(quantised, TEXTS), alone)
 
 
 def test_the_end_of_a_long_text_counts(minilm):
@@ -78,22 +90,22 @@ def test_the_end_of_a_long_text_counts(minilm):
 
 @pytest.mark.parametrize("length", [0, 1, 126, 127, 1000])
 def test_windows_hold_every_token_once(length):
-    pieces = onnx._even_pieces(list(range(length)), 126)
+    pieces = reading.even_pieces(list(range(length)), 126)
     assert [token for piece in pieces for token in piece] == list(range(length))
     assert min(map(len, pieces)) + 1 >= max(map(len, pieces)) <= 126
 
 
 def test_recent_texts_are_computed_once_and_old_ones_forgotten(minilm, monkeypatch):
-    computed, compute = [], minilm._compute
-    monkeypatch.setattr(minilm, "_compute", lambda texts: computed.extend(texts) or compute(texts))
-    monkeypatch.setattr(onnx, "REMEMBERED", 2)
+    seen, compute = [], minilm._compute
+    monkeypatch.setattr(reading, "REMEMBERED_BYTES", sum(map(reading._size, compute(["dos", "tres"]))))
+    monkeypatch.setattr(minilm, "_compute", lambda texts: seen.extend(texts) or compute(texts))
     first = minilm.encode(["uno", "dos", "uno", "tres"])
     assert np.array_equal(minilm.encode(["tres", "uno"]), first[[3, 0]])
-    assert computed == ["uno", "dos", "tres", "uno"]
+    assert seen == ["uno", "dos", "tres", "uno"]
 
 
 def test_threads_share_one_encoder_from_the_cache_with_no_request(minilm, hub, monkeypatch):
-    monkeypatch.setattr(hub, "hf_hub_download", lambda *_: pytest.fail("asked the hub"))
+    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **__: pytest.fail("asked the hub"))
     with ThreadPoolExecutor(3) as pool:
         loaded = set(pool.map(load_encoder, ["minilm"] * 3))
     assert [one.fingerprint for one in loaded] == [minilm.fingerprint]
@@ -104,7 +116,7 @@ def test_a_folder_serves_the_same_model_and_changed_files_are_refused(minilm, fi
     assert np.array_equal(load_encoder(folder, minilm.fingerprint).encode(TEXTS), minilm.encode(TEXTS))
     tokenizer = tmp_path / "tokenizer.json"
     tokenizer.write_bytes(tokenizer.read_bytes().replace(b'"lowercase": true', b'"lowercase": false'))
-    onnx._load.cache_clear()
+    encoder._loaded.clear()
     with pytest.raises(AspectraError, match="not the one that this model was fitted with"):
         load_encoder(folder, minilm.fingerprint)
 
@@ -127,10 +139,10 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
 
 
 def test_a_missing_network_says_what_to_do(hub, monkeypatch):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise hub.errors.LocalEntryNotFoundError("no connection")
 
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(hub, "hf_hub_download", unreachable)
     with pytest.raises(AspectraError, match=r"could not be downloaded.*as `encoder`"):
         load_encoder("minilm")
@@ -139,3 +151,30 @@ def test_a_missing_network_says_what_to_do(hub, monkeypatch):
 def test_a_mistyped_folder_is_not_taken_for_a_network_fault(hub, tmp_path):
     with pytest.raises(AspectraError, match="neither a folder nor a model"):
         load_encoder(str(tmp_path / "absent"))
+
+
+def test_a_cached_quantised_file_does_not_win_over_the_full_one(files, quantised_file, hub, monkeypatch):
+    cache = {"tokenizer.json": str(files[0]), "onnx/model_quantized.onnx": str(quantised_file)}
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda _, file, **__: cache.get(file))
+    monkeypatch.setattr(hub, "hf_hub_download", lambda _, file, **__: {"onnx/model.onnx": files[1]}[file])
+    assert encoder_files("minilm") == files
+
+
+def test_a_model_that_was_fitted_on_the_quantised_file_still_gets_it(files, quantised_file):
+    assert encoder_files("minilm", encoder._digest([files[0], quantised_file]))[1] == quantised_file
+
+
+def test_onnx_runs_without_torch_and_with_telemetry_off(minilm):
+    program = """
+import os, sys
+from aspectra.teachers.encoder import load_encoder
+def spy(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.getenv("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(spy)
+load_encoder("minilm").encode(["tasty soup"])
+print("torch" in sys.modules)
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["1", "False"], done.stderr

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.teachers.onnx import load_encoder
+from aspectra.teachers.encoder import load_encoder
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, SENTENCE, Segments, split_at
 

@@ -1,0 +1,240 @@
+"""What every pretrained encoder shares: it reads each sentence once, and pools its tokens over any words."""
+
+import functools
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from aspectra.engine.threads import thread_count
+from aspectra.text.batch import Batch
+from aspectra.text.shard import SENTENCE, Segments, split_at
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+T, R = TypeVar("T"), TypeVar("R")
+
+BATCH_TOKENS = 768
+REMEMBERED_BYTES = 256 << 20
+SENTENCES_AT_ONCE = 2_000
+
+
+class Tokens(NamedTuple):
+    """A text as the network's inputs. `ends` holds where each of the text's own tokens ends in it."""
+
+    windows: list[list[int]]
+    ends: np.ndarray
+
+
+class Reading(NamedTuple):
+    """A text's unit vector by the model's pooling, and float16 `states` of the tokens that end at `ends`."""
+
+    vector: np.ndarray
+    states: np.ndarray
+    ends: np.ndarray
+
+
+class Sentences(NamedTuple):
+    """A batch's sentences, with their punctuation. Sentence s is the words edges[s] : edges[s + 1]."""
+
+    texts: list[str]
+    edges: np.ndarray
+    word_starts: np.ndarray
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Sentences":
+        shard = batch.shard
+        first, last = split_at(shard, SENTENCE)
+        reviews = shard.review_of(first)
+        starts = np.where(first == shard.review_start[reviews], 0, shard.starts[first])
+        closes = (last == shard.review_start[reviews + 1]).tolist()
+        ends = [
+            None if close else end for close, end in zip(closes, np.roll(starts, -1).tolist(), strict=True)
+        ]
+        texts = [batch.texts[r][a:b].rstrip() for r, a, b in zip(reviews.tolist(), starts, ends, strict=True)]
+        return cls(texts, np.append(first, shard.n_words), shard.starts - np.repeat(starts, last - first))
+
+    def words(self, sentence: int, token_ends: np.ndarray) -> np.ndarray:
+        """The word that each token belongs to. Punctuation goes with the word before it."""
+        first, last = self.edges[sentence : sentence + 2]
+        return first + (np.searchsorted(self.word_starts[first:last], token_ends) - 1).clip(0)
+
+
+class Encoder:
+    """Turns text into unit vectors, each of which depends on its own text, or its own sentence, alone.
+
+    `fingerprint` identifies the model's files. `threads` may be set; None means every core.
+    `cost` is the number of weights that a token is multiplied by, from which a fit sizes its samples.
+    """
+
+    fingerprint: str
+    cost: int
+    threads: int | None = None
+    batch_tokens = BATCH_TOKENS
+    classifies = False
+
+    def __init__(self, tokenizer: "Tokenizer", longest: int, prompt: str = "") -> None:
+        self._tokenizer, self.prompt = tokenizer, prompt.rstrip()
+        self._space = prompt[len(self.prompt) :]
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text, not a command
+        bare, wrapped = (tokenizer.encode("a", add_special_tokens=special).ids for special in (False, True))
+        at = wrapped.index(bare[0])
+        self.opening = wrapped[:at] + tokenizer.encode(self.prompt, add_special_tokens=False).ids
+        self.closing = wrapped[at + len(bare) :]
+        self._window = max(1, longest - len(self.opening) - len(self.closing))
+        self.forget()
+
+    def run(self, windows: Sequence[list[int]]) -> tuple[np.ndarray, np.ndarray | None]:
+        """For windows of one length: a vector for each, to be summed over a text, and its tokens' states."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def dimensions(self) -> int:
+        return len(self._read(["a"])[0].vector)
+
+    def affordable(self, multiplications: float) -> int:
+        """How many words this much work reads. It goes by no clock, so a fit is the same on any machine."""
+        return int(multiplications / (1.4 * self.cost))
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """float32[n, dimensions]: each text alone, by the model's own pooling."""
+        vectors = np.empty((len(texts), self.dimensions), np.float32)
+        for low in range(0, len(texts), SENTENCES_AT_ONCE):
+            readings = self._read(texts[low : low + SENTENCES_AT_ONCE])
+            vectors[low : low + len(readings)] = [reading.vector for reading in readings]
+        return vectors
+
+    def vectors(self, batch: Batch, segments: Segments, sentence_share: float = 0.0) -> np.ndarray:
+        """float32[S, dimensions]: the mean state of a segment's tokens, and this share of its sentence.
+
+        A model that gives no states reads each segment alone.
+        """
+        if not self._read(["a"])[0].states.size:
+            return self.encode(batch.strings(segments))
+        vectors = np.empty((len(segments.first), self.dimensions), np.float32)
+        if not len(vectors):
+            return vectors
+        sentences = Sentences.of(batch)
+        opening = np.searchsorted(sentences.edges, segments.first, "right") - 1
+        closing = np.searchsorted(sentences.edges, segments.last)
+        groups = np.cumsum(closing - opening) // SENTENCES_AT_ONCE
+        for rows in np.split(np.arange(len(vectors)), np.flatnonzero(np.diff(groups)) + 1):
+            needed = np.unique(_ranges(opening[rows], closing[rows])[0])
+            readings = self._read([sentences.texts[number] for number in needed])
+            words = np.concatenate(
+                [sentences.words(n, r.ends) for n, r in zip(needed, readings, strict=True)]
+            )
+            tokens = _sums(*np.searchsorted(words, [segments.first[rows], segments.last[rows]]), len(words))
+            own = unit(tokens @ np.vstack([reading.states for reading in readings], dtype=np.float32))
+            around = _sums(*np.searchsorted(needed, [opening[rows], closing[rows]]), len(needed))
+            whole = unit(around @ np.array([reading.vector for reading in readings]))
+            vectors[rows] = unit(own + np.float32(sentence_share) * (whole - own))
+        return vectors
+
+    def tokens(self, texts: Sequence[str]) -> list[Tokens]:
+        """A long text is split into even windows, so that none of it is lost."""
+        # Rust refuses the lone surrogates that JSON can hold.
+        clean = [self._space + text.encode(errors="replace").decode() for text in texts]
+        found = []
+        for encoding in self._tokenizer.encode_batch(clean, add_special_tokens=False):
+            windows = [self.opening + ids + self.closing for ids in even_pieces(encoding.ids, self._window)]
+            found.append(
+                Tokens(windows, np.array([end for _, end in encoding.offsets], np.int32) - len(self._space))
+            )
+        return found
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Threads share out the items and never split a sum, so that their number changes no result."""
+        # Leaving `map` early cancels what is queued, so Ctrl-C waits for one batch at most.
+        return list(_pool(thread_count(self.threads)).map(work, items))
+
+    def forget(self) -> None:
+        self._memory: OrderedDict[str, Reading] = OrderedDict()
+        self._remembered, self._lock = 0, threading.Lock()
+
+    def _read(self, texts: Sequence[str]) -> list[Reading]:
+        """Recent texts are remembered: several stages read each sentence, and short ones recur."""
+        with self._lock:
+            found = {text: self._memory[text] for text in texts if text in self._memory}
+        new = [text for text in dict.fromkeys(texts) if text not in found]
+        found.update(zip(new, self._compute(new), strict=True))
+        with self._lock:
+            for text, reading in found.items():
+                if text not in self._memory:
+                    self._memory[text] = reading
+                    self._remembered += _size(reading)
+                self._memory.move_to_end(text)
+            while self._remembered > REMEMBERED_BYTES:
+                self._remembered -= _size(self._memory.popitem(last=False)[1])
+        return [found[text] for text in texts]
+
+    def _compute(self, texts: Sequence[str]) -> list[Reading]:
+        tokens = self.tokens(texts)
+        windows = [window for one in tokens for window in one.windows]
+
+        def run(rows: list[int]) -> list[tuple[np.ndarray, np.ndarray]]:
+            sums, states = self.run([windows[row] for row in rows])
+            if states is None:
+                states = np.empty((len(rows), 0, 0))
+            own = states[:, len(self.opening) : states.shape[1] - len(self.closing)]
+            return list(zip(sums, own.astype(np.float16), strict=True))
+
+        batches = equal_lengths(windows, self.batch_tokens)
+        results = dict(zip(chain(*batches), chain(*self.map(run, batches)), strict=True))
+        readings, done = [], 0
+        for one in tokens:
+            sums, states = zip(*(results.pop(done + n) for n in range(len(one.windows))), strict=True)
+            readings.append(Reading(unit(np.sum(sums, axis=0)[None])[0], np.vstack(states), one.ends))
+            done += len(one.windows)
+        return readings
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
+
+
+def even_pieces(tokens: list[int], longest: int) -> list[list[int]]:
+    count = max(1, -(-len(tokens) // longest))
+    return [tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)]
+
+
+def equal_lengths(windows: Sequence[list[int]], tokens: int) -> list[list[int]]:
+    """Batches of window numbers that need no padding, which would cost time and change the rounding."""
+    by_length = defaultdict(list)
+    for number, window in enumerate(windows):
+        by_length[len(window)].append(number)
+    batches = []
+    for length, numbers in sorted(by_length.items(), reverse=True):
+        size = max(1, tokens // max(length, 1))
+        batches += [numbers[i : i + size] for i in range(0, len(numbers), size)]
+    return batches
+
+
+@functools.cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """One for the process: T threads of an engine with a pool each would start T² more."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="aspectra-encoder")
+
+
+def _size(reading: Reading) -> int:
+    return sum(array.nbytes + 200 for array in reading)
+
+
+def _ranges(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of all these ranges, and where each range begins among them."""
+    edges = np.append(0, np.cumsum(highs - lows))
+    return np.arange(edges[-1]) + np.repeat(lows - edges[:-1], highs - lows), edges
+
+
+def _sums(lows: np.ndarray, highs: np.ndarray, size: int) -> sparse.csr_array:
+    """The matrix that adds up these ranges of rows. Unlike BLAS, it rounds alike wherever a range lies."""
+    columns, edges = _ranges(lows, highs)
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, edges), (len(lows), size))
