@@ -1,5 +1,6 @@
 """The fast scorer: logistic regression on a piece's words, their vectors, and its neighbours' words."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -89,6 +90,11 @@ class Examples(NamedTuple):
     gaps: np.ndarray
     encoded: np.ndarray
     targets: np.ndarray
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Examples"]) -> "Examples":
+        words, *others = zip(*parts, strict=True)
+        return cls(sparse.vstack(words, format="csr"), *map(np.concatenate, others))
 
 
 def train(

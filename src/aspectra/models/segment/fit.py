@@ -14,7 +14,7 @@ from aspectra.errors import warn
 from aspectra.kernels import segments
 from aspectra.kernels.pieces import spread
 from aspectra.kernels.segments import Pieces
-from aspectra.models.base import Previous, Scorer, Topics, Training
+from aspectra.models.base import PERSON, WHOLE_REVIEW, Labels, Previous, Scorer, Topics, Training
 from aspectra.models.segment.classifier import Classifier, Examples, matching_shift, softmax, train
 from aspectra.models.segment.cuts import USUAL_LENGTH, learn_cuts, pieces_of, segments_of
 from aspectra.models.segment.discovery import discover
@@ -44,6 +44,7 @@ UNMARKED_DISCOUNT = 0.8
 SHARE_PRIOR_WORDS, UNMARKED_PRIOR = 600, 100
 # Annotated shares are only a sample of the corpus's, so scores move part of the way toward matching them.
 MATCHING = 0.55
+WHOLE_REVIEW_ROUNDS = 2
 DEFAULT_PHI = 1e-3
 
 # Each topic starts with this share of the corpus's tokens as background, within these bounds. That starves
@@ -142,17 +143,19 @@ class Learner:
                 name, language, config.sentence_share, batch, segments_of(pieces)
             )
 
-        edges, classes = self.annotated[1].edges, training.annotated.word_classes()
-        scored = np.flatnonzero(classes >= 0)
-        self.words = np.zeros((len(edges) - 1, len(training.aspects) + 1), np.float32)
-        np.add.at(self.words, (np.searchsorted(edges, scored, "right") - 1, classes[scored]), 1)
+        self.words, self.weights, self.sources = _by_piece(training.annotated, self.annotated[1])
+        self.taught = [self._taught_examples(labels) for labels in training.taught if labels.aspects.any()]
 
     def guide(self, words: np.ndarray) -> Guide:
         training, (probe, pieces) = self.training, self.probe
-        carry, hazard = learn_cuts(self.annotated[1], words)
-        examples, lengths = self._examples(words), np.diff(pieces.edges)
+        placed, by_people = (
+            words * (self.sources != WHOLE_REVIEW)[:, None],
+            words * (self.sources == PERSON)[:, None],
+        )
+        carry, hazard = learn_cuts(self.annotated[1], placed)
+        lengths = np.diff(pieces.edges)
         # Without any example of "no aspect", the shares are all that says where it begins.
-        matching = MATCHING if words[:, -1].any() else 1.0
+        matching = MATCHING if placed[:, -1].any() else 1.0
 
         def trained(examples: Examples) -> tuple[Classifier, np.ndarray]:
             table, bias, dense = train(examples, self.vectors, carry, self.config)
@@ -163,12 +166,20 @@ class Learner:
                 bias=classifier.bias + matching * matching_shift(scores, lengths, shares)
             )
 
-        classifier, dense = trained(examples)
+        classifier, dense = trained(examples := self._examples(words))
+        # A label on a whole review goes to the pieces that speak for it, by expectation maximisation.
+        vague = np.flatnonzero((self.sources == WHOLE_REVIEW) & (np.count_nonzero(words, axis=1) > 1))
+        for _ in range(WHOLE_REVIEW_ROUNDS if len(vague) else 0):
+            beliefs = softmax(2 * classifier.scores(self.annotated[0], segments_of(self.annotated[1])))[vague]
+            beliefs = (beliefs + 1e-6) * (self.words[vague] > 0)
+            words = words.copy()
+            words[vague] = beliefs * (self.words[vague].sum(axis=1) / beliefs.sum(axis=1))[:, None]
+            classifier, dense = trained(examples := self._examples(words))
         scores = classifier.scores(probe, segments_of(pieces))
         if encoder := self.encoder and self.encoder._replace(dense=dense):
             scores += encoder.scores(probe, segments_of(pieces))
         shares = (
-            _shares(words, _guessed_shares(training, scores, lengths)) if training.aspects else np.ones(1)
+            _shares(by_people, _guessed_shares(training, scores, lengths)) if training.aspects else np.ones(1)
         )
         classifier = plain = shifted(classifier, scores)
         if encoder:
@@ -228,30 +239,36 @@ class Learner:
         return prior, counts, groups
 
     def _examples(self, words: np.ndarray) -> Examples:
-        """The labelled pieces, and a row for each seed. An encoder also knows seeds that the corpus lacks."""
-        (batch, pieces), seeds = self.annotated, self.training.seeds
-        rows = np.flatnonzero(words.any(axis=1))
-        gaps = np.where(np.diff(rows, prepend=-2) == 1, pieces.gaps[rows], REVIEW)
-        targets = words[rows] / np.sqrt(USUAL_LENGTH * words[rows].sum(axis=1, keepdims=True))
+        annotated = self._piece_examples(*self.annotated, words, self.weights)
+        return Examples.stacked([annotated, *self.taught, self._seed_examples(alone=not words.any())])
 
+    def _taught_examples(self, labels: Labels) -> Examples:
+        pieces = pieces_of(labels.batch.shard, self.config)
+        return self._piece_examples(labels.batch, pieces, *_by_piece(labels, pieces)[:2])
+
+    def _piece_examples(
+        self, batch: Batch, pieces: Pieces, words: np.ndarray, weights: np.ndarray
+    ) -> Examples:
+        """A longer piece counts for more, but not in proportion: its words are right or wrong together."""
+        rows = np.flatnonzero(words.any(axis=1))
+        gaps = np.where(np.diff(rows, prepend=-2) == 1, pieces.gaps[rows], REVIEW).astype(np.uint8)
+        targets = (
+            words[rows] * weights[rows, None] / np.sqrt(USUAL_LENGTH * words[rows].sum(axis=1, keepdims=True))
+        )
+        encoded = self.encoder.vectors(batch, segments_of(pieces)) if self.encoder else words[:, :0]
+        return Examples(self.features.matrix(batch.shard, pieces.edges)[rows], gaps, encoded[rows], targets)
+
+    def _seed_examples(self, alone: bool) -> Examples:
+        """A row for each seed. An encoder also knows those that the corpus lacks."""
+        seeds = self.training.seeds
         seeds = seeds.where((seeds.batch.shard.terms >= 0) | bool(self.encoder))
         columns = seeds.batch.shard.terms[seeds.segments.first]
         known = np.flatnonzero(columns >= 0)
         shape = len(columns), len(self.features.weights)
-        seed_words = sparse.csr_array((np.ones(len(known), np.float32), (known, columns[known])), shape)
-        seed_targets = (
-            SEED_WEIGHT * seeds.weights[:, None] * seeds.aspects * (1 if len(rows) else SEEDS_ALONE)
-        )
-        encoded = np.empty((len(rows) + len(columns), 0), np.float32)
-        if self.encoder:
-            vectors = self.encoder.vectors(batch, segments_of(pieces))[rows]
-            encoded = np.vstack([vectors, self.encoder.of_texts(seeds.batch.texts)])
-        return Examples(
-            sparse.vstack([self.features.matrix(batch.shard, pieces.edges)[rows], seed_words], format="csr"),
-            np.append(gaps, np.full(len(columns), REVIEW)).astype(np.uint8),
-            encoded,
-            np.vstack([targets, seed_targets]),
-        )
+        words = sparse.csr_array((np.ones(len(known), np.float32), (known, columns[known])), shape)
+        targets = SEED_WEIGHT * (SEEDS_ALONE if alone else 1) * seeds.weights[:, None] * seeds.aspects
+        encoded = self.encoder.of_texts(seeds.batch.texts) if self.encoder else targets[:, :0]
+        return Examples(words, np.full(len(columns), REVIEW, np.uint8), encoded, targets)
 
     def _linked(self, table: np.ndarray) -> np.ndarray:
         """Must-linked words share the mean of their weights."""
@@ -261,6 +278,18 @@ class Learner:
                 terms = list(factor.terms)
                 table[terms] = np.mean(table[terms] * weights[terms], axis=0) / weights[terms]
         return table
+
+
+def _by_piece(labels: Labels, pieces: Pieces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each piece's labelled words in each class (float32[P, C]), and its labels' weight and source."""
+    owners = labels.word_labels()
+    known = np.flatnonzero(owners >= 0)
+    rows, owners = np.searchsorted(pieces.edges, known, "right") - 1, owners[known]
+    shape = len(pieces.gaps), len(labels.weights)
+    words = sparse.csr_array((np.ones(len(known), np.float32), (rows, owners)), shape) @ labels.aspects
+    weights, sources = np.zeros(len(words), np.float32), np.full(len(words), PERSON, np.uint8)
+    weights[rows], sources[rows] = labels.weights[owners], labels.sources[owners]
+    return words, weights, sources
 
 
 def _usage(training: Training, old: SegmentModel | None) -> Usage:
@@ -385,7 +414,7 @@ def _carried_over(
 def _validate(
     learner: Learner, owner: np.ndarray, base: Counts | None
 ) -> tuple[dict[str, Any] | None, np.ndarray]:
-    """The cross-validated F1, and the calibration of confidence.
+    """The cross-validated F1 on people's labels, and the calibration of confidence.
 
     Each fold refits the cuts, the classifier and, briefly, the topics, so no label leaks into its score.
     """
@@ -395,10 +424,13 @@ def _validate(
         learner.words,
         learner.annotated,
     )
-    n_reviews = batch.shard.n_reviews
-    if n_reviews < LEAST_REVIEWS or not words[:, :-1].any():
+    reviews = batch.shard.review_of(pieces.edges[:-1])
+    checked = ~np.isin(reviews, reviews[learner.sources != PERSON])
+    numbers, places = np.unique(reviews[checked], return_inverse=True)
+    if len(numbers) < LEAST_REVIEWS or not words[checked, :-1].any():
         return None, USUAL_CALIBRATION
-    folds = np.repeat(np.arange(n_reviews) % FOLDS, np.diff(pieces.review_start))
+    folds = np.full(len(words), -1)
+    folds[checked] = places % FOLDS
     scores = np.empty_like(words)
     for fold in range(FOLDS):
         training.progress("Cross-validating", fold, FOLDS)
@@ -411,7 +443,8 @@ def _validate(
         topics, _ = posteriors(batch, pieces, guide.scorers, prior.chain(counts, config.caution), config)
         scores[folds == fold] = class_scores(topics, owner, words.shape[1])[folds == fold]
     training.progress("Cross-validating", FOLDS, FOLDS)
-    estimate = _f1(words, scores.argmax(axis=1), list(training.aspects)) | {"reviews": n_reviews}
+    words, scores = words[checked], scores[checked]
+    estimate = _f1(words, scores.argmax(axis=1), list(training.aspects)) | {"reviews": len(numbers)}
     return estimate, _calibration(words, scores)
 
 
