@@ -2,8 +2,10 @@ import contextlib
 import gzip
 import io
 import json
+import os
 import pickle
 import random
+import subprocess
 import sys
 import tracemalloc
 import zipfile
@@ -177,6 +179,24 @@ def test_a_parquet_file_that_cannot_be_read_is_named(read):
         read(CONTENTS["parquet"][:-20], "r.parquet")
 
 
+def test_parquet_times_need_no_time_zone_data(tmp_path):
+    moment = pl.lit(datetime(2024, 3, 14, 23, 30)).dt.replace_time_zone("UTC")
+    frame = pl.DataFrame({"text": ["Good"]}).with_columns(
+        date=moment.dt.convert_time_zone("Asia/Tokyo"),
+        seen=pl.struct(at=moment),
+        edits=pl.concat_list(moment),
+    )
+    frame.write_parquet(tmp_path / "r.parquet")
+    program = (
+        "import sys; sys.modules['tzdata'] = None; import aspectra; "
+        "(r,) = aspectra.read_reviews('r.parquet', dates=True, keep_columns=True); "
+        "print(r.date, r.columns['seen.at'])"
+    )
+    without_zones = os.environ | {"PYTHONTZPATH": ""}
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=without_zones)
+    assert printed.split() == [b"2024-03-15", b"2024-03-14T23:30:00+00:00"]
+
+
 def test_a_folder_of_text_files(tmp_path):
     for name in ("r10.txt", "r2.TXT", ".hidden.txt"):
         (tmp_path / name).write_text(f"About\n{name}\n")
@@ -204,7 +224,7 @@ def test_a_name_with_brackets_is_not_a_glob(tmp_path):
 def test_memory_is_flat(tmp_path):
     def peak(count):
         path = tmp_path / "reviews.csv"
-        path.write_text("id,text\n" + "".join(f"r{n},{'good food ' * 100}\n" for n in range(count)))
+        path.write_text("id,text\n" + "".join(f"r{n},{'good food ' * 100}{n}\n" for n in range(count)))
         tracemalloc.start()
         assert sum(1 for _ in stream_reviews(path, ReadOptions(encoding="utf-8"))) == count
         size = tracemalloc.get_traced_memory()[1]

@@ -1,8 +1,11 @@
 from datetime import date
+from itertools import chain
 
 import pytest
 
-from aspectra import AspectraError, AspectraWarning
+from aspectra import AspectraError, AspectraWarning, read_reviews
+from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews import ReadOptions
 
 
 def column(name, values):
@@ -100,3 +103,45 @@ def test_an_entity_has_one_spelling(read):
     assert {review.entity for review in read(column("shop", ["Café  Rouge ", "Cafe\u0301 Rouge"]))} == {
         "Café Rouge"
     }
+
+
+def rated(folder, **files):
+    for name, ratings in files.items():
+        (folder / f"{name}.csv").write_text(column("rating", ratings))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["3/5", "6/10", "2/5", "80%"], [3, 3, 2, 4]),
+        (["4", "5", "3", "8/10"], [4, 5, 3, 4]),
+        (["7/10", "4", "9/10"], [7, 4, 9]),
+    ],
+)
+def test_scales_in_one_column_are_put_on_the_commonest(read, cells, expected):
+    assert [review.rating for review in read(column("rating", cells))] == expected
+
+
+def test_files_are_put_on_the_first_ones_scale_whole_or_in_parts(tmp_path):
+    files = ReviewFiles([rated(tmp_path, a=[1, 2, 3, 4, 5], b=[10, 6])], ReadOptions())
+    for reviews in (files, chain.from_iterable(files.parts())):
+        with pytest.warns(AspectraWarning, match=r"b\.csv: .* out of 10, and those in .*a\.csv out of 5"):
+            assert [review.rating for review in reviews] == [1, 2, 3, 4, 5, 5, 3]
+
+
+def test_too_few_ratings_to_tell_a_files_scale_are_refused(tmp_path):
+    with pytest.raises(AspectraError, match=r"too few to tell.*`rating_scale`"):
+        read_reviews(rated(tmp_path, a=[4, 5], b=[10, 6]))
+    assert [review.rating for review in read_reviews(tmp_path, rating_scale=10)] == [4, 5, 10, 6]
+
+
+def test_sites_in_one_file_are_put_on_one_scale(read):
+    with pytest.warns(AspectraWarning, match='from "maps" seem to be out of 5'):
+        reviews = read(column("rating;source", ["4;Maps", "8;Trips"] * 10))
+    assert {review.rating for review in reviews} == {8}
+
+
+def test_a_late_change_of_scale_is_named(read):
+    with pytest.warns(AspectraWarning, match='line 1002: the rating "9" is above the scale'):
+        read(column("rating", [4, 2] * 500 + [9]))

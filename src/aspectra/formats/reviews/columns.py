@@ -18,7 +18,8 @@ from aspectra.formats.reviews.table import cell_text, check_width, is_missing, q
 
 # A link, an e-mail address, or a list of JSON objects.
 _NOT_WORDS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@\S+|\[\{.*")
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]")
+# Two words, or a few letters of a script that has no spaces.
+_PHRASE = re.compile(r"[^\d\s<>]\s+\S|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff].{4}")
 _UNNAMED = re.compile(r"column \d+")
 _ROW_NUMBER = re.compile(r"column 1|unnamed: \d+|index|row|#|__index_level_0__")
 _SELF_EVIDENT_RATING = re.compile(r"(?i)[★⭐]|\d\s*(?:/\s*(?:5|10)$|stars?\b|out of)")
@@ -86,7 +87,7 @@ class Column:
     def has_phrases(self) -> bool:
         # Of the different values, or a crowd of "No" and "Nothing" would hide the real answers.
         distinct = Column(self.name, list(dict.fromkeys(self.values)))
-        return distinct.mostly(lambda v: " " in v.strip() or (len(v) > 4 and _UNSPACED_SCRIPT.search(v)), 0.3)
+        return distinct.mostly(_PHRASE.search, 0.3)
 
     @property
     def is_prose(self) -> bool:
@@ -149,7 +150,8 @@ def _text_rank(column: Column) -> _Text:
     if not column.is_varied:
         return _Text.CHOICES if column.has_phrases else _Text.NOT
     if not column.has_phrases:
-        return _Text.WORDS if column.mostly(lambda value: value.strip(" .!").isalpha()) else _Text.NOT
+        are_words = len(set(column.values)) > 2 and column.mostly(lambda value: value.strip(" .!").isalpha())
+        return _Text.WORDS if are_words else _Text.NOT
     are_names = rank == _Text.PROSE and column.mostly(lambda v: v.istitle() and len(v.split()) <= 3, 0.9)
     return _Text.WORDS if are_names else rank
 
@@ -306,7 +308,9 @@ class Sample:
         free_text = [c for c in columns if _is_free_text(c, ranks[c.name])]
         if per_question and (answers := {*sides, *(column.name for column in free_text)}):
             return tuple(name for name in self._columns if name in answers)
-        if top < _Text.LOOSELY_NAMED and sides:
+        if sides and not any(
+            ranks[c.name] >= _Text.LOOSELY_NAMED and (c.is_varied or c.has_phrases) for c in columns
+        ):
             return tuple(sides)
         if len(columns) == 1 and columns[0].is_wording:
             return (columns[0].name,)

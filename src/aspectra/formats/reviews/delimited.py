@@ -1,16 +1,28 @@
-"""CSV, TSV and plain text with a review on each line."""
+"""CSV, TSV and plain text with a review on each line.
+
+The csv module does the parsing. The dialect is chosen here, since sniffers cut sentences at their commas:
+of the 64 files in benchmarks/reading.py, csv's reads 33, CleverCSV's 36 and DuckDB's 60. Of its 12 with stray
+quotes, csv alone and polars read none, and DuckDB 9.
+"""
 
 import csv
 import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from aspectra import limits
 from aspectra.errors import AspectraError
-from aspectra.formats.reviews.header import HEAD_ROWS, GridRow, grid_table, is_figure, is_header
+from aspectra.formats.reviews.header import (
+    HEAD_ROWS,
+    GridRow,
+    grid_table,
+    is_figure,
+    is_header,
+    marks_questions,
+)
 from aspectra.formats.reviews.table import Faults, Table
 
 _SAMPLE_CHARS = 200_000
@@ -21,6 +33,8 @@ _ONE_COLUMN = "\uffff"
 # MySQL and Spark write \" inside a quoted cell, where spreadsheets write "".
 _ESCAPED_QUOTE = re.compile(r'"[^"\r\n]*\\"[^",;|\t\r\n]')
 
+# Excel's way to name the separator, which the rows show just as well.
+_SEPARATOR_HINT = re.compile(r'"?sep=."?(?=[\r\n])', re.IGNORECASE)
 # Noncharacters stand in for \n, \r and \t while a row is parsed.
 _GUARDS = {"n": "\ufdd0", "r": "\ufdd1", "t": "\ufdd2"}
 _GUARDED = str.maketrans("\ufdd0\ufdd1\ufdd2", "\n\r\t")
@@ -32,9 +46,9 @@ class _Dialect(NamedTuple):
     skipinitialspace: bool = False
 
 
-def _first_rows(sample: str, dialect: _Dialect) -> list[list[str]]:
+def _first_rows(sample: str, dialect: _Dialect, count: int | None = HEAD_ROWS) -> list[list[str]]:
     rows = csv.reader(io.StringIO(sample, newline=""), **dialect._asdict())
-    return list(islice((row for row in rows if "".join(row).strip()), HEAD_ROWS))
+    return list(islice((row for row in rows if "".join(row).strip()), count))
 
 
 def _best_dialect(sample: str) -> _Dialect:
@@ -42,13 +56,13 @@ def _best_dialect(sample: str) -> _Dialect:
     escape = "\\" if _ESCAPED_QUOTE.search(sample) else None
     dialects = [_Dialect(delimiter, escape) for delimiter in _DELIMITERS]
     dialects = [each for each in dialects if _has_header(_first_rows(sample, each))] or dialects
-    if len(dialects) == 1:
-        return dialects[0]
-    # Slow to import. Its `Detector` is not used, as that takes the apostrophes of prose for quotes.
-    from clevercsv.detect_pattern import pattern_score
-    from clevercsv.dialect import SimpleDialect
+    return dialects[0] if len(dialects) == 1 else max(dialects, key=lambda each: _regularity(sample, each))
 
-    return max(dialects, key=lambda d: pattern_score(sample, SimpleDialect(d.delimiter, '"', escape or "")))
+
+def _regularity(sample: str, dialect: _Dialect) -> float:
+    """High where rows have several cells and few different lengths."""
+    widths = Counter(map(len, _first_rows(sample, dialect, None)))
+    return sum(rows * max(width - 1, 0.001) / width for width, rows in widths.items()) / (len(widths) or 1)
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:
@@ -72,6 +86,8 @@ def _is_table(rows: list[list[str]]) -> bool:
 
 def _has_header(rows: list[list[str]]) -> bool:
     for index, row in enumerate(rows):
+        if index and len(row) > 1 and marks_questions(row):
+            return True
         if is_header(row):
             # "Nice hotel, comments" is a sentence if the rows around it are cut at random.
             below = rows[index + 1 :]
@@ -182,6 +198,9 @@ def read_delimited(
     # The csv module has one limit for the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_CHARS))
     sample = head[:_SAMPLE_CHARS]
+    if hint := _SEPARATOR_HINT.match(sample):
+        next(lines)
+        sample, lines = sample[hint.end() :], chain(["\n"], lines)
     dialect = _best_dialect(sample)
     rows = _first_rows(sample, dialect)
     if _has_header(rows) or (_is_table(rows) and (dialect.delimiter == "\t" or not plain)):

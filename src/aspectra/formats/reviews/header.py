@@ -1,6 +1,7 @@
 """Finding the header in a grid of cells, which may have a title above it, or no header at all."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from statistics import median_high
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.dates import parse_date
-from aspectra.formats.reviews.names import fold, kinds, known_names, names_text
+from aspectra.formats.reviews.names import asks, fold, kinds, known_names, names_text
 from aspectra.formats.reviews.table import Faults, Row, Table, check_width, is_missing, label_key, quoted
 
 GridRow = tuple[int, list[str]]
@@ -57,13 +58,9 @@ def is_header(cells: list[str]) -> bool:
 def _single_column_header(rows: list[list[str]]) -> _Header:
     cells = ["".join(row).strip() for row in rows[:4]]
     for index in reversed(range(len(cells))):
-        # Below a sentence, "Feedback" is a review, and no title is lost by keeping it.
-        if (
-            names_text(cells[index])
-            and known_names([cells[index]])
-            and not any(c.endswith((".", "!")) for c in cells[:index])
-        ):
-            return _Header(index)
+        if names_text(cells[index]) and known_names([cells[index]]):
+            # A sentence above it could be a title, or the first review.
+            return _Header(index, index if any(cell.endswith((".", "!")) for cell in cells[:index]) else None)
     first = cells[0][:300]
     is_question = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
     if _CODE.fullmatch(first) or is_question or kinds(first) == {"answer"}:
@@ -74,19 +71,26 @@ def _single_column_header(rows: list[list[str]]) -> _Header:
 def _recurs(rows: list[list[str]], index: int) -> bool:
     """Whether a row's cell comes again in its column, as values do and names don't."""
     row = rows[index]
-    others = [other for other in rows[index + 1 :] if other != row and not _echoes(other, row)]
+    others = [other for other in rows if other != row and not _echoes(other, row)]
     cells = [(column, cell) for column, cell in enumerate(row) if cell.strip()]
     return any(other[column : column + 1] == [cell] for other in others for column, cell in cells)
 
 
 def _echoes(row: list[str], header: list[str]) -> bool:
-    """Whether a row spells out the names above it: "Start Date" under "StartDate"."""
-    same = sum(bool(label_key(a)) and label_key(a) == label_key(b) for a, b in zip(row, header, strict=False))
-    return same > 1 and row != header and any(map(_CODE.fullmatch, header)) and not any(map(is_figure, row))
+    """Whether a row spells out the names above it: "Start Date" under "StartDate", a question under "Q1"."""
+    pairs = list(zip(header, row, strict=False))
+    same = [name for name, cell in pairs if label_key(name) == label_key(cell)]
+    worded = any(_CODE.fullmatch(name) and " " in cell.strip() for name, cell in pairs)
+    return worded and known_names(same) > 0 and not any(map(is_figure, row))
 
 
-def _marks_questions(row: list[str]) -> bool:
-    return any(cell.startswith('{"ImportId"') or cell == "Open-Ended Response" for cell in row)
+def _is_open_ended(cell: str) -> bool:
+    return cell.strip().lower().replace("-", " ") == "open ended response"
+
+
+def marks_questions(row: list[str]) -> bool:
+    """Whether a row is the one that Qualtrics or SurveyMonkey writes under the header."""
+    return any(cell.startswith('{"ImportId"') or _is_open_ended(cell) for cell in row)
 
 
 def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> _Header:
@@ -99,7 +103,7 @@ def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> _Header:
     if holding:
         return _Header(max(holding, key=lambda index: _filled(rows[index])))
     for index in range(1, min(len(rows), 8)):
-        if _echoes(rows[index], rows[index - 1]) or "Open-Ended Response" in rows[index]:
+        if _echoes(rows[index], rows[index - 1]) or any(map(_is_open_ended, rows[index])):
             return _Header(index - 1)
     named = [i for i, row in enumerate(top) if is_header(row) and 2 * sum(map(is_figure, row)) < _filled(row)]
     # A row such as "Complaint,The soup was cold today" has one name in it, and is a review.
@@ -129,10 +133,27 @@ def _is_above_figures(rows: list[list[str]], index: int) -> bool:
     return False
 
 
+def _wordiest(rows: list[list[str]]) -> int:
+    lengths = [sum(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    return lengths.index(max(lengths)) if lengths else 0
+
+
 def _is_review(rows: list[list[str]], index: int) -> bool:
-    is_wordy = any(_is_sentence(cell) and "question" not in kinds(cell) for cell in rows[index])
-    is_value = _recurs(rows, index) and any(" " in cell.strip() for cell in rows[index])
-    return (is_wordy or is_value) and not _is_above_figures(rows, index)
+    """Whether a row has, above the longest cells, a sentence or a phrase beside a value that recurs."""
+    row, column = rows[index], _wordiest(rows[index + 1 :] or rows)
+    cell = row[column].strip() if column < len(row) else ""
+    if " " not in cell or names_text(cell) or asks(cell) or _is_above_figures(rows, index):
+        return False
+    return _is_sentence(cell) or _recurs(rows, index)
+
+
+def _stands_out(rows: list[list[str]], index: int) -> bool:
+    """Whether a row is unlike the many below: far shorter than all, or new among values that recur."""
+    for column, cell in enumerate(rows[index]):
+        below = Counter(row[column] for row in rows[index + 1 :] if column < len(row) and row[column].strip())
+        if below.total() >= 8 and (min(map(len, below)) > 2 * len(cell) > 0 or min(below.values()) > 1):
+            return True
+    return False
 
 
 def _unknown_header(rows: list[list[str]], index: int) -> _Header:
@@ -147,6 +168,8 @@ def _unknown_header(rows: list[list[str]], index: int) -> _Header:
     questions = sum(cell.endswith("?") for cell in cells)
     if questions < 2 and not known_names(cells) and any(map(_is_sentence, cells)):
         return _Header(None)
+    if _is_review(rows, index):
+        return _Header(None, index)
     single_words = not any(" " in cell for cell in cells)
     if (
         questions > 1
@@ -154,7 +177,7 @@ def _unknown_header(rows: list[list[str]], index: int) -> _Header:
         or (single_words and all(c.islower() or _CODE.match(c) for c in cells))
     ):
         return _Header(index)
-    is_likely = single_words or questions or any(map(_CODE.fullmatch, cells))
+    is_likely = single_words or questions or any(map(_CODE.fullmatch, cells)) or _stands_out(rows, index)
     return _Header(index if is_likely and not any(map(_is_sentence, cells)) else None, index)
 
 
@@ -169,7 +192,7 @@ def _column_names(cells: list[str]) -> list[str]:
 def _survey_subheaders(header: list[str], rows: list[GridRow]) -> int:
     """How many rows under the header describe the questions, as Qualtrics and SurveyMonkey write them."""
     for count, (_, cells) in enumerate(rows[:2], 1):
-        if _marks_questions(cells):
+        if marks_questions(cells):
             return count
     return int(bool(rows) and _echoes(rows[0][1], header))
 
@@ -208,12 +231,11 @@ def grid_table(
             table.questions = {
                 code: text
                 for code, text in worded
-                if _CODE.match(code) and text.strip() and not _marks_questions([text])
+                if _CODE.match(code) and text.strip() and not marks_questions([text])
             }
         if _lacks_index_heading(header, head[start:]):
             header = ["", *header]
-    lengths = [sum(map(len, column)) for column in zip_longest(*rows[start:], fillvalue="")]
-    text_first = bool(lengths) and lengths[0] == max(lengths)
+    text_first = _wordiest(rows[start:]) == 0
     table.rows = _named_rows(
         table, header, _without_totals(table, header, chain(head[start:], grid), text_first)
     )

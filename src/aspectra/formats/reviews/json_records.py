@@ -75,7 +75,8 @@ def _as_records(document: dict[str, Any]) -> list[Any] | None:
     # One key that holds objects by their numbers is a list of reviews, not a column.
     if by_number and (len(values) > 1 or dict not in map(type, values[0].values())):
         return [{column: cells[key] for column, cells in document.items()} for key in values[0]]
-    if len(values) > 1 and all(any(names_text(k) and isinstance(v[k], str) for k in v) for v in values):
+    with_text = sum(any(names_text(k) and isinstance(v[k], str) for k in v) for v in values)
+    if with_text > max(1, len(values) / 2):
         return [{"id": key, **value} for key, value in document.items()]
     return None
 

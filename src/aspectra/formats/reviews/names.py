@@ -114,11 +114,15 @@ def _words(name: str) -> list[str]:
     return _SEPARATORS.sub(" ", _TWO_WORDS.sub(r"\1\2", fold(_CAMEL.sub(" ", name)))).split()
 
 
+def asks(name: str) -> bool:
+    return name.rstrip().endswith(("?", "？")) or not _ASKING.isdisjoint(_words(name[:200]))
+
+
 @functools.lru_cache(maxsize=4096)
 def _kinds(name: str) -> frozenset[str]:
     words = _words(name)
     found = {kind for word in words for kind in _word_kinds(word)}
-    if name.rstrip().endswith(("?", "？")) or len(words) > 7 or not _ASKING.isdisjoint(words):
+    if len(words) > 7 or asks(name):
         # A survey's question mentions hotels and prices without being about them.
         return frozenset(
             {"question", "unknown", *found & {"text", "review", "rating", "recommend", "helpful"}}

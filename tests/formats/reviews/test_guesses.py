@@ -1,0 +1,212 @@
+"""What is guessed about a file must not lose a review, or read the wrong column."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from aspectra import AspectraError, AspectraWarning
+from aspectra.formats.reviews import ReadOptions, stream_reviews
+
+pytestmark = pytest.mark.filterwarnings("error::aspectra.AspectraWarning")
+
+ANSWERS = [
+    f"The {thing} was {fault}" for thing in ("pace", "room", "wifi", "talk") for fault in ("bad", "off", "ok")
+]
+
+
+def table(**columns):
+    out = io.StringIO()
+    csv.writer(out).writerows([list(columns), *zip(*columns.values(), strict=True)])
+    return out.getvalue()
+
+
+def texts(reviews):
+    return [review.text for review in reviews]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("review,rating\nGreat pizza,5\nAverage,3\nCold soup,2\n", ["Great pizza", "Average", "Cold soup"]),
+        ("review,rating\nGreat pizza,5\nAverage,3\n", ["Great pizza", "Average"]),
+        ("review,rating\nTotal,1\nGreat pizza,5\n", ["Total", "Great pizza"]),
+        (
+            "Great pizza,Luigi\nA rude waiter,Mario\nFine wine,Luigi\n",
+            ["Great pizza", "A rude waiter", "Fine wine"],
+        ),
+        (
+            "Complaint,Cold soup\nPraise,Fine wine\nComplaint,Slow bar\n",
+            ["Cold soup", "Fine wine", "Slow bar"],
+        ),
+        ("id,shop,land,text\nR1,Hotel,DE,Too loud\nR2,Hotel,DE,Cold soup\n", ["Too loud", "Cold soup"]),
+        ("sep=;\nToo loud in here;4\nCold soup again;2\n", ["Too loud in here", "Cold soup again"]),
+    ],
+)
+def test_a_review_is_not_taken_for_a_header_or_a_total(read, content, expected):
+    assert texts(read(content)) == expected
+
+
+def test_totals_under_the_text_are_skipped(read):
+    with pytest.warns(AspectraWarning, match="lines 3, 4: a row of totals"):
+        assert texts(read("review,rating\nGreat pizza,5\nTotal,5\nAverage,5\n")) == ["Great pizza"]
+
+
+@pytest.mark.parametrize("first", ["Would you pay $30 for a cold pizza?", "How do you stay in business?"])
+def test_a_question_that_may_be_a_review_is_kept_and_quoted(read, first):
+    content = f"{first}\nLovely staff.\n"
+    with pytest.warns(AspectraWarning, match=r'line 1: ".*\?" was read as a review.*`header=True`'):
+        assert texts(read(content)) == [first, "Lovely staff."]
+    assert texts(read(content, header=False)) == [first, "Lovely staff."]
+    assert (
+        texts(read(content, header=True)) == texts(read(content, "r.txt", header=True)) == ["Lovely staff."]
+    )
+
+
+@pytest.mark.parametrize("beside", [("Store 2,5 stars", "Store 3,1 star"), ("Complaint", "Praise")])
+def test_values_that_look_like_names_make_no_header(read, beside):
+    reviews = (
+        ["Great pizza", "Cold soup today"] if "," in beside[0] else ["The pizza was late", "We ate well"]
+    )
+    with pytest.warns(AspectraWarning, match="was read as a review"):
+        assert texts(read("\n".join(map(",".join, zip(reviews, beside, strict=True))))) == reviews
+
+
+def test_a_header_of_unknown_names_is_quoted(read):
+    content = table(**{"Umsögn gesta": ANSWERS, "Staður": ["Vík", "Höfn"] * 6})
+    with pytest.warns(AspectraWarning, match='"Umsögn gesta, Staður" was read as the header.*`header=False`'):
+        assert texts(read(content)) == ANSWERS
+    assert texts(read(content, header=False)) == ["Umsögn gesta", *ANSWERS]
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        (r"pizza\nwould", "pizza\nwould"),
+        (r"a\r\nb\tc", "a\r\nb\tc"),
+        (r"a\\nb", r"a\nb"),
+        (r"and\or", r"and\or"),
+    ],
+)
+def test_a_backslash_joins_no_words(read, written, text):
+    assert texts(read(f'id,review\n1,"A 12\\" {written}"\n')) == [f'A 12" {text}']
+
+
+CHOICES = ["To learn new skills that I can apply to my current work", "As a requirement of my programme"]
+TICKS = ["Talks by the speakers", "Meeting new people", "The free lunch", "Time off work"]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        ANSWERS,
+        "noise price queue parking wifi heat seats toilets music smell light staff".split(),  # noqa: SIM905
+        [*ANSWERS[:4], *["No"] * 8],
+    ],
+)
+@pytest.mark.parametrize(
+    "picked",
+    [CHOICES * 6, [";".join(t for n, t in enumerate(TICKS) if bits >> n & 1) for bits in range(1, 13)]],
+)
+def test_free_text_is_told_from_choices_by_its_variety(read, answers, picked):
+    assert texts(read(table(key=range(12), why_attending=picked, q14=answers))) == answers
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        'RespondentID,"In your own words, what was worst?",Tick some.,\n,Open-Ended Response,Tea,Juice\n',
+        "Response_Id,Q1,Q2_1,User_Language\nResponse_ID,What was worst?,Did you have tea?,user_language\n",
+    ],
+)
+def test_a_surveys_second_header_is_no_answer(read, top):
+    rows = "1001,long queue,Tea,\n1002,cold coffee,,Juice\n1003,noise,Tea,\n"
+    assert texts(read(top + rows)) == ["long queue", "cold coffee", "noise"]
+
+
+SURVEY = (
+    "ResponseId,Q1,Q2,Score\nResponse ID,What was good?,What was bad?,Score\n"
+    "R1,Kind staff,Thin walls,4\nR2,The view,N/A,5\nR3,,No lift,2\n"
+)
+
+
+def test_several_questions_are_listed_with_a_sample_of_each(read):
+    with pytest.raises(
+        AspectraError, match=r'"Q1" \(such as "Kind staff"\) or "Q2" \(such as "Thin walls"\)'
+    ):
+        read(SURVEY)
+
+
+def test_each_answer_can_be_a_review_that_keeps_its_question(read):
+    reviews = read(SURVEY, per_question=True)
+    assert [(r.id, r.text, r.rating, r.columns["question"]) for r in reviews] == [
+        ("R1:1", "Kind staff", 4, "What was good?"),
+        ("R1:2", "Thin walls", 4, "What was bad?"),
+        ("R2:1", "The view", 5, "What was good?"),
+        ("R3:2", "No lift", 2, "What was bad?"),
+    ]
+    assert read(SURVEY, per_question=True, where={"question": "what was bad?"}) == reviews[1::2]
+
+
+def test_an_answer_from_a_cons_column_stays_a_con(read):
+    reviews = read("pros,cons\nKind people,Low pay\n", per_question=True)
+    assert [(r.id, r.pros, r.cons) for r in reviews] == [
+        ("1:1", "Kind people", None),
+        ("1:2", None, "Low pay"),
+    ]
+
+
+def test_free_text_that_is_not_read_is_named(read, tmp_path):
+    columns = {"headline": ["Good place", "Tiring job"], "pros": ["Lunch", "Team"], "cons": ["Pay", "Hours"]}
+    with pytest.warns(
+        AspectraWarning, match='not read: "headline" .*"advice_to_management" .*"Listen to us"'
+    ):
+        read(table(**columns, advice_to_management=["Listen to us", "Hire more"]))
+    assert texts(read(table(**columns))) == ["Lunch\nPay", "Team\nHours"]
+    notes = []
+    list(stream_reviews(tmp_path / "reviews.csv", ReadOptions(), notes.append))
+    assert '"headline" is not read' in notes[0]
+
+
+@pytest.mark.parametrize(
+    "name", ["weighted_vote_score", "helpfulness_rating", "usefulScore", "Was it helpful?"]
+)
+def test_helpfulness_is_never_the_rating(read, name):
+    assert [r.rating for r in read(table(review=ANSWERS[:2], **{name: ["3/5", "1/5"]}))] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("recommended", ["Yes", "no"]),
+        ("Recommended IND", [1, 0]),
+        ("recommendation", ["Recommended", "Not Recommended"]),
+        ("Would you recommend us?", ["Ja", "Nein"]),
+    ],
+)
+def test_a_recommendation_is_the_rating_where_there_are_no_stars(read, name, cells):
+    assert [r.rating for r in read(table(review=ANSWERS[:2], **{name: cells}))] == [1, 0]
+    assert [r.rating for r in read(table(review=ANSWERS[:2], **{name: cells}, stars=[4, 2]))] == [4, 2]
+
+
+def test_reviews_by_their_numbers_with_a_thumb(read):
+    reviews = {
+        "900": {"review": "Crashes", "voted_up": False, "votes_up": 4, "weighted_vote_score": "0.9"},
+        "901": {"review": "Great story", "voted_up": True, "votes_up": 1, "weighted_vote_score": "0.5"},
+    }
+    assert [(r.id, r.rating) for r in read(json.dumps({"reviews": reviews}), "r.json")] == [
+        ("900", 0),
+        ("901", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [
+        *((name, True) for name in ("product_handle", "bank", "game", "Nama Aplikasi", "kennelName")),
+        *((name, False) for name in ("first_name", "user_name", "cuisine")),
+    ],
+)
+def test_entities(read, name, found):
+    assert read(table(review=ANSWERS, **{name: ["ada", "bo"] * 6}))[0].entity == ("ada" if found else None)
