@@ -1,8 +1,31 @@
 """`aspectra teach`"""
 
-from typing import Annotated
+import sys
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from aspectra.cli.common import (
+    Json,
+    Reviews,
+    Seed,
+    check_writable,
+    note,
+    print_json,
+    print_table,
+    progress_bars,
+    say,
+)
+from aspectra.cli.review_options import with_read_options
+from aspectra.errors import AspectraError
+from aspectra.formats.reviews.options import ReadOptions
+from aspectra.wording import counted
+
+if TYPE_CHECKING:
+    from aspectra.pipeline.teaching import Lesson
 
 Llm = Annotated[
     str | None,
@@ -16,3 +39,135 @@ Llm = Annotated[
 LlmModel = Annotated[
     str | None, typer.Option("--llm-model", metavar="NAME", help="The model, as that server calls it.")
 ]
+
+
+def _option(flag: str, metavar: str, description: str) -> Any:
+    return typer.Option(*flag.split(), metavar=metavar, help=description)
+
+
+@with_read_options
+def teach(
+    reviews: Reviews,
+    *,
+    output: Annotated[
+        Path | None, _option("--output -o", "FILE", "The annotations to write (.jsonl).")
+    ] = None,
+    llm: Llm = None,
+    llm_model: LlmModel = None,
+    annotations: Annotated[
+        list[Path] | None,
+        _option("--annotations", "FILE", "Your own, as examples and as a test. Repeatable."),
+    ] = None,
+    aspects: Annotated[
+        Path | None,
+        _option("--aspects", "FILE", "Aspects and their descriptions. With neither file, they are proposed."),
+    ] = None,
+    sample: Annotated[str, _option("--sample", "N|all", "How many reviews to label.")] = "500",
+    examples: Annotated[int, _option("--examples", "N", "The most annotated reviews in a prompt.")] = 20,
+    parallel: Annotated[int, _option("--parallel", "N", "Requests at a time.")] = 4,
+    language: Annotated[str | None, _option("--language", "CODE", "Default: found from the reviews.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show a prompt and the expected tokens, and send nothing.")
+    ] = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+    read: ReadOptions,
+) -> None:
+    """Have a language model label reviews, for `fit` to learn from."""
+    from aspectra.formats.annotations import read_annotations
+    from aspectra.formats.aspects import read_aspects
+    from aspectra.formats.files import refuse_overwrite
+    from aspectra.formats.review_files import ReviewFiles
+    from aspectra.pipeline import teaching
+    from aspectra.teachers.sampling import draw
+
+    if not dry_run and (output is None or str(output) == "-"):
+        raise AspectraError("Name a file for the labels, such as -o taught.jsonl.")
+    source: Any = ReviewFiles(reviews, read, note)
+    refuse_overwrite(output, [*source.paths, *(annotations or ()), aspects])
+    check_writable(output)
+    size: Any = int(digits) if (digits := sample.replace(",", "").strip()).isdecimal() else sample.lower()
+    run = partial(
+        teaching.teach,
+        llm=llm,
+        llm_model=llm_model,
+        annotations=[one for path in annotations or () for one in read_annotations(path)],
+        aspects=read_aspects(aspects) if aspects else None,
+        examples=examples,
+        parallel=parallel,
+        language=language,
+        output=output,
+        dry_run=dry_run,
+        random_state=seed,
+    )
+    proposal = teaching.proposal_path(output) if output and not (annotations or aspects) else None
+    if (
+        proposal
+        and size
+        and not (proposal.exists() or dry_run)
+        and sys.stdin.isatty()
+        and sys.stderr.isatty()
+    ):
+        # An edit after the labelling would mean paying for it again.
+        source = draw(source, (), size, seed)
+        with progress_bars() as progress:
+            proposed = run(source, sample=0, progress=progress).aspects
+        note(f"Proposed in {proposal}: {', '.join(proposed.aspects)}.")
+        note("Edit that file if you like, then press Enter to label with it.")
+        sys.stdin.readline()
+    with progress_bars() as progress:
+        lesson = run(source, sample=size, progress=progress)
+    if as_json:
+        print_json(_as_json(lesson))
+    elif dry_run:
+        _print_preview(lesson)
+    else:
+        _print_lesson(lesson, output, proposal)
+
+
+def _as_json(lesson: "Lesson") -> dict[str, Any]:
+    return {
+        "reviews": len(lesson.annotations),
+        "aspects": list(lesson.aspects.aspects),
+        "check": lesson.check and lesson.check._asdict(),
+        "lost": [{"id": id, "cause": cause} for id, cause in lesson.lost],
+        "usage": lesson.usage,
+        "prompt": lesson.prompt or None,
+    }
+
+
+def _cost(usage: dict[str, int]) -> str:
+    reused = f" Replies kept from an earlier run: {usage['reused']:,}." if usage["reused"] else ""
+    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
+    return f"{counted(usage['requests'], 'request')}, {tokens}.{reused}"
+
+
+def _print_preview(lesson: "Lesson") -> None:
+    for message in lesson.prompt:
+        say(f"[{message['role']}]\n{message['content']}\n")
+    say(f"Nothing was sent. Expect about {_cost(lesson.usage)} A model's reasoning comes on top.")
+
+
+def _print_lesson(lesson: "Lesson", output: Path | None, proposal: Path | None) -> None:
+    if lesson.annotations:
+        spans = [span for one in lesson.annotations for span in one.spans]
+        kinds = (spans, [s for s in spans if s.sentiment == "negative"], [s for s in spans if s.request])
+        counts = [Counter(span.aspect for span in kind) for kind in kinds]
+        print_table(
+            ("aspect", "spans", "complaints", "requests"),
+            [(name, *(count[name] for count in counts)) for name in lesson.aspects.aspects],
+            f"Wrote {counted(len(lesson.annotations), 'model-labelled review')} to {output}",
+        )
+    if proposal:
+        say(f"The aspects are in {proposal}. To label with others, edit it and run this again.")
+    if check := lesson.check:
+        interval = "; the difference is {:+.0f} to {:+.0f}".format(*check.interval) if check.interval else ""
+        say(
+            f"F1 by {check.by} on {check.reviews:,} of your annotated reviews, kept out of the prompt: "
+            f"{check.teacher:.1f} for the teacher, {check.own:.1f} for aspectra's own model{interval}."
+        )
+    else:
+        say("The teacher is untested. With 6 or more reviews in --annotations, it is scored against yours.")
+    if lesson.lost:
+        say(f"Lost {counted(len(lesson.lost), 'review')} to bad replies. Run this again to retry only those.")
+    say(f"Used {_cost(lesson.usage)}")
