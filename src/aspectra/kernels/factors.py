@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from aspectra.kernels import kernel
 from aspectra.kernels.gibbs_state import NO_CLASS, Counts, Priors, Tokens
 
 # A topic whose factors cost this many nats more than the best one's has no chance in a float64 sum.
@@ -33,13 +33,13 @@ class FactorGraph(NamedTuple):
     factors: np.ndarray
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _bits(p: float) -> float:
     """One term of an entropy."""
     return -p * math.log2(p) if p > _DUST else 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def measure(graph: FactorGraph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each factor's mean distribution [F, K] and D_f = H(mean) − mean of H, from its words' counts [W, K]."""
     n_words, n_topics = rows.shape
@@ -63,7 +63,7 @@ def measure(graph: FactorGraph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return means, values
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _held_by_word(
     tokens: Tokens, word_of: np.ndarray, n_words: int, n_topics: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -108,7 +108,7 @@ class _Word(NamedTuple):
     gains: np.ndarray
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _changes(word: _Word, k: int, step: float, out: np.ndarray) -> None:
     """What adding `step` to p(k | v) does to each D_f."""
     own = _bits(word.p[k] + step) - _bits(word.p[k])
@@ -117,7 +117,7 @@ def _changes(word: _Word, k: int, step: float, out: np.ndarray) -> None:
         out[j] = _bits(mean + share * step) - _bits(mean) - share * own
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _find_gains(word: _Word) -> None:
     """The same as `_changes` for every topic, without its logarithms where the word has no token."""
     lone = _bits(word.step)
@@ -132,7 +132,7 @@ def _find_gains(word: _Word) -> None:
             _changes(word, k, word.step, word.gains[:, k])
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _weigh(word: _Word, old: int, precision: float, losses: np.ndarray, out: np.ndarray) -> None:
     """For each topic that a token now in `old` may take, the product of the factors, over the largest."""
     _changes(word, old, -word.step, losses)
@@ -150,7 +150,7 @@ def _weigh(word: _Word, old: int, precision: float, losses: np.ndarray, out: np.
         out[k] = math.exp(-cost) if cost < _HOPELESS else 0.0
 
 
-@njit(cache=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _move(word: _Word, old: int, new: int, losses: np.ndarray) -> None:
     """`losses` is what `_weigh` found for `old`."""
     word.p[old] -= word.step
@@ -163,7 +163,7 @@ def _move(word: _Word, old: int, new: int, losses: np.ndarray) -> None:
     _changes(word, new, word.step, word.gains[:, new])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def redraw_held(
     graph: FactorGraph, tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.ndarray, sigma: float
 ) -> None:
@@ -247,7 +247,7 @@ def redraw_held(
                 means[f, k] = own_means[j, k]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def divide_topics(
     rival_start: np.ndarray,
     rivals: np.ndarray,

@@ -1,8 +1,8 @@
 """The fast sweep of collapsed Gibbs sampling for LDA, with the word counts frozen."""
 
 import numpy as np
-from numba import njit
 
+from aspectra.kernels import kernel
 from aspectra.kernels.gibbs_state import UNSET, Counts, Moves, Priors, Tokens, find_moves
 from aspectra.kernels.random import stream, uniforms
 from aspectra.kernels.simd import LANES, STREAMS, draw
@@ -16,7 +16,7 @@ def padded(n_topics: int) -> int:
     return -(-n_topics // LANES) * LANES
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def topics_by_rank(n_topics: int, width: int) -> np.ndarray:
     """The topic at each rank that `draw` returns. Where rounding lands on padding, it is the one before."""
     topics = np.zeros(width + 1, np.uint16)
@@ -27,7 +27,7 @@ def topics_by_rank(n_topics: int, width: int) -> np.ndarray:
     return topics
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def sweep_frozen(tokens: Tokens, counts: Counts, priors: Priors, numbers: np.ndarray) -> None:
     """Redraw each token that is not held, with its own count left out of every n:
 
@@ -109,7 +109,7 @@ def sweep_frozen(tokens: Tokens, counts: Counts, priors: Priors, numbers: np.nda
                     at[s] = here[s] + np.uint64(1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sweep_documents(
     whole: tuple, low: int, high: int, tables: tuple, prior_values: tuple, key: tuple[int, ...]
 ) -> Moves:

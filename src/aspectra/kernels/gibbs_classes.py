@@ -1,13 +1,13 @@
 """The sweep of collapsed Gibbs sampling for tokens that have classes."""
 
 import numpy as np
-from numba import njit
 
+from aspectra.kernels import kernel
 from aspectra.kernels.gibbs_state import NO_CLASS, UNSET, Counts, Priors, Tokens
 from aspectra.kernels.random import pick
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def sweep_classes(tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.ndarray, live: bool) -> None:
     """Redraw each token that is not held, with its own count left out of every n and m:
 

@@ -1,10 +1,11 @@
 """Topics of unseen text, as expectations: the Gibbs update with each draw replaced by its mean."""
 
 import numpy as np
-from numba import njit
+
+from aspectra.kernels import kernel
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _total(values: np.ndarray) -> np.float32:
     """A sum in four fixed lanes: quicker than one, and unlike `fastmath` the same wherever the row lies."""
     a = b = c = d = np.float32(0)
@@ -16,7 +17,7 @@ def _total(values: np.ndarray) -> np.float32:
     return (a + b) + (c + d)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def fold_in(
     terms: np.ndarray, doc_start: np.ndarray, beta: np.ndarray, alpha: np.ndarray, rounds: int
 ) -> np.ndarray:
@@ -46,7 +47,7 @@ def fold_in(
     return q
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """A matrix product. With BLAS, a row's rounding would depend on how many other rows there are."""
     product = np.zeros((len(left), right.shape[1]), np.float32)

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from aspectra.kernels import kernel
 
 UNSET = 0xFFFF
 """The topic of a token that the chain has not reached yet. No count includes it."""
@@ -62,7 +63,7 @@ class Moves(NamedTuple):
     class_topic: np.ndarray
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_moves(before: Tokens, after: Tokens, n_classes: int, width: int) -> Moves:
     """The moves that lead from one state of the same tokens to another. No token loses its topic."""
     terms, old_topics, new_topics = after.terms, before.topics, after.topics
@@ -97,7 +98,7 @@ def apply_moves(counts: Counts, moves: Moves, sign: int) -> None:
     _apply_moves(tuple(counts), tuple(moves), sign)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _apply_moves(tables: tuple, changes: tuple, sign: int) -> None:
     counts, moves = Counts(*tables), Moves(*changes)
     cells, left, entered = counts.word_topic.reshape(-1), moves.left, moves.entered
@@ -113,7 +114,7 @@ def _apply_moves(tables: tuple, changes: tuple, sign: int) -> None:
             counts.class_topic[c, k] += sign * moves.class_topic[c, k]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def tally_documents(tokens: Tokens, n_topics: int) -> np.ndarray:
     """int64[K + 1, longest + 1]: how many documents have n tokens in topic k; in the last row, in all."""
     topics, doc_start = tokens.topics, tokens.doc_start

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from aspectra.kernels import kernel
 
 # Earlier tokens that each particle redraws at a step. Wallach et al. redraw all, which takes quadratic time.
 REDRAWS = 8
@@ -17,7 +18,7 @@ class FixedTopics(NamedTuple):
     alpha: np.ndarray
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _draw(topics: FixedTopics, term: int, counts: np.ndarray, uniform: float) -> tuple[int, float]:
     """A topic from (n_k + α_k) β_kw, and the sum of those weights."""
     total = 0.0
@@ -31,7 +32,7 @@ def _draw(topics: FixedTopics, term: int, counts: np.ndarray, uniform: float) ->
     return len(counts) - 1, total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def left_to_right(
     topics: FixedTopics, doc_start: np.ndarray, terms: np.ndarray, n_particles: int, rng: np.random.Generator
 ) -> float:
@@ -67,7 +68,7 @@ def left_to_right(
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def harmonic_mean(
     topics: FixedTopics, doc_start: np.ndarray, terms: np.ndarray, n_samples: int, rng: np.random.Generator
 ) -> float:

@@ -1,12 +1,13 @@
 """Counter-based random numbers: a value depends on its key and its index, never on who asks or when."""
 
 import numpy as np
-from numba import njit
+
+from aspectra.kernels import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _mix(x: np.uint64) -> np.uint64:
     """The finaliser of SplitMix64."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -14,7 +15,7 @@ def _mix(x: np.uint64) -> np.uint64:
     return x ^ (x >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def stream(seed: int, sweep: int, review: int) -> int:
     """The key of one stream. It is signed, so that it keeps its type on a trip through Python."""
     key = _mix(np.uint64(seed) + _GOLDEN)
@@ -22,14 +23,14 @@ def stream(seed: int, sweep: int, review: int) -> int:
     return int(np.int64(_mix(key + np.uint64(review) * _GOLDEN)))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def uniform(key: int, index: int) -> float:
     """A stream's `index`-th number, in [0, 1)."""
     bits = _mix(np.uint64(key) + np.uint64(index + 1) * _GOLDEN)
     return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def uniforms(key: int, start: int, stop: int) -> np.ndarray:
     """float32 in [0, 1) for a range of indices. Its hash has 32 bits, so that the loop is vectorised."""
     low, high = np.uint32(key & 0xFFFFFFFF), np.uint32((key >> 32) & 0xFFFFFFFF)
@@ -43,7 +44,7 @@ def uniforms(key: int, start: int, stop: int) -> np.ndarray:
     return numbers
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def pick(weights: np.ndarray, point: float) -> int:
     """The index at which the running sum passes `point`; rounding never picks one of no weight."""
     chosen = 0

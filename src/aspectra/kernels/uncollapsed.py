@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from aspectra.kernels import kernel
 from aspectra.kernels.gibbs_state import NO_CLASS, UNSET, Tokens
 from aspectra.kernels.random import stream, uniform
 
@@ -18,7 +18,7 @@ class Parameters(NamedTuple):
     alpha: np.ndarray
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def draw_gamma(shape: float, key: int, index: int) -> tuple[float, int]:
     """A Gamma(shape, 1) draw (Marsaglia and Tsang 2000), and the stream's next unused index."""
     scale = 1.0
@@ -36,7 +36,7 @@ def draw_gamma(shape: float, key: int, index: int) -> tuple[float, int]:
             return scale * d * v, index
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def redraw(tokens: Tokens, drawn: Parameters, key: int, first_doc: int) -> None:
     """For each document draw θ ~ Dir(α + n_d), then each token's topic from p(z = k) ∝ θ_k β_kw γ_kc.
 

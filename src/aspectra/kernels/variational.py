@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from aspectra.kernels import kernel
 from aspectra.kernels.gibbs_state import NO_CLASS, Tokens
 
 # Sums are kept as whole multiples of these units, so that their order can't change them.
@@ -39,7 +39,7 @@ class Sums(NamedTuple):
     bound: np.ndarray
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@kernel(error_model="numpy", inline="always")
 def digamma(x: float) -> float:
     """ψ(x) = ψ(x + 6) − Σ 1/(x + i), with the asymptotic series: good to 1e-10."""
     shift = (2 * x + 5) * (1 / (x * (x + 5)) + 1 / ((x + 1) * (x + 4)) + 1 / ((x + 2) * (x + 3)))
@@ -49,7 +49,7 @@ def digamma(x: float) -> float:
     return math.log(x + 6) - r / 2 - series - shift
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _settle(emissions: np.ndarray, alpha: np.ndarray, mixture: np.ndarray, theta: np.ndarray) -> float:
     """Raise one document's bound by turns in q(z) and q(θ) = Dir(`mixture`), and return that bound.
 
@@ -83,7 +83,7 @@ def _settle(emissions: np.ndarray, alpha: np.ndarray, mixture: np.ndarray, theta
     return bound
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _dot(one: np.ndarray, other: np.ndarray) -> float:
     total = 0.0
     for k in range(len(one)):
@@ -91,7 +91,7 @@ def _dot(one: np.ndarray, other: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def expect(tokens: Tokens, mixtures: np.ndarray, model: Expectations, sums: Sums, restart: bool) -> None:
     """Improve each document's q(θ) = Dir(`mixtures[d]`) and q(z), and add its share to `sums`:
 

@@ -10,7 +10,7 @@ from scipy.stats import entropy
 
 from aspectra.kernels.gibbs_state import NO_CLASS, Counts, Priors, Tokens
 from aspectra.models.base import Factor
-from aspectra.models.constraints import FactorPass, sampling
+from aspectra.models.constraints import FactorPass
 
 N_TERMS, N_CLASSES, WIDTH = 5, 2, 8
 FACTORS = [Factor("must_link", (), (1, 4, 2)), Factor("cannot_link", (), (2, 3))]
@@ -77,7 +77,7 @@ def test_every_draw_is_the_joint_distributions_conditional(sigma, with_classes):
 
 @pytest.mark.parametrize("with_classes", [False, True])
 def test_the_chain_matches_the_enumerated_posterior(with_classes, monkeypatch):
-    monkeypatch.setattr(sampling, "_BLOCK_CELLS", 2)  # a document a block
+    monkeypatch.setattr("aspectra.models.constraints.factors._BLOCK_CELLS", 2)  # a document a block
     priors, sigma, sweeps = Priors(np.array([0.5, 0.9]), 0.7, 0.5), 0.6, 20_000
     tokens = make_tokens([[0, 1, 2], [2, 3, 4]], 2, with_classes)
     states = [(tokens.topics[0], *rest) for rest in product(range(2), repeat=5)]

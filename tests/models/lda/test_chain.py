@@ -8,12 +8,10 @@ from aspectra.engine import threads as thread_engine
 from aspectra.formats.reviews import read_reviews
 from aspectra.kernels.gibbs_classes import sweep_classes
 from aspectra.kernels.gibbs_state import Priors
-from aspectra.models.lda import chain as chain_module
 from aspectra.models.lda import gibbs
-from aspectra.models.lda.chain import Chain
+from aspectra.models.lda.gibbs import Chain
 from aspectra.models.lda.model import WordModel
-from aspectra.models.lda.problem import pose
-from aspectra.models.lda.tokens import all_tokens, lay_out
+from aspectra.models.lda.problem import all_tokens, lay_out, pose
 from aspectra.pipeline import corpus
 from aspectra.pipeline.fit import prepare
 from aspectra.records import Guidance
@@ -55,7 +53,7 @@ def test_one_seed_gives_one_model_on_any_number_of_threads(kind, many_parts):
 def test_changes_sent_as_tables_and_as_lists_give_one_model(monkeypatch, many_parts):
     models = []
     for threshold in (0, 10**9):
-        monkeypatch.setattr(chain_module, "_DENSE", threshold)
+        monkeypatch.setattr(gibbs, "_DENSE", threshold)
         models.append(planted.fitted(replace(KINDS["sampled"][0], iterations=8), threads=2)[0])
     planted.assert_same(*models)
 
@@ -69,7 +67,7 @@ def test_the_counts_stay_those_of_the_tokens(kind, many_parts):
         chain.warm(0, 2, 4)
         for sweep in range(1, 5):
             chain.sweep(sweep, 2)
-        model = Plain(chain.priors, *map(len, (problem.word_prior, problem.class_prior)))
+        model = Plain(chain.priors, len(problem.word_prior), problem.n_classes)
         everywhere = [chain.annotated, *map(all_tokens, states_of(training))]
         words, _, classes = (sum(tables) for tables in zip(*map(model.count, everywhere), strict=True))
     assert words.sum() == training.vocabulary.term_counts.sum()

@@ -1,6 +1,6 @@
 import pytest
 
-from aspectra.models.lda.schedule import Schedule
+from aspectra.models.lda.gibbs import Schedule
 from aspectra.settings import InferenceOptions, Settings
 
 

@@ -9,7 +9,7 @@ _STEPS = 5
 _SMALLEST, _LARGEST = 1e-4, 100.0
 
 
-class Tally(NamedTuple):
+class Histogram(NamedTuple):
     """Draws from Dirichlet-multinomials, summed up: `times[i]` of their cells hold `counts[i]` tokens.
 
     `groups[i]` is the prior that those cells have; the group after the last stands for whole draws.
@@ -21,35 +21,35 @@ class Tally(NamedTuple):
     times: np.ndarray
 
 
-def sparse_tally(table: np.ndarray) -> Tally:
+def sparse_tally(table: np.ndarray) -> Histogram:
     """From an array whose entry [group, count] is the times."""
     groups, counts = np.nonzero(table)
-    return Tally(groups, counts, table[groups, counts])
+    return Histogram(groups, counts, table[groups, counts])
 
 
-def merge(tallies: list[Tally]) -> Tally:
+def merge(tallies: list[Histogram]) -> Histogram:
     """Their sum, in an order that doesn't depend on how the documents were split up."""
     groups, counts, times = map(np.concatenate, zip(*tallies, strict=True))
     keys, places = np.unique(groups << 40 | counts, return_inverse=True)
-    return Tally(keys >> 40, keys & (2**40 - 1), np.bincount(places, times).astype(np.int64))
+    return Histogram(keys >> 40, keys & (2**40 - 1), np.bincount(places, times).astype(np.int64))
 
 
-def tally_columns(table: np.ndarray, sign: int = 1) -> Tally:
+def tally_columns(table: np.ndarray, sign: int = 1) -> Histogram:
     """Of a table in which each column is one draw, under a symmetric prior."""
     counts, times = np.unique(table[table > 0], return_counts=True)
     totals = table.sum(axis=0, dtype=np.int64)
     groups = np.repeat([0, 1], [len(counts), len(totals)])
-    return Tally(groups, np.append(counts, totals), sign * np.append(times, np.ones_like(totals)))
+    return Histogram(groups, np.append(counts, totals), sign * np.append(times, np.ones_like(totals)))
 
 
-def log_probability(tally: Tally, prior: np.ndarray, size: int = 1) -> float:
+def log_probability(tally: Histogram, prior: np.ndarray, size: int = 1) -> float:
     """`size` is the number of cells in a draw that share each entry of `prior`."""
     priors = np.append(prior, size * prior.sum())[tally.groups]
     signs = np.where(tally.groups < len(prior), 1, -1)
     return float((signs * tally.times * (gammaln(tally.counts + priors) - gammaln(priors))).sum())
 
 
-def refit(tally: Tally, prior: np.ndarray, size: int = 1) -> np.ndarray:
+def refit(tally: Histogram, prior: np.ndarray, size: int = 1) -> np.ndarray:
     """A prior under which the tally is more probable: a few steps of Minka's fixed-point iteration."""
     for _ in range(_STEPS):
         priors = np.append(prior, size * prior.sum())[tally.groups]

@@ -1,20 +1,56 @@
-"""Turns settings and guidance into a model to infer: its size, its priors and its start."""
+"""What every kind of inference starts from (a size, priors and tokens), and what it returns."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.engine.base import Part, State
 from aspectra.errors import AspectraError, warn
 from aspectra.kernels.gibbs_state import UNSET, Priors, Tokens
 from aspectra.kernels.random import stream, uniforms
 from aspectra.limits import MAX_TOPIC_TERMS
 from aspectra.models.base import Previous, Training
-from aspectra.models.lda.inference import Problem
-from aspectra.models.lda.tokens import all_tokens, lay_out
+from aspectra.text.shard import REVIEW, SENTENCE, Shard
 
 _ALPHA, _ETA, _PHI = 0.1, 0.01, 0.01
 # A seed's pseudo-counts in its aspect's topic, as a part of its count in the corpus.
 _SEED_WEIGHT = 0.5
 _MOST_DEFAULT_TOPICS = 100
 _NOBODY = -1
+
+UNITS = {"sentence": SENTENCE, "review": REVIEW}
+"""The weakest gap that starts a new document."""
+
+
+class Problem(NamedTuple):
+    """A word-level model before inference, with K topics, V terms and C classes.
+
+    priors       where α and η start; `learn_alpha` and `learn_eta` are false for those the user fixed
+    word_prior   int32[V, K]  pseudo-counts on top of η: seed words, and an earlier model's reviews
+    annotated    the annotated reviews' tokens. In LDA they are UNSET and carry no classes; in SS-LDA
+                 each starts in a topic that was dealt to its class
+    """
+
+    priors: Priors
+    learn_alpha: bool
+    learn_eta: bool
+    word_prior: np.ndarray
+    n_classes: int
+    annotated: Tokens
+
+
+class Posterior(NamedTuple):
+    """Expected counts, without the pseudo-counts.
+
+    word_topic   float32[V, K]
+    class_topic  float64[C, K]  of the tokens that have a class
+    trace        (sweep, log probability a token)
+    """
+
+    word_topic: np.ndarray
+    class_topic: np.ndarray
+    priors: Priors
+    trace: list[tuple[int, float]]
 
 
 def pose(training: Training) -> Problem:
@@ -48,7 +84,7 @@ def pose(training: Training) -> Problem:
         learn_alpha=settings.alpha is None and not previous,
         learn_eta=settings.eta is None and not previous,
         word_prior=word_prior,
-        class_prior=np.zeros((n_classes, n_topics), np.int64),
+        n_classes=n_classes,
         annotated=annotated,
     )
 
@@ -64,7 +100,7 @@ def inherited_counts(previous: Previous | None, n_terms: int, n_topics: int) -> 
     if previous:
         counts = previous.model.topics.counts
         rounded = np.diff(np.rint(counts.cumsum(axis=1, dtype=np.float64)), axis=1, prepend=0)
-        table[previous.terms, : counts.shape[1]] = rounded
+        table[: len(counts), : counts.shape[1]] = rounded
     return table
 
 
@@ -126,3 +162,56 @@ def _start_in_own_topics(tokens: Tokens, owners: np.ndarray, seed: int) -> None:
     for owner in np.unique(owners[owners != _NOBODY]):
         own, chosen = np.flatnonzero(owners == owner), tokens.classes == owner
         tokens.topics[chosen] = own[(chances[chosen].astype(np.float64) * len(own)).astype(np.int64)]
+
+
+def lay_out(
+    shard: Shard, unit: str, held: np.ndarray | None = None, classes: np.ndarray | None = None
+) -> State:
+    """The fields of `Tokens`, and `review_docs`: place r has the documents review_docs[r] : [r + 1].
+
+    The reviews are dealt to the places in a scattered order, so that a slice of the shard is a fair
+    sample of it even where an export is sorted by product. `held` is bool[V] and `classes` is by word.
+    """
+    words = np.flatnonzero(shard.terms >= 0)
+    scattered = np.argsort(np.arange(shard.n_reviews, dtype=np.uint32) * np.uint32(0x9E3779B9))
+    places = scattered.argsort()[shard.review_of(words)]
+    docs = np.cumsum(shard.gaps >= UNITS[unit])[words]
+    is_held = np.zeros(len(words), bool) if held is None else held[shard.terms[words]]
+    order = np.argsort((places * (shard.n_words + 1) + docs) * 2 + is_held, kind="stable")
+    words, places = words[order], places[order]
+    starts = np.flatnonzero(np.diff(docs[order], prepend=-1))
+    return {
+        "terms": shard.terms[words],
+        "topics": np.full(len(words), UNSET, np.uint16),
+        "classes": np.empty(0, np.int16) if classes is None else classes[words].astype(np.int16),
+        "doc_start": np.append(starts, len(words)),
+        "doc_held": starts + np.add.reduceat(~is_held[order], starts, dtype=np.int64),
+        "review_docs": np.searchsorted(places[starts], np.arange(shard.n_reviews + 1)),
+    }
+
+
+def all_tokens(state: State) -> Tokens:
+    return Tokens(*(state[name] for name in Tokens._fields))
+
+
+def tokens_of(part: Part) -> tuple[Tokens, int]:
+    """A part's tokens, as views of its state, and the position of the first one in the shard."""
+    terms, topics, classes, doc_start, doc_held = map(np.asarray, all_tokens(part.state))
+    low, high = part.state["review_docs"][part.low], part.state["review_docs"][part.high]
+    start, stop = int(doc_start[low]), int(doc_start[high])
+    inside = slice(start, stop)
+    edges = doc_start[low : high + 1] - start, doc_held[low:high] - start
+    return Tokens(terms[inside], topics[inside], classes[inside], *edges), start
+
+
+def snapshot(tokens: Tokens) -> Tokens:
+    return tokens._replace(topics=tokens.topics.copy(), classes=tokens.classes.copy())
+
+
+def hold(tokens: Tokens, held: np.ndarray) -> Tokens:
+    """The same documents, with the tokens of held terms last in each."""
+    is_held, starts = held[tokens.terms], tokens.doc_start[:-1]
+    order = np.lexsort((is_held, np.repeat(starts, np.diff(tokens.doc_start))))
+    classes = tokens.classes[order] if len(tokens.classes) else tokens.classes
+    doc_held = starts + np.add.reduceat(~is_held, starts, dtype=np.int64)
+    return Tokens(tokens.terms[order], tokens.topics[order], classes, tokens.doc_start, doc_held)

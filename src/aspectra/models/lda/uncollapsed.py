@@ -11,21 +11,18 @@ from aspectra.kernels.gibbs_state import Counts, Moves, Tokens, find_moves
 from aspectra.kernels.random import stream
 from aspectra.kernels.uncollapsed import Parameters, redraw
 from aspectra.models.base import Training
-from aspectra.models.lda import gibbs, tasks
-from aspectra.models.lda.chain import Chain
-from aspectra.models.lda.inference import Posterior, Problem
-from aspectra.models.lda.tokens import snapshot, tokens_of
+from aspectra.models.lda import gibbs
+from aspectra.models.lda.problem import Posterior, Problem, snapshot, tokens_of
 
 _FIRST_EXTRA = 0.5
 _EASED_PART = 0.75
-_ANNOTATED = -1  # keys the annotated reviews' stream; a shard's is keyed by its first review
 
 
 def infer(training: Training, problem: Problem) -> Posterior:
     return gibbs.run(training, UncollapsedChain(training, problem), [])
 
 
-class UncollapsedChain(Chain):
+class UncollapsedChain(gibbs.Chain):
     def sweep(self, number: int, burn_in: int) -> None:
         # Sparse draws of θ and β tie tokens to their first topics, so the burn-in starts with flatter priors.
         extra = _FIRST_EXTRA * max(0.0, 1 - (number - 1) / max(_EASED_PART * burn_in, 1))
@@ -36,9 +33,9 @@ class UncollapsedChain(Chain):
         gamma = _dirichlets(rng, counts.class_topic[:, : self.n_topics] + phi)
         drawn = Parameters(beta, gamma, alpha)
         self.engine.update(put, {"drawn": drawn})
-        moves = list(self.engine.run(_sample, self.seed, number, join=tasks.join))
-        moves.append(_moves(self.annotated, drawn, counts, stream(self.seed, number, _ANNOTATED), 0))
-        self.engine.update(tasks.add_moves, moves)
+        moves = list(self.engine.run(_sample, self.seed, number, join=gibbs.join_moves))
+        moves.append(_moves(self.annotated, drawn, counts, stream(self.seed, number, gibbs.ANNOTATED), 0))
+        self.engine.update(gibbs.add_moves, moves)
 
 
 def _dirichlets(rng: np.random.Generator, parameters: np.ndarray) -> np.ndarray:

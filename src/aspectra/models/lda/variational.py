@@ -13,8 +13,7 @@ from aspectra.engine.base import Part, Shared, State, put
 from aspectra.kernels.gibbs_state import UNSET, Priors
 from aspectra.kernels.variational import COUNT_UNIT, LOG_UNIT, Expectations, Sums, expect
 from aspectra.models.base import Training
-from aspectra.models.lda.inference import Posterior, Problem
-from aspectra.models.lda.tokens import lay_out, tokens_of
+from aspectra.models.lda.problem import Posterior, Problem, lay_out, tokens_of
 from aspectra.text.shard import Shard
 
 _MAX_SWEEPS = 200
@@ -56,13 +55,13 @@ def infer(training: Training, problem: Problem) -> Posterior:
             "bounds": np.array(bounds),
         }
 
-    shapes = [problem.word_prior.shape, problem.class_prior.shape, (n_topics,), (1,)]
+    shapes = [problem.word_prior.shape, (problem.n_classes, n_topics), (n_topics,), (1,)]
     while not _finished(bounds, settings.iterations):
         sweep = len(bounds) + 1
         restart = sweep <= 2 * _ROUND or sweep % _ROUND == 0
         alpha, eta, phi = estimate.priors
         words, word_cost = _dirichlets(eta + problem.word_prior, estimate.word_topic)
-        classes, class_cost = _dirichlets(phi + problem.class_prior, estimate.class_topic)
+        classes, class_cost = _dirichlets(np.full(estimate.class_topic.shape, phi), estimate.class_topic)
         model = Expectations(words, classes, alpha)
         engine.update(put, {"expectations": model})
         sums = Sums(*engine.total(_expect, shapes, restart))
@@ -87,7 +86,7 @@ def _start(problem: Problem, seed: int) -> _Estimate:
     """Nearly even counts that break the symmetry, plus the annotated tokens that start in a topic."""
     terms, topics, classes, _, _ = problem.annotated
     word_topic = np.random.default_rng(seed).gamma(100, 0.01, problem.word_prior.shape)
-    class_topic = np.zeros(problem.class_prior.shape)
+    class_topic = np.zeros((problem.n_classes, word_topic.shape[1]))
     placed = np.flatnonzero(topics != UNSET)
     np.add.at(word_topic, (terms[placed], topics[placed]), 1)
     np.add.at(class_topic, (classes[placed], topics[placed]), 1)

@@ -1,4 +1,4 @@
-"""Constraints for a model that has no topic for each token, and so no exact factor term."""
+"""What factors do to a model: exactly in the Gibbs samplers, and by projection in the segment model."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,78 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import xlogy
 
-from aspectra.kernels.factors import FactorGraph, divide_topics, measure
+from aspectra.kernels.factors import FactorGraph, divide_topics, measure, redraw_held
+from aspectra.kernels.gibbs_state import Counts, Priors, Tokens
 from aspectra.models.base import Factor
-from aspectra.models.constraints.graph import factor_graph
+from aspectra.models.constraints.words import CANNOT_LINK
+
+_FIRST_SIGMA = 1.0
+_BLOCK_CELLS = 1 << 22  # bounds the table of n_dk that the kernel builds
 
 # How far the rows may move toward the nearest table that meets every constraint.
 _STEPS = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.997, 0.999, 0.9999)
 # A row's tokens were drawn from the last sweep's table, so they are far from independent evidence.
 # Without a cap, no factor could move a frequent word.
 _MAX_EVIDENCE = 10.0
+
+
+def _graph_of(factors: Sequence[Factor]) -> FactorGraph:
+    sizes = np.array([len(factor.terms) for factor in factors], np.int64)
+    flat = np.array([term for factor in factors for term in factor.terms], np.int64)
+    terms, members, degrees = np.unique(flat, return_inverse=True, return_counts=True)
+    return FactorGraph(
+        terms=terms,
+        word_of=np.searchsorted(terms, np.arange(flat.max(initial=-1) + 1)),
+        targets=np.array([factor.kind == CANNOT_LINK for factor in factors], np.float64),
+        member_start=np.append(0, np.cumsum(sizes)),
+        members=members,
+        factor_start=np.append(0, np.cumsum(degrees)),
+        factors=np.repeat(np.arange(len(factors)), sizes)[np.argsort(members, kind="stable")],
+    )
+
+
+def divergences(counts: np.ndarray, factors: Sequence[Factor]) -> list[float]:
+    """Each factor's Jensen–Shannon divergence in bits, from word-topic counts [V, K].
+
+    It is 0 when the words have one topic distribution, and log2(number of words) when they share no topic.
+    """
+    if not factors:
+        return []
+    graph = _graph_of(factors)
+    _, values = measure(graph, counts[graph.terms].astype(np.float64))
+    return np.maximum(values, 0.0).tolist()
+
+
+class FactorPass:
+    """Redraws the tokens of constrained words. The factors couple them, so they go in one fixed order.
+
+    It keeps nothing between calls: the same tokens and counts always give the same result.
+    """
+
+    def __init__(self, factors: Sequence[Factor], n_terms: int, n_topics: int, sigma: float) -> None:
+        self._graph = _graph_of(factors)
+        self._sigma = sigma
+        self._block = _BLOCK_CELLS // n_topics
+        self.held = np.zeros(n_terms, bool)
+        self.held[self._graph.terms] = True
+
+    def sigma_at(self, sweep: int, burn_in: int) -> float:
+        """σ falls geometrically through the burn-in: at full strength it would freeze the random start."""
+        if sweep >= burn_in or self._sigma >= _FIRST_SIGMA:
+            return self._sigma
+        return _FIRST_SIGMA * (self._sigma / _FIRST_SIGMA) ** (sweep / burn_in)
+
+    def resample(
+        self, tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.ndarray, sweep: int, burn_in: int
+    ) -> None:
+        """Change `tokens.topics` and `counts` in place. Token i uses `uniforms[i]`."""
+        sigma = self.sigma_at(sweep, burn_in)
+        for low in range(0, len(tokens.doc_held), self._block):
+            high = low + self._block
+            block = tokens._replace(
+                doc_start=tokens.doc_start[low : high + 1], doc_held=tokens.doc_held[low:high]
+            )
+            redraw_held(self._graph, block, counts, priors, uniforms, sigma)
 
 
 def constrain_counts(counts: np.ndarray, factors: Sequence[Factor], sigma: float) -> np.ndarray:
@@ -28,7 +91,7 @@ def constrain_counts(counts: np.ndarray, factors: Sequence[Factor], sigma: float
     moved = counts.copy()
     if not factors:
         return moved
-    graph = factor_graph(factors)
+    graph = _graph_of(factors)
     rows = counts[graph.terms].astype(np.float64)
     totals = rows.sum(axis=1, keepdims=True)
     observed, obeying = _shares(rows), _obeying(graph, rows)
