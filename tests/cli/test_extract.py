@@ -38,6 +38,18 @@ def test_a_row_for_each_review_with_its_columns(extract, tmp_path):
     assert rows == [("North", "0"), ("South", "0"), ("West", "1")]
 
 
+def test_annotated_reviews_get_their_own_spans(extract, tmp_path):
+    span = {"start": 0, "end": 7, "aspect": "tone", "sentiment": "negative"}
+    (tmp_path / "own.jsonl").write_text(json.dumps({"text": "Way too expensive.", "spans": [span]}))
+    given = ["--annotations", tmp_path / "own.jsonl"]
+    first, _, last = extract(*given).out.splitlines()
+    assert first == extract().out.splitlines()[0]
+    assert [one.items() >= span.items() for one in json.loads(last)["spans"]] == [True]
+    rows = map(json.loads, extract(*given, "--per-review").out.splitlines())
+    assert [row["tone_complaint"] for row in rows] == [0, 0, 1]
+    assert "is also an input" in extract(*given, "-o", tmp_path / "own.jsonl").err
+
+
 def test_topic_mixtures(extract):
     rows = [json.loads(line) for line in extract("--topic-mixture").out.splitlines()]
     assert [row.pop("id") for row in rows] == ["007", "008", "009"]

@@ -9,15 +9,17 @@ from hypothesis import strategies as st
 
 from aspectra import Annotation, Review
 from aspectra.formats.annotations.jsonl import to_record
-from aspectra.formats.output.json_lines import json_line
+from aspectra.formats.output import json_line
 from aspectra.pipeline.aspects import Aspect
-from aspectra.pipeline.lines import lines_of
+from aspectra.pipeline.results import Records
 from aspectra.pipeline.spans import Found, spans_of
 from tests.fits import MODELS, quick_fit, reviews
 
 ASPECTS = [Aspect("food", False), Aspect('"café" \\ \u2028%b', True)]
 THEMES = ["cold food", '"slow" \u2028']
-TEXTS = st.text(st.sampled_from('a"\\/\n\x00\x7f\x85\u2028\u07ff\u0800😀') | st.characters(codec="utf-8"))
+TEXTS = st.text(
+    st.sampled_from('a"\\/\n\x00\x7f\x85\x9b\xa0\u2028\u07ff\u0800😀') | st.characters(codec="utf-8")
+)
 
 
 def plain_lines(results):
@@ -36,7 +38,7 @@ def both(given_reviews, ranges, confidence):
         edges, starts, ends, aspects, confidence, sentiments, probabilities, numbers % 5 == 0, themes
     )
     spans = spans_of(found, [review.text for review in given_reviews], ASPECTS, THEMES)
-    return bytes(lines_of(found, given_reviews, ASPECTS, THEMES)), plain_lines(
+    return bytes(Records(ASPECTS, THEMES)(given_reviews, found)), plain_lines(
         zip(given_reviews, spans, strict=True)
     )
 
@@ -63,6 +65,8 @@ def test_half_an_emoji_is_escaped():
 @pytest.mark.parametrize("model", MODELS)
 def test_a_model_streams_the_same_either_way(model):
     fitted = quick_fit(model)
-    for some, least in ((reviews(), 0.0), (reviews(), 0.7), ([Review("1", "")], 0.0)):
-        lines = b"".join(fitted.stream_lines(some, min_confidence=least))
-        assert lines == plain_lines(fitted.stream(some, min_confidence=least))
+    records = Records(fitted.aspects, fitted.theme_names)
+    for options in ({}, {"min_confidence": 0.7}, {"explain": True}):
+        for some in (reviews(), [Review("1", "")]):
+            lines = b"".join(fitted.stream_found(some, finish=records, **options))
+            assert lines == plain_lines(fitted.stream(some, **options))

@@ -36,7 +36,7 @@ def test_ten_times_the_reviews_take_little_more_memory(model, monkeypatch):
         return peak(lambda: quick_fit(model, repeated(times), options=options, threads=1))
 
     def extract(times):
-        return peak(lambda: deque(fitted.stream_lines(repeated(times), threads=1), 0))
+        return peak(lambda: deque(fitted.stream_found(repeated(times), threads=1), 0))
 
     extract(1)  # loads the kernels
     assert fit(40) < 1.5 * fit(4)

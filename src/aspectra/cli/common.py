@@ -66,11 +66,10 @@ def note(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    import orjson
+    from aspectra.formats.output import json_line, open_output
 
-    options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
-    sys.stdout.flush()
-    sys.stdout.buffer.write(orjson.dumps(value, option=options) + b"\n")
+    with open_output(None) as file:
+        file.write(json_line(value, indented=True))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:

@@ -24,6 +24,14 @@ def extract(
             "--output", "-o", metavar="FILE", help=".jsonl, .csv, .tsv, .xlsx or .parquet. Default: print."
         ),
     ] = None,
+    annotations: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--annotations",
+            metavar="FILE",
+            help="Reviews in this file get its spans in place of the model's. Repeat it for several.",
+        ),
+    ] = None,
     min_confidence: Annotated[
         float, typer.Option("--min-confidence", metavar="P", help="Leave out spans below this, from 0 to 1.")
     ] = 0.0,
@@ -48,25 +56,31 @@ def extract(
     """Mark each review's spans with their aspect and sentiment."""
     from aspectra.engine import connect
     from aspectra.formats.destination import check_output
-    from aspectra.formats.output import write_results, write_table
-    from aspectra.formats.output.tables import open_output, output_format
+    from aspectra.formats.output import output_format, write_table
     from aspectra.formats.review_files import ReviewFiles
     from aspectra.pipeline.model import FittedModel
+    from aspectra.pipeline.results import write_results
 
     if output_format(output) != ".jsonl" and as_json:
         raise AspectraError(
             f"{output}: --json writes JSON Lines. End the name with .jsonl, or leave --json out."
         )
-    if topic_mixture and (min_confidence or explain or per_review or keep_columns):
+    if topic_mixture and (annotations or min_confidence or explain or per_review or keep_columns):
         raise AspectraError(
-            "--topic-mixture writes no spans, so it can't go with --min-confidence, --explain, --per-review "
-            "or --keep-columns. Run extract once for each."
+            "--topic-mixture writes no spans, so it can't go with --annotations, --min-confidence, "
+            "--explain, --per-review or --keep-columns. Run extract once for each."
         )
     if explain and per_review:
         raise AspectraError("--explain adds to spans, and --per-review writes none. Leave one of them out.")
     fitted = FittedModel.load(model)
-    source = ReviewFiles(reviews, replace(read, ratings=False, keep_columns=keep_columns), note)
-    check_output(output, "results", [model, *source.paths])
+    source = ReviewFiles(
+        reviews, replace(read, ratings=False, duplicates=False, keep_columns=keep_columns), note
+    )
+    check_output(output, "results", [model, *source.paths, *(annotations or ())])
+    if annotations:
+        from aspectra.formats.annotations import read_annotations
+
+        fitted = fitted.with_annotations(one for path in annotations for one in read_annotations(path))
     with connect(scheduler) as client, progress_bars() as bars:
         running: dict[str, Any] = {
             "threads": threads,
@@ -77,15 +91,6 @@ def extract(
             header = ["id", *(f"topic_{topic}" for topic in range(len(fitted.model.topics.alpha)))]
             mixtures = fitted.stream_mixtures(source, **running)
             write_table(output, header, ([review.id, *theta] for review, theta in mixtures))
-        elif output_format(output) == ".jsonl" and not (explain or per_review or keep_columns):
-            with open_output(output) as file:
-                file.writelines(fitted.stream_lines(source, min_confidence=min_confidence, **running))
         else:
-            write_results(
-                fitted.stream(source, min_confidence=min_confidence, explain=explain, **running),
-                output,
-                aspects=[aspect.name for aspect in fitted.aspects],
-                per_review=per_review,
-                keep_columns=keep_columns,
-                explain=explain,
-            )
+            shape = {"per_review": per_review, "keep_columns": keep_columns, "explain": explain}
+            write_results(fitted, source, output, min_confidence=min_confidence, **shape, **running)

@@ -21,6 +21,7 @@ Shared = dict[str, Any]
 State = dict[str, np.ndarray]
 
 Join = Callable[[list[R]], R]
+Finish = Callable[[list[Review], T], R]
 
 
 class Part(NamedTuple):
@@ -133,8 +134,10 @@ class Driver(Engine, Protocol):
     def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
         """`task(site, *args)` for each site, in the corpus's order."""
 
-    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
-        """Each block with `task(block.reviews)`, in order."""
+    def stream(
+        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
+    ) -> Iterator[tuple[Block, R]]:
+        """Each block with `finish(reviews, task(reviews))`, in order. `finish` runs in this process."""
 
     def states(self) -> Iterator[State]:
         """For one shard at a time, the arrays of its state that have changed since `prepare`."""

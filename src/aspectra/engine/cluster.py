@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from distributed import Client
 
-from aspectra.engine.base import Block, Join, Shared, Source, State
+from aspectra.engine.base import Block, Finish, Join, Shared, Source, State
 from aspectra.engine.sites import Sites, WorkerLost
 from aspectra.engine.supply import FromFiles, FromHere
 from aspectra.engine.threads import ThreadEngine, thaw, thread_count
@@ -16,6 +16,7 @@ from aspectra.formats.review_files import ReviewFiles
 from aspectra.progress import Progress, silent
 from aspectra.records import Review
 
+T = TypeVar("T")
 R = TypeVar("R")
 
 # Workers that keep dying are short of memory, or of something else that trying again won't mend.
@@ -69,7 +70,9 @@ class ClusterEngine:
         self.n_reviews, self.n_words = sum(reviews), sum(words)
         return results
 
-    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
+    def stream(
+        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
+    ) -> Iterator[tuple[Block, R]]:
         """Sites work through their blocks at once, and hold the results on disk until their turn comes."""
         supply = self.surviving(lambda: self._supplied(source, silent, quiet=True))
         blocks, done = supply.blocks(), 0
@@ -81,7 +84,7 @@ class ClusterEngine:
                         result = self.sites.call_one(site, _result, number)
                         block = next(blocks)
                         done += len(block.reviews)
-                        yield block, result
+                        yield block, finish(block.reviews, result)
                 break
             except WorkerLost as lost:
                 self._recover(lost)
@@ -131,8 +134,10 @@ class ClusterEngine:
     def _supplied(self, source: Source, progress: Progress, quiet: bool) -> FromFiles | FromHere:
         if self._supply is None:
             files = source.reviews
-            if isinstance(files, ReviewFiles) and all(
-                path.is_file() or path.is_dir() for path in files.paths
+            if (
+                isinstance(files, ReviewFiles)
+                and files.separable
+                and all(path.is_file() or path.is_dir() for path in files.paths)
             ):
                 self._supply = FromFiles(source, files, self.sites, progress, quiet)
             else:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -33,8 +32,7 @@ class FromFiles:
         self, source: Source, files: ReviewFiles, sites: Sites, progress: Progress, quiet: bool
     ) -> None:
         self._source = source
-        options = replace(files.options, ids=False, dates=False, keep_columns=False)
-        self._files = [ReviewFiles([path.absolute()], options) for path in files.paths]
+        self._files = files.parts()
         self._file_starts = [0]
         lengths = chain.from_iterable(self._measure(files, sites, progress, quiet))
         self._block_starts = [0, *accumulate(map(len, runs(lengths, int, source.block_chars)))]

@@ -16,7 +16,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from aspectra.engine.base import Block, Join, Part, Shared, Source, State, blocks, reported
+from aspectra.engine.base import Block, Finish, Join, Part, Shared, Source, State, blocks, reported
 from aspectra.errors import AspectraError
 from aspectra.progress import Progress, silent
 from aspectra.records import Review
@@ -152,9 +152,11 @@ class ThreadEngine:
     def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
         return [task(self, *args)]
 
-    def stream(self, source: Source, task: Callable[[list[Review]], R]) -> Iterator[tuple[Block, R]]:
+    def stream(
+        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
+    ) -> Iterator[tuple[Block, R]]:
         self.take(source)
-        return self.map(lambda block: (block, task(block.reviews)), self.blocks)
+        return self.map(lambda block: (block, finish(block.reviews, task(block.reviews))), self.blocks)
 
     def states(self) -> Iterator[State]:
         return map(self.changed_state, range(len(self.parts)))

@@ -22,6 +22,7 @@ _BLOCK = 1 << 20
 _GZIP = b"\x1f\x8b"
 _DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/(\d+)")
 _MOST_LINKS = 8
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def display_name(path: StrPath) -> str:
@@ -89,6 +90,11 @@ def read_bytes(file: IO[bytes], name: str) -> bytes:
     """All of an open file, if it is within the limit."""
     _check_unpacked_size(file, name)
     return file.read()
+
+
+def encodable(text: str) -> str:
+    """Half an emoji, which JSON can hold and UTF-8 cannot, becomes one U+FFFD, so offsets stay right."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def is_stream(path: Path) -> bool:

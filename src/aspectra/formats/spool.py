@@ -18,11 +18,11 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def spool(items: Iterable[T]) -> Iterator[T]:
+def spool(items: Iterable[T], at_once: int = 256) -> Iterator[T]:
     """Run `items` to their end now, and return an iterator that gives them again."""
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the returned iterator closes it)
     try:
-        for batch in batches(items, 256):
+        for batch in batches(items, at_once):
             _write(batch, file)
     except BaseException:
         with suppress(OSError):

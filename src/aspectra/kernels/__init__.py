@@ -15,14 +15,18 @@ import numba
 _IMPORT = re.compile(rb"^from [\w.]*kernels\.(\w+) import", re.MULTILINE)
 
 
-def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """`numba.njit`, with these options. The kernel is cached, and releases the GIL."""
+def kernel(function: Callable[..., Any] | None = None, /, allocates: bool = True, **options: Any) -> Any:
+    """`numba.njit`, with these options. The kernel is cached, and releases the GIL.
+
+    One that neither makes nor returns an array needs no reference counts, and compiles much sooner.
+    """
     if function is None:
-        return partial(kernel, **options)
+        return partial(kernel, allocates=allocates, **options)
     # Numba checks only the kernel's own file, though what it calls in others is compiled into it too.
     # It names the cache after the function, so a name that follows those files keeps the cache fresh.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
-    return numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **options)(function)
+    options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+    return numba.njit(**options)(function)
 
 
 @cache

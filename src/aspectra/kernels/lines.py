@@ -1,18 +1,22 @@
-"""Writes reviews and their spans as JSON Lines, without a Python object for each span."""
+"""Writes reviews and their spans as JSON Lines.
+
+orjson needs a dict for each span and holds the GIL, and polars can't leave out a key that has no value.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-_ID, _TEXT, _SPANS, _START, _END, _NEXT, _LAST, _SURE, _DIGITS = (
+from aspectra.kernels import kernel
+
+_ID, _TEXT, _SPANS, _START, _END, _SURE, _DIGITS = (
     np.frombuffer(part, np.uint8)
     for part in (
-        *(b'{"id":', b',"text":', b',"spans":[', b'{"start":', b',"end":', b",", b"]}\n"),
+        *(b'{"id":', b',"text":', b',"spans":[', b'{"start":', b',"end":'),
         *(b',"sentiment_confidence":', b"0123456789abcdef"),
     )
 )
-_QUOTE, _BACKSLASH, _POINT, _BRACE, _U = b'"\\.}u'
+_QUOTE, _BACKSLASH, _POINT, _COMMA, _BRACE, _BRACKET, _LINE_FEED, _U = b'"\\.,}]\nu'
 # The letter that follows the backslash, for the characters that have a short escape.
 _SHORT = np.zeros(128, np.uint8)
 _SHORT[list(b'\b\t\n\f\r"\\')] = list(b'btnfr"\\')
@@ -21,14 +25,14 @@ _FRAME_BYTES = 120
 
 
 class Strings(NamedTuple):
-    """String i is data[edges[i] : edges[i + 1]]."""
+    """String i is data[edges[i] : edges[i + 1]]. Those past the last are empty."""
 
     data: np.ndarray
     edges: np.ndarray
 
 
 class Spans(NamedTuple):
-    """Review r has the spans edges[r] : edges[r + 1], which don't overlap."""
+    """Review r has the spans edges[r] : edges[r + 1], which don't overlap. All are int64."""
 
     edges: np.ndarray
     starts: np.ndarray
@@ -39,49 +43,78 @@ class Spans(NamedTuple):
     sentiment_thousandths: np.ndarray
 
 
-@njit(cache=True, nogil=True)
+def span_lines(
+    ids: Strings,
+    texts: Strings,
+    spans: Spans,
+    labels: Strings,
+    notes: Strings,
+    reasons: Strings,
+    cells: Strings,
+) -> np.ndarray:
+    """uint8: a line for each review. `ids` and `texts` hold code points, and the others ready JSON.
+
+    A span's label goes before its confidence, and its note after its text. `reasons` has what ends each span,
+    and `cells` what ends each review.
+    """
+    size = 6 * len(ids.data) + 12 * len(texts.data) + _FRAME_BYTES * (len(spans.edges) + len(spans.starts))
+    size += np.diff(labels.edges)[spans.labels].sum() + np.diff(notes.edges)[spans.notes].sum()
+    out = np.empty(size + len(reasons.data) + len(cells.data), np.uint8)
+    return out[: _put_lines(out, ids, texts, spans, (labels, notes, reasons, cells))]
+
+
+@kernel(allocates=False)
 def _put(out: np.ndarray, at: int, data: np.ndarray) -> int:
     for place in range(len(data)):
         out[np.uint64(at + place)] = data[place]
     return at + len(data)
 
 
-@njit(cache=True, nogil=True)
-def _put_digits(out: np.ndarray, at: int, number: int, base: int, width: int) -> int:
-    """At least `width` digits."""
-    while base**width <= number:
-        width += 1
-    for place in range(at + width - 1, at - 1, -1):
-        out[place] = _DIGITS[number % base]
-        number //= base
-    return at + width
+@kernel(allocates=False)
+def _put_nth(out: np.ndarray, at: int, strings: Strings, number: int) -> int:
+    if number + 1 >= len(strings.edges):
+        return at
+    return _put(out, at, strings.data[strings.edges[number] : strings.edges[number + 1]])
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=False)
+def _put_whole(out: np.ndarray, at: int, number: int) -> int:
+    end, rest = at + 1, number
+    while rest >= 10:
+        end, rest = end + 1, rest // 10
+    for place in range(end - 1, at - 1, -1):
+        out[place] = _DIGITS[number % 10]
+        number //= 10
+    return end
+
+
+@kernel(allocates=False)
 def _put_fraction(out: np.ndarray, at: int, thousandths: int) -> int:
-    at = _put_digits(out, at, thousandths // 1000, 10, 1)
-    out[at] = _POINT
-    at = _put_digits(out, at + 1, thousandths % 1000, 10, 3)
-    return at - (thousandths % 10 == 0) - (thousandths % 100 == 0)
+    _put_whole(out, at + 1, 1000 + thousandths % 1000)
+    out[at], out[at + 1] = _DIGITS[thousandths // 1000], _POINT
+    return at + 5 - (thousandths % 10 == 0) - (thousandths % 100 == 0)
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=False)
 def _put_string(out: np.ndarray, at: int, codes: np.ndarray) -> int:
     """Code points as a JSON string in UTF-8."""
     out[at] = _QUOTE
     at += 1
     for place in range(len(codes)):
-        code = int(np.int64(codes[place]))
-        if 0x20 <= code < 0x80 and not _SHORT[code]:
+        code = np.int64(codes[place])
+        if 0x20 <= code < 0x7F and not _SHORT[code]:
             out[np.uint64(at)] = code
             at += 1
         elif code < 0x80 and _SHORT[code]:
             out[at], out[at + 1] = _BACKSLASH, _SHORT[code]
             at += 2
-        # Some readers end a line at U+0085, U+2028 and U+2029, and UTF-8 can't hold half an emoji.
-        elif code < 0x20 or code in (0x85, 0x2028, 0x2029) or 0xD800 <= code < 0xE000:
+        # A terminal obeys control characters, some readers end a line at U+2028 and U+2029, and UTF-8
+        # can't hold half an emoji.
+        elif code < 0xA0 or 0x2028 <= code <= 0x2029 or 0xD800 <= code < 0xE000:
             out[at], out[at + 1] = _BACKSLASH, _U
-            at = _put_digits(out, at + 2, code, 16, 4)
+            for digit in range(4):
+                out[at + 5 - digit] = _DIGITS[code >> 4 * digit & 15]
+            at += 6
         else:
             size = 2 + (code >= 0x800) + (code >= 0x10000)
             out[at] = (0xF00 >> size & 0xFF) | code >> 6 * (size - 1)
@@ -92,36 +125,34 @@ def _put_string(out: np.ndarray, at: int, codes: np.ndarray) -> int:
     return at + 1
 
 
-@njit(cache=True, nogil=True)
-def span_lines(ids: Strings, texts: Strings, spans: Spans, labels: Strings) -> np.ndarray:
-    """uint8: a line for each review. `ids` and `texts` hold code points.
-
-    `labels` holds bytes: the JSON that stands between a span's end and its confidence, and after its text.
-    """
-    size = 6 * len(ids.data) + 12 * len(texts.data) + _FRAME_BYTES * (len(spans.edges) + len(spans.starts))
-    for span in range(len(spans.labels)):
-        label, note = spans.labels[span], spans.notes[span]
-        size += labels.edges[label + 1] - labels.edges[label] + labels.edges[note + 1] - labels.edges[note]
-    out, at = np.empty(size, np.uint8), 0
+@kernel(allocates=False)
+def _put_lines(
+    out: np.ndarray, ids: Strings, texts: Strings, spans: Spans, ready: tuple[Strings, ...]
+) -> int:
+    labels, notes, reasons, cells = ready
+    at = np.int64(0)
     for review in range(len(spans.edges) - 1):
         text = texts.data[texts.edges[review] : texts.edges[review + 1]]
         at = _put_string(out, _put(out, at, _ID), ids.data[ids.edges[review] : ids.edges[review + 1]])
         at = _put_string(out, _put(out, at, _TEXT), text)
         at = _put(out, at, _SPANS)
         for span in range(spans.edges[review], spans.edges[review + 1]):
-            start, end, label = spans.starts[span], spans.ends[span], spans.labels[span]
+            start, end = spans.starts[span], spans.ends[span]
             if span > spans.edges[review]:
-                at = _put(out, at, _NEXT)
-            at = _put_digits(out, _put(out, at, _START), start, 10, 1)
-            at = _put_digits(out, _put(out, at, _END), end, 10, 1)
-            at = _put(out, at, labels.data[labels.edges[label] : labels.edges[label + 1]])
-            at = _put_fraction(out, at, spans.thousandths[span])
+                out[at] = _COMMA
+                at += 1
+            at = _put_whole(out, _put(out, at, _START), start)
+            at = _put_whole(out, _put(out, at, _END), end)
+            at = _put_fraction(out, _put_nth(out, at, labels, spans.labels[span]), spans.thousandths[span])
             at = _put_string(out, _put(out, at, _TEXT), text[start:end])
-            note = spans.notes[span]
-            at = _put(out, at, labels.data[labels.edges[note] : labels.edges[note + 1]])
+            at = _put_nth(out, at, notes, spans.notes[span])
             if spans.sentiment_thousandths[span]:
                 at = _put_fraction(out, _put(out, at, _SURE), spans.sentiment_thousandths[span])
+            at = _put_nth(out, at, reasons, span)
             out[at] = _BRACE
             at += 1
-        at = _put(out, at, _LAST)
-    return out[:at]
+        out[at] = _BRACKET
+        at = _put_nth(out, at + 1, cells, review)
+        out[at], out[at + 1] = _BRACE, _LINE_FEED
+        at += 2
+    return at

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import numpy as np
 
 from aspectra.engine import open_engine
-from aspectra.engine.base import Block, Source, blocks, runs
+from aspectra.engine.base import Block, Finish, Source, blocks, runs
 from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
@@ -17,7 +17,6 @@ from aspectra.models.base import Factor, Model, SpanTable, Stage
 from aspectra.models.sentiment import SentimentModel
 from aspectra.pipeline import description, storage
 from aspectra.pipeline.aspects import Aspect, Naming
-from aspectra.pipeline.lines import lines_of
 from aspectra.pipeline.spans import Found, found_of, interleaved, join, marked, moved_to, placed, spans_of
 from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.progress import Progress, silent
@@ -33,6 +32,10 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 BLOCK_CHARS = 1_000_000
+
+
+def _paired(reviews: list[Review], result: R) -> tuple[list[Review], R]:
+    return reviews, result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,36 +146,23 @@ class FittedModel:
     ) -> Iterator[tuple[Review, list[Span]]]:
         """Each review with its spans, in order, in parallel and in flat memory."""
         find = self._finding(min_confidence, explain)
-        for block, found in self._streamed(reviews, find, threads, client, progress):
+        for block, (_, found) in self._streamed(reviews, find, _paired, threads, client, progress):
             yield from zip(block.reviews, self._spans(block, found), strict=True)
 
     def stream_found(
         self,
         reviews: Iterable[Review],
         *,
+        finish: Finish[Found, Any] = _paired,
         min_confidence: float = 0.0,
+        explain: bool = False,
         threads: int | None = None,
         client: "Client | None" = None,
         progress: Progress = silent,
-    ) -> Iterator[tuple[list[Review], Found]]:
-        """What `stream` gives, as blocks of reviews with their spans in arrays."""
-        find = self._finding(min_confidence, explain=False)
-        for block, found in self._streamed(reviews, find, threads, client, progress):
-            yield block.reviews, found
-
-    def stream_lines(
-        self,
-        reviews: Iterable[Review],
-        *,
-        min_confidence: float = 0.0,
-        threads: int | None = None,
-        client: "Client | None" = None,
-        progress: Progress = silent,
-    ) -> Iterator[memoryview]:
-        """What `stream` gives, as pieces of a JSON Lines file. Building no `Span` makes it much quicker."""
-        find = self._finding(min_confidence, explain=False)
-        for block, found in self._streamed(reviews, find, threads, client, progress):
-            yield lines_of(found, block.reviews, self.aspects, self.theme_names)
+    ) -> Iterator[Any]:
+        """Blocks of reviews with their spans in arrays, or what `finish` makes of the two on any thread."""
+        find = self._finding(min_confidence, explain)
+        return (result for _, result in self._streamed(reviews, find, finish, threads, client, progress))
 
     def mixture(self, texts: Iterable[str]) -> np.ndarray:
         """float64[R, K]: each review's θ."""
@@ -187,7 +177,9 @@ class FittedModel:
         client: "Client | None" = None,
         progress: Progress = silent,
     ) -> Iterator[tuple[Review, list[float]]]:
-        for block, mixtures in self._streamed(reviews, self._mixture, threads, client, progress):
+        for block, (_, mixtures) in self._streamed(
+            reviews, self._mixture, _paired, threads, client, progress
+        ):
             yield from zip(block.reviews, mixtures.tolist(), strict=True)
 
     def word_topics(self, texts: Iterable[str]) -> list[list[tuple[int, int, int]]]:
@@ -240,7 +232,8 @@ class FittedModel:
     def _streamed(
         self,
         reviews: Iterable[Review],
-        task: Callable[[list[Review]], R],
+        task: Callable[[list[Review]], Any],
+        finish: Finish[Any, R],
         threads: int | None,
         client: "Client | None",
         progress: Progress,
@@ -250,7 +243,7 @@ class FittedModel:
         progress("Extracting", 0, None)
         unmatched = bool(self.given)
         with open_engine(threads, client) as engine:
-            for block, result in engine.stream(Source(reviews, BLOCK_CHARS), task):
+            for block, result in engine.stream(Source(reviews, BLOCK_CHARS), task, finish):
                 unmatched = unmatched and not self._given(block.reviews)
                 yield block, result
                 progress("Extracting", block.first + len(block.reviews), length_hint(reviews) or None)

@@ -5,8 +5,8 @@ import pytest
 
 from aspectra import Annotation, AspectraError, Review, Span, limits, read_annotations
 from aspectra.formats.annotations.jsonl import from_record, to_record
-from aspectra.formats.output import write_results
 from tests.formats.annotations.helpers import marked, read
+from tests.results import write_results
 
 pytestmark = pytest.mark.filterwarnings("error")
 

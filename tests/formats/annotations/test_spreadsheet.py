@@ -1,8 +1,9 @@
 import pytest
 
 from aspectra import AspectraError, AspectraWarning, Review, Span, read_annotations
-from aspectra.formats.output import write_results, write_table
+from aspectra.formats.output import write_table
 from tests.formats.annotations.helpers import marked, read, unscored
+from tests.results import write_results
 
 pytestmark = pytest.mark.filterwarnings("error")
 

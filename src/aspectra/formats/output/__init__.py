@@ -1,6 +1,21 @@
-"""Writing extracted spans and other tables. A file appears whole or not at all."""
+"""Writing tables and records. A file appears whole or not at all."""
 
-from aspectra.formats.output.results import write_results
-from aspectra.formats.output.tables import write_table, write_workbook
+from aspectra.formats.files import encodable
+from aspectra.formats.output.tables import (
+    json_line,
+    open_output,
+    output_format,
+    write_columns,
+    write_table,
+    write_workbook,
+)
 
-__all__ = ["write_results", "write_table", "write_workbook"]
+__all__ = [
+    "encodable",
+    "json_line",
+    "open_output",
+    "output_format",
+    "write_columns",
+    "write_table",
+    "write_workbook",
+]

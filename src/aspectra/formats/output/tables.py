@@ -1,23 +1,40 @@
-"""Writing a table in the format that its file's name asks for."""
+"""Tables and records, in the format that a file's name asks for. Memory holds one batch of rows."""
 
+import datetime
 import gzip
+import io
+import json
+import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
+
+import orjson
 
 from aspectra.errors import AspectraError
-from aspectra.formats.files import StrPath, atomic_write, extension
-from aspectra.formats.output.cells import Rows, unique_names
-from aspectra.formats.output.delimited import write_delimited
-from aspectra.formats.output.json_lines import write_json_lines
-from aspectra.formats.output.parquet import write_parquet
-from aspectra.formats.output.workbook import write_sheets
+from aspectra.formats.files import StrPath, atomic_write, encodable, extension
+from aspectra.formats.output.workbook import Rows, write_sheets
+from aspectra.formats.reviews.table import cell_text
+from aspectra.formats.spool import batches
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Columns = Sequence[Any]
+"""Some rows, as a sequence of plain values or a NumPy array for each column. NaN is a missing value."""
 
 _FORMATS = {"": ".jsonl", ".ndjson": ".jsonl"} | {
     s: s for s in (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet")
 }
+_BATCH_ROWS = 10_000
+_NATIVE = ({str}, {bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
+_FORMULA, _SIGNED_NUMBER = r"^([\s\x1c-\x1f]*[=+\-@]|[\t\r])", r"^[-+]\d+([.,]\d+)?(e[-+]\d+)?$"
+# Legal inside a JSON string, but a terminal obeys U+007F to U+009F, and some readers end a line at the rest.
+_UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 
 
 def output_format(path: StrPath | None) -> str:
@@ -36,8 +53,16 @@ def open_output(path: StrPath | None) -> Iterator[IO[bytes]]:
     """Standard output for `None` or `-`; otherwise a file that is replaced atomically, gzipped for `.gz`."""
     if path is None or str(path) == "-":
         sys.stdout.flush()
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        # Under PYTHONUNBUFFERED, `buffer` is the raw file, which may take only part of what it is given.
+        with ExitStack() as stack:
+            raw = isinstance(sys.stdout.buffer, io.RawIOBase)
+            file = (
+                stack.enter_context(open(sys.stdout.fileno(), "wb", closefd=False))
+                if raw
+                else sys.stdout.buffer
+            )
+            yield file
+            file.flush()
         return
     with atomic_write(path) as file:
         if Path(path).suffix.lower() == ".gz":
@@ -49,24 +74,137 @@ def open_output(path: StrPath | None) -> Iterator[IO[bytes]]:
             yield file
 
 
-def write_table(
-    path: StrPath | None, header: Sequence[str], rows: Rows, types: Mapping[str, type] | None = None
-) -> None:
-    """Write rows of plain values. `types` gives Parquet the type of columns that may be wholly empty."""
-    kind = output_format(path)
-    header = unique_names(header)
-    with open_output(path) as file:
-        if kind == ".jsonl":
-            write_json_lines(file, (dict(zip(header, row, strict=True)) for row in rows))
-        elif kind == ".xlsx":
-            write_sheets(file, str(path), {"Results": (header, rows)})
-        elif kind == ".parquet":
-            write_parquet(file, header, rows, types or {})
-        else:
-            write_delimited(file, header, rows, "\t" if kind == ".tsv" else ",")
+def json_line(value: Any, *, indented: bool = False) -> bytes:
+    """JSON that is safe to print, with a line feed after it."""
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    try:
+        line = orjson.dumps(value, default=cell_text, option=options | orjson.OPT_INDENT_2 * indented)
+    except orjson.JSONEncodeError:
+        # orjson refuses half an emoji and very long integers, both of which the input may hold.
+        layout: dict[str, Any] = {"indent": 2} if indented else {"separators": (",", ":")}
+        line = json.dumps(value, default=_plain, **layout).encode() + b"\n"
+    # Looking for single bytes is much quicker than the pattern.
+    if 0x7F in line or 0xC2 in line or 0xA8 in line or 0xA9 in line:
+        return _UNSAFE.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), line)
+    return line
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else cell_text(value)
 
 
 def write_workbook(path: StrPath, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> None:
     """Write an .xlsx file with a sheet for each title's header and rows."""
     with open_output(path) as file:
         write_sheets(file, str(path), sheets)
+
+
+def write_table(path: StrPath | None, header: Sequence[str], rows: Rows) -> None:
+    columns = (list(zip(*batch, strict=True)) for batch in batches(rows, _BATCH_ROWS))
+    write_columns(path, [(name, None) for name in header], columns)
+
+
+def write_columns(
+    path: StrPath | None, header: Sequence[tuple[str, type | None]], parts: Iterable[Columns]
+) -> None:
+    """`header` has each column's name, and the type that Parquet gives it if it holds no value."""
+    kind, types = output_format(path), _unique(header)
+    rows = chain.from_iterable(zip(*map(_listed, columns), strict=True) for columns in parts)
+    with open_output(path) as file:
+        if kind == ".jsonl":
+            file.writelines(json_line(dict(zip(types, row, strict=True))) for row in rows)
+        elif kind == ".xlsx":
+            write_sheets(file, str(path), {"Results": (list(types), rows)})
+        elif kind == ".parquet":
+            _write_parquet(file, types, parts)
+        else:
+            _write_delimited(file, types, parts, "\t" if kind == ".tsv" else ",")
+
+
+def _unique(header: Iterable[tuple[str, type | None]]) -> dict[str, type | None]:
+    """A repeated name gets a number after it."""
+    types: dict[str, type | None] = {}
+    for name, declared in header:
+        candidate, number = encodable(name), 1
+        while candidate in types:
+            number += 1
+            candidate = f"{encodable(name)}_{number}"
+        types[candidate] = declared
+    return types
+
+
+def _listed(column: Any) -> Sequence[Any]:
+    if not hasattr(column, "dtype"):
+        return column
+    return [None if n != n else n for n in column.tolist()] if column.dtype.kind == "f" else column.tolist()
+
+
+def _series(name: str, values: Any, declared: Any = None) -> "pl.Series":
+    import polars as pl
+
+    if hasattr(values, "dtype"):
+        return pl.Series(name, values, dtype=declared, nan_to_null=True)
+    types = {str} if declared is str else set(map(type, values)) - {type(None)}
+    if not types:
+        return pl.Series(name, values, dtype=declared)
+    if types in _NATIVE:
+        dtype = pl.Float64 if float in types else pl.Int64 if int in types else declared
+        # Half an emoji and an integer beyond 64 bits have no native form.
+        with suppress(UnicodeError, OverflowError, TypeError):
+            return pl.Series(name, values, dtype=dtype)
+    return pl.Series(name, [None if v is None else encodable(cell_text(v)) for v in values], dtype=pl.String)
+
+
+def _write_delimited(
+    file: IO[bytes], types: Mapping[str, type | None], parts: Iterable[Columns], separator: str
+) -> None:
+    import polars as pl
+
+    def series(name: str, values: Any, declared: type | None) -> pl.Series:
+        if hasattr(values, "dtype"):
+            return _series(name, values, declared)
+        return _series(name, values if declared is str else list(map(_written, values)), str)
+
+    text, flag = pl.col(pl.String), pl.col(pl.Boolean)
+    # A spreadsheet would run such a cell, quoted or not. An apostrophe makes it text.
+    formula = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
+    cells = [
+        pl.when(formula).then(text.str.replace("^", "'")).when(text != "").then(text),
+        flag.cast(pl.String).str.to_titlecase(),
+    ]
+    # Without a byte-order mark, Excel reads UTF-8 as the local code page.
+    file.write("\ufeff".encode())
+    for columns in chain([[[name] for name in types]], parts):
+        frame = pl.DataFrame(list(map(series, map(str, range(len(types))), columns, types.values())))
+        # By way of memory, so that a full disk or a closed pipe is Python's own error.
+        frame.with_columns(cells).write_csv(
+            buffer := io.BytesIO(), include_header=False, separator=separator, line_terminator="\r\n"
+        )
+        file.write(buffer.getbuffer())
+
+
+def _written(value: Any) -> str:
+    return str(value) if isinstance(value, float) and value == value else cell_text(value)
+
+
+def _write_parquet(file: IO[bytes], types: Mapping[str, type | None], parts: Iterable[Columns]) -> None:
+    import polars as pl
+
+    def frame(columns: Columns) -> pl.DataFrame:
+        return pl.DataFrame(list(map(_series, types, columns, types.values())))
+
+    with tempfile.TemporaryDirectory() as folder:
+        held = [frame([[]] * len(types)).lazy()]
+        try:
+            for number, columns in enumerate(parts):
+                frame(columns).write_parquet(
+                    part := Path(folder, f"{number}.parquet"), compression="lz4", statistics=False
+                )
+                held.append(pl.scan_parquet(part, glob=False))
+            # A column may be whole numbers in one batch and text in the next.
+            pl.concat(held, how="vertical_relaxed", parallel=False).sink_parquet(
+                file, row_group_size=2 * _BATCH_ROWS
+            )
+        except pl.exceptions.PolarsError as error:
+            # polars reports a full disk as an error of its own.
+            raise OSError(str(error).splitlines()[0]) from None

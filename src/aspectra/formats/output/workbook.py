@@ -5,18 +5,23 @@ import math
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from aspectra.errors import AspectraError, warn
-from aspectra.formats.output.cells import Rows, encodable
+from aspectra.formats.files import encodable
 from aspectra.formats.reviews.table import cell_text
+
+Rows = Iterable[Sequence[Any]]
 
 EXCEL_ROWS = 1_048_576
 EXCEL_COLUMNS = 16_384
 EXCEL_CELL_UNITS = 32_767
 _EXACT_DIGITS = 10**15
+# Around the x of what a workbook takes for an escape, such as _x0041_.
+_ESCAPE = re.compile(r"(?<=_)(x)(?=[0-9A-Fa-f]{4}_)")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
 _WIDE_COLUMNS = frozenset({"text", "review_text", "quote", "words"})
 
 
@@ -52,9 +57,9 @@ class _Book:
         if 2 * len(text) > EXCEL_CELL_UNITS and len(units := text.encode("utf-16-le")) > 2 * EXCEL_CELL_UNITS:
             text = units[: 2 * (EXCEL_CELL_UNITS - 1)].decode("utf-16-le", errors="ignore") + "…"
             self._cut.append(f"row {row + 1} of {sheet.name}")
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # xlsxwriter would take this for its own rich-text markup, and write it unescaped.
-            sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+        if "_x" in text and len(runs := _ESCAPE.split(text)) > 1 and not _CONTROL.search(text):
+            # Escaped again, it comes out as _x005F_x0041_ in pandas. Cut into runs, it is no escape at all.
+            sheet.write_rich_string(row, column, *runs)
         else:
             sheet.write_string(row, column, text, style)
 

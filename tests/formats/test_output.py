@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import re
 from datetime import date
 
 import openpyxl
@@ -8,7 +9,8 @@ import polars as pl
 import pytest
 
 from aspectra import AspectraError, AspectraWarning, Review, Span, read_annotations
-from aspectra.formats.output import parquet, workbook, write_results, write_table, write_workbook
+from aspectra.formats.output import json_line, tables, workbook, write_table, write_workbook
+from tests.results import write_results
 
 ASPECTS = ["food", "service"]
 TEXT = "Great sushi, cold rice,\n“rude” staff."
@@ -59,7 +61,7 @@ def test_standard_output_has_one_line_for_any_text(capsysbinary, text):
 @pytest.mark.parametrize("kind", TABLES)
 def test_a_row_for_each_span(tmp_path, kind):
     write_results(RESULTS, tmp_path / f"spans.{kind}", aspects=ASPECTS, keep_columns=True)
-    assert table(tmp_path / f"spans.{kind}") == [
+    assert [row[:-3] for row in table(tmp_path / f"spans.{kind}")] == [
         [
             "id",
             "start",
@@ -81,27 +83,77 @@ def test_a_row_for_each_span(tmp_path, kind):
 @pytest.mark.parametrize("kind", TABLES)
 def test_a_row_for_each_review(tmp_path, kind):
     write_results(RESULTS, tmp_path / f"reviews.{kind}", aspects=ASPECTS, per_review=True)
-    assert table(tmp_path / f"reviews.{kind}") == [
+    assert [row[:6] for row in table(tmp_path / f"reviews.{kind}")] == [
         ["id", "text", "food_mentioned", "food_sentiment", "service_mentioned", "service_sentiment"],
         ["007", TEXT, "1", "mixed", "1", "negative"],
         ["008", "Hm", "0", "", "0", ""],
     ]
 
 
+THEMES = ["cold rice", "rude", "fresh"]
+THEMED = [
+    Span(0, 12, "food", "positive", confidence=0.9, theme="fresh", sentiment_confidence=0.9),
+    Span(13, 17, "food", "negative", confidence=0.5, theme="cold rice", sentiment_confidence=0.6),
+    Span(18, 23, "food", "negative", confidence=0.5, theme="cold rice"),
+    Span(24, 37, "service", "negative", confidence=0.5, theme="rude", request=True, sentiment_confidence=0.8),
+]
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_themes_requests_and_confidence_come_after_the_released_columns(tmp_path, kind):
+    path, results = tmp_path / f"a.{kind}", [(Review("1", "Hm"), []), (Review("2", TEXT), THEMED)]
+    write_results(results, path, aspects=ASPECTS, themes=THEMES)
+    assert [row[8:] for row in table(path)] == [
+        ["theme", "request", "sentiment_confidence"],
+        ["fresh", "False", "0.9"],
+        ["cold rice", "False", "0.6"],
+        ["cold rice", "False", ""],
+        ["rude", "True", "0.8"],
+    ]
+    write_results(results, path, aspects=ASPECTS, themes=THEMES, per_review=True)
+    assert {name: cells for name, *cells in list(zip(*table(path), strict=True))[6:]} == {
+        "food_complaint": ["0", "1"],
+        "food_praise": ["0", "1"],
+        "food_request": ["0", "0"],
+        "food_sentiment_confidence": ["", "0.75"],
+        "service_complaint": ["0", "1"],
+        "service_praise": ["0", "0"],
+        "service_request": ["0", "1"],
+        "service_sentiment_confidence": ["", "0.8"],
+        "complaint_themes": ["", "cold rice; rude"],
+        "praise_themes": ["", "fresh"],
+        "request_themes": ["", "rude"],
+    }
+
+
+def test_json_holds_no_raw_control_character():
+    text = "".join(map(chr, range(0x2100)))
+    for line in (json_line(text), json_line([text], indented=True), json_line([text, 10**30])):
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029]", line.decode())
+        assert text in json.loads(line)
+
+
+def test_what_looks_like_a_workbooks_escape_comes_back_as_it_was(tmp_path):
+    texts = ["_x0041_", "a_x0041_x0042_ & <b>", "<r>_x000D_</r>", "_x005F_x0041_"]
+    write_table(tmp_path / "a.xlsx", ["_x0041_"], [[text] for text in texts])
+    assert table(tmp_path / "a.xlsx") == [[text] for text in ["_x0041_", *texts]]
+    assert pl.read_excel(tmp_path / "a.xlsx").to_dict(as_series=False) == {"_x0041_": texts}
+
+
 def test_explanations_get_columns(tmp_path):
     span = Span(0, 12, "food", explanation={"aspect": ["sushi", "rice"], "sentiment": ["great"]})
     write_results([(Review("1", TEXT), [span])], tmp_path / "a.csv", aspects=ASPECTS, explain=True)
-    assert [row[-2:] for row in table(tmp_path / "a.csv")] == [
+    assert [row[8:10] for row in table(tmp_path / "a.csv")] == [
         ["aspect_words", "sentiment_words"],
         ["sushi, rice", "great"],
     ]
 
 
 def test_a_column_that_first_appears_late_is_kept(tmp_path):
-    results = [(Review(str(n), "a", columns={"late": n} if n == 999 else {}), []) for n in range(1000)]
+    results = [(Review(str(n), "a", columns={"late": n} if n == 29 else {}), []) for n in range(30)]
     write_results(results, tmp_path / "a.csv", aspects=[], per_review=True, keep_columns=True)
     rows = table(tmp_path / "a.csv")
-    assert (rows[0], rows[-1]) == (["id", "text", "late"], ["999", "a", "999"])
+    assert (rows[0][:3], rows[-1][:3]) == (["id", "text", "late"], ["29", "a", "29"])
 
 
 def test_kept_numbers_are_numbers_in_a_workbook_and_codes_are_not(tmp_path):
@@ -109,7 +161,7 @@ def test_kept_numbers_are_numbers_in_a_workbook_and_codes_are_not(tmp_path):
     results = [(Review("1", "a", columns=columns), []) for columns in kept]
     write_results(results, tmp_path / "a.xlsx", aspects=[], per_review=True, keep_columns=True)
     rows = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)
-    assert [row[2:] for row in rows[1:]] == [(4.5, "10115"), (None, "01067")]
+    assert [row[2:4] for row in rows[1:]] == [(4.5, "10115"), (None, "01067")]
 
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "{=A1}", "<r>&</r>", "http://example.com", "007"]
@@ -148,7 +200,7 @@ def test_text_past_excels_limit_is_cut_with_a_warning(tmp_path):
 
 
 def test_parquet_types_hold_across_batches_and_without_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(tables, "_BATCH_ROWS", 1)
     rows = [[None, 1, 1, date(2024, 1, 2), True], [2, 1.5, "x", "soon", "no"]]
     write_table(tmp_path / "a.parquet", list("abcde"), rows)
     assert pl.read_parquet(tmp_path / "a.parquet").rows()[0] == (None, 1.0, "1", "2024-01-02", "true")
