@@ -74,7 +74,7 @@ def data_dir():
 
 @pytest.fixture(scope="session")
 def minilm():
-    from aspectra.teachers.onnx import load_encoder
+    from aspectra.teachers.encoder import load_encoder
 
     try:
         return load_encoder("minilm")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.reviews import read_reviews
     from aspectra.models.constraints import link_word_lists
+    from aspectra.pipeline.teaching import teach
 
 __all__ = [
     "Annotation",
@@ -30,6 +31,7 @@ __all__ = [
     "read_annotations",
     "read_aspects",
     "read_reviews",
+    "teach",
 ]
 
 # Imported on first use: NumPy, Numba and scikit-learn would otherwise delay `aspectra --help`.
@@ -39,6 +41,7 @@ _LAZY = {
     "read_annotations": "aspectra.formats.annotations",
     "read_aspects": "aspectra.formats.aspects",
     "read_reviews": "aspectra.formats.reviews",
+    "teach": "aspectra.pipeline.teaching",
 }
 
 

@@ -29,7 +29,7 @@ from aspectra.pipeline.storage import Origin, digest, text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings
-from aspectra.teachers.onnx import load_encoder
+from aspectra.teachers.encoder import load_encoder
 from aspectra.text.language import DETECTOR
 
 if TYPE_CHECKING:

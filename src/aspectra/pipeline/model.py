@@ -22,7 +22,7 @@ from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review, Span, aspect_key
 from aspectra.settings import Settings
-from aspectra.teachers.onnx import load_encoder
+from aspectra.teachers.encoder import load_encoder
 from aspectra.text.batch import Batch
 from aspectra.text.vocabulary import Vocabulary
 
