@@ -1,12 +1,11 @@
 """Finds where a segment may be cut, and spreads each piece's scores over its neighbours."""
 
 import numpy as np
-from numba import njit
 
+from aspectra.kernels import kernel
 from aspectra.kernels.scan import CONJUNCTION, JOINED
 
 
-@njit(cache=True, nogil=True)
 def piece_edges(
     terms: np.ndarray, gaps: np.ndarray, short_clause: int, stride: int, longest: int
 ) -> np.ndarray:
@@ -17,6 +16,13 @@ def piece_edges(
     `longest` terms, which keeps products of probabilities in range.
     """
     edges = np.empty(len(terms) + 1, np.int64)
+    return edges[: _piece_edges(terms, gaps, short_clause, stride, longest, edges)].copy()
+
+
+@kernel(allocates=False)
+def _piece_edges(
+    terms: np.ndarray, gaps: np.ndarray, short_clause: int, stride: int, longest: int, edges: np.ndarray
+) -> int:
     n = start = 0
     while start < len(terms):
         end = start + 1
@@ -34,34 +40,34 @@ def piece_edges(
         n += 1
         start = end
     edges[n] = len(terms)
-    return edges[: n + 1].copy()
+    return n + 1
 
 
-@njit(cache=True, nogil=True)
 def spread(values: np.ndarray, links: np.ndarray) -> np.ndarray:
     """out[p] = Σ over q of values[q] · (the product of the links between p and q).
 
     links[p] joins row p to row p - 1. The map is linear and symmetric, so it is its own transpose.
     """
     out = values.copy()
+    _spread(values, links, out, np.zeros(values.shape[1], values.dtype))
+    return out
+
+
+@kernel(allocates=False)
+def _spread(values: np.ndarray, links: np.ndarray, out: np.ndarray, later: np.ndarray) -> None:
     for p in range(1, len(values)):
         for c in range(values.shape[1]):
             out[p, c] += links[p] * out[p - 1, c]
-    later = np.zeros(values.shape[1], values.dtype)
     for p in range(len(values) - 2, -1, -1):
         for c in range(values.shape[1]):
             later[c] = links[p + 1] * (later[c] + values[p + 1, c])
             out[p, c] += later[c]
-    return out
 
 
-@njit(cache=True, nogil=True)
 def leads(scores: np.ndarray) -> np.ndarray:
     """How far each row's highest score is above its second; infinite if there is no second."""
-    out = np.empty(len(scores), scores.dtype)
-    for p in range(len(scores)):
-        best = second = -np.inf
-        for score in scores[p]:
-            best, second = max(best, score), max(second, min(best, score))
-        out[p] = best - second
-    return out
+    best, second = np.full((2, len(scores)), -np.inf, scores.dtype)
+    for column in np.ascontiguousarray(scores.T):
+        np.maximum(second, np.minimum(best, column), out=second)
+        np.maximum(best, column, out=best)
+    return best - second

@@ -8,18 +8,20 @@ A review is a row of pieces, the runs of words between places where a cut may fa
 where a cut falls at a gap with probability hazard[kind of gap, words in the segment so far].
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from aspectra.kernels.random import pick, stream, uniform
+from aspectra.kernels import kernel
+from aspectra.kernels.lanes import LANES, load, store, total, zeros
+from aspectra.kernels.random import stream, uniform
 from aspectra.kernels.scan import SENTENCE
 
 FIXED_POINT = 1 << 16
 
-# Sums over topics may be reordered, so that they are vectorised. The order is the same in every run.
-_FAST = {"reassoc", "contract"}
+_THETA, _PRODUCT, _USED = range(3)
+_loops = kernel(allocates=False, error_model="numpy")
 
 
 class Pieces(NamedTuple):
@@ -58,105 +60,40 @@ class Draws(NamedTuple):
     floor: float
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, inline="always")
-def _emit(terms: np.ndarray, evidence: np.ndarray, chain: Chain, out: np.ndarray) -> None:
-    for k in range(len(out)):
-        out[k] = evidence[chain.owner[k]]
-    for term in terms:
-        if term >= 0:
-            for k in range(len(out)):
-                out[k] *= chain.lift[term, k]
+class _Room(NamedTuple):
+    """What the review in hand is worked out in. Columns past the last topic are padding, and stay zero.
 
-
-@njit(cache=True, nogil=True, fastmath=_FAST)
-def _filter(emission: np.ndarray, prior: np.ndarray, theta: np.ndarray, back: np.ndarray) -> float:
-    """The forward pass over one review. Returns the log of its total weight.
-
-    back[p, l] becomes the probability that a segment which ends with piece p has l + 1 pieces. Rows of
-    `emission` are rescaled on the way, so that the weight up to every cut is 1 and nothing overflows.
+    emission, sums  [piece, topic]
+    prior[p, l]     the probability that a segment which begins with piece p - l ends with piece p
+    back[p, l]      the probability that a segment which ends with piece p has l + 1 pieces
+    rows            θ, a running product, and each topic's expected segments
+    by_piece        a number for each piece
+    tokens          the piece and the term of each word that has a term
     """
-    product = np.empty_like(theta)
-    log_weight = 0.0
-    for p in range(len(emission)):
-        product[:] = theta
-        total = 0.0
-        back[p] = 0.0
-        for length in range(prior.shape[1]):
-            if prior[p, length] == 0:
-                break
-            mass = 0.0
-            for k in range(len(theta)):
-                product[k] *= emission[p - length, k]
-                mass += product[k]
-            back[p, length] = mass * prior[p, length]
-            total += back[p, length]
-        scale = 1 / total
-        for length in range(prior.shape[1]):
-            back[p, length] *= scale
-        for k in range(len(theta)):
-            emission[p, k] *= scale
-        log_weight += np.log(total)
-    return log_weight
+
+    emission: np.ndarray
+    sums: np.ndarray
+    prior: np.ndarray
+    back: np.ndarray
+    rows: np.ndarray
+    by_piece: np.ndarray
+    tokens: np.ndarray
+
+    @classmethod
+    def of(cls, pieces: Pieces, low: int, high: int, chain: Chain) -> "_Room":
+        starts, width = pieces.review_start[low : high + 1], chain.lift.shape[1]
+        size, words = (np.diff(edges).max(initial=0) + 1 for edges in (starts, pieces.edges[starts]))
+        shapes = *[(size, width)] * 2, *[(size, chain.longest)] * 2, (3, width), size
+        return cls._make([*map(np.zeros, shapes), np.empty((words, 2), np.int64)])
 
 
-@njit(cache=True, nogil=True)
-def _cut_prior(edges: np.ndarray, gaps: np.ndarray, hazard: np.ndarray, prior: np.ndarray) -> None:
-    """prior[p, l]: the probability that a segment which begins with piece p - l ends with piece p."""
-    prior[: len(gaps)] = 0.0
-    for first in range(len(gaps)):
-        survival = 1.0
-        for p in range(first, min(first + prior.shape[1], len(gaps))):
-            if p + 1 == len(gaps) or gaps[p + 1] >= SENTENCE or p - first + 1 == prior.shape[1]:
-                prior[p, p - first] = survival
-                break
-            cut = hazard[gaps[p + 1], min(edges[p + 1] - edges[first], hazard.shape[1] - 1)]
-            prior[p, p - first] = survival * cut
-            survival *= 1 - cut
+def padded(chain: Chain) -> Chain:
+    """The chain as the kernels read it. A caller that reads it many times saves a copy by doing this once."""
+    if spare := -chain.lift.shape[1] % LANES:
+        return chain._replace(lift=np.pad(chain.lift, ((0, 0), (0, spare))))
+    return chain
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST)
-def _smooth(
-    emission: np.ndarray, prior: np.ndarray, theta: np.ndarray, back: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    """The backward pass: out[p + 1] becomes piece p's posterior. Returns each topic's expected segments."""
-    ends = np.zeros(len(emission) + 1)
-    ends[-1] = 1.0
-    used, product = np.zeros_like(theta), np.empty_like(theta)
-    for p in range(len(emission) - 1, -1, -1):
-        product[:] = theta
-        for length in range(prior.shape[1]):
-            if prior[p, length] == 0:
-                break
-            ends[p - length] += ends[p + 1] * back[p, length]
-            weight = ends[p + 1] * prior[p, length]
-            # A segment's posterior is added at its last piece and taken off before its first.
-            for k in range(len(theta)):
-                product[k] *= emission[p - length, k]
-                share = weight * product[k]
-                used[k] += share
-                out[p + 1, k] += share
-                out[p - length, k] -= share
-    for p in range(len(emission) - 1, 0, -1):
-        for k in range(len(theta)):
-            out[p, k] += out[p + 1, k]
-    return used
-
-
-@njit(cache=True, nogil=True)
-def _workspace(
-    pieces: Pieces, low: int, high: int, chain: Chain
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    most = 0
-    for review in range(low, high):
-        most = max(most, pieces.review_start[review + 1] - pieces.review_start[review])
-    return (
-        np.empty((most, len(chain.alpha))),
-        np.empty((most, chain.longest)),
-        np.empty((most, chain.longest)),
-    )
-
-
-@njit(cache=True, nogil=True, fastmath=_FAST)
 def posteriors(
     terms: np.ndarray, pieces: Pieces, evidence: np.ndarray, chain: Chain, rounds: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -164,68 +101,15 @@ def posteriors(
 
     emission[p, k] is evidence[p, owner[k]] times the lifts of the piece's terms.
     """
-    n_reviews, n_topics = len(pieces.review_start) - 1, len(chain.alpha)
-    found = np.empty((len(pieces.gaps), n_topics), np.float32)
-    mixtures = np.empty((n_reviews, n_topics))
-    emissions, prior, back = _workspace(pieces, 0, n_reviews, chain)
-    sums = np.empty((len(emissions) + 1, n_topics))
-    for review in range(n_reviews):
-        first, last = pieces.review_start[review], pieces.review_start[review + 1]
-        emission, theta = emissions[: last - first], chain.alpha / chain.alpha.sum()
-        for p in range(first, last):
-            _emit(terms[pieces.edges[p] : pieces.edges[p + 1]], evidence[p], chain, emission[p - first])
-        _cut_prior(pieces.edges[first : last + 1], pieces.gaps[first:last], chain.hazard, prior)
-        for _ in range(rounds):
-            _filter(emission, prior, theta, back)
-            sums[: last - first + 1] = 0.0
-            theta = chain.alpha + _smooth(emission, prior, theta, back, sums)
-            theta /= theta.sum()
-        for p in range(first, last):
-            for k in range(n_topics):
-                found[p, k] = max(sums[p - first + 1, k], 0.0)
-        mixtures[review] = theta
-    return found, mixtures
+    return _read(terms, pieces, evidence, padded(chain), rounds)[:2]
 
 
-@njit(cache=True, nogil=True)
 def log_likelihood(terms: np.ndarray, pieces: Pieces, chain: Chain) -> float:
     """log p(words) with θ at its prior mean, less the words' log probability under the background."""
-    emissions, prior, back = _workspace(pieces, 0, len(pieces.review_start) - 1, chain)
-    theta, no_evidence = chain.alpha / chain.alpha.sum(), np.ones(chain.owner.max() + 1, np.float32)
-    total = 0.0
-    for review in range(len(pieces.review_start) - 1):
-        first, last = pieces.review_start[review], pieces.review_start[review + 1]
-        for p in range(first, last):
-            _emit(terms[pieces.edges[p] : pieces.edges[p + 1]], no_evidence, chain, emissions[p - first])
-        _cut_prior(pieces.edges[first : last + 1], pieces.gaps[first:last], chain.hazard, prior)
-        total += _filter(emissions[: last - first], prior, theta, back)
-    return total
+    no_evidence = np.ones((len(pieces.gaps), chain.owner.max() + 1), np.float32)
+    return _read(terms, pieces, no_evidence, padded(chain), 1)[2]
 
 
-@njit(cache=True, nogil=True)
-def _gamma(shape: float, key: int) -> float:
-    """A draw from Gamma(shape, 1), by Marsaglia and Tsang's method."""
-    boost = uniform(key, 0) ** (1 / shape) if shape < 1 else 1.0
-    d = shape + (2 / 3 if shape < 1 else -1 / 3)
-    index = 1
-    while True:
-        # Leva's ratio of uniforms needs no trigonometry, and rarely a logarithm.
-        u, v = 1 - uniform(key, index), 1.7156 * (uniform(key, index + 1) - 0.5)
-        accept = 1 - uniform(key, index + 2)
-        index += 3
-        x, y = u - 0.449871, abs(v) + 0.386595
-        q = x * x + y * (0.196 * y - 0.25472 * x)
-        if q > 0.27597 and (q > 0.27846 or v * v > -4 * u * u * np.log(u)):
-            continue
-        normal = v / u
-        cube = (1 + normal / np.sqrt(9 * d)) ** 3
-        if cube > 0 and (
-            accept < 1 - 0.0331 * normal**4 or np.log(accept) < normal**2 / 2 + d * (1 - cube + np.log(cube))
-        ):
-            return d * cube * boost
-
-
-@njit(cache=True, nogil=True, fastmath=_FAST)
 def sweep(
     terms: np.ndarray,
     pieces: Pieces,
@@ -241,54 +125,248 @@ def sweep(
     forward filtering and backward sampling. As in a collapsed sampler, a token's own count is left out
     of its lift. `sums` gains the terms per topic, the segments per topic and the log weight.
     """
-    seed, number, offset, low, high = place
-    counts, used, log_weight = sums
-    emissions, prior, back = _workspace(pieces, low, high, chain)
-    theta, product = np.empty_like(chain.alpha), np.empty_like(chain.alpha)
-    for review in range(low, high):
-        first, last = pieces.review_start[review], pieces.review_start[review + 1]
-        key, emission = stream(seed, number, offset + review), emissions[: last - first]
-        theta[:] = chain.alpha
-        for p in range(first, last):
-            words, old = terms[pieces.edges[p] : pieces.edges[p + 1]], draws.topics[p]
-            _emit(words, evidence[p], chain, emission[p - first])
-            if old >= 0:
-                theta[old] += draws.begins[p]
-                without = np.float64(evidence[p, chain.owner[old]])
-                for term in words:
-                    if term >= 0:
-                        without *= max(
-                            chain.lift[term, old] - draws.own[term] * draws.per_token[old], draws.floor
-                        )
-                emission[p - first, old] = without
-        for k in range(len(theta)):
-            theta[k] = _gamma(theta[k], stream(key, 1, k)) + 1e-30
-        theta /= theta.sum()
-        _cut_prior(pieces.edges[first : last + 1], pieces.gaps[first:last], chain.hazard, prior)
-        log_weight[0] += np.int64(_filter(emission, prior, theta, back) * FIXED_POINT)
-
-        end = last
-        while end > first:
-            start = end - 1 - pick(back[end - 1 - first], uniform(key, 2 * (end - first)))
-            product[:] = theta
-            for p in range(start, end):
-                for k in range(len(theta)):
-                    product[k] *= emission[p - first, k]
-            topic = pick(product, uniform(key, 2 * (end - first) + 1) * product.sum())
-            draws.topics[start:end], draws.begins[start:end] = topic, 0
-            draws.begins[start] = 1
-            used[topic] += 1
-            for term in terms[pieces.edges[start] : pieces.edges[end]]:
-                if term >= 0:
-                    counts[term, topic] += 1
-            end = start
+    chain = padded(chain)
+    _sweep(terms, pieces, evidence, chain, draws, place, sums, _Room.of(pieces, *place[3:], chain))
 
 
-@njit(cache=True, nogil=True)
 def pool(topics: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     """The sum of each group's columns. Unlike with BLAS, a row's rounding doesn't depend on its place."""
     sums = np.zeros((len(topics), n_groups), topics.dtype)
+    _pool(topics, groups, sums)
+    return sums
+
+
+def _read(
+    terms: np.ndarray, pieces: Pieces, evidence: np.ndarray, chain: Chain, rounds: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    n_reviews = len(pieces.review_start) - 1
+    found = np.empty((len(pieces.gaps), len(chain.alpha)), np.float32)
+    mixtures = np.tile(chain.alpha / chain.alpha.sum(), (n_reviews, 1))
+    room = _Room.of(pieces, 0, n_reviews, chain)
+    return found, mixtures, _posteriors(terms, pieces, evidence, chain, rounds, found, mixtures, room)
+
+
+@_loops
+def _emit(terms: np.ndarray, edges: np.ndarray, evidence: np.ndarray, chain: Chain, room: _Room) -> int:
+    """Fill in a review's emissions and tokens, and return the number of tokens."""
+    emission, tokens, lift, owner = room.emission, room.tokens, chain.lift, chain.owner
+    count = 0
+    for p in range(len(evidence)):
+        for k in range(len(owner)):
+            emission[p, k] = evidence[p, np.uint32(owner[k])]
+        # With no branch, since half of the words have no term and nothing predicts which.
+        for word in range(edges[p], edges[p + 1]):
+            tokens[count, 0], tokens[count, 1] = p, terms[word]
+            count += terms[word] >= 0
+    for token in range(count):
+        p, term = tokens[token, 0], tokens[token, 1]
+        for k in range(0, len(owner), LANES):
+            store(emission, p, k, load(emission, p, k) * load(lift, term, k))
+    return count
+
+
+@_loops
+def _filter(edges: np.ndarray, gaps: np.ndarray, hazard: np.ndarray, room: _Room) -> float:
+    """The forward pass over one review, which fills `prior` and `back`. Returns the log of its total weight.
+
+    Rows of `emission` are rescaled on the way, so that the weight up to every cut is 1 and nothing overflows.
+    """
+    emission, _, prior, back, rows, uncut, _ = room
+    longest, reach, weight, log_weight = prior.shape[1], 0, 1.0, 0.0
+    for p in range(len(gaps)):
+        reach += reach < longest
+        closes = p + 1 == len(gaps) or gaps[p + 1] >= SENTENCE
+        uncut[p], mass = 1.0, 0.0
+        for length in range(longest):
+            prior[p, length] = back[p, length] = 0.0
+        for length in range(reach):
+            cut = 1.0
+            if not closes and length + 1 < longest:
+                words = edges[p + 1] - edges[p - length]
+                cut = hazard[gaps[p + 1], words if words < hazard.shape[1] else -1]
+            chance = prior[p, length] = uncut[p - length] * cut
+            uncut[p - length] *= 1 - cut
+            lanes = zeros()
+            for k in range(0, rows.shape[1], LANES):
+                product = load(rows, _PRODUCT if length else _THETA, k) * load(emission, p - length, k)
+                store(rows, _PRODUCT, k, product)
+                lanes = lanes + product
+            back[p, length] = share = total(lanes) * chance
+            mass += share
+        scale = 1 / mass
+        for length in range(longest):
+            back[p, length] *= scale
+        for k in range(0, rows.shape[1], LANES):
+            store(emission, p, k, load(emission, p, k) * scale)
+        weight *= mass
+        if not 1e-50 < weight < 1e50:
+            weight, log_weight = 1.0, log_weight + math.log(weight)
+        reach *= not closes
+    return log_weight + math.log(weight)
+
+
+@_loops
+def _smooth(size: int, room: _Room) -> None:
+    """The backward pass: sums[p + 1] becomes piece p's posterior."""
+    emission, sums, prior, back, rows, ends, _ = room
+    for p in range(size + 1):
+        ends[p] = p == size
+        for k in range(0, rows.shape[1], LANES):
+            store(sums, p, k, 0.0)
+            store(rows, _USED, k, 0.0)
+    for p in range(size - 1, -1, -1):
+        for length in range(prior.shape[1]):
+            if prior[p, length] == 0:
+                break
+            ends[p - length] += ends[p + 1] * back[p, length]
+            weight = ends[p + 1] * prior[p, length]
+            # A segment's posterior is added at its last piece and taken off before its first.
+            for k in range(0, rows.shape[1], LANES):
+                product = load(rows, _PRODUCT if length else _THETA, k) * load(emission, p - length, k)
+                store(rows, _PRODUCT, k, product)
+                share = product * weight
+                store(rows, _USED, k, load(rows, _USED, k) + share)
+                store(sums, p + 1, k, load(sums, p + 1, k) + share)
+                store(sums, p - length, k, load(sums, p - length, k) - share)
+        for k in range(0, rows.shape[1], LANES):
+            store(sums, p, k, load(sums, p, k) + load(sums, p + 1, k))
+
+
+@_loops
+def _posteriors(
+    terms: np.ndarray,
+    pieces: Pieces,
+    evidence: np.ndarray,
+    chain: Chain,
+    rounds: int,
+    found: np.ndarray,
+    mixtures: np.ndarray,
+    room: _Room,
+) -> float:
+    rows, sums, n_topics, log_weight = room.rows, room.sums, len(chain.alpha), 0.0
+    for review in range(len(mixtures)):
+        first, last = pieces.review_start[review], pieces.review_start[review + 1]
+        edges = pieces.edges[first:]
+        _emit(terms, edges, evidence[first:last], chain, room)
+        for _ in range(rounds):
+            for k in range(n_topics):
+                rows[_THETA, k] = mixtures[review, k]
+            log_weight += _filter(edges, pieces.gaps[first:last], chain.hazard, room)
+            _smooth(last - first, room)
+            mass = 0.0
+            for k in range(n_topics):
+                mass += chain.alpha[k] + rows[_USED, k]
+            for k in range(n_topics):
+                mixtures[review, k] = (chain.alpha[k] + rows[_USED, k]) / mass
+        for p in range(last - first):
+            row, into = sums[p + 1], found[first + p]
+            for k in range(n_topics):
+                into[k] = row[k] if row[k] > 0 else 0.0
+    return log_weight
+
+
+@_loops
+def _gamma(shape: float, key: int) -> float:
+    """A draw from Gamma(shape, 1), by Marsaglia and Tsang's method."""
+    index = np.int64(1)
+    boost = uniform(key, index - 1) ** (1 / shape) if shape < 1 else 1.0
+    d = shape + (2 / 3 if shape < 1 else -1 / 3)
+    while True:
+        # Leva's ratio of uniforms needs no trigonometry, and rarely a logarithm.
+        u, v = 1 - uniform(key, index), 1.7156 * (uniform(key, index + 1) - 0.5)
+        accept = 1 - uniform(key, index + 2)
+        index += 3
+        x, y = u - 0.449871, abs(v) + 0.386595
+        q = x * x + y * (0.196 * y - 0.25472 * x)
+        if q > 0.27597 and (q > 0.27846 or v * v > -4 * u * u * np.log(u)):
+            continue
+        normal = v / u
+        root, square = 1 + normal / np.sqrt(9 * d), normal * normal
+        cube = root * root * root
+        if cube > 0 and (
+            accept < 1 - 0.0331 * square * square
+            or np.log(accept) < square / 2 + d * (1 - cube + np.log(cube))
+        ):
+            return d * cube * boost
+
+
+@_loops
+def _pick(weights: np.ndarray, point: float) -> int:
+    """The index at which the running sum passes `point`, counted with no branch."""
+    chosen = 0
+    for index in range(len(weights) - 1):
+        point -= weights[index]
+        chosen += point >= 0
+    while chosen and weights[chosen] == 0:  # Rounding can carry it past the last that has a weight.
+        chosen -= 1
+    return chosen
+
+
+@_loops
+def _sweep(
+    terms: np.ndarray,
+    pieces: Pieces,
+    evidence: np.ndarray,
+    chain: Chain,
+    draws: Draws,
+    place: tuple[int, int, int, int, int],
+    sums: tuple[np.ndarray, np.ndarray, np.ndarray],
+    room: _Room,
+) -> None:
+    seed, number, offset, low, high = place
+    counts, used, log_weight = sums
+    emission, _, _, back, rows, _, tokens = room
+    n_topics = len(chain.alpha)
+    theta = rows[_THETA]
+    for review in range(low, high):
+        first, last = pieces.review_start[review], pieces.review_start[review + 1]
+        edges, topics, begins = pieces.edges[first:], draws.topics[first:last], draws.begins[first:last]
+        key, count = (
+            stream(seed, number, offset + review),
+            _emit(terms, edges, evidence[first:last], chain, room),
+        )
+        for k in range(n_topics):
+            theta[k] = chain.alpha[k]
+        for p in range(last - first):
+            old = topics[p]
+            if old >= 0:
+                theta[old] += begins[p]
+                emission[p, old] = evidence[first + p, chain.owner[old]]
+        for token in range(count):
+            p, term = tokens[token, 0], tokens[token, 1]
+            old = topics[p]
+            if old >= 0:
+                without = chain.lift[term, old] - draws.own[term] * draws.per_token[old]
+                emission[p, old] *= without if without > draws.floor else draws.floor
+        mass = 0.0
+        for k in range(n_topics):
+            theta[k] = _gamma(theta[k], stream(key, np.int64(1), k)) + 1e-30
+            mass += theta[k]
+        for k in range(0, n_topics, LANES):
+            store(rows, _THETA, k, load(rows, _THETA, k) * (1 / mass))
+        log_weight[0] += np.int64(_filter(edges, pieces.gaps[first:last], chain.hazard, room) * FIXED_POINT)
+
+        end = last - first
+        while end:
+            start = end - 1 - _pick(back[end - 1], uniform(key, 2 * end))
+            lanes = zeros()
+            for k in range(0, n_topics, LANES):
+                product = load(rows, _THETA, k)
+                for p in range(start, end):
+                    product = product * load(emission, p, k)
+                store(rows, _PRODUCT, k, product)
+                lanes = lanes + product
+            topic = _pick(rows[_PRODUCT], uniform(key, 2 * end + 1) * total(lanes))
+            for p in range(start, end):
+                topics[p], begins[p] = topic, p == start
+            used[topic] += 1
+            end = start
+        for token in range(count):
+            counts[tokens[token, 1], topics[tokens[token, 0]]] += 1
+
+
+@_loops
+def _pool(topics: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
     for p in range(len(topics)):
         for k in range(len(groups)):
-            sums[p, groups[k]] += topics[p, k]
-    return sums
+            sums[p, np.uint32(groups[k])] += topics[p, k]
