@@ -1,7 +1,8 @@
 """Finds words, what separates them, and phrases."""
 
 import numpy as np
-from numba import njit
+
+from aspectra.kernels import kernel
 
 # Kinds of character. Up to MARK they make up words; a PIECE or a SYMBOL always begins a new one.
 LOWER, UPPER, CASELESS, DIGIT, UNSPACED, PIECE, MARK, SYMBOL = range(8)
@@ -17,7 +18,7 @@ _MOST_PUNCTUATION = 8
 _LINE_FEED = ord("\n")
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`table.take(codes, mode="clip")`, without NumPy's 64-bit copy of the codes."""
     found = np.empty(len(codes), table.dtype)
@@ -26,7 +27,7 @@ def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
     """Where the word at `start` ends, and how many letters it has."""
     first = last = kinds[start]
@@ -56,7 +57,7 @@ def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
     return at, letters
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gap(seen: int, periods: int, before: int, letters: int, after: int) -> int:
     """Classify the text between two words.
 
@@ -82,7 +83,7 @@ def _gap(seen: int, periods: int, before: int, letters: int, after: int) -> int:
     return JOINED if seen & 1 << HYPHEN else SPACE
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_words(kinds: np.ndarray, text_start: np.ndarray) -> tuple[np.ndarray, ...]:
     """Split texts, laid end to end as character kinds, into words.
 
@@ -113,7 +114,7 @@ def find_words(kinds: np.ndarray, text_start: np.ndarray) -> tuple[np.ndarray, .
     return review_start, starts[:n].copy(), ends[:n].copy(), gaps[:n].copy()
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def number_spellings(
     codes: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -153,7 +154,7 @@ def number_spellings(
     return numbers, listed[: places[distinct]]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def widen(
     codes: np.ndarray, text_start: np.ndarray, edges: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> None:
@@ -172,7 +173,7 @@ def widen(
             taken = ends[run]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def count_reviews(review_start: np.ndarray, numbers: np.ndarray, distinct: int) -> np.ndarray:
     """How many reviews hold each number. Negative numbers are passed over."""
     counts, last_seen = np.zeros(distinct, np.int64), np.full(distinct, -1, np.int64)
@@ -184,7 +185,7 @@ def count_reviews(review_start: np.ndarray, numbers: np.ndarray, distinct: int) 
     return counts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def join_phrases(keys: np.ndarray, terms: np.ndarray, gaps: np.ndarray, trie: tuple[np.ndarray, ...]) -> None:
     """Replace, in `terms` and `gaps`, the longest phrase that starts at each word, from left to right.
 

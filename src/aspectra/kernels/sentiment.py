@@ -1,37 +1,165 @@
-"""The reach of negation, for the sentiment model."""
+"""Finds a lexicon's phrases, and works out how far negations, wishes and the like reach."""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-PLAIN, NEGATOR, LATE_NEGATOR, CONTRAST, PRAISE, COMPLAINT = range(6)
-REACH = 4  # words after a negator
-LATE_REACH = 2  # words before a late one
+from aspectra.kernels import kernel
+from aspectra.kernels.scan import COMMA, CONJUNCTION, SENTENCE
+
+# What a cue does to the words around it. OPINION does nothing but have a weight; 0 is no cue at all.
+INERT, OPINION, NEGATOR, LATE_NEGATOR, BRIDGE, DEFINITE, OWN, CONTRAST = range(8)
+EXCESS, BOOSTER, WISH, REQUEST, CONDITION, RIVAL = range(8, 14)
+# How a word is meant.
+ASSERTED, NEGATED, UNREAL = MODES = range(3)
 
 
-@njit(cache=True, nogil=True)
-def mark_negated(roles: np.ndarray, breaks: np.ndarray) -> np.ndarray:
-    """uint8[N]: 1 for the words in a negator's reach, which ends at any word where `breaks` is set.
+class Patterns(NamedTuple):
+    """P patterns over K keys. A pattern is a run of slots, and a slot accepts a set of keys.
 
-    A complaint ends the reach too. It is negated only if no praise came first ("not good and dirty"), and
-    then so is its negator, as the two cancel out ("not bad").
+    singles   uint8[K]        the class of a key that stands alone
+    openings  int32[K + 1]    the patterns that key k may open are opened[openings[k] : openings[k + 1]]
+    slots     int32[P, ...]   each slot's row in `accepts`
+    shapes    int64[P, 5]     the number of slots; a bit for each optional one; whether it must open
+                              a clause; whether it must close one; its class
+    accepts   bool[..., K]
     """
-    negated = np.zeros(len(roles), np.uint8)
-    opening, negator, praised = 0, -1, False
-    for i in range(len(roles)):
-        if breaks[i]:
-            opening, negator = i, -1
-        if roles[i] == NEGATOR:
-            negator, praised = i, False
-        elif roles[i] == LATE_NEGATOR:
-            for j in range(max(opening, i - LATE_REACH), i):
-                if roles[j] != NEGATOR and roles[j] != LATE_NEGATOR:
-                    negated[j] = 1
-                    negated[i] |= roles[j] == COMPLAINT
-        elif negator >= 0 and i - negator <= REACH:
-            if roles[i] == COMPLAINT:
-                negated[i] = negated[negator] = not praised
-                negator = -1
+
+    singles: np.ndarray
+    openings: np.ndarray
+    opened: np.ndarray
+    slots: np.ndarray
+    shapes: np.ndarray
+    accepts: np.ndarray
+
+
+@kernel
+def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
+    """The longest cue that starts at each word, from left to right. None runs past punctuation.
+
+    Returns uint8[N] twice: a cue's class and its number of words, at its first word and 0 elsewhere.
+    """
+    singles, openings, opened, slots, shapes, accepts = patterns
+    classes, lengths = np.zeros(len(keys), np.uint8), np.zeros(len(keys), np.uint8)
+    at = 0
+    while at < len(keys):
+        found, end = singles[keys[at]], at + 1
+        for place in range(openings[keys[at]], openings[keys[at] + 1]):
+            pattern = opened[place]
+            size, optional = shapes[pattern, 0], shapes[pattern, 1]
+            if shapes[pattern, 2] and gaps[at] < CONJUNCTION:
+                continue
+            # Bit j is set while the words so far can be followed by slot j.
+            states, word = 2, at + 1
+            while states:
+                while (states & optional) << 1 & ~states:
+                    states |= (states & optional) << 1
+                closed = word == len(keys) or gaps[word] >= COMMA
+                if states >> size and (closed or not shapes[pattern, 3]) and word >= end:
+                    found, end = shapes[pattern, 4], word
+                if closed:
+                    break
+                following, slot = 0, 1
+                while slot < size and states >> slot:
+                    if states >> slot & 1 and accepts[slots[pattern, slot], keys[word]]:
+                        following |= 2 << slot
+                    slot += 1
+                states, word = following, word + 1
+        if found:
+            classes[at], lengths[at] = found, end - at
+        at = end
+    return classes, lengths
+
+
+class Reach(NamedTuple):
+    """Counts of words, and factors on an opinion's weight."""
+
+    negator: int = 4
+    late_negator: int = 2
+    rival: int = 2  # how far into its clause a rival may be named and still be its subject
+    boosted: float = 1.25
+    conditional: float = 0.4
+    of_rival: float = -0.5
+
+
+@kernel
+def scopes(
+    classes: np.ndarray, lengths: np.ndarray, gaps: np.ndarray, table: tuple[np.ndarray, ...], reach: Reach
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each word's weight (float32), its mode (uint8), and whether it is part of a request (bool).
+
+    `table` has each class's role, and its weights when asserted and when negated.
+    """
+    roles, asserted, negated = table
+    size = len(classes)
+    weights, modes, asked = np.zeros(size, np.float32), np.zeros(size, np.uint8), np.zeros(size, np.bool_)
+    at = clause = earlier = negator = until = boost = excess = 0
+    wished = asking = supposed = rival = faults = False
+    while at < size:
+        kind, end = classes[at], at + max(1, lengths[at])
+        role = roles[kind]
+        if gaps[at] >= CONJUNCTION or role in (CONTRAST, OWN):
+            rival = False
+        if gaps[at] >= CONJUNCTION or role == CONTRAST:
+            until = boost = excess = 0
+        if gaps[at] >= COMMA or role == CONTRAST:
+            earlier, clause, wished, supposed = clause, at, False, False
+        if gaps[at] >= SENTENCE or role == CONTRAST:
+            earlier, asking = at, False
+        weight, denied = asserted[kind], at < until
+
+        if role == NEGATOR:
+            negator, until, faults, denied = at, end + reach.negator, True, False
+        elif role == LATE_NEGATOR:
+            for word in range(max(clause, at - reach.late_negator), at):
+                modes[word] = NEGATED
+                if roles[classes[word]] == OPINION:
+                    weights[word], weight = negated[classes[word]], 0
+        elif denied and role == BRIDGE:
+            until = end + reach.negator
+        elif role in (DEFINITE, OWN):
+            faults = False  # "didn't mention the noise" takes the noise for granted
+        elif role == EXCESS and denied and end < size and roles[classes[end]] == OPINION:
+            weight = 0  # "not too good" is "not good"
+        elif role in (OPINION, EXCESS):
+            if denied and (weight > 0 or faults):
+                # In "didn't fix problems" only the fixing is denied; in "no hiss or hum" both faults are.
+                faults, until = weight < 0, min(until, end + 2)
+                weight, weights[negator] = negated[kind], 0
+                if faults:
+                    modes[negator] = NEGATED
             else:
-                negated[i] = 1
-                praised |= roles[i] == PRAISE
-    return negated
+                denied = False
+                if weight > 0 and at < excess:
+                    weight = 0
+                if role == EXCESS:
+                    excess = end + 1
+            if at < boost:
+                weight *= reach.boosted
+        elif role == BOOSTER:
+            boost = end + 1
+        elif denied:
+            weight = negated[kind]
+        elif role == WISH:
+            wished = True
+        elif role == REQUEST:
+            asking = True
+            alone = at == clause and (end == size or gaps[end] >= SENTENCE)  # "More sauce, please."
+            asked[earlier if alone else clause : at] = True
+        elif role == CONDITION:
+            supposed = True
+        elif role == RIVAL:
+            rival = at - clause <= reach.rival
+
+        if rival and role != INERT:
+            weight *= reach.of_rival
+        elif supposed:
+            weight *= reach.conditional
+        if (wished or asking) and weight > 0:
+            weight = 0
+        weights[at] = weight
+        for word in range(at, end):
+            modes[word] = UNREAL if wished or asking or rival else NEGATED if denied else ASSERTED
+            asked[word] = asking
+        at = end
+    return weights, modes, asked

@@ -1,8 +1,10 @@
 """Brings a model file of an older format up to the current one. The numbers here never change."""
 
+from dataclasses import asdict
 from typing import Any
 
 from aspectra.engine.base import State
+from aspectra.models.sentiment.format1 import Format1Config
 
 # Format 1 holds no config. These are the constants of aspectra 1.0.
 _SEGMENT_1 = {
@@ -25,4 +27,5 @@ _WORD_MODEL_1 = {"rounds": 10, "sentence_votes": 2.0}
 
 def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, Any], State]:
     segment = document["settings"]["model"] == "segment"
-    return document | {"config": {"model": _SEGMENT_1 if segment else _WORD_MODEL_1}}, arrays
+    config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1, "sentiment": asdict(Format1Config())}
+    return document | {"config": config, "sentiment": document["sentiment"] | {"format": 1}}, arrays

@@ -61,6 +61,14 @@ class Vocabulary:
     def language(self) -> str:
         return self.analyser.language
 
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return (self.language,)
+
+    def languages_of(self, shard: Shard) -> np.ndarray:
+        """int8[N]: the language of each word's review, as its place in `languages`."""
+        return np.zeros(shard.n_words, np.int8)
+
     def term_of(self, phrase: str) -> int | None:
         return self._term_numbers.get(self.analyser.key_of(phrase))
 
@@ -70,7 +78,8 @@ class Vocabulary:
         return [number for number, phrase in self._phrases if number != term and key in f" {phrase} "]
 
     def batch(self, texts: Sequence[str]) -> Batch:
-        return Batch(texts, self.shard(split_words(texts)))
+        words = split_words(texts)
+        return Batch(texts, self.shard(words), words=words)
 
     def batch_of(self, reviews: Sequence[Review]) -> Batch:
         return self.batch([review.text for review in reviews])._replace(reviews=reviews)

@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
+from aspectra.models.base import SpanTable
 from aspectra.models.sentiment import SentimentModel
-from aspectra.models.sentiment.learning import fit_sentiment
+from aspectra.models.sentiment.fit import fit_sentiment
 from aspectra.pipeline.fit import fit, prepare
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Review, Span
 from aspectra.settings import Settings, TextOptions
@@ -23,6 +24,13 @@ PROBES = [f"kata {word}" for word in PRAISE + BLAME]
 PROBED = ["positive"] * 4 + ["negative"] * 4
 
 
+def label(model, batch, segments, explain=False):
+    size = len(segments.first)
+    spans = SpanTable.of(segments, np.zeros(size, np.int32), np.ones(size), [()] * size if explain else None)
+    spans = model(batch, spans)
+    return spans.sentiments, spans.sentiment_reasons
+
+
 class Fitted:
     def __init__(self, reviews, annotations=(), language="en", threads=1):
         reviews = [Review(str(i), r) if isinstance(r, str) else r for i, r in enumerate(reviews)]
@@ -32,12 +40,12 @@ class Fitted:
 
     def label(self, *texts, gap=COMMA):
         batch = self.vocabulary.batch(texts)
-        labels, _ = self.model.label(batch, split_at(batch.shard, gap))
-        return [SENTIMENTS[label] if label >= 0 else None for label in labels]
+        labels, _ = label(self.model, batch, split_at(batch.shard, gap))
+        return [SENTIMENTS[each] if each >= 0 else None for each in labels]
 
     def reasons(self, text):
         batch = self.vocabulary.batch([text])
-        _, reasons = self.model.label(batch, split_at(batch.shard, COMMA), explain=True)
+        _, reasons = label(self.model, batch, split_at(batch.shard, COMMA), explain=True)
         return [[text[batch.shard.starts[i] : batch.shard.ends[i]] for i in words] for words in reasons]
 
 
@@ -128,7 +136,7 @@ def test_ratings_teach_the_same_on_any_scale():
 
     stars, points = fitted(1, 5), fitted(-20, 1000)
     assert stars.label(*PROBES) == PROBED
-    assert np.array_equal(stars.model.learnt.weights.words, points.model.learnt.weights.words)
+    assert np.array_equal(stars.model.weights.tokens, points.model.weights.tokens)
     assert set(fitted(5, 5).label(*PROBES)) == {None}
 
 
@@ -141,7 +149,7 @@ def test_an_update_keeps_what_earlier_ratings_taught():
     unrated = [Review(str(i), f"{text} Nuvo {THINGS[i]}.") for i, (text, _) in enumerate(made_up(20))]
     new = fit(unrated, settings=settings, previous=old)
     batch = new.vocabulary.batch(PRAISE + BLAME)
-    labels, _ = new.sentiment.label(batch, split_at(batch.shard, COMMA))
+    labels, _ = label(new.sentiment, batch, split_at(batch.shard, COMMA))
     assert len(new.vocabulary.forms) > len(old.vocabulary.forms)
     assert [SENTIMENTS[label] for label in labels] == PROBED
 
@@ -171,14 +179,14 @@ def test_annotations_that_are_often_neutral_make_it_readier_to_say_so(demo_revie
 
 
 def test_a_vague_sentence_follows_its_review(demo):
-    vague = "We had the soup and then the chicken with rice and a glass of wine."
+    vague = "The soup and the chicken were really something else."
     assert demo.label(f"Wonderful, lovely place. {vague} Delicious!", gap=SENTENCE)[1] == "positive"
     assert demo.label(f"Awful, dirty place. {vague} Terrible!", gap=SENTENCE)[1] == "negative"
 
 
 def test_segments_may_cut_a_clause_and_skip_words(bare):
     batch = bare.vocabulary.batch(["", "excellent pasta and then terrible waiter"])
-    labels, _ = bare.model.label(batch, Segments(np.array([0, 4]), np.array([2, 6])))
+    labels, _ = label(bare.model, batch, Segments(np.array([0, 4]), np.array([2, 6])))
     assert [SENTIMENTS[label] for label in labels] == ["positive", "negative"]
 
 
@@ -214,12 +222,12 @@ def test_a_restored_model_reads_the_same(demo, demo_reviews):
     batch = demo.vocabulary.batch([review.text for review in read_reviews(demo_reviews)] + ["Abhorrent."])
     segments = split_at(batch.shard, COMMA)
     (labels, reasons), (again, reasons_again) = (
-        m.label(batch, segments, True) for m in (demo.model, restored)
+        label(m, batch, segments, True) for m in (demo.model, restored)
     )
     assert (labels.tolist(), reasons) == (again.tolist(), reasons_again)
 
 
-@pytest.mark.parametrize("name", ["words", "roles"])
+@pytest.mark.parametrize("name", ["keys", "tokens", "pairs"])
 def test_arrays_that_do_not_fit_are_refused(demo, name):
     values, arrays = demo.model.state()
     with pytest.raises(ValueError, match="do not fit"):

@@ -1,30 +1,10 @@
-import tomllib
-from importlib import resources
-
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from aspectra.models.sentiment.learning import normal_scores
-from aspectra.models.sentiment.lexicon import ROLES, load_lexicon, stem
-from aspectra.models.sentiment.regression import Examples, fit_logistic
-from aspectra.text.words import forms_of
-
-LISTS = tomllib.loads((resources.files("aspectra.models.sentiment") / "languages.toml").read_text("utf-8"))
-
-
-@pytest.mark.parametrize("language", LISTS)
-def test_word_lists_are_single_words_that_do_not_contradict_each_other(language):
-    lists = {name: words.split() for name, words in LISTS[language].items()}
-    assert lists.keys() <= {"positive", "negative", *ROLES}
-    assert [word for words in lists.values() for word in words if len(forms_of(word)) != 1] == []
-    assert not set(stem(lists["positive"], language)) & set(stem(lists["negative"], language))
-
-
-def test_textblob_supplies_words_beyond_the_basic_ones():
-    weights, _ = load_lexicon("en").look_up(["superb", "abhorrent", "table"])
-    assert np.sign(weights).tolist() == [[1, -1], [-1, 1], [0, 0]]
+from aspectra.models.sentiment.fit import Examples, fit_logistic, normal_scores
+from aspectra.models.sentiment.lexicon import load_lexicon
 
 
 def test_the_regression_agrees_with_scikit_learn():
@@ -36,7 +16,10 @@ def test_the_regression_agrees_with_scikit_learn():
         LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10).fit(features, targets, counts).coef_[0]
     )
     found = fit_logistic(
-        Examples(sparse.csr_array(features), targets, counts), np.zeros(12), np.full(12, 2.0), 40
+        Examples(sparse.csr_array(features), np.zeros(200), targets, counts),
+        np.zeros(12),
+        np.full(12, 2.0),
+        40,
     )
     assert found == pytest.approx(expected, abs=1e-3)
 
@@ -56,5 +39,6 @@ def test_ratings_count_by_rank_and_a_missing_one_says_nothing():
     ],
 )
 def test_basic_words_match_their_inflections_but_not_all_that_shares_a_stem(language, inflected, unrelated):
-    weights, _ = load_lexicon(language).look_up([inflected, unrelated])
-    assert np.sign(weights[:, 0]).tolist() == [1, 0]
+    lexicon = load_lexicon([language])
+    weights = lexicon.table[1][lexicon.cues.singles[lexicon.keys([inflected, unrelated])[0]]]
+    assert np.sign(weights).tolist() == [1, 0]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aspectra.kernels import sentiment as kernel
+from aspectra.kernels import format1 as kernel
 
 ROLES = {
     "not": kernel.NEGATOR,
@@ -31,4 +31,4 @@ def test_the_reach_of_negation(text):
     words = text.split()
     roles = np.array([ROLES.get(word.strip(",").lower(), kernel.PLAIN) for word in words], np.uint8)
     breaks = np.array([word.startswith(",") for word in words], bool)
-    assert kernel.mark_negated(roles, breaks).tolist() == [word.isupper() for word in words]
+    assert kernel.mark_negated(roles, breaks, 4, 2).tolist() == [word.isupper() for word in words]
