@@ -136,7 +136,7 @@ class SentimentFit:
         self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
 
     def held_out(self, batch: Batch, spans: SpanTable) -> SpanTable:
-        """A stage for the annotated batch: each review is read with weights that its labels had no part in."""
+        """A stage for the annotated batch: each review is read with weights that never saw its labels."""
         folds = batch.shard.review_of(spans.segments.first) % FOLDS
         parts = [
             replace(self._with(weights), config=self.model.config)(batch, spans.where(folds == fold))
