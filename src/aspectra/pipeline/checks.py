@@ -8,7 +8,7 @@ from pathlib import Path
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.models import MODELS
-from aspectra.models.lda.options import check_settings as check_word_model
+from aspectra.models.lda.model import check_settings as check_word_model
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import text_hash
 from aspectra.records import Annotation
