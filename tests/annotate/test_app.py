@@ -1,18 +1,19 @@
 """The routes, with a learner that gives fixed advice."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
 
-from aspectra.annotate.advice import Advice
 from aspectra.annotate.app import create_app
-from aspectra.annotate.sample import draw
+from aspectra.annotate.learner import Advice
+from aspectra.annotate.sample import Row, Sample, draw, review_key
 from aspectra.annotate.session import Session
 from aspectra.annotate.steering import Steering
 from aspectra.annotate.store import Store
 from aspectra.formats.aspects import read_aspects
-from aspectra.records import Guidance, Review, Span
+from aspectra.records import Annotation, Guidance, Review, Span
 from tests.annotate.helpers import marked, records
 
 POOL = draw([Review(str(n), f"Great sushi, rude staff on day {n}.") for n in range(4)], 4, seed=0)
@@ -35,8 +36,11 @@ def aspects(tmp_path):
 
 @pytest.fixture
 def start(labels, aspects):
-    def client(learner=None, sample=None):
-        app = create_app(Session(POOL, Store(labels), Steering(aspects), sample, learner), "secret")
+    def client(learner=None, sample=None, **more):
+        if isinstance(sample, int):
+            sample = Sample([Row(*row) for row in POOL.items()], sample, len(POOL))
+        session = Session(POOL, Store(labels), Steering(aspects), sample, learner, **more)
+        app = create_app(session, "secret")
         client = TestClient(app, base_url="http://127.0.0.1:8000")
         client.params = {"token": "secret"}
         return client
@@ -175,3 +179,111 @@ def test_steering_adds_to_the_aspects_file_as_it_is_now(start, aspects):
     seeds = {"food": ["sushi", "wine list"], "staff": []}
     assert read_aspects(aspects) == Guidance(seeds, [["waiter", "server"]], [["cheap", "noisy"]])
     assert "# raw too" in aspects.read_text()
+
+
+def test_only_a_review_that_the_model_picked_is_marked_as_chosen(start, labels):
+    before_the_first_fit = learner()
+    before_the_first_fit.advice = None
+    for client in (start(learner()), start(before_the_first_fit), start(), start(learner(), sample=4)):
+        confirm(client, client.get("/api/next").json()["key"], [FOOD])
+    assert [record.get("chosen_by") for record in records(labels)] == ["model", None, None, None]
+
+
+def test_a_sample_has_a_line_for_each_row_and_asks_about_each_text_once(start, labels):
+    one, other, third = POOL[KEYS[0]].text, POOL[KEYS[1]].text, POOL[KEYS[2]].text
+    texts = [one, " ", one, other, one, third]
+    rows = [Row(review_key(text), Review(str(number), text)) for number, text in enumerate(texts)]
+    client = start(sample=Sample(rows, 5, 1000))
+    assert client.get("/api/next").json()["key"] == KEYS[0]
+    revision = confirm(client, KEYS[0], [FOOD]).json()["revision"]
+    assert client.get("/api/next").json()["key"] == KEYS[1]
+    # A later copy waits for its turn, or a sample that is left unfinished would favour repeated texts.
+    assert [record["text"] for record in records(labels)] == texts[:3]
+    confirm(client, KEYS[1], [])
+    assert client.get("/api/next").json() is None
+    assert client.get("/api/state").json()["done"] == 5
+    confirm(client, KEYS[0], [STAFF], revision)
+    assert [record["spans"] for record in records(labels)] == [[STAFF], [], [STAFF], [], [STAFF]]
+
+    client.post("/api/sample")
+    assert start(sample=Sample(rows, 5, 1000)).get("/api/next").json()["key"] == KEYS[2]
+
+
+def test_a_blind_session_hides_a_language_models_labels_and_replaces_them(start, labels):
+    taught = {"text": POOL[KEYS[0]].text, "spans": [FOOD], "labelled_by": "model", "chosen_by": "model"}
+    labels.write_text(json.dumps(taught))
+    client = start(sample=1)
+    review = client.get("/api/next").json()
+    assert (review["key"], review["spans"], review["suggestions"]) == (KEYS[0], [], [])
+    confirm(client, KEYS[0], [STAFF])
+    assert records(labels) == [{"id": POOL[KEYS[0]].id, "text": taught["text"], "spans": [STAFF]}]
+
+
+def test_suggestions_from_another_file_follow_a_rename_across_restarts(start):
+    taught = Annotation("t", "Warm beer", [Span(0, 9, "drinks")], labelled_by="model")
+    suggestions, model = {review_key(taught.text): taught}, learner()
+    model.advice = None
+    start(model, suggestions=suggestions).patch("/api/aspects", json={"aspect": "drinks", "to": "bar"})
+    client = start(model, suggestions=suggestions)
+    assert [each["name"] for each in client.get("/api/state").json()["aspects"]] == ["food", "staff", "bar"]
+    assert [span["aspect"] for span in client.get("/api/next").json()["suggestions"]] == ["bar"]
+    assert (model.lessons[-1].annotations, model.lessons[-1].taught[0].spans) == ([], [Span(0, 9, "bar")])
+
+
+def test_an_aspect_survives_the_undoing_of_its_last_span(start, labels):
+    price = FOOD | {"aspect": "price"}
+    labels.write_text(json.dumps({"text": POOL[KEYS[0]].text, "spans": [price]}))
+    client = start()
+    revision = client.get(f"/api/reviews/{KEYS[0]}").json()["revision"]
+    revision = confirm(client, KEYS[0], [], revision).json()["revision"]
+    assert confirm(client, KEYS[0], [price], revision).status_code == 200
+
+
+def test_a_key_is_given_again_only_when_no_fresh_one_is_left(start):
+    client = start()
+    client.get("/api/state")
+    client.request("DELETE", "/api/aspects", json={"aspect": "food"})
+    for name in "abcdefghij":
+        client.post("/api/aspects", json={"aspect": name})
+    slots = {each["name"]: each["slot"] for each in client.get("/api/state").json()["aspects"]}
+    assert [slots[name] for name in ("staff", "a", "h", "i", "j")] == [1, 2, 9, 0, 10]
+
+
+def test_merging_adds_up_ticks(start, labels):
+    client = start()
+    ticks = [{"aspect": "food", "sentiment": "positive"}, {"aspect": "staff", "sentiment": "negative"}]
+    client.put(f"/api/reviews/{KEYS[0]}", json={"spans": [], "ticks": ticks, "revision": None})
+    client.patch("/api/aspects", json={"aspect": "staff", "to": "food"})
+    assert client.get(f"/api/reviews/{KEYS[0]}").json()["ticks"] == [{"aspect": "food", "sentiment": "mixed"}]
+
+
+def test_an_aspect_of_the_model_being_checked_keeps_its_name(start):
+    response = start(model_aspects=["Food"]).patch("/api/aspects", json={"aspect": "food", "to": "meal"})
+    assert (response.status_code, "aspectra topics" in response.text) == (400, True)
+
+
+def test_descriptions_exclusions_and_themes_stay_and_follow_their_aspect(start, aspects):
+    more = """
+[descriptions]
+food = "What is eaten"  # short
+Staff = "Who serves"
+[not]
+staff = ["sushi", "rod"]
+[themes]
+"long wait" = ["we waited an hour"]  # seen often
+"""
+    aspects.write_text(aspects.read_text() + more)
+    client = start()
+    client.post("/api/aspects", json={"aspect": "view", "words": ["bay"]})
+    client.post("/api/links", json={"kind": "must_link", "words": ["waiter", "server"]})
+    assert all(line in aspects.read_text() for line in more.splitlines())
+
+    client.patch("/api/aspects", json={"aspect": "staff", "to": "service"})
+    assert read_aspects(aspects).descriptions == {"food": "What is eaten", "service": "Who serves"}
+    assert read_aspects(aspects).excluded == {"service": ["sushi", "rod"]}
+    client.patch("/api/aspects", json={"aspect": "service", "to": "food"})
+    assert read_aspects(aspects).descriptions == {"food": "What is eaten; Who serves"}
+    assert read_aspects(aspects).excluded == {"food": ["rod"]}
+    client.request("DELETE", "/api/aspects", json={"aspect": "food"})
+    left = read_aspects(aspects)
+    assert (left.descriptions, left.excluded, left.themes) == ({}, {}, {"long wait": ["we waited an hour"]})

@@ -1,13 +1,15 @@
 import os
 import time
+from dataclasses import replace
 
-from aspectra.annotate.advice import Advice, Lesson
-from aspectra.annotate.learner import Learner
+from aspectra import read_annotations, read_aspects, read_reviews
+from aspectra.annotate.learner import Advice, Learner, Lesson, advise
+from aspectra.annotate.sample import draw, review_key
 from aspectra.errors import AspectraError
 from aspectra.records import Guidance
 
 
-def advise(lesson):
+def pretend(lesson):
     if "refuse" in lesson.guidance.aspects:
         raise AspectraError("These links contradict each other.")
     if "crash" in lesson.guidance.aspects:
@@ -24,7 +26,7 @@ def taught(learner, *names):
 
 
 def test_the_newest_lesson_wins_and_a_failure_keeps_the_last_advice():
-    learner = Learner(advise)
+    learner = Learner(pretend)
     try:
         assert taught(learner, "one", "two", "three") == (["three"], None)
         assert taught(learner, "refuse") == (["three"], "These links contradict each other.")
@@ -34,3 +36,19 @@ def test_the_newest_lesson_wins_and_a_failure_keeps_the_last_advice():
         assert "has stopped" in problem
     finally:
         learner.close()
+
+
+def test_seed_words_alone_give_suggestions_of_the_named_aspects(demo_reviews, demo_aspects):
+    pool, guidance = draw(read_reviews(demo_reviews), 1000, seed=0), read_aspects(demo_aspects)
+    advice = advise(pool, Lesson([], guidance), seed=0, threads=1)
+    assert {span.aspect for spans in advice.spans.values() for span in spans} == set(guidance.aspects)
+    assert advice.estimate is None
+    assert set() < set(advice.order) <= pool.keys()
+
+
+def test_taught_reviews_are_learnt_from_and_ranked_first(demo_reviews, demo_annotations):
+    taught = [replace(each, labelled_by="model") for each in read_annotations(demo_annotations)]
+    advice = advise(draw(read_reviews(demo_reviews), 1000, seed=0), Lesson([], Guidance(), taught), 0, 1)
+    assert set(advice.order) == {review_key(each.text) for each in taught}
+    assert any(advice.spans.values())
+    assert (advice.estimate, advice.annotated) == (None, 0)

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from aspectra.annotate.sample import draw, review_key
+from aspectra.annotate.sample import draw, draw_sample, review_key
 from aspectra.records import Review
 
 REVIEWS = [Review(str(number), f"Review number {number}") for number in range(100)]
@@ -27,3 +27,17 @@ def test_repeats_and_reviews_without_words_are_left_out():
         review_key(texts[0]): "0",
         review_key("好吃"): "4",
     }
+
+
+def test_a_sample_to_count_from_gives_every_row_the_same_chance():
+    texts = ["Good"] * 40 + [""] * 10 + ["👎"] * 10 + [f"Visit {number}" for number in range(40)]
+    reviews = [Review(str(number), text) for number, text in enumerate(texts)]
+    drawn = Counter(
+        row.review.text[:5] for seed in range(200) for row in draw_sample(reviews, 10, 5, seed).rows
+    )
+    for text, expected in {"Good": 800, "": 200, "👎": 200, "Visit": 800}.items():
+        assert abs(drawn[text] - expected) < 3 * expected**0.5
+
+    sample, larger = draw_sample(reviews, 10, 5, seed=1), draw_sample(reversed(reviews), 50, 0, seed=1)
+    assert [row.key for row in sample.drawn] == [row.key for row in larger.rows[:15]]
+    assert (sample.total, sample.more) == (100, 5)

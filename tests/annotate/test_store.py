@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from aspectra.annotate.sample import review_key
-from aspectra.annotate.sharing import ConflictError
-from aspectra.annotate.store import Store
+from aspectra.annotate.store import ConflictError, Store
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import read_annotations
 from aspectra.records import Annotation, Span

@@ -1,4 +1,4 @@
-"""Typing on the annotation page, which takes no keys while it waits for the server."""
+"""Typing on the annotation page, at the pace of someone who sees what each key did."""
 
 from playwright.sync_api import expect
 
@@ -6,7 +6,16 @@ from playwright.sync_api import expect
 def press(page, keys):
     for key in keys.split():
         page.keyboard.press(key)
-        expect(page.locator("body")).to_have_attribute("aria-busy", "false", timeout=60_000)
+        settle(page)
+
+
+def settle(page):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false", timeout=60_000)
+
+
+def read(page):
+    """Takes the time after which the same key again is no longer a double press."""
+    page.wait_for_timeout(550)
 
 
 def answer(page, *fields):

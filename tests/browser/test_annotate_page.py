@@ -1,5 +1,6 @@
 """The page without a model, or with one whose advice is fixed. test_whole_path.py has the real one."""
 
+import json
 import threading
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -8,14 +9,16 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
-from aspectra.annotate.advice import Advice
 from aspectra.annotate.app import create_app
+from aspectra.annotate.learner import Advice
 from aspectra.annotate.sample import review_key
 from aspectra.annotate.server import Options, listen, open_session
+from aspectra.annotate.spot_checks import SpotChecks
 from aspectra.formats.aspects import read_aspects
 from aspectra.records import Guidance, Review, Span
+from aspectra.report.checks import read_theme_checks, theme_checks_path
 from tests.annotate.helpers import marked, records
-from tests.browser.keyboard import answer, press
+from tests.browser.keyboard import answer, press, read, settle
 
 SUSHI = "Great sushi, rude staff. The view of the bay is lovely."
 
@@ -28,9 +31,10 @@ def labels(tmp_path):
 class Running:
     """A server on a thread, which starts much sooner than a process."""
 
-    def __init__(self, session):
-        listener = listen(0)
-        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token=secret"
+    def __init__(self, session, port):
+        listener = listen(port)
+        self.session, self.port = session, listener.getsockname()[1]
+        self.address = f"http://127.0.0.1:{self.port}/?token=secret"
         self.server = uvicorn.Server(
             uvicorn.Config(create_app(session, "secret"), log_config=None, ws="none")
         )
@@ -49,11 +53,11 @@ def serve(tmp_path, labels):
     aspects.write_text("[aspects]\nfood = []\nservice = []\n")
     with ExitStack() as stack:
 
-        def start(*texts, learner=None):
+        def start(*texts, learner=None, port=0, **options):
             reviews = [Review(str(number), text) for number, text in enumerate(texts, 1)]
-            session = stack.enter_context(open_session(reviews, Options(labels, aspects, blind=True)))
+            session = stack.enter_context(open_session(reviews, Options(labels, aspects, True, **options)))
             session.learner = learner
-            server = Running(session)
+            server = Running(session, port)
             stack.callback(server.stop)
             return server
 
@@ -64,13 +68,30 @@ def fixed_learner(advice=None):
     return SimpleNamespace(advice=advice, problem=None, busy=False, teach=lambda lesson: None)
 
 
-def suggesting(text, spans, aspects=()):
-    return Advice([], {review_key(text): spans}, aspects, None, 0, [])
+def suggesting(text, spans, aspects=(), themes=()):
+    return Advice([], {review_key(text): spans}, aspects, None, 0, [], themes)
 
 
 def visit(page, server):
     page.goto(server.address)
     expect(page.locator("#text")).to_be_visible(timeout=60_000)
+    settle(page)
+
+
+def hold_saves(page):
+    """Keeps each save with the server until the function that is returned is called."""
+    saves = []
+    page.route(
+        "**/api/reviews/*",
+        lambda route: saves.append(route) if route.request.method == "PUT" else route.fallback(),
+    )
+
+    def release():
+        while not saves:
+            page.wait_for_timeout(20)
+        saves.pop().fallback()
+
+    return release
 
 
 def drag_over(page, words):
@@ -253,3 +274,336 @@ def test_the_twentieth_review_is_called_enough(page, serve, labels):
     expect(page.locator("#enough")).to_be_visible()
     press(page, "1 Enter")
     expect(page.locator("#enough")).to_be_hidden()
+
+
+@pytest.mark.parametrize("twice", ["Enter", "s", "#confirm", "#skip"])
+def test_a_double_press_moves_on_once(page, serve, twice):
+    server = serve("Good soup", "Slow waiter", "Fine wine")
+    visit(page, server)
+    # The page's clock stands still, so that a busy machine cannot pull the two presses apart.
+    page.evaluate("""() => {
+        performance.now = () => 0;
+        Object.defineProperty(Event.prototype, "timeStamp", { get: () => window.clock ?? 100 });
+    }""")
+
+    def passed_after_pressing(times):
+        for _ in range(times):
+            (page.click if twice.startswith("#") else page.keyboard.press)(twice)
+        settle(page)
+        return len(server.session.saved()) + len(server.session.skipped())
+
+    assert passed_after_pressing(2) == 1
+    assert passed_after_pressing(1) == 1
+    page.evaluate("window.clock = 600")
+    assert passed_after_pressing(1) == 2
+
+
+def test_keys_during_a_save_reach_the_next_review(page, serve, labels):
+    visit(page, serve("Good soup, fine wine", "Slow waiter, warm beer"))
+    release = hold_saves(page)
+    for key in ["1", "Enter", "Enter", "2", "n", "a", *"drinx", "Backspace", *"ks", "Enter", "Enter", "p"]:
+        page.keyboard.press(key)
+    release()
+    settle(page)
+    assert len(records(labels)) == 1
+    page.keyboard.press("Enter")
+    release()
+    settle(page)
+    assert [span[1:] for span in marked(records(labels)[1])] == [
+        ("service", "negative"),
+        ("drinks", "positive"),
+    ]
+
+
+@pytest.mark.parametrize("leaving", ["s", "b", "l"])
+def test_a_correction_is_saved_on_moving_away_from_it(page, serve, labels, leaving):
+    visit(page, serve("Good soup", "Slow waiter", "Fine wine"))
+    press(page, f"1 Enter 1 Enter b 2 {leaving}")
+    expect(page.locator("#status")).to_contain_text("Saved your correction")
+    assert [marked(record)[0][1] for record in records(labels)] == ["food", "service"]
+    press(page, "z")
+    assert [marked(record)[0][1] for record in records(labels)] == ["food", "food"]
+
+
+def test_marks_in_hand_outlive_a_restart(new_page, problems, serve, labels):
+    texts = ["🍣 Great sushi, rude staff. A view", "🍣 Great ramen, slow staff. A bar"]
+    server, page = serve(*texts), new_page()
+    visit(page, server)
+    press(page, "s 1 p")
+    text = page.text_content("#text")
+    while not server.session.bookmark.read().drafts or "positive" not in str(server.session.bookmark.read()):
+        page.wait_for_timeout(20)
+    server.stop()
+
+    # What the server got is there for any browser, on any port.
+    server, page = serve(*texts), new_page()
+    visit(page, server)
+    expect(page.locator("#text")).to_have_text(text)
+    expect(page.locator("#text mark")).to_have_count(1)
+    server.stop()
+
+    # What was marked while it was away comes from this browser.
+    press(page, "ArrowRight 2 n")
+    visit(page := page.context.new_page(), serve(*texts, port=server.port))
+    press(page, "Enter")
+    [record] = records(labels)
+    assert marked(record) == [(text[:13], "food", "positive"), (text[15:25], "service", "negative")]
+    page.context.browser.contexts[0].close()
+    page.context.close()
+    problems[:] = [problem for problem in problems if "net::ERR_" not in problem]
+
+
+def test_an_undone_skip_is_not_skipped(page, serve):
+    visit(page, serve("Good soup", "Slow waiter"))
+    first = page.text_content("#text")
+    press(page, "s z")
+    page.reload()
+    expect(page.locator("#text")).to_have_text(first)
+
+
+def test_resizing_a_span_never_loses_its_neighbour(page, serve, labels):
+    visit(page, serve("Great sushi, very rude staff, cold soup, warm beer"))
+    press(page, "1 p 2 n 1 n 1 o")
+    marks, before = page.locator("#text mark"), ["Great sushi", "very rude staff", "cold soup", "warm beer"]
+    press(page, "ArrowUp ArrowUp ArrowUp Shift+ArrowDown")
+    expect(page.locator("#notice")).to_contain_text("in the way")
+    expect(marks).to_have_text(before)
+    press(page, "Shift+ArrowRight Shift+ArrowRight Shift+ArrowRight")
+    expect(marks).to_have_text(["Great sushi, very rude", "staff", *before[2:]])
+    press(page, "Shift+ArrowUp ArrowDown , , , ,")
+    expect(marks).to_have_text(["Great", "sushi, very rude staff", *before[2:]])
+    press(page, ". ArrowDown Shift+ArrowDown")
+    expect(marks).to_have_text([*before[:2], "cold soup, warm beer"])
+    press(page, "Shift+ArrowUp Enter")
+    sentiments = ["positive", "negative", "negative", "neutral"]
+    assert [span[::2] for span in marked(records(labels)[0])] == list(zip(before, sentiments, strict=True))
+
+
+def test_suggestions_follow_a_rename_and_are_renewed_on_request(page, serve, labels):
+    learner = fixed_learner(suggesting(SUSHI, [Span(0, 11, "food"), Span(13, 23, "food")]))
+    visit(page, serve(SUSHI, learner=learner))
+    press(page, "r Tab")
+    answer(page, "meal")
+    labelled = "#text mark[data-label*='meal']"
+    expect(page.locator(labelled)).to_have_count(2)
+    page.reload()
+    expect(page.locator(labelled)).to_have_count(2)
+    settle(page)
+    press(page, "g")
+    expect(page.locator("#status")).to_have_text("The model suggests nothing new")
+
+    press(page, "p")
+    learner.advice = suggesting(SUSHI, [Span(0, 11, "service"), Span(13, 23, "service", "negative")])
+    expect(page.locator("#fill")).to_be_visible(timeout=60_000)
+    press(page, "g")
+    expect(page.locator("#fill")).to_be_hidden()
+    press(page, "Enter")
+    assert [span[1:] for span in marked(records(labels)[0])] == [
+        ("meal", "positive"),
+        ("service", "negative"),
+    ]
+
+
+def test_an_aspect_keeps_its_key_and_colour_and_a_shorter_name_can_be_added(page, serve, labels):
+    visit(page, serve("Long list, sour glass, short list, rude staff"))
+    for name in ("wine list", "wine"):
+        press(page, "a")
+        answer(page, name)
+        press(page, "ArrowRight")
+    press(page, "a")
+    answer(page, "wine l", "")
+    press(page, "r")
+    page.select_option("#rename-dialog select", "food")
+    page.get_by_role("button", name="Remove this aspect").click()
+    settle(page)
+    page.reload()
+    expect(page.locator("#aspects button")).to_have_text(["2service", "3wine list", "4wine"])
+    expect(page.locator("#text mark.c2")).to_have_text(["Long list", "short list"])
+    settle(page)
+    press(page, "1 ArrowRight ArrowRight ArrowRight 2 Enter")
+    assert [span[1] for span in marked(records(labels)[0])] == ["wine list", "wine", "wine list", "service"]
+
+
+def test_stars_and_faces_can_be_marked(page, serve, labels):
+    cases = {
+        "Good soup ★★★☆☆": ("1", "Good soup ★★★☆☆"),
+        "Cold soup :(": ("1", "Cold soup :("),
+        "Cold soup :-( Fine wine": ("1", "Cold soup :-("),
+        "Cold soup. ★☆☆☆☆": ("Shift+ArrowLeft 1 Shift+ArrowRight . .", "★☆☆☆☆"),
+        "Cold soup?!?": ("1 Shift+ArrowRight", "Cold soup?!?"),
+        ":(": ("1", ":("),
+    }
+    visit(page, serve(*cases, sample=len(cases)))
+    for _ in cases:
+        keys, wanted = cases[page.text_content("#text")]
+        press(page, f"{keys} Enter")
+        assert marked(records(labels)[-1]) == [(wanted, "food", None)]
+
+
+def test_a_label_stands_where_its_words_end(page, serve):
+    cases = {
+        "الطعام لذيذ جدا. الخدمة بطيئة": ["left", "left"],
+        "iPhone ممتاز وسريع جدا. الخدمة بطيئة": ["left", "left"],
+        "האוכל היה טעים מאוד. Slow staff": ["left", "right"],
+        "The soup was very good indeed. الخدمة بطيئة": ["right", "left"],
+    }
+    room = """(mark) => {
+        const words = new Range();
+        words.selectNodeContents(mark.firstChild);
+        const [inner, outer] = [words, mark].map((each) => each.getBoundingClientRect());
+        return [inner.left - outer.left, outer.right - inner.right];
+    }"""
+    visit(page, serve(*cases))
+    for _ in cases:
+        press(page, "1 p 2 n")
+        rooms = [mark.evaluate(room) for mark in page.locator("#text mark").all()]
+        assert all(min(room) < 5 and 20 < max(room) < 100 for room in rooms)
+        assert ["left" if left > right else "right" for left, right in rooms] == cases[
+            page.text_content("#text")
+        ]
+        press(page, "Enter")
+
+
+def test_typing_through_an_input_method(page, serve, labels, tmp_path):
+    visit(page, serve("服务太慢了，价格也贵", learner=fixed_learner()))
+    browser = page.context.new_cdp_session(page)
+
+    def key(code, name="Process"):
+        for kind in ("rawKeyDown", "keyUp"):
+            browser.send(
+                "Input.dispatchKeyEvent",
+                {"type": kind, "key": name, "code": code, "windowsVirtualKeyCode": 229},
+            )
+
+    def compose(letters, result):
+        for count, letter in enumerate(letters, 1):
+            key(f"Key{letter.upper()}")
+            browser.send(
+                "Input.imeSetComposition",
+                {"text": letters[:count], "selectionStart": count, "selectionEnd": count},
+            )
+        # These choose among the candidates, and are not meant for the page.
+        for code, name in [("Digit1", "1"), ("Escape", "Escape"), ("Enter", "Enter")]:
+            key(code, name)
+        browser.send("Input.insertText", {"text": result})
+
+    key("KeyA")
+    compose("fuwu", "服务")
+    expect(page.locator("#pick-dialog input")).to_have_value("服务")
+    press(page, "Enter")
+    key("KeyN")
+    key("KeyT")
+    compose("man", "慢，")
+    compose("taidu", "态度")
+    expect(page.locator("#steer-words")).to_be_focused()
+    assert not labels.exists()
+    page.select_option("#steer-aspect", "服务")
+    press(page, "Enter 1 Enter")
+    assert read_aspects(tmp_path / "aspects.toml").aspects["服务"] == ["慢", "态度"]
+    assert marked(records(labels)[0]) == [("服务太慢了", "服务", "negative"), ("价格也贵", "food", None)]
+
+
+def test_a_language_models_labels_are_suggestions_until_they_are_confirmed(page, serve, labels):
+    text = "Add a timer, slow app"
+    spans = [{"start": 0, "end": 11, "aspect": "features"}, {"start": 13, "end": 21, "aspect": "speed"}]
+    taught = {"id": "t", "text": text, "spans": spans, "labelled_by": "model", "chosen_by": "model"}
+    labels.write_text(json.dumps(taught) + "\n")
+    visit(page, serve(SUSHI, learner=fixed_learner()))
+    expect(page.locator("#count")).to_contain_text("0 of")
+    expect(page.locator("#review-state")).to_contain_text("2 suggestions from a language model")
+    press(page, "q Enter")
+    corrected = [spans[0] | {"request": True}, spans[1]]
+    assert records(labels) == [{"id": "t", "text": text, "spans": corrected, "chosen_by": "model"}]
+    press(page, "z")
+    assert records(labels) == [taught]
+
+
+def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_path):
+    food = {"name": "food", "discovered": False, "share": 0.5, "words": [], "suggested_seeds": ["ramen"]}
+    theme = {"name": "long wait", "aspect": "service", "general": False, "kind": "complaint"}
+    theme |= {"phrases": ["long wait", "an hour"], "share": 0.04, "complaint_share": 0.03}
+    themes = [theme, theme | {"name": "great place", "general": True}]
+    visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [food], themes))))
+    page.get_by_role("button", name="Add the seed ramen").click()
+    page.click("#themes summary")
+    expect(page.locator("#theme-list li")).to_have_count(1)
+    page.get_by_role("button", name="Make an aspect of long wait").click()
+    settle(page)
+    answer(page, "waiting")
+    wanted = {"food": ["ramen"], "service": [], "waiting": ["long wait", "an hour"]}
+    assert read_aspects(tmp_path / "aspects.toml").aspects == wanted
+
+
+def test_a_sample_is_ticked_and_extended(page, serve, labels):
+    server = serve(*(f"Visit {number}" for number in range(300)), sample=3)
+    server.session.model_aspects = ["price", "food"]
+    visit(page, server)
+    press(page, "1 n 2 p n 3 o x Enter 2 Enter")
+    read(page)
+    press(page, "Enter")
+    first, second, third = records(labels)
+    assert (first["review_labels"], first["mixed"]) == ({"price": "negative", "food": None}, ["food"])
+    assert (first["spans"], first["unscored"]) == ([], [[0, len(first["text"])]])
+    assert (second["review_labels"], "mixed" in second) == ({"food": None}, False)
+    assert third.keys() == {"id", "text", "spans"}
+    # 1 − √((1/103 − 1/300) / (1/3 − 1/300))
+    expect(page.locator("#narrower")).to_contain_text("100 more would make the report's intervals about 86%")
+    press(page, "m")
+    expect(page.locator("#count")).to_have_text("3 of 103 reviews")
+
+    press(page, "b b b")
+    expect(page.locator("#aspects .tick")).to_have_text(["−", "+ −", ""])
+    press(page, "c w 1 Enter")
+    assert records(labels)[0].keys() == {"id", "text", "spans"}
+
+
+def test_a_theme_is_checked_by_yes_or_no(page, serve, labels):
+    def extract(reviews):
+        return [[Span(6, 10, "service", "negative", text="wait", theme="<b>long wait")] for _ in reviews]
+
+    server = serve(SUSHI)
+    reviews = [Review(str(number), f"Oh, a wait of {number}") for number in range(12)]
+    server.session.spot_checks = SpotChecks(SimpleNamespace(extract=extract), reviews, labels)
+    visit(page, server)
+    check = page.get_by_role("button", name="Check <b>long wait")
+    check.click()
+    expect(page.locator(".context")).to_have_text("Oh, a wait of 0")
+    press(page, "y y b n n y y y y y y y")
+    expect(page.locator("#check-count")).to_have_text("8 of 10 fitted")
+    press(page, "Enter")
+    expect(page.locator("#spot-themes")).to_contain_text("8 of 10 fitted")
+    answers = read_theme_checks(theme_checks_path(labels))
+    assert [each.id for each in answers if not each.fits] == ["1", "2"]
+    assert not labels.exists()
+    check.click()
+    expect(page.locator(".context")).to_have_text("Oh, a wait of 10")
+
+
+def test_the_main_path_in_firefox(serve, firefox, labels):
+    def press(keys):
+        firefox.press(keys)
+        firefox.wait('document.body.ariaBusy === "false"')
+
+    text = "🍣 Great sushi, rude staff. The view is lovely ★★★★☆"
+    server = serve(text, learner=fixed_learner(suggesting(text, [Span(0, 13, "food")])))
+    firefox.goto(server.address)
+    firefox.wait('document.querySelector("#text mark.suggested") && document.body.ariaBusy === "false"')
+    press("p 2 n . a")
+    firefox.type("view")
+    press("Enter")
+    firefox.goto(server.address)
+    firefox.wait('document.querySelectorAll("#text mark").length === 3 && document.body.ariaBusy === "false"')
+    press("Enter")
+    wanted = [("🍣 Great sushi", "food", "positive"), ("rude staff", "service", "negative")]
+    assert marked(records(labels)[0]) == [*wanted, ("view is lovely ★★★★☆", "view", None)]
+
+    press("b")
+    x, y = firefox.evaluate(
+        "(({ x, y }) => [x, y + 12])(document.querySelector('.c1').getBoundingClientRect())"
+    )
+    firefox.drag((x + 6, y), (x + 24, y))
+    firefox.click("[data-id='food']")
+    firefox.click("#confirm")
+    firefox.wait('document.body.ariaBusy === "false"')
+    assert marked(records(labels)[0])[1:3] == [("rude", "food", None), ("staff", "service", "negative")]
+    assert firefox.texts("#finished-title") == ["No reviews are left"]

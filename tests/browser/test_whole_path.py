@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from aspectra.formats.aspects import read_aspects
 from tests.annotate.helpers import marked, records, serving
-from tests.browser.keyboard import answer, press
+from tests.browser.keyboard import answer, press, read
 
 # A cold machine compiles the kernels during the first refit.
 REFIT_MS = 300_000
@@ -30,6 +30,7 @@ def test_from_annotation_to_a_filtered_report(page, run, tmp_path, demo_reviews,
         expect(page.locator("#text mark")).to_have_count(0)
 
         for _ in range(10):
+            read(page)
             press(page, "s")
             if suggested := page.locator("#text mark.suggested").all_text_contents():
                 break
@@ -40,6 +41,7 @@ def test_from_annotation_to_a_filtered_report(page, run, tmp_path, demo_reviews,
         page.goto("about:blank")
     assert records(labels)[:20] == before
     assert [words for words, _, _ in marked(records(labels)[20])] == suggested
+    assert records(labels)[20]["chosen_by"] == "model"
     assert "confidence" not in records(labels)[20]["spans"][0]
 
     with serving(demo_reviews, "--annotations", labels) as server:

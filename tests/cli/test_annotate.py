@@ -5,7 +5,10 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from aspectra.pipeline.model import FittedModel
 from tests.annotate.helpers import serving, write_reviews
+
+ANSWER = {"theme": "long wait", "text": "an hour", "id": "1", "fits": True}
 
 
 @pytest.fixture
@@ -94,3 +97,25 @@ def test_blind_coders_get_the_same_sample_and_no_model(folder):
     first = shown(texts, "first", 1)
     assert len(first) == 3
     assert first == shown(texts[::-1], "second", 1) != shown(texts, "third", 2)
+
+
+def test_a_model_to_check_gives_its_aspects_and_a_restart_keeps_the_port(folder, demo_model):
+    flags = ["reviews.jsonl", "--annotations", "checked.jsonl", "--blind", "--sample", 1]
+    (folder / "checked.jsonl").write_text('{"text": "From elsewhere", "spans": []}\n')
+    with serving(*flags, "--model", demo_model) as server:
+        state = httpx.get(server.address.replace("?", "api/state?"), trust_env=False, timeout=60).json()
+        server.process.send_signal(signal.SIGINT)
+        _, errors = server.process.communicate(timeout=60)
+    assert [each["name"] for each in state["aspects"]] == [
+        each.name for each in FittedModel.load(demo_model).aspects
+    ]
+    assert (state["checking"], state["model"]) == (True, None)
+    assert "1 review from outside this sample" in errors
+    assert errors.splitlines()[-1].endswith("reviews.jsonl --checked checked.jsonl -o report.html")
+
+    with serving(*flags) as again:
+        refusal = httpx.post(
+            again.address.replace("?", "api/spot-checks?"), json=ANSWER, trust_env=False, timeout=60
+        )
+    assert urlsplit(again.address).port == urlsplit(server.address).port
+    assert refusal.text.endswith("Start again with --model.")

@@ -1,15 +1,85 @@
-"""Refits in a process of their own, so that neither their work nor their failure ever holds up the page."""
+"""Refits, in a process of their own so that neither their work nor their failure ever holds up the page."""
 
 import multiprocessing
 import signal
 import sys
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
 
-from aspectra.annotate.advice import Advice, Lesson
-from aspectra.errors import AspectraError
+from aspectra.annotate.sample import review_key
+from aspectra.errors import AspectraError, AspectraWarning
+from aspectra.records import Annotation, Guidance, Review, Span
+from aspectra.settings import Settings
+
+# The text that a refit reads. This much takes a few seconds, whatever the size of the corpus.
+FIT_CHARS = 1_500_000
+# Reviews ranked by each refit: more than anyone annotates or skips before the next one ends.
+RANKED = 50
+
+
+class Lesson(NamedTuple):
+    """Everything that the user has told the model, and the `taught` labels that they have yet to correct."""
+
+    annotations: Sequence[Annotation]
+    guidance: Guidance
+    taught: Sequence[Annotation] = ()
+
+
+class Advice(NamedTuple):
+    """What the page needs of a refit. `order` and `spans` go by review key; the rest is from `describe`."""
+
+    order: list[str]
+    spans: dict[str, list[Span]]
+    aspects: list[dict[str, Any]]
+    estimate: dict[str, Any] | None
+    annotated: int
+    warnings: list[str]
+    themes: Sequence[dict[str, Any]] = ()
+
+
+def advise(pool: Mapping[str, Review], lesson: Lesson, seed: int, threads: int | None) -> Advice:
+    # Imported here so that only the fitting process pays for them, and the page opens at once.
+    from aspectra.annotate.selection import rank
+    from aspectra.pipeline.fit import fit
+
+    annotated = [annotation.text for annotation in lesson.annotations]
+    taught = {review_key(each.text): Review(each.id, each.text) for each in lesson.taught}
+    reviews = _within_budget(taught | dict(pool), set(map(review_key, annotated)))
+    annotations = [*lesson.annotations, *lesson.taught]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", AspectraWarning)
+        model = fit(reviews.values(), annotations, lesson.guidance, Settings(seed=seed), threads=threads)
+    # A review that is labelled already is quicker to correct than another is to mark, so those come first.
+    keys = [key for key in reviews if key in taught or not taught]
+    best = rank(model, [reviews[key].text for key in keys], annotated, RANKED)
+    described = model.describe()
+    return Advice(
+        order=[keys[index] for index in best],
+        spans={
+            key: [span for span in found if not span.discovered]
+            for key, found in zip(reviews, model.extract(reviews.values()), strict=True)
+        },
+        aspects=described["aspects"],
+        estimate=model.model.estimate,
+        annotated=len(lesson.annotations),
+        warnings=list(
+            dict.fromkeys(str(item.message) for item in caught if item.category is AspectraWarning)
+        ),
+        themes=described.get("themes", ()),
+    )
+
+
+def _within_budget(pool: Mapping[str, Review], annotated: set[str]) -> dict[str, Review]:
+    reviews, room = {}, FIT_CHARS
+    for key, review in pool.items():
+        if key not in annotated and len(review.text) <= room:
+            reviews[key] = review
+            room -= len(review.text)
+    return reviews
 
 
 class Learner:

@@ -1,10 +1,42 @@
-"""A bounded random sample of a stream of reviews."""
+"""Bounded random samples of a stream of reviews.
+
+A review's place in one comes from a hash of its text and the seed. So coders get the same reviews however
+their copies of the file are sorted, and a larger sample starts with the smaller one.
+"""
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from aspectra.records import Review
+
+# By how many rows a sample grows when the user asks for more.
+MORE = 100
+
+
+class Row(NamedTuple):
+    key: str
+    review: Review
+
+
+@dataclass
+class Sample:
+    """The first `size` rows of `drawn`, out of the export's `total`. The others are there to extend it."""
+
+    drawn: list[Row]
+    size: int
+    total: int
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.drawn[: self.size]
+
+    @property
+    def more(self) -> int:
+        return min(MORE, len(self.drawn) - self.size)
 
 
 def review_key(text: str) -> str:
@@ -14,16 +46,31 @@ def review_key(text: str) -> str:
 
 
 def draw(reviews: Iterable[Review], size: int, seed: int) -> dict[str, Review]:
-    """Up to `size` distinct reviews that have words, by key, in random order.
+    """To learn from: up to `size` distinct reviews that have words, by key, in random order."""
+    rows = (Row(review_key(each.text), each) for each in reviews if any(map(str.isalnum, each.text)))
+    return dict(_first(((f"{seed} {row.key}", row) for row in rows), size))
 
-    A review's place comes from a hash of its text and the seed. So coders get the same reviews however
-    their copies of the file are sorted, and a larger sample starts with the smaller one.
-    """
-    kept: dict[bytes, tuple[str, Review]] = {}
-    for review in reviews:
-        if any(map(str.isalnum, review.text)):
+
+def draw_sample(reviews: Iterable[Review], size: int, spare: int, seed: int) -> Sample:
+    """To count from: a simple random sample of rows, where repeated and blank ones have their chance."""
+    copies: Counter[int] = Counter()
+
+    def tickets() -> Iterator[tuple[str, Row]]:
+        for review in reviews:
             key = review_key(review.text)
-            kept.setdefault(hashlib.sha256(f"{seed} {key}".encode()).digest(), (key, review))
-            if len(kept) > 2 * size:
-                kept = {place: kept[place] for place in sorted(kept)[:size]}
-    return dict(kept[place] for place in sorted(kept)[:size])
+            # There is a count for every text of the export, and a number takes half the room of a key.
+            copies[short := int(key[:15], 16)] += 1
+            yield f"{seed} {key}" + (f" {copies[short]}" if copies[short] > 1 else ""), Row(key, review)
+
+    drawn = _first(tickets(), size + spare)
+    return Sample(drawn, min(size, len(drawn)), copies.total())
+
+
+def _first(tickets: Iterable[tuple[str, Row]], size: int) -> list[Row]:
+    """The rows whose tickets have the lowest hashes, in that order. Equal tickets count once."""
+    kept: dict[bytes, Row] = {}
+    for ticket, row in tickets:
+        kept.setdefault(hashlib.sha256(ticket.encode()).digest(), row)
+        if len(kept) > 2 * size:
+            kept = {place: kept[place] for place in sorted(kept)[:size]}
+    return [kept[place] for place in sorted(kept)[:size]]

@@ -3,23 +3,25 @@
 import secrets
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import uvicorn
 
-from aspectra.annotate.advice import advise
 from aspectra.annotate.app import create_app
-from aspectra.annotate.learner import Learner
-from aspectra.annotate.sample import draw
+from aspectra.annotate.bookmark import Bookmark
+from aspectra.annotate.learner import Learner, advise
+from aspectra.annotate.sample import draw, draw_sample, review_key
 from aspectra.annotate.session import Session
-from aspectra.annotate.sharing import locked
+from aspectra.annotate.spot_checks import SpotChecks
 from aspectra.annotate.steering import Steering
-from aspectra.annotate.store import Store
-from aspectra.errors import AspectraError
-from aspectra.records import Review
+from aspectra.annotate.store import Store, locked
+from aspectra.errors import AspectraError, warn
+from aspectra.formats.annotations import read_annotations
+from aspectra.records import Annotation, Review
+from aspectra.wording import counted
 
 # Reviews to choose from and to refit on, besides those that are annotated already.
 POOL = 4000
@@ -33,17 +35,21 @@ class Options:
     sample: int | None = None
     seed: int = 0
     threads: int | None = None
+    model: Path | None = None
+    suggestions: Path | None = None
 
 
 def check_files(options: Options, inputs: Sequence[Path]) -> None:
     """Refuse now whatever would make the first confirmation fail, or overwrite something else."""
+    if options.blind and options.suggestions:
+        raise AspectraError("`blind` shows no suggestions. Leave out either it or `suggestions`.")
     for path, flag, suffix in (
         (options.annotations, "annotations", ".jsonl"),
         (options.aspects, "aspects", ".toml"),
     ):
         if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
             raise AspectraError(
-                f"{path}: holds the reviews, and would be overwritten. Give --{flag} another name."
+                f"{path}: holds the reviews, and would be overwritten. Give `{flag}` another name."
             )
         if path.is_dir() or path.suffix.lower() != suffix:
             hint = (
@@ -52,57 +58,104 @@ def check_files(options: Options, inputs: Sequence[Path]) -> None:
                 else ""
             )
             raise AspectraError(
-                f"{path}: --{flag} needs a {suffix} file, which the page will write to.{hint}"
+                f"{path}: `{flag}` needs a {suffix} file, which the page will write to.{hint}"
             )
         if not path.parent.is_dir():
             raise AspectraError(
-                f"{path}: its folder does not exist. Create it, or give --{flag} another place."
+                f"{path}: its folder does not exist. Create it, or give `{flag}` another place."
             )
     try:
         with locked(options.annotations):
             pass
     except OSError as error:
         raise AspectraError(
-            f"{options.annotations}: cannot be written: {error.strerror}. Give --annotations another place."
+            f"{options.annotations}: cannot be written: {error.strerror}. Give `annotations` another place."
         ) from None
 
 
 @contextmanager
 def open_session(reviews: Iterable[Review], options: Options) -> Iterator[Session]:
-    # Both are read first, so that a broken file is named before a long wait for the reviews.
+    # These are read first, so that a broken file is named before a long wait for the reviews.
     store, steering = Store(options.annotations), Steering(options.aspects)
-    size = max(options.sample or 0, POOL + len(store.entries()))
+    size = POOL + len(store.entries())
     steering.guidance()
-    pool = draw(reviews, size, options.seed)
+    suggestions = _suggestions(options.suggestions) if options.suggestions else {}
+    model = None
+    if options.model:
+        from aspectra.pipeline.model import FittedModel  # slow to import, and the page should open at once
+
+        model = FittedModel.load(options.model)
+
+    sample = draw_sample(reviews, options.sample, size, options.seed) if options.sample else None
+    if sample:
+        pool: dict[str, Review] = {}
+        for key, review in sample.drawn:
+            if review.text.strip():
+                pool.setdefault(key, review)
+    else:
+        pool = draw(reviews, size, options.seed)
     if not pool:
-        raise AspectraError("No review has any words. Check the file, or name its text with --text-column.")
-    if options.blind:
-        yield Session(pool, store, steering, options.sample, None)
-        return
-    learner = Learner(partial(advise, pool, seed=options.seed, threads=options.threads))
-    try:
-        session = Session(pool, store, steering, options.sample, learner)
-        session.learn()
+        raise AspectraError("No review has any words. Check the file, or name its text with `text_columns`.")
+
+    session = Session(pool, store, steering, sample, suggestions=suggestions)
+    _warn_of_sample(session, options)
+    with ExitStack() as stack:
+        if model:
+            session.model_aspects = [aspect.name for aspect in model.aspects]
+        if model and model.theme_names:
+            # From the far end, so that the model's spans give away nothing of the sample.
+            rows = [row.review for row in reversed(sample.drawn)] if sample else list(pool.values())
+            session.spot_checks = stack.enter_context(closing(SpotChecks(model, rows, store.path)))
+        if not options.blind:
+            learner = Learner(partial(advise, pool, seed=options.seed, threads=options.threads))
+            session.learner = stack.enter_context(closing(learner))
+            session.learn()
         yield session
-    finally:
-        learner.close()
 
 
-def listen(port: int) -> socket.socket:
-    """A socket on loopback. Port 0 is any free one."""
+def _suggestions(path: Path) -> dict[str, Annotation]:
+    """Whoever made these labels, this user has not confirmed them, so they weigh as a model's."""
+    return {review_key(each.text): replace(each, labelled_by="model") for each in read_annotations(path)}
+
+
+def _warn_of_sample(session: Session, options: Options) -> None:
+    if session.sample is None or options.sample is None:
+        return
+    if session.sample.total < options.sample:
+        shown = len(session.queue())
+        warn(f"`sample={options.sample}`: there are only {shown} different reviews, so all are shown.")
+    keys = {entry.key for entry in (*session.store.entries(), *session.store.taught())}
+    if others := keys - {row.key for row in session.sample.rows}:
+        warn(
+            f"{options.annotations} holds {counted(len(others), 'review')} from outside this sample. "
+            "To check a model's counts, give `annotations` a file of its own, and keep to one `seed`."
+        )
+
+
+def listen(port: int, bookmark: Bookmark | None = None) -> socket.socket:
+    """A socket on loopback. Port 0 is the one of last time if that is free, or else any free one.
+
+    A browser keeps what it could not send under the page's port, so only that port gets it back.
+    """
+    if not port and bookmark:
+        with suppress(OSError, OverflowError):
+            return socket.create_server(("127.0.0.1", bookmark.read().port))
     try:
         return socket.create_server(("127.0.0.1", port))
     except OSError:
         raise AspectraError(
-            f"--port {port}: is in use or not allowed. Choose another, or leave it out."
+            f"`port={port}`: is in use or not allowed. Choose another, or leave it out."
         ) from None
 
 
-def serve(session: Session, listener: socket.socket, announce: Callable[[str], None]) -> None:
+def serve(
+    session: Session, listener: socket.socket, announce: Callable[[str], None], wording: Callable[[str], str]
+) -> None:
     """Answer until interrupted. `announce` gets the page's address, which works from that moment."""
-    token = secrets.token_urlsafe(24)
-    config = uvicorn.Config(
-        create_app(session, token), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2
-    )
-    announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
+    token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+    with session.bookmark.change() as place:
+        place.port = port
+    app = create_app(session, token, wording)
+    config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+    announce(f"http://127.0.0.1:{port}/?token={token}")
     uvicorn.Server(config).run(sockets=[listener])

@@ -1,17 +1,18 @@
 """The changes that the page makes to the aspects file. Each one leaves the rest of the file alone."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from aspectra.annotate.sharing import Watched, locked
+from aspectra.annotate.store import Watched, locked
 from aspectra.errors import AspectraError
 from aspectra.formats.aspects import read_aspects, tidy, write_aspects
 from aspectra.records import Guidance, aspect_key
 
 LinkKind = Literal["must_link", "cannot_link"]
-Seeds = dict[str, list[str]]
+Words = Mapping[str, Sequence[str]]
+T = TypeVar("T")
 
 
 def spelling(name: str, known: Iterable[str]) -> str:
@@ -27,66 +28,70 @@ class Steering:
     def guidance(self) -> Guidance:
         return self._file.read()
 
-    def add_seeds(self, aspect: str, words: Sequence[str], after: Sequence[str]) -> None:
-        """Add words to an aspect. A new one is listed `after` the others, so that they keep their keys."""
+    def add_seeds(self, aspect: str, words: Sequence[str]) -> None:
+        """Add words to an aspect, which may be new. They leave its list under `[not]`."""
 
-        def change(seeds: Seeds) -> None:
-            for name in [*after, aspect]:
-                seeds.setdefault(spelling(name, seeds), [])
-            name = spelling(aspect, seeds)
-            seeds[name] = tidy([*seeds[name], *words])
+        def change(old: Guidance) -> Guidance:
+            name = spelling(aspect, old.aspects)
+            seeds = {**old.aspects, name: tidy([*old.aspects.get(name, ()), *words])}
+            return replace(old, aspects=seeds, excluded=_taken_out(old.excluded, name, words))
 
-        self._change_aspects(change)
+        self._change(change)
 
-    def remove_seed(self, aspect: str, word: str) -> None:
-        def change(seeds: Seeds) -> None:
-            if word in seeds.get(aspect, ()):
-                seeds[aspect].remove(word)
+    def remove_seeds(self, aspect: str, words: Sequence[str]) -> None:
+        self._change(lambda old: replace(old, aspects=_taken_out(old.aspects, aspect, words)))
 
-        self._change_aspects(change)
+    def rename(self, aspect: str, new: str | None) -> None:
+        """Move all that is said of an aspect to another name, which may have its own. None removes it."""
 
-    def remove_aspect(self, aspect: str) -> None:
-        self._change_aspects(lambda seeds: seeds.pop(aspect, None))
+        def moved(table: Mapping[str, T], join: Callable[[T, T], T]) -> dict[str, T]:
+            old = spelling(aspect, table)
+            if old not in table:
+                return dict(table)
+            others = {name: value for name, value in table.items() if name != old}
+            if new is None:
+                return others
+            if (target := spelling(new, others)) in others:
+                return others | {target: join(others[target], table[old])}
+            return {new if name == old else name: value for name, value in table.items()}
 
-    def rename(self, old: str, new: str) -> None:
-        """Move an aspect's seeds to another name, which may have its own."""
+        def both(words: Sequence[str], more: Sequence[str]) -> Sequence[str]:
+            return tidy([*words, *more])
 
-        def change(seeds: Seeds) -> None:
-            before = dict(seeds)
-            seeds.clear()
-            for name, words in before.items():
-                if name != old:
-                    seeds[name] = tidy([*words, *before.get(old, [])]) if name == new else words
-                elif new not in before or new == old:
-                    seeds[new] = words
+        def change(old: Guidance) -> Guidance:
+            seeds, excluded = moved(old.aspects, both), moved(old.excluded, both)
+            if new:
+                # One half of a merged aspect may have ruled out the words of the other.
+                excluded = _taken_out(excluded, new, seeds.get(new, ()))
+            descriptions = moved(old.descriptions, lambda one, other: f"{one}; {other}")
+            return replace(old, aspects=seeds, excluded=excluded, descriptions=descriptions)
 
-        self._change_aspects(change)
+        self._change(change)
 
     def link(self, kind: LinkKind, words: Sequence[str]) -> None:
         group = tidy(words)
         if len(group) < 2:
             raise AspectraError("A link needs at least two different words. Separate them with commas.")
-        with locked(self.path):
-            guidance = self.guidance()
-            self._set_links(guidance, kind, [*_without(getattr(guidance, kind), group), group])
+        self._change(lambda old: _relinked(old, kind, group, [group]))
 
     def unlink(self, kind: LinkKind, words: Sequence[str]) -> None:
+        self._change(lambda old: _relinked(old, kind, words, []))
+
+    def _change(self, change: Callable[[Guidance], Guidance]) -> None:
         with locked(self.path):
-            guidance = self.guidance()
-            self._set_links(guidance, kind, _without(getattr(guidance, kind), words))
-
-    def _set_links(self, guidance: Guidance, kind: LinkKind, groups: list[Sequence[str]]) -> None:
-        changes: dict[str, Any] = {kind: groups}
-        write_aspects(replace(guidance, **changes), self.path)
-
-    def _change_aspects(self, change: Callable[[Seeds], object]) -> None:
-        with locked(self.path):
-            guidance = self.guidance()
-            seeds = {name: list(words) for name, words in guidance.aspects.items()}
-            change(seeds)
-            if seeds != guidance.aspects:
-                write_aspects(replace(guidance, aspects=seeds), self.path)
+            old = self.guidance()
+            if (new := change(old)) != old:
+                write_aspects(new, self.path)
 
 
-def _without(groups: Sequence[Sequence[str]], words: Sequence[str]) -> list[Sequence[str]]:
-    return [group for group in groups if set(group) != set(words)]
+def _taken_out(table: Words, aspect: str, words: Sequence[str]) -> dict[str, Sequence[str]]:
+    name = spelling(aspect, table)
+    return {
+        each: [word for word in listed if each != name or word not in words] for each, listed in table.items()
+    }
+
+
+def _relinked(old: Guidance, kind: LinkKind, without: Sequence[str], added: list[list[str]]) -> Guidance:
+    kept = [group for group in getattr(old, kind) if set(group) != set(without)]
+    changes: dict[str, Any] = {kind: kept + added}
+    return replace(old, **changes)

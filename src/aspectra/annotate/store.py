@@ -1,21 +1,126 @@
-"""The annotations file. It is the only copy: a change has happened once it is on disk, and not before."""
+"""The annotations file. It is the only copy: a change has happened once it is on disk, and not before.
+
+Another tab, another process or the user's editor may change it, or the files beside it, at any time.
+"""
 
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from aspectra.annotate.sample import review_key
-from aspectra.annotate.sharing import ConflictError, Watched, locked
+from filelock import FileLock, Timeout
+
+from aspectra.annotate.sample import Row, review_key
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import jsonl, validate
+from aspectra.formats.annotations.checks import aspects_of
 from aspectra.formats.decoding import read_text
 from aspectra.formats.files import atomic_write
 from aspectra.formats.parsing import parse_json
 from aspectra.records import Annotation, Span, aspect_key
+
+T = TypeVar("T")
+
+_LOCK_SECONDS = 10
+
+
+class ConflictError(AspectraError):
+    """A change was based on something that is no longer on disk."""
+
+
+def beside(path: Path, suffix: str) -> Path:
+    """A hidden file that belongs to `path`, the same under whichever link `path` is reached."""
+    real = path.resolve()
+    return real.with_name(f".{real.name}.{suffix}")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold this from reading a file until it is replaced. The system frees it if the process is killed."""
+    try:
+        with FileLock(beside(path, "lock"), timeout=_LOCK_SECONDS):
+            yield
+    except Timeout:
+        raise AspectraError(
+            f"{path}: another aspectra process holds it. Stop that one, or try again."
+        ) from None
+
+
+class Watched(Generic[T]):
+    """What a file holds now, parsed again only after its bytes have changed."""
+
+    def __init__(self, path: Path, parse: Callable[[Path], T], empty: T) -> None:
+        self._path, self._parse, self._empty = path, parse, empty
+        self._content, self._value = b"", empty
+
+    def read(self) -> T:
+        # Bytes, because two writes can fall within one tick of a file's timestamp.
+        content = self._path.read_bytes() if self._path.exists() else b""
+        if content != self._content:
+            self._value = self._parse(self._path) if content.strip() else self._empty
+            self._content = content
+        return self._value
+
+
+Ticks = dict[str, str | None]
+"""The aspects of a whole review, each with a sentiment, None, or "mixed" for both praise and complaint."""
+
+
+def ticks_of(annotation: Annotation) -> Ticks:
+    mixed = (annotation.extra or {}).get("mixed")
+    return {
+        aspect: "mixed" if isinstance(mixed, list) and aspect in mixed else sentiment
+        for aspect, sentiment in (annotation.review_labels or {}).items()
+    }
+
+
+def with_ticks(annotation: Annotation, ticks: Ticks) -> Annotation:
+    """`review_labels` has one sentiment an aspect, so a mixed one has none there and is listed apart."""
+    extra = dict(annotation.extra or {})
+    if "mixed" in ticks_of(annotation).values():
+        del extra["mixed"]
+    if mixed := [aspect for aspect, tick in ticks.items() if tick == "mixed"]:
+        extra["mixed"] = mixed
+    labels: dict[str, Any] = {aspect: None if tick == "mixed" else tick for aspect, tick in ticks.items()}
+    return replace(annotation, review_labels=labels or None, extra=extra or None)
+
+
+def relabelled(old: Annotation, spans: Sequence[Span], ticks: Ticks) -> Annotation:
+    """The record with other labels. A tick may be about any unmarked words, so those are left unscored."""
+    new = with_ticks(replace(old, spans=[_with_unknown_keys(span, old.spans) for span in spans]), ticks)
+    if list(old.unscored) == _left_to_ticks(old):
+        new.unscored = _left_to_ticks(new)
+    return new
+
+
+def _left_to_ticks(annotation: Annotation) -> list[tuple[int, int]]:
+    if not annotation.review_labels:
+        return []
+    ends = [
+        0,
+        *sorted(at for span in annotation.spans for at in (span.start, span.end)),
+        len(annotation.text),
+    ]
+    return [(start, end) for start, end in zip(ends[::2], ends[1::2], strict=True) if start < end]
+
+
+def renamed_ticks(ticks: Ticks, rename: Callable[[str], str | None]) -> Ticks:
+    """Where two aspects become one, their sentiments add up. An aspect that is renamed to None goes."""
+    joined: Ticks = {}
+    for aspect, tick in ticks.items():
+        if name := rename(aspect):
+            both = {tick, joined.get(name)}
+            if both >= {"positive", "negative"}:
+                both = {"mixed"}
+            joined[name] = next(
+                (each for each in ("mixed", "negative", "positive", "neutral") if each in both), None
+            )
+    return joined
 
 
 class Entry(NamedTuple):
@@ -31,7 +136,10 @@ class Entry(NamedTuple):
 
 
 class Store:
-    """Each change names the revision that it is based on, or `None` for a review that was not yet saved."""
+    """Each change names the revision that it is based on, or `None` for a review that no person has saved.
+
+    A change to a review reaches its copies: the other lines with the same text and the same labels.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -39,42 +147,78 @@ class Store:
         self._file: Watched[list[Entry]] = Watched(path, self._parse, [])
 
     def entries(self) -> list[Entry]:
-        return self._file.read()
+        """The lines with a person's labels."""
+        return [entry for entry in self._file.read() if not entry.annotation.labelled_by]
+
+    def taught(self) -> list[Entry]:
+        """The lines with a language model's labels."""
+        return [entry for entry in self._file.read() if entry.annotation.labelled_by]
 
     def find(self, key: str) -> Entry | None:
         return next((entry for entry in self.entries() if entry.key == key), None)
 
-    def put(self, annotation: Annotation, revision: str | None) -> None:
-        """Save a review's spans. What else its record holds already is kept."""
+    def put(self, annotation: Annotation, revision: str | None) -> list[Entry]:
+        """Save a review's labels. What else its record holds already is kept.
+
+        A language model's lines for the review make way, and are returned.
+        """
         key = review_key(annotation.text)
         with locked(self.path):
             old = self._unchanged(key, revision)
-            if old:
-                spans = [_with_unknown_keys(span, old.annotation.spans) for span in annotation.spans]
-                annotation = replace(old.annotation, spans=spans)
-            line = _line(jsonl.to_record(validate(annotation, f"Review {annotation.id}")))
-            lines = [line if entry is old else entry.line for entry in self.entries()]
-            self._write(lines if old else [*lines, line])
+            lines, replaced = [], []
+            for entry in self._file.read():
+                if entry.key == key and entry.annotation.labelled_by:
+                    replaced.append(entry)
+                elif old and _is_copy(entry, old):
+                    lines.append(
+                        _line_of(relabelled(entry.annotation, annotation.spans, ticks_of(annotation)))
+                    )
+                else:
+                    lines.append(entry.line)
+            self._write(lines if old else [*lines, _line_of(annotation)])
+        return replaced
 
-    def remove(self, key: str, revision: str | None) -> None:
+    def remove(self, key: str, revision: str | None, restoring: Sequence[Entry] = ()) -> None:
         with locked(self.path):
             if old := self._unchanged(key, revision):
-                self._write(entry.line for entry in self.entries() if entry is not old)
+                kept = (entry for entry in self._file.read() if not _is_copy(entry, old))
+                self._write(entry.line for entry in (*kept, *restoring))
+
+    def cover(self, rows: Sequence[Row]) -> None:
+        """Give each of these rows a line: a copy of its text's labels, or no labels if it is blank."""
+        with locked(self.path):
+            entries = self.entries()
+            spare = Counter(entry.key for entry in entries)
+            saved = {entry.key: entry.annotation for entry in reversed(entries)}
+            lines = []
+            for key, review in rows:
+                spare[key] -= 1
+                if spare[key] < 0 and (key in saved or not review.text.strip()):
+                    lines.append(
+                        _line_of(replace(saved.get(key) or Annotation("", review.text), id=review.id))
+                    )
+            if lines:
+                self._write([*(entry.line for entry in self._file.read()), *lines])
 
     def rename(self, old: str, new: str) -> None:
-        """Move every span of one aspect to another, which may exist already."""
+        """Move every label of one aspect to another, which may exist already."""
+
+        def name(aspect: str) -> str:
+            return new if aspect_key(aspect) == aspect_key(old) else aspect
 
         def renamed(entry: Entry) -> str:
-            if all(aspect_key(span.aspect) != aspect_key(old) for span in entry.annotation.spans):
+            annotation = entry.annotation
+            if all(name(aspect) == aspect for aspect in aspects_of(annotation)):
                 return entry.line
-            record = json.loads(entry.line, strict=False)
-            for span in record["spans"]:
-                if aspect_key(str(span["aspect"])) == aspect_key(old):
-                    span["aspect"] = new
-            return _line(record)
+            spans = [replace(span, aspect=name(span.aspect)) for span in annotation.spans]
+            return _line_of(
+                with_ticks(replace(annotation, spans=spans), renamed_ticks(ticks_of(annotation), name))
+            )
 
         with locked(self.path):
-            self._write([renamed(entry) for entry in self.entries()])
+            lines = [renamed(entry) for entry in self._file.read()]
+            if lines != [entry.line for entry in self._file.read()]:
+                self._write(lines)
 
     def _unchanged(self, key: str, revision: str | None) -> Entry | None:
         entry = self.find(key)
@@ -111,7 +255,12 @@ def _annotation(line: str, where: str, number: int) -> Annotation:
         ) from None
 
 
-def _line(record: object) -> str:
+def _is_copy(entry: Entry, original: Entry) -> bool:
+    return replace(entry.annotation, id=original.annotation.id) == original.annotation
+
+
+def _line_of(annotation: Annotation) -> str:
+    record = jsonl.to_record(validate(annotation, f"Review {annotation.id}"))
     # Half an emoji has no UTF-8, but Python's escape for it is also JSON's.
     return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
@@ -122,5 +271,5 @@ def _with_unknown_keys(span: Span, before: Sequence[Span]) -> Span:
         overlaps = old.start < span.end and span.start < old.end
         in_place = (old.start, old.end) == (span.start, span.end)
         if in_place or (overlaps and aspect_key(old.aspect) == aspect_key(span.aspect)):
-            return replace(span, extra=old.extra)
+            return replace(span, extra=old.extra, theme=old.theme if old.aspect == span.aspect else None)
     return span

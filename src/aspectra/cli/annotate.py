@@ -3,14 +3,15 @@
 import shlex
 import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from aspectra.cli.common import Reviews, Seed, Threads, note
+from aspectra.cli.flags import in_flags
 from aspectra.cli.review_options import as_flags, with_read_options
-from aspectra.errors import warn
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.wording import counted
 
@@ -36,36 +37,59 @@ def annotate(
     sample: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Show N random reviews, the same for one --seed.")
     ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A fitted model to check: the page offers its aspects and its themes."
+        ),
+    ] = None,
+    suggestions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Labels to correct, such as those that `aspectra teach` wrote."),
+    ] = None,
     seed: Seed = 0,
     threads: Threads = None,
     port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, show_default=False, help="Default: any free port.")
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            max=65535,
+            show_default=False,
+            help="Default: that of last time, or any free one.",
+        ),
     ] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")] = False,
 ) -> None:
     """Mark aspects in reviews, on a page in your browser."""
     from aspectra.annotate import server
+    from aspectra.annotate.bookmark import Bookmark
+    from aspectra.cli import app
     from aspectra.formats.reviews import expand, stream_reviews
 
     paths = expand(reviews)
     aspects = aspects or annotations.parent / f"{annotations.stem}.aspects.toml"
-    options = server.Options(annotations, aspects, blind, sample, seed, threads)
+    options = server.Options(annotations, aspects, blind, sample, seed, threads, model, suggestions)
     server.check_files(options, paths)
     with (
-        server.listen(port) as listener,
+        server.listen(port, Bookmark(annotations)) as listener,
         server.open_session(stream_reviews(paths, read, note), options) as session,
     ):
-        if sample and len(session.queue) < sample:
-            warn(
-                f"--sample {sample}: there are only {len(session.queue)} different reviews, so all are shown."
-            )
+        if sample and blind and not session.aspects():
+            note("There are no aspects yet. With --model, the page offers those of a model to check.")
         note(f"Annotations are saved to {annotations} as you confirm them. Press Ctrl-C to stop.")
         with suppress(KeyboardInterrupt):
-            server.serve(session, listener, lambda address: _announce(address, not no_browser))
-        saved = len(session.saved())
+            commands = typer.main.get_group(app).commands.values()
+            announce = partial(_announce, open_browser=not no_browser)
+            server.serve(session, listener, announce, partial(in_flags, commands=commands))
+        saved = len(session.store.entries())
     note(f"\n{annotations} holds {counted(saved, 'annotated review')}.")
-    if saved and not blind:
+    if model and sample and blind:
+        command = ["aspectra", "report", str(model), *map(str, reviews), *as_flags(read)]
+        note(f"Next: {shlex.join([*command, '--checked', str(annotations), '-o', 'report.html'])}")
+    elif saved and not blind:
         command = ["aspectra", "fit", *map(str, reviews), *as_flags(read), "--annotations", str(annotations)]
+        command += ["--annotations", str(suggestions)] if suggestions else []
         command += ["--aspects", str(aspects)] if aspects.exists() else []
         note(f"Next: {shlex.join([*command, '-o', 'model.aspectra'])}")
 

@@ -3,13 +3,15 @@
 const token = new URLSearchParams(location.search).get("token");
 
 const UNREACHABLE =
-  "The server does not answer. Run aspectra annotate again, and open the address it prints.";
+  "The server does not answer. Run aspectra annotate again and open the address it prints: your marks will be there.";
 
-export async function request(method, path, body) {
+export async function request(method, path, body, query = {}) {
   const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}?token=${token}`, options).catch(() => {
-    throw new Error(UNREACHABLE);
-  });
+  const response = await fetch(`api/${path}?${new URLSearchParams({ ...query, token })}`, options).catch(
+    () => {
+      throw new Error(UNREACHABLE);
+    },
+  );
   if (response.ok) return response.json();
   throw Object.assign(new Error(await response.text()), { conflict: response.status === 409 });
 }
@@ -28,18 +30,75 @@ function received(review) {
   if (!review) return null;
   const offsets = unitOffsets(review.text);
   const convert = (ranges) => moved(ranges, (point) => offsets[point]);
-  const { clauses, spans, suggestions } = review;
-  return { ...review, clauses: convert(clauses), spans: convert(spans), suggestions: convert(suggestions) };
+  const { clauses, spans, suggestions, draft } = review;
+  return {
+    ...review,
+    clauses: convert(clauses),
+    spans: convert(spans),
+    suggestions: convert(suggestions),
+    draft: draft && { ...draft, spans: convert(draft.spans) },
+  };
 }
 
 export const nextReview = () => request("GET", "next").then(received);
 
 export const getReview = (key) => request("GET", `reviews/${key}`).then(received);
 
-/** Resolves only once the spans are on disk. */
-export function putReview({ key, text, revision }, spans) {
+function sent({ text, revision }, { spans, ticks }) {
   const points = new Map(unitOffsets(text).map((unit, point) => [unit, point]));
-  return request("PUT", `reviews/${key}`, { revision, spans: moved(spans, (unit) => points.get(unit)) }).then(
-    received,
-  );
+  return { revision, ticks, spans: moved(spans, (unit) => points.get(unit)) };
+}
+
+/** Resolves only once the marks are on disk. */
+export const putReview = (draft, marks) =>
+  request("PUT", `reviews/${draft.key}`, sent(draft, marks)).then(received);
+
+/** Sends unconfirmed marks to the server, in order. While it is away, they wait in the browser. */
+export class Outbox {
+  #name;
+  #waiting;
+  #sending = Promise.resolve();
+
+  constructor(file) {
+    this.#name = `aspectra drafts ${file}`;
+    this.#waiting = this.#stored();
+  }
+
+  get isEmpty() {
+    return Object.keys(this.#waiting).length === 0;
+  }
+
+  add(draft) {
+    this.#waiting[draft.key] = draft.edited ? sent(draft, draft.marks) : null;
+    this.#store(draft.key);
+    this.flush();
+  }
+
+  /** Never fails: an outage is reported by whatever asks the server next. */
+  flush() {
+    const send = async () => {
+      for (const [key, marks] of Object.entries(this.#waiting)) {
+        await request(marks ? "PUT" : "DELETE", `drafts/${key}`, marks ?? undefined);
+        if (this.#waiting[key] !== marks) continue;
+        delete this.#waiting[key];
+        this.#store(key);
+      }
+    };
+    return (this.#sending = this.#sending.then(send).catch(() => {}));
+  }
+
+  // A browser may be set to keep nothing. Marks then outlive a restart only if the server got them.
+  #stored() {
+    try {
+      return JSON.parse(localStorage.getItem(this.#name)) ?? {};
+    } catch {
+      return {};
+    }
+  }
+
+  #store(key) {
+    try {
+      localStorage.setItem(this.#name, JSON.stringify({ ...this.#stored(), [key]: this.#waiting[key] }));
+    } catch {}
+  }
 }

@@ -1,7 +1,7 @@
 // The work of one tab: the review in hand, the way back through earlier ones, saving, and undo.
 
-import { getReview, nextReview, putReview, request } from "./api.js";
-import { Draft } from "./draft.js";
+import { getReview, nextReview, Outbox, putReview, request } from "./api.js";
+import { Draft, sameMarks } from "./draft.js";
 
 export class Desk {
   /** What the server said last about aspects, progress and the model. */
@@ -9,12 +9,16 @@ export class Desk {
   /** The review in hand, or null once there is none left. */
   draft;
   status = "";
+  /** Whether aspects are given to the whole review, and not to its words. */
+  ticking = false;
 
+  #outbox;
   #drafts = new Map();
   #trail = [];
   #place = -1;
   #undos = [];
   #asked = 0;
+  #renames = 0;
 
   get canUndo() {
     return this.#undos.length > 0;
@@ -25,13 +29,23 @@ export class Desk {
   get isLatest() {
     return this.#place >= this.#trail.length - 1;
   }
-  get hasUnsavedWork() {
-    return [...this.#drafts.values()].some((draft) => draft.edited);
+  get hasUnsentWork() {
+    return this.#outbox?.isEmpty === false;
   }
 
   async start() {
+    await this.refresh();
+    this.ticking = this.state.checking;
+    this.#outbox = new Outbox(this.state.files.id);
+    await this.#outbox.flush();
     this.#trail = await request("GET", "saved");
-    await this.latest();
+    await this.#advance();
+    if (this.draft?.edited) this.status = "Your unconfirmed marks are back";
+  }
+
+  /** Resolves once the server has had the chance to take all unconfirmed marks. */
+  async sendDrafts() {
+    await this.#outbox?.flush();
   }
 
   async refresh() {
@@ -44,52 +58,65 @@ export class Desk {
   /** Suggestions that arrive while a review is open wait to be asked for, or Enter could save them unseen. */
   async lookForSuggestions() {
     const draft = this.draft;
-    if (draft && !draft.revision && !draft.hasHadSuggestions)
-      draft.offered = (await getReview(draft.key)).suggestions;
+    if (!draft || draft.revision) return;
+    const renames = this.#renames;
+    const { suggestions } = await getReview(draft.key);
+    if (!draft.revision && renames === this.#renames) draft.offered = suggestions;
+  }
+
+  async takeSuggestions() {
+    if (!this.draft || !this.state.model) return;
+    await this.refresh();
+    await this.lookForSuggestions();
+    const before = this.draft.marks;
+    if (!this.draft.revision) this.edit((draft) => draft.fill(draft.offered));
+    if (this.draft.revision) this.status = "A saved review gets no suggestions";
+    else if (!sameMarks(before, this.draft.marks)) this.status = "These are the latest suggestions";
+    else
+      this.status = this.state.model.busy ? "The model is still learning" : "The model suggests nothing new";
   }
 
   /** Applies a change to the review in hand, so that it can be undone. */
   edit(change) {
     const draft = this.draft;
     if (!draft) return;
-    const { spans, selection } = draft;
+    const { marks, selection, ticked, taken } = draft;
     change(draft);
-    if (draft.spans !== spans)
-      this.#undos.push({ draft, undo: () => Object.assign(draft, { spans, selection }) });
+    if (draft.spans === marks.spans && draft.ticks === marks.ticks) return;
+    this.#undos.push({ draft, undo: () => Object.assign(draft, { marks, selection, ticked, taken }) });
+    this.#outbox.add(draft);
   }
 
   async confirm() {
-    const draft = this.draft;
-    if (!draft) return;
-    const { revision, saved, spans, untouched } = draft;
-    await this.#guarded(draft, async () => draft.load(await putReview(draft, spans)));
-    this.status = `Saved review ${draft.id} to ${this.state.files.annotations}`;
-    const undo = async () => {
-      if (revision) draft.load(await putReview(draft, saved));
-      else await request("DELETE", `reviews/${draft.key}`, { revision: draft.revision });
-      Object.assign(draft, { spans, untouched, saved, revision: revision && draft.revision });
-      this.status = `Took back the confirmation of review ${draft.id}`;
-    };
-    this.#undos.push({ draft, undo });
+    if (!this.draft) return;
+    await this.#save();
     await this.#forward();
   }
 
   async skip() {
     const draft = this.draft;
     if (!draft) return;
+    await this.#saveCorrection();
     if (!draft.revision) {
       await request("PUT", `skipped/${draft.key}`);
-      this.status = `Skipped review ${draft.id}`;
-      this.#undos.push({ draft, undo: () => (this.status = "") });
+      this.status = `Skipped review ${draft.id}${draft.edited ? ". Its marks are kept, but not saved" : ""}`;
+      const undo = async () => {
+        await request("DELETE", `skipped/${draft.key}`);
+        this.status = `Took back the skip of review ${draft.id}`;
+      };
+      this.#undos.push({ draft, undo });
     }
     await this.#forward();
   }
 
   async back() {
-    if (this.canGoBack) await this.#visit(this.#place - 1);
+    if (!this.canGoBack) return;
+    await this.#saveCorrection();
+    await this.#visit(this.#place - 1);
   }
 
   async latest() {
+    await this.#saveCorrection();
     const last = this.#drafts.get(this.#trail.at(-1));
     if (last && !last.revision && !this.isLatest) await this.#visit(this.#trail.length - 1);
     else if (!this.draft || !this.isLatest) await this.#advance();
@@ -100,6 +127,12 @@ export class Desk {
     await this.#advance();
   }
 
+  async extendSample() {
+    if (!this.state.more?.reviews || this.draft) return;
+    await request("POST", "sample");
+    await this.#advance();
+  }
+
   async undo() {
     const last = this.#undos.at(-1);
     if (!last) return;
@@ -107,27 +140,52 @@ export class Desk {
     this.#place = this.#trail.indexOf(last.draft.key);
     await this.#guarded(last.draft, last.undo);
     this.#undos.pop();
+    this.#outbox.add(last.draft);
   }
 
   async renameAspect(old, typed) {
     const name = await request("PATCH", "aspects", { aspect: old, to: typed });
-    this.#undos = [];
-    for (const draft of this.#drafts.values()) {
-      draft.renameAspect(old, name);
-      if (!draft.revision || (draft !== this.draft && !draft.edited)) continue;
-      // The rename gave its line a new revision. Take that only if nothing else about it has changed.
-      const review = await getReview(draft.key);
-      if (JSON.stringify(review.spans) === JSON.stringify(draft.saved)) draft.revision = review.revision;
-    }
+    await this.#renamed(old, name);
   }
 
   async removeAspect(name) {
     await request("DELETE", "aspects", { aspect: name });
+    await this.#renamed(name, null);
+  }
+
+  async #renamed(old, name) {
     this.#undos = [];
-    const others = (spans) => spans.filter((span) => span.aspect !== name);
+    this.#renames++;
+    for (const draft of this.#drafts.values()) draft.renameAspect(old, name);
     for (const draft of this.#drafts.values()) {
-      for (const list of ["spans", "untouched", "offered"]) draft[list] = others(draft[list]);
+      if (draft.revision && (draft === this.draft || draft.edited)) {
+        // The rename gave its line a new revision. Take that only if nothing else about it has changed.
+        const review = await getReview(draft.key);
+        if (sameMarks(review, draft.saved)) draft.revision = review.revision;
+      }
+      if (draft.edited) this.#outbox.add(draft);
     }
+  }
+
+  async #save() {
+    const draft = this.draft;
+    const { revision, saved, marks, untouched, taken } = draft;
+    await this.#guarded(draft, async () => draft.load(await putReview(draft, marks)));
+    const what = revision ? "your correction of review" : "review";
+    this.status = `Saved ${what} ${draft.id} to ${this.state.files.annotations}`;
+    const undo = async () => {
+      if (revision) draft.load(await putReview(draft, saved));
+      else await request("DELETE", `reviews/${draft.key}`, { revision: draft.revision });
+      Object.assign(draft, { marks, untouched, saved, taken, offered: taken });
+      if (!revision) draft.revision = null;
+      this.status = `Took back the confirmation of review ${draft.id}`;
+    };
+    this.#undos.push({ draft, undo });
+  }
+
+  /** The user has read a saved review already, so a change to it needs no second confirmation. */
+  async #saveCorrection() {
+    if (this.draft?.revision && this.draft.edited) await this.#save();
   }
 
   /** Runs a write. If newer work is on disk, that is shown instead, and the user's own is an undo away. */

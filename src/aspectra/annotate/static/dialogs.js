@@ -1,9 +1,10 @@
 // The dialogs. `act` and `save` run a change as a command does, and hand back what went wrong, if anything did.
 
 import { request } from "./api.js";
-import { $, counted, isolated, splitWords } from "./dom.js";
+import { $, counted, isolated, setText, splitWords } from "./dom.js";
+import { keyName } from "./keys.js";
 
-const plain = (name) => name.normalize().toLowerCase().split(/\s+/).filter(Boolean).join(" ");
+const plain = (name) => name.normalize("NFKC").toLowerCase().split(/\s+/).filter(Boolean).join(" ");
 
 /** Shows a dialog. It stays open with the message if `submit` fails, so that nothing typed is lost. */
 function open(id, act, { prepare, update, submit }) {
@@ -19,6 +20,8 @@ function open(id, act, { prepare, update, submit }) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const failure = await act(async () => {
+      // A second click comes after the first has closed the dialog.
+      if (!dialog.open) return;
       await submit(form.elements, event.submitter);
       dialog.close();
       // Not back to the button that opened it, or Enter would open it again instead of confirming.
@@ -30,22 +33,21 @@ function open(id, act, { prepare, update, submit }) {
 }
 
 /** Gives the selection a new aspect, or one that has no number key. */
-export function pickAspect(desk, act) {
-  const existing = (typed) => {
-    const names = desk.state.aspects.map(({ name }) => name);
-    const starting = names.filter((name) => plain(name).startsWith(plain(typed)));
-    // A space at the end says that the name is complete.
-    const completed = starting.length === 1 && typed.trim() && !typed.endsWith(" ") ? starting[0] : undefined;
-    return names.find((name) => plain(name) === plain(typed)) ?? completed;
-  };
+export function pickAspect(desk, act, use) {
+  const names = desk.state.aspects.map(({ name }) => name);
+  const same = (typed) => names.find((name) => plain(name) === plain(typed));
+  // A longer name is only offered: "wine" may well be meant beside "wine list".
+  const longer = (typed) =>
+    plain(typed) && !same(typed) && names.find((name) => plain(name).startsWith(plain(typed)));
   open("pick-dialog", act, {
-    update({ aspect, ok }) {
-      const name = existing(aspect.value);
-      ok.textContent = name ? `Use ${isolated(name)}` : "Add";
+    update({ aspect: { value }, ok, complete }) {
+      ok.textContent = same(value) ? `Use ${isolated(same(value))}` : `Add ${isolated(value.trim())}`;
+      complete.hidden = !longer(value);
+      complete.firstChild.textContent = `Use ${isolated(longer(value))}`;
     },
-    async submit({ aspect }) {
-      const name = existing(aspect.value) ?? (await request("POST", "aspects", { aspect: aspect.value }));
-      desk.edit((draft) => draft.setAspect(name));
+    async submit({ aspect: { value }, complete }, button) {
+      const known = button === complete ? longer(value) : same(value);
+      use(known || (await request("POST", "aspects", { aspect: value })));
     },
   });
 }
@@ -55,7 +57,7 @@ export function renameAspect(desk, act) {
   if (!aspects.length) return;
   open("rename-dialog", act, {
     prepare({ aspect }) {
-      const current = desk.draft?.span?.aspect;
+      const current = desk.ticking ? desk.draft?.ticked : desk.draft?.span?.aspect;
       aspect.replaceChildren(...aspects.map(({ name }) => new Option(name, name, false, name === current)));
     },
     update({ aspect, to, ok, discard, effect }) {
@@ -90,6 +92,7 @@ export function editDetails(desk, act) {
   });
 }
 
+/** Makes a discovered aspect or a theme one of the user's aspects. */
 export function nameDiscovered({ name, words }, save) {
   open("name-dialog", save, {
     prepare(fields) {
@@ -100,4 +103,56 @@ export function nameDiscovered({ name, words }, save) {
     submit: (fields) =>
       request("POST", "aspects", { aspect: fields.aspect.value, words: splitWords(fields.words.value) }),
   });
+}
+
+/** Asks of a few of a theme's spans whether they fit it. Each answer is saved at once. */
+export async function checkTheme(theme, act) {
+  const questions = await request("GET", "spot-checks", undefined, { theme });
+  if (!questions.length) throw new Error(`Every span found of “${isolated(theme)}” is checked already.`);
+  const dialog = $("check-dialog");
+  const problem = dialog.querySelector(".problem");
+  const answers = [];
+
+  function draw() {
+    const question = questions[answers.length];
+    const fitted = `${answers.filter(Boolean).length} of ${answers.length} fitted`;
+    setText($("check-count"), question ? `${answers.length + 1} of ${questions.length}` : fitted);
+    for (const part of ["before", "text", "after"]) setText($(`check-${part}`), question?.[part] ?? "");
+    for (const node of dialog.querySelectorAll("[data-asking]")) node.hidden = !question;
+    dialog.querySelector("[data-key=b]").disabled = answers.length === 0;
+    (question ? dialog : dialog.querySelector("button")).focus();
+    $("check-text").scrollIntoView({ block: "nearest" });
+  }
+
+  async function answer(fits) {
+    const question = questions[answers.length];
+    if (!question) return;
+    await request("POST", "spot-checks", { theme, id: question.id, text: question.text, fits });
+    answers.push(fits);
+  }
+
+  const STEPS = { y: () => answer(true), n: () => answer(false), b: () => answers.pop() };
+  async function step(key) {
+    const failure = await act(async () => {
+      await STEPS[key]();
+      draw();
+    });
+    problem.textContent = failure ?? "";
+  }
+
+  dialog.onkeydown = (event) => {
+    const key = keyName(event);
+    if (!Object.hasOwn(STEPS, key)) return;
+    event.stopPropagation();
+    if (!event.repeat) step(key);
+  };
+  dialog.onclick = ({ target }) => {
+    const key = target.closest("[data-key]")?.dataset.key;
+    if (key) step(key);
+  };
+  dialog.onclose = () => $("text").focus({ preventScroll: true });
+  setText($("check-theme"), theme);
+  problem.textContent = "";
+  dialog.showModal();
+  draw();
 }

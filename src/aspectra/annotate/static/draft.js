@@ -1,4 +1,5 @@
-// One review while it is being marked: its spans and the selection. It knows nothing of the page or the server.
+// One review while it is being marked: its spans, its ticks and the selection.
+// It knows nothing of the page or the server.
 
 import { Words } from "./words.js";
 
@@ -6,33 +7,91 @@ export const sameRange = (one, other) => one.start === other?.start && one.end =
 export const overlap = (one, other) => one.start < other.end && other.start < one.end;
 const byStart = (one, other) => one.start - other.start;
 
+const FIELDS = ["start", "end", "aspect", "sentiment", "request", "fine_labels", "rationales"];
+const inShort = ({ spans, ticks }) => JSON.stringify([spans, ticks], FIELDS);
+export const sameMarks = (one, other) => inShort(one) === inShort(other);
+
 export class Draft {
+  /** The ticked aspect that a sentiment goes to. */
+  ticked = null;
+  /** The spans around the selected one before it was first resized, so that they return as it retreats. */
+  #resizing = null;
+
   constructor(review) {
-    Object.assign(this, { key: review.key, id: review.id, text: review.text, clauses: review.clauses });
+    Object.assign(this, { key: review.key, id: review.id, text: review.text, taught: review.taught });
     this.words = new Words(review.text);
+    this.clauses = this.words.widened(review.clauses);
     this.load(review);
     this.fill(review.suggestions);
-    this.untouched = this.spans;
+    if (!review.revision) this.ticks = review.suggested_ticks;
+    this.untouched = this.marks;
+    if (review.draft) this.marks = review.draft;
     this.selection = this.units()[0] ?? null;
   }
 
-  /** Takes what is on disk. `spans` is replaced and never changed in place, so undo can keep old lists. */
-  load({ revision, spans }) {
-    this.revision = revision;
-    this.spans = this.saved = this.untouched = spans;
-    this.offered = [];
+  /** Spans mark words, and ticks name aspects of the review as a whole. Both lists are replaced, never changed. */
+  get marks() {
+    return { spans: this.spans, ticks: this.ticks };
   }
 
-  /** Adds the suggestions that lie clear of what is marked. */
+  set marks({ spans, ticks }) {
+    Object.assign(this, { spans, ticks });
+  }
+
+  /** Takes what is on disk. */
+  load({ revision, spans, ticks }) {
+    this.revision = revision;
+    this.marks = this.saved = this.untouched = { spans, ticks };
+    this.offered = this.taken = [];
+  }
+
+  /** Replaces the suggestions that the user has not touched. New ones must lie clear of the user's own. */
   fill(suggestions) {
-    const clear = suggestions.filter((suggestion) => !this.spans.some((span) => overlap(span, suggestion)));
-    this.spans = [...this.spans, ...clear.map((span) => ({ ...span, suggested: true }))].sort(byStart);
-    this.offered = [];
-    this.hasHadSuggestions ||= suggestions.length > 0;
+    const span = this.span;
+    this.spans = this.#filled(suggestions);
+    this.offered = this.taken = suggestions;
+    if (span && !this.span) this.selection = this.units().find((unit) => unit.end > span.start) ?? span;
+  }
+
+  /** Whether the model has changed its mind, in a way that would show. */
+  get hasNews() {
+    const differ = (spans, others) => !sameMarks({ spans }, { spans: others });
+    return differ(this.offered, this.taken) && differ(this.#filled(this.offered), this.spans);
+  }
+
+  #filled(suggestions) {
+    const own = this.spans.filter((span) => !span.suggested);
+    const clear = suggestions.filter((suggestion) => !own.some((span) => overlap(span, suggestion)));
+    return [...own, ...clear.map((span) => ({ ...span, suggested: true }))].sort(byStart);
   }
 
   get edited() {
-    return JSON.stringify(this.spans) !== JSON.stringify(this.untouched);
+    return !sameMarks(this.marks, this.untouched);
+  }
+
+  get isEmpty() {
+    return this.spans.length + this.ticks.length === 0;
+  }
+
+  tickOf(aspect) {
+    return this.ticks.find((tick) => tick.aspect === aspect);
+  }
+
+  tick(aspect) {
+    this.ticked = aspect;
+    if (!this.tickOf(aspect)) this.ticks = [...this.ticks, { aspect, sentiment: null }];
+  }
+
+  /** A review can both praise an aspect and complain of it, so those two add up. */
+  feel(sentiment) {
+    const old = this.tickOf(this.ticked).sentiment;
+    const opposite = { positive: "negative", negative: "positive" }[sentiment];
+    const tick = { aspect: this.ticked, sentiment: opposite && old === opposite ? "mixed" : sentiment };
+    this.ticks = this.ticks.map((other) => (other.aspect === tick.aspect ? tick : other));
+  }
+
+  untick() {
+    this.ticks = this.ticks.filter((tick) => tick.aspect !== this.ticked);
   }
 
   /** The span that is selected, as a whole. */
@@ -68,7 +127,9 @@ export class Draft {
     const { start, end } = this.selection;
     const word =
       direction > 0 ? this.words.after(end) : this.words.before(this.words.before(end)?.start ?? 0);
-    this.#resize(start, word?.end);
+    // After the last word comes whatever else the review ends with.
+    const rest = direction > 0 ? this.text.trimEnd().length : undefined;
+    this.#resize(start, word?.end ?? rest);
   }
 
   moveStartByWord(direction) {
@@ -89,7 +150,8 @@ export class Draft {
   setAspect(aspect) {
     if (!this.selection) return;
     const { start, end } = this.selection;
-    this.#put({ sentiment: null, fine_labels: [], rationales: [], ...this.span, start, end, aspect });
+    const plain = { sentiment: null, request: false, fine_labels: [], rationales: [] };
+    this.#put({ ...plain, ...this.span, start, end, aspect });
   }
 
   /** Stretches the span before the selection over it, since a subject often runs on for several clauses. */
@@ -104,7 +166,7 @@ export class Draft {
     this.step(1);
   }
 
-  /** Changes the selected span's sentiment, fine labels or rationales. */
+  /** Changes the selected span's sentiment, request, fine labels or rationales. */
   describe(details) {
     this.#put({ ...this.span, ...details });
   }
@@ -113,20 +175,41 @@ export class Draft {
     if (this.selection) this.spans = this.#without(this.selection);
   }
 
+  /** A name of null removes the aspect. Ticks of two aspects that merge add up, as they do on the server. */
   renameAspect(old, name) {
-    const renamed = (spans) => spans.map((span) => (span.aspect === old ? { ...span, aspect: name } : span));
-    for (const list of ["spans", "saved", "untouched", "offered"]) this[list] = renamed(this[list]);
+    const renamed = (list) =>
+      list
+        .map((each) => (each.aspect === old ? { ...each, aspect: name } : each))
+        .filter((each) => each.aspect);
+    const joined = (ticks) =>
+      [...new Set(ticks.map((tick) => tick.aspect))].map((aspect) => {
+        const has = (sentiment) =>
+          ticks.some((tick) => tick.aspect === aspect && tick.sentiment === sentiment);
+        const strongest = ["mixed", "negative", "positive", "neutral"].find(has) ?? null;
+        return { aspect, sentiment: has("positive") && has("negative") ? "mixed" : strongest };
+      });
+    for (const version of ["marks", "saved", "untouched"])
+      this[version] = { spans: renamed(this[version].spans), ticks: joined(renamed(this[version].ticks)) };
+    for (const list of ["offered", "taken"]) this[list] = renamed(this[list]);
+    if (this.ticked === old) this.ticked = name;
   }
 
   /** Moves the selection's ends, and with them those of a selected span. */
   #resize(start, end) {
     if (!(start < end)) return;
     const span = this.span;
+    const selection = { start, end };
     if (span) {
-      this.unmark();
-      this.#put({ ...span, start, end });
+      const goesOn = this.#resizing?.result === this.spans && this.#resizing.selection === this.selection;
+      const others = goesOn ? this.#resizing.others : this.spans.filter((other) => other !== span);
+      const isLost = (other) => other.aspect !== span.aspect && !this.#without(selection, [other]).length;
+      if (others.some(isLost))
+        throw new Error("A span of another aspect is in the way. To take its words, unmark it first.");
+      this.spans = others;
+      this.#put({ ...span, ...selection });
+      this.#resizing = { others, result: this.spans, selection };
     }
-    this.selection = { start, end };
+    this.selection = selection;
   }
 
   /** Spans never overlap, so the others give way. */
@@ -134,8 +217,8 @@ export class Draft {
     this.spans = [...this.#without(span), { ...span, suggested: undefined }].sort(byStart);
   }
 
-  #without(range) {
-    return this.spans.flatMap((span) => {
+  #without(range, spans = this.spans) {
+    return spans.flatMap((span) => {
       if (!overlap(span, range)) return [span];
       const rest = [
         { start: span.start, end: range.start },

@@ -4,15 +4,23 @@ import { Desk } from "./desk.js";
 import { editDetails, pickAspect, renameAspect } from "./dialogs.js";
 import { $, setText } from "./dom.js";
 import { drawEditor } from "./editor.js";
-import { commandFor, showKeys } from "./keys.js";
+import { canWait, commandFor, showKeys } from "./keys.js";
 import { drawModel, drawProgress } from "./progress.js";
-import { connectSteering, drawSteering } from "./steering.js";
+import { connectSteering, drawSpotChecks, drawSteering } from "./steering.js";
 import { drawSpansBelow, takeClicked, takeDragged } from "./text.js";
 
 const POLL_MS = 1500;
+// Nobody reads a review this fast, so the same key or button again is the second half of a double press.
+const READING_MS = 500;
 
 const desk = new Desk();
-let waiting = false;
+// Commands that are with the server, the last of them, and the keys and clicks that wait for them.
+let waiting = 0;
+let turn = Promise.resolve();
+let held = [];
+let lastKey = null;
+// The command that brought up the review in hand and when that appeared, until any other command comes.
+let arrival = null;
 // What stopped the last command, and what stops the server from answering.
 let failure = null;
 let outage = null;
@@ -26,31 +34,43 @@ function draw() {
   drawProgress(desk.state);
   drawEditor(desk);
   drawSpansBelow();
-  $("side").hidden = !desk.state.model;
-  if (desk.state.model) {
-    drawModel(desk.state.model);
+  const { model, spot_checks: checks } = desk.state;
+  $("side").hidden = !model && !checks;
+  $("model").hidden = $("steering").hidden = !model;
+  $("spot-checks").hidden = !checks;
+  if (checks) drawSpotChecks(checks, act);
+  if (model) {
+    drawModel(model);
     drawSteering(desk.state, steer);
   }
 }
 
-/** Runs a command that needs the server. Keys wait meanwhile, since the review under them may change. */
-async function act(command) {
-  if (waiting) return null;
-  waiting = true;
+/** Runs a command that needs the server, after any before it. Resolves to what went wrong, if anything did. */
+function act(command) {
+  waiting++;
   document.body.ariaBusy = "true";
-  failure = null;
-  try {
-    await command();
-  } catch (error) {
-    failure = error.message;
-    desk.status = "";
-    if (!document.querySelector("dialog[open]")) scrollTo(0, 0);
-  }
-  await refresh();
-  waiting = false;
-  document.body.ariaBusy = "false";
-  draw();
-  return failure;
+  return (turn = turn.then(async () => {
+    let problem = null;
+    try {
+      await desk.sendDrafts();
+      await command();
+    } catch (error) {
+      problem = error.message;
+      desk.status = "";
+      // They were meant for what would have come next.
+      held = [];
+      arrival = null;
+      if (!document.querySelector("dialog[open]")) scrollTo(0, 0);
+    }
+    failure = problem;
+    await refresh();
+    draw();
+    if (arrival) arrival.time ??= performance.now();
+    waiting--;
+    while (!waiting && held.length) held.shift()();
+    if (!waiting) document.body.ariaBusy = "false";
+    return problem;
+  }));
 }
 
 const steer = (change) =>
@@ -73,6 +93,7 @@ async function poll() {
     await refresh();
     // A failure here is an outage, which the next refresh reports.
     if (!outage && desk.state.model) await desk.lookForSuggestions().catch(() => {});
+    if (!outage) desk.sendDrafts();
     if (!waiting) draw();
   }
   setTimeout(poll, POLL_MS);
@@ -80,72 +101,133 @@ async function poll() {
 
 const editing = (change) => () => desk.edit(change);
 
-const withSpan = (command) => () => {
-  if (desk.draft?.span) command();
-  else if (desk.draft) failure = "Give the selection an aspect first.";
+/** A command that does one thing to the selected words, and another, or nothing, among the ticks. */
+const either = (marking, ticking) => () => (desk.ticking ? ticking?.() : marking());
+
+const needing = (has, message) => (command) => () => {
+  if (desk.draft && !has(desk.draft)) throw new Error(message);
+  if (desk.draft) command();
 };
+const withSpan = needing((draft) => draft.span, "Give the selection an aspect first.");
+const withTick = needing((draft) => draft.tickOf(draft.ticked), "Tick an aspect first.");
+
+const useAspect = (name) => desk.edit((draft) => (desk.ticking ? draft.tick(name) : draft.setAspect(name)));
 
 const sentiment = (sentiment) =>
-  withSpan(
+  either(
+    withSpan(
+      editing((draft) => {
+        draft.describe({ sentiment });
+        draft.step(1);
+      }),
+    ),
+    withTick(editing((draft) => draft.feel(sentiment))),
+  );
+
+const step = (direction) =>
+  either(
+    editing((draft) => draft.step(direction)),
     editing((draft) => {
-      draft.describe({ sentiment });
-      draft.step(1);
+      const names = desk.state.aspects.map(({ name }) => name);
+      draft.ticked = names[names.indexOf(draft.ticked) + direction] ?? draft.ticked;
     }),
   );
 
+const marking = (change) => either(editing(change));
+
 const COMMANDS = {
-  previous: editing((draft) => draft.step(-1)),
-  next: editing((draft) => draft.step(1)),
-  shorter: editing((draft) => draft.moveEndByWord(-1)),
-  longer: editing((draft) => draft.moveEndByWord(1)),
-  clauseShorter: editing((draft) => draft.moveEndByClause(-1)),
-  clauseLonger: editing((draft) => draft.moveEndByClause(1)),
-  startEarlier: editing((draft) => draft.moveStartByWord(-1)),
-  startLater: editing((draft) => draft.moveStartByWord(1)),
-  same: editing((draft) => draft.continueSpan()),
-  unmark: editing((draft) => draft.unmark()),
-  clear: editing((draft) => (draft.spans = [])),
-  fill: editing((draft) => draft.fill(draft.offered)),
+  previous: step(-1),
+  next: step(1),
+  shorter: marking((draft) => draft.moveEndByWord(-1)),
+  longer: marking((draft) => draft.moveEndByWord(1)),
+  clauseShorter: marking((draft) => draft.moveEndByClause(-1)),
+  clauseLonger: marking((draft) => draft.moveEndByClause(1)),
+  startEarlier: marking((draft) => draft.moveStartByWord(-1)),
+  startLater: marking((draft) => draft.moveStartByWord(1)),
+  same: either(
+    editing((draft) => draft.continueSpan()),
+    () => desk.draft?.ticked && useAspect(desk.draft.ticked),
+  ),
+  unmark: editing((draft) => (desk.ticking ? draft.untick() : draft.unmark())),
+  clear: editing((draft) => (draft.marks = { spans: [], ticks: [] })),
+  whole: () => (desk.ticking = !desk.ticking),
+  request: either(withSpan(editing((draft) => draft.describe({ request: !draft.span.request })))),
+  fill: () => act(() => desk.takeSuggestions()),
   positive: sentiment("positive"),
   neutral: sentiment("neutral"),
   negative: sentiment("negative"),
-  details: withSpan(() => editDetails(desk, act)),
-  pick: () => pickAspect(desk, act),
+  details: either(withSpan(() => editDetails(desk, act))),
+  pick: () => pickAspect(desk, act, useAspect),
   rename: () => renameAspect(desk, act),
   confirm: () => act(() => desk.confirm()),
   skip: () => act(() => desk.skip()),
   back: () => act(() => desk.back()),
   latest: () => act(() => desk.latest()),
   revisit: () => act(() => desk.revisitSkipped()),
+  more: () => act(() => desk.extendSample()),
   undo: () => act(() => desk.undo()),
   steer: () => $("steer-words").focus(),
   leave: () => $("text").focus(),
   help: showKeys,
 };
 
-/** `command` is a name in COMMANDS, or an aspect's index. */
-function run(command) {
-  if (waiting || !desk.state) return;
+/** `command` is a name in COMMANDS, or an aspect's slot. `time` is when the user asked for it. */
+function run(command, time) {
+  if (!desk.state) return;
+  const movesOn = ["confirm", "skip"].includes(command);
+  if (movesOn && arrival && time < arrival.time + (command === arrival.command ? READING_MS : 0)) return;
+  arrival = movesOn ? { command } : null;
   failure = null;
-  takeDragged(desk.draft);
-  const aspect = desk.state.aspects[command];
-  if (typeof command === "string") COMMANDS[command]();
-  else if (aspect) desk.edit((draft) => draft.setAspect(aspect.name));
+  if (!desk.ticking) takeDragged(desk.draft);
+  const aspect = desk.state.aspects.find(({ slot }) => slot === command);
+  try {
+    if (typeof command === "string") COMMANDS[command]();
+    else if (aspect) useAspect(aspect.name);
+  } catch (error) {
+    failure = error.message;
+  }
   draw();
 }
 
+/** Does what a key would have done, had it not been held back. An earlier one may have opened a dialog. */
+function replay(event) {
+  const focused = document.activeElement;
+  const command = commandFor(event, focused);
+  if (command !== undefined) run(command, event.timeStamp);
+  else if (event.key === "Escape") focused.closest("dialog")?.close();
+  else if (focused.matches("input") && !event.ctrlKey && !event.metaKey) {
+    if (event.key === "Enter") focused.form.requestSubmit(focused.form.querySelector("button:not([type])"));
+    else if (event.key === "Backspace") focused.value = focused.value.slice(0, -1);
+    else if (event.key.length === 1)
+      focused.setRangeText(event.key, focused.selectionStart, focused.selectionEnd, "end");
+    focused.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+}
+
 document.addEventListener("keydown", (event) => {
+  // Enter twice in a dialog is one answer, and not also a confirmation of the review behind it.
+  const again = event.key === "Enter" && lastKey === "Enter";
+  lastKey = event.key;
+  if (waiting && canWait(event)) {
+    event.preventDefault();
+    if (!again && !event.repeat) held.push(() => replay(event));
+    return;
+  }
   const command = commandFor(event);
   if (command === undefined) return;
   event.preventDefault();
-  run(command);
+  if (!waiting) run(command, event.timeStamp);
 });
 
 const CONTROLS = "[data-command], [data-aspect]";
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, timeStamp }) => {
   const control = target.closest(CONTROLS)?.dataset;
-  if (control) run(control.command ?? Number(control.aspect));
+  lastKey = null;
+  if (!control) return;
+  const go = () => run(control.command ?? Number(control.aspect), timeStamp);
+  if (waiting) held.push(go);
+  else go();
 });
 
 // A clicked button takes neither the focus, which would capture Enter, nor the selection that it acts on.
@@ -154,7 +236,8 @@ document.addEventListener("mousedown", (event) => {
 });
 
 document.addEventListener("mouseup", ({ target, button }) => {
-  if (button !== 0 || waiting || !desk.draft || target.closest(`${CONTROLS}, dialog`)) return;
+  if (button !== 0 || waiting || !desk.draft || desk.ticking) return;
+  if (target.closest(`${CONTROLS}, dialog`)) return;
   if (!takeDragged(desk.draft)) takeClicked(desk.draft, target);
   draw();
 });
@@ -162,7 +245,7 @@ document.addEventListener("mouseup", ({ target, button }) => {
 for (const change of ["scroll", "resize"]) addEventListener(change, drawSpansBelow);
 
 addEventListener("beforeunload", (event) => {
-  if (desk.hasUnsavedWork) event.preventDefault();
+  if (desk.hasUnsentWork) event.preventDefault();
 });
 
 connectSteering(steer);

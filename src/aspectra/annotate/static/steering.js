@@ -1,11 +1,12 @@
-// The steering panel: the model's aspects and their words, to be named or turned into seeds and links.
+// The side panels: aspects and themes to name, words to turn into seeds and links, and themes to check.
 
 import { request } from "./api.js";
-import { nameDiscovered } from "./dialogs.js";
-import { $, counted, element, redraw, setText, splitWords } from "./dom.js";
+import { checkTheme, nameDiscovered } from "./dialogs.js";
+import { $, counted, element, isolated, redraw, setText, splitWords } from "./dom.js";
 import { colour } from "./text.js";
 
 const LINKS = { must_link: ["Must link", " = "], cannot_link: ["Cannot link", " ≠ "] };
+const KINDS = { complaint: "complaints", praise: "praise" };
 
 // The text field is the one list of picked words, whether they were clicked or typed.
 const picked = () => splitWords($("steer-words").value);
@@ -26,7 +27,7 @@ export function connectSteering(save) {
   };
 }
 
-export function drawSteering({ aspects, discovered, links, files }, save) {
+export function drawSteering({ aspects, discovered, themes, links, files }, save) {
   setText($("aspects-file"), files.aspects);
   const menu = $("steer-aspect");
   const names = aspects.map(({ name }) => name);
@@ -46,7 +47,49 @@ export function drawSteering({ aspects, discovered, links, files }, save) {
       links.map((link) => linkRow(link, save)),
     ),
   ]);
+  $("themes").hidden = themes.length === 0;
+  redraw($("theme-list"), themes, () => themes.map((theme) => themeRow(theme, save)));
   showPicked();
+}
+
+export function drawSpotChecks({ busy, themes, file, problem }, act) {
+  setText($("spot-file"), file);
+  const idle = themes.length
+    ? "Do a theme's spans fit its name? Say yes or no to ten random ones."
+    : "None found.";
+  setText($("spot-state"), problem ?? (busy ? "Finding each theme's spans…" : idle));
+  redraw($("spot-themes"), themes, () =>
+    themes.map(({ name, aspect, checked, fitted }) =>
+      element(
+        "li",
+        { class: "topic-head" },
+        named(name, [isolated(aspect), checked && `${fitted} of ${checked} fitted`]),
+        link("Check", `Check ${name}`, () => act(() => checkTheme(name, act))),
+      ),
+    ),
+  );
+}
+
+const named = (name, details) =>
+  element(
+    "div",
+    { class: "named" },
+    element("bdi", {}, name),
+    element("span", { class: "muted" }, details.filter(Boolean).join(" · ")),
+  );
+
+const link = (text, label, onclick) =>
+  element("button", { class: "quiet link", "data-id": label, "aria-label": label, onclick }, text);
+
+function themeRow(theme, save) {
+  const { name, aspect, kind, share } = theme;
+  const details = [isolated(aspect), KINDS[kind], `${(100 * share).toFixed(1)}% of reviews`];
+  return element(
+    "li",
+    { class: "topic-head" },
+    named(name, details),
+    link("Make an aspect", `Make an aspect of ${name}`, () => nameDiscovered(theme, save)),
+  );
 }
 
 function showPicked() {
@@ -69,22 +112,24 @@ const row = (heading, chips) =>
 
 function discoveredRow(aspect, save) {
   const { name, share, words } = aspect;
-  const onclick = () => nameDiscovered(aspect, save);
   return row(
     [
       element("bdi", {}, name),
       element("span", { class: "muted", title: "Its share of the text" }, `${Math.round(100 * share)}%`),
-      element(
-        "button",
-        { class: "quiet link", "data-id": `name ${name}`, "aria-label": `Name ${name}`, onclick },
-        "Name it",
-      ),
+      link("Name it", `Name ${name}`, () => nameDiscovered(aspect, save)),
     ],
     words.map((word) => wordChip(word, name)),
   );
 }
 
-function namedRow({ name, spans, seeds, words }, aspects, save) {
+function namedRow({ name, spans, seeds, words, suggested_seeds: suggested }, aspects, save) {
+  const offers = suggested.filter((word) => !seeds.includes(word));
+  const offerChip = (word) => {
+    const label = `Add the seed ${word} to ${name}`;
+    const onclick = () => save(() => request("POST", "aspects", { aspect: name, words: [word] }));
+    const attributes = { class: "word offer", title: label, "aria-label": label, onclick };
+    return element("button", attributes, "+ ", element("bdi", {}, word));
+  };
   const seedChip = (word) =>
     element(
       "span",
@@ -102,20 +147,21 @@ function namedRow({ name, spans, seeds, words }, aspects, save) {
     ],
     [
       ...seeds.map(seedChip),
-      ...words.filter((word) => !seeds.includes(word)).map((word) => wordChip(word, name)),
+      ...words.filter((word) => ![...seeds, ...offers].includes(word)).map((word) => wordChip(word, name)),
+      ...offers.map(offerChip),
     ],
   );
 }
 
-function linkRow(link, save) {
-  const [title, sign] = LINKS[link.kind];
+function linkRow({ kind, words }, save) {
+  const [title, sign] = LINKS[kind];
   return element(
     "li",
     { class: "topic-head" },
     element("span", { class: "muted" }, title),
-    element("bdi", {}, link.words.join(sign)),
-    removeButton(`Remove the link ${link.words.join(", ")}`, () =>
-      save(() => request("DELETE", "links", link)),
+    element("bdi", {}, words.join(sign)),
+    removeButton(`Remove the link ${words.join(", ")}`, () =>
+      save(() => request("DELETE", "links", { kind, words })),
     ),
   );
 }

@@ -2,37 +2,51 @@
 
 import { $, counted, element, isolated, redraw, setText } from "./dom.js";
 import { overlap, sameRange } from "./draft.js";
+import { direction } from "./words.js";
 
-const SIGNS = { negative: "−", neutral: "○", positive: "+" };
+export const SIGNS = { negative: "−", neutral: "○", positive: "+", mixed: "+ −" };
 
 /** The class that colours an aspect. One that no longer exists is grey. */
 export const colour = (name, aspects) =>
-  `c${(aspects.findIndex((aspect) => aspect.name === name) + 10) % 10}`;
+  `c${(aspects.find((aspect) => aspect.name === name)?.slot ?? 9) % 10}`;
 
-export function drawText(draft, aspects) {
-  const { key, spans, selection } = draft;
-  redraw($("text"), [key, spans, selection, aspects.map((aspect) => aspect.name)], () => {
+/** While aspects are ticked for the whole review, it has no selection to show. */
+export function drawText(draft, aspects, ticking) {
+  const { key, spans, text } = draft;
+  const selection = ticking ? null : draft.selection;
+  redraw($("text"), [key, spans, selection, aspects.map(({ name, slot }) => [name, slot])], () => {
+    $("text").dir = direction(text) ?? "ltr";
+    $("text").classList.toggle("ticking", ticking);
+    const view = { text, selection };
     const nodes = [];
     let start = 0;
     for (const unit of draft.units()) {
-      nodes.push(...pieces(draft, { start, end: unit.start }), unitNode(draft, unit, aspects));
+      nodes.push(...pieces(view, { start, end: unit.start }), unitNode(view, unit, aspects));
       start = unit.end;
     }
     requestAnimationFrame(revealSelection);
-    return [...nodes, ...pieces(draft, { start, end: draft.text.length })];
+    return [...nodes, ...pieces(view, { start, end: text.length })];
   });
 }
 
 // A label is an attribute that the stylesheet shows, so the element's text is exactly the review's.
-function unitNode(draft, unit, aspects) {
-  const selected = sameRange(unit, draft.selection);
-  const content = selected ? [draft.text.slice(unit.start, unit.end)] : pieces(draft, unit);
+function unitNode(view, unit, aspects) {
+  const words = view.text.slice(unit.start, unit.end);
+  const selected = sameRange(unit, view.selection);
+  const content = selected ? [words] : pieces(view, unit);
   const node = element(unit.aspect ? "mark" : "span", { "data-start": unit.start }, ...content);
+  // With a direction of its own, a span ends where its words do, and its label stands there.
+  node.dir = direction(words) ?? $("text").dir;
   node.className = unit.aspect ? `span ${colour(unit.aspect, aspects)}` : "clause";
   node.classList.toggle("selected", selected);
   if (unit.aspect) {
     const hasDetails = unit.fine_labels.length + unit.rationales.length > 0;
-    node.dataset.label = [isolated(unit.aspect), SIGNS[unit.sentiment], hasDetails && "…"]
+    node.dataset.label = [
+      isolated(unit.aspect),
+      SIGNS[unit.sentiment],
+      unit.request && "request",
+      hasDetails && "…",
+    ]
       .filter(Boolean)
       .join(" ");
     node.classList.toggle("suggested", Boolean(unit.suggested));
@@ -78,7 +92,7 @@ export function takeDragged(draft) {
     before.setEnd(node, at);
     return Math.min(before.toString().length, draft.text.length);
   };
-  const range = draft.words.around({
+  const range = draft.words.dragged({
     start: offset(startContainer, startOffset),
     end: offset(endContainer, endOffset),
   });
