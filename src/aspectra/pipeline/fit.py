@@ -21,7 +21,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.models import model_class
 from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
-from aspectra.models.sentiment.learning import fit_sentiment
+from aspectra.models.sentiment.fit import fit_sentiment
 from aspectra.pipeline import checks, corpus, labels
 from aspectra.pipeline.aspects import name_classes
 from aspectra.pipeline.model import FittedModel

@@ -14,7 +14,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage
-from aspectra.models.sentiment import SentimentModel
+from aspectra.models.sentiment import Sentiment
 from aspectra.pipeline import description, storage
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.spans import Found, found_of, interleaved, join, marked, moved_to, placed, spans_of
@@ -45,7 +45,7 @@ class FittedModel:
     settings: Settings
     vocabulary: Vocabulary
     model: Model
-    sentiment: SentimentModel
+    sentiment: Sentiment
     naming: Naming
     guidance: Guidance
     factors: Sequence[Factor]

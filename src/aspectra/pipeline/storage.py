@@ -15,7 +15,7 @@ from aspectra.errors import AspectraError
 from aspectra.formats import archive
 from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
-from aspectra.models.sentiment import SentimentModel
+from aspectra.models.sentiment import restore_sentiment
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.migration import from_format_1
 from aspectra.records import Guidance
@@ -121,7 +121,7 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
         "settings": settings,
         "vocabulary": vocabulary,
         "model": model,
-        "sentiment": SentimentModel.restore(document["sentiment"], state("sentiment"), vocabulary),
+        "sentiment": restore_sentiment(document["sentiment"], state("sentiment"), vocabulary),
         "naming": naming,
         "guidance": Guidance(**document["guidance"]),
         "factors": factors,
