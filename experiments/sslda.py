@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from aspectra import InferenceOptions, TextOptions
 from aspectra.evaluation.perplexity import perplexity
 from aspectra.evaluation.significance import sign_test
-from aspectra.models.lda.labelling import class_words, distances
+from aspectra.models.lda.labelling import class_words, distances, labelled_words
 from aspectra.models.lda.model import WordModel
 from aspectra.settings import Settings
 from aspectra.text.shard import SENTENCE, split_at
@@ -85,7 +85,7 @@ def perplexity_by_topics(task, sweeps, run):
 
 
 def word_distances(model, training, task):
-    """From the words of each aspect in the test reviews to the nearest topic, averaged over aspects."""
+    """From each aspect's words, in the test reviews and the annotated ones, to the nearest topic."""
     texts = defaultdict(list)
     for review in task.test:
         for span in review.spans:
@@ -93,8 +93,11 @@ def word_distances(model, training, task):
     shard = training.vocabulary.batch([". ".join(spans) for spans in texts.values()]).shard
     classes = shard.review_of(np.arange(shard.n_words))
     words = class_words(shard.terms, classes, len(model.topics.counts), len(texts))
+    learnt = labelled_words(training.annotated, len(words))[:, :-1]
     return {
-        name.upper(): distances(name, words, model.topics.beta).min(axis=0).mean() for name in ("js", "l2")
+        f"{name.upper()}{suffix}": distances(name, table, model.topics.beta).min(axis=0).mean()
+        for suffix, table in (("", words), (" to annotated", learnt[:, learnt.any(axis=0)]))
+        for name in ("js", "l2")
     }
 
 
@@ -193,7 +196,7 @@ def report(folder, experiment, tasks, sweeps, repeats):
 
 
 def main(argv=None):
-    parser = arguments(__doc__, runs=10, sweeps=200)
+    parser = arguments(__doc__, runs=3, sweeps=200)
     parser.add_argument(
         "--draws", type=int, default=3, help="sets of annotated reviews behind each F1; default: 3"
     )

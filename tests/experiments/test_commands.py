@@ -7,7 +7,7 @@ import json
 import pytest
 
 from aspectra import read_annotations, read_reviews
-from experiments import constraints, sslda
+from experiments import constraints, planted, sslda
 
 
 def table(path):
@@ -56,3 +56,13 @@ def test_the_sslda_paper(review_lines, demo_annotations, tmp_path, monkeypatch):
         float(r["harmonic"]) < float(r["left-to-right"]) for r in table(tmp_path / "sslda-perplexity.csv")
     )
     assert {path.stem for path in tmp_path.glob("*.png")} == {f"sslda-{name}" for name in sslda.PLOTS}
+
+
+def test_on_its_own_text_sslda_beats_lda(tmp_path, monkeypatch):
+    # Drawn apart from their topics, the hidden classes freeze the chain near its start.
+    monkeypatch.setattr(planted, "UNANNOTATED", (500,))
+    planted.main(["-o", str(tmp_path), "--runs", "1", "--sweeps", "100"])
+    rows = table(tmp_path / "sslda-planted.csv")
+    f1 = {(row["K"], row["model"]): float(row["macro"]) for row in rows}
+    assert f1["60", "SS-LDA"] > f1["60", "LDA"] + 5
+    assert f1["10", "SS-LDA"] > f1["10", "LDA"] + 8

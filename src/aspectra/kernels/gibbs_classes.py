@@ -14,7 +14,8 @@ def sweep_classes(tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.n
         p(z = k) ∝ (n_dk + α_k) · (n_kw + η) / (n_k + Vη) · (m_kc + φ) / (m_k + Cφ)
 
     A token without a class has no last factor. Token i uses `uniforms[0, i]`. Where `uniforms` has a
-    second row, every token's class is then redrawn too, with p(c) ∝ m_zc + φ.
+    second row, the classes are hidden, and each is drawn together with its topic: z without the last factor,
+    then p(c | z) ∝ m_zc + φ. Drawn in turn, the two would pin each other wherever γ is sharp.
     If `live`, the counts follow each draw and the chain is exact; if not, they are only read.
     """
     terms, topics, classes, doc_start, doc_held = tokens
@@ -41,7 +42,7 @@ def sweep_classes(tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.n
                 for k in range(n_topics):
                     word = (word_topic[term, k] - (k == old) + eta) / (topic[k] - (k == old) + word_mass)
                     weights[k] = (in_doc[k] + alpha[k]) * word
-                if old_class != NO_CLASS:
+                if old_class != NO_CLASS and len(uniforms) == 1:
                     for k in range(n_topics):
                         same = class_topic[old_class, k] - (k == old) + phi
                         weights[k] *= same / (classed[k] - (k == old) + class_mass)

@@ -22,7 +22,7 @@ LINKED = Guidance(must_link=[["pizza", "waiter"]], cannot_link=[["car", "garage"
 KINDS = {
     "lda": (planted.settings("lda", unit="review", n_topics=11), Guidance()),
     "summed": (planted.settings(), planted.SEEDS),
-    "sampled": (planted.settings(inference={"classes": "sampled"}), Guidance()),
+    "sampled": (planted.settings(inference={"classes": "sampled"}, n_topics=6), Guidance()),
     "constrained": (planted.settings(), LINKED),
     "settling": (planted.settings(iterations=None), Guidance()),
 }

@@ -7,7 +7,7 @@ from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.models.lda.labelling import LABELLINGS
 from aspectra.models.lda.model import WordModel
 from aspectra.models.lda.problem import default_topics
-from aspectra.pipeline.fit import fit
+from aspectra.pipeline.fit import fit, prepare
 from aspectra.records import Guidance
 from tests.models.lda import planted
 from tests.models.lda.planted import WORDS, classes_of, fitted, settings
@@ -160,3 +160,23 @@ def test_the_most_extreme_priors_still_give_finite_results(prior):
     assert np.isfinite(model.topics.trace).all()
     assert ((model.label(batch).confidence > 0) & (model.label(batch).confidence <= 1)).all()
     np.testing.assert_allclose(model.mixture(batch).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("model", ["lda", "sslda"])
+def test_the_order_of_the_annotated_reviews_changes_nothing(model):
+    def fit(annotations):
+        with prepare(planted.reviews(), annotations, Guidance(), settings(model), 1) as training:
+            return WordModel.fit(training)
+
+    planted.assert_same(fit(planted.annotations(10)), fit(planted.annotations(10)[::-1]))
+
+
+@pytest.mark.parametrize("rule", ["soft", "js"])
+@pytest.mark.parametrize(("weight", "teacher_wins"), [(0.1, False), (10, True)])
+def test_labels_name_the_topics_by_their_weight(rule, weight, teacher_wins):
+    chosen = settings("lda", inference={"labelling": rule})
+    with prepare(planted.reviews(), planted.annotations(10), Guidance(), chosen, 1) as training:
+        own = training.annotated
+        swapped = own._replace(aspects=own.aspects[:, [1, 0, 2, 3]], weights=own.weights * weight)
+        model = WordModel.fit(replace(training, taught=[swapped]))
+    assert classes_of(model, training, ["food", "price"]) == ([1, 0] if teacher_wins else [0, 1])

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.special import rel_entr
 
+from aspectra.models.base import Labels
+
 Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From a class's word distribution (V × 1) to each topic's (V × K)."""
 
@@ -45,6 +47,15 @@ def class_words(terms: np.ndarray, classes: np.ndarray, n_terms: int, n_classes:
     known = (terms >= 0) & (classes >= 0)
     cells = terms[known].astype(np.int64) * n_classes + classes[known]
     return np.bincount(cells, minlength=n_terms * n_classes).reshape(n_terms, n_classes).astype(np.float64)
+
+
+def labelled_words(labels: Labels, n_terms: int) -> np.ndarray:
+    """As `class_words`, with each label counting as much as its weight."""
+    terms, owners = labels.batch.shard.terms, labels.word_labels()
+    known = (terms >= 0) & (owners >= 0)
+    words = np.zeros((n_terms, labels.aspects.shape[1]))
+    np.add.at(words, terms[known], (labels.aspects * labels.weights[:, None])[owners[known]])
+    return words
 
 
 def distances(name: str, words: np.ndarray, beta: np.ndarray) -> np.ndarray:

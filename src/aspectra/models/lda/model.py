@@ -16,7 +16,7 @@ from aspectra.config import WordModelConfig
 from aspectra.engine.base import State
 from aspectra.errors import AspectraError
 from aspectra.kernels.gibbs_fold import fold_in, multiply
-from aspectra.models.base import Labelled, Topics, Training
+from aspectra.models.base import Labelled, Labels, Topics, Training
 from aspectra.models.lda import labelling
 from aspectra.models.lda.labelling import DISTANCES, LABELLINGS
 from aspectra.models.lda.problem import UNITS, Posterior, inherited_classes, inherited_counts, pose
@@ -103,11 +103,11 @@ class WordModel:
 
 def _gamma(rule: str, topics: Topics, posterior: Posterior, training: Training) -> np.ndarray:
     """float64[K, A + 1]: each topic's distribution over classes, by one of the labelling rules."""
-    shard, classes = training.annotated.batch.shard, training.annotated.word_classes()
     n_classes = len(training.aspects) + 1
+    labelled = [training.annotated, *training.taught]
     seeded = labelling.seed_evidence(topics.counts, training.seed_terms)
     if rule in DISTANCES:
-        words = labelling.class_words(shard.terms, classes, len(topics.counts), n_classes)
+        words = np.sum([labelling.labelled_words(labels, len(topics.counts)) for labels in labelled], axis=0)
         gaps = labelling.distances(rule, words, topics.beta)
         nearest = np.where(np.isfinite(gaps).any(axis=1), gaps.argmin(axis=1), n_classes - 1)
         # An aspect with no annotated words has no distance, and keeps the topics that its seeds claim.
@@ -119,7 +119,7 @@ def _gamma(rule: str, topics: Topics, posterior: Posterior, training: Training) 
         evidence = posterior.class_topic.T.copy()
     else:
         fold = FoldIn(topics.beta, topics.alpha, training.settings.unit)
-        evidence = fold.class_counts(shard, classes, n_classes)
+        evidence = np.sum([fold.class_counts(labels) for labels in labelled], axis=0)
     evidence += _SEED_TOKENS * seeded
     if previous := training.previous:
         earlier = previous.model.topics.gamma
@@ -210,12 +210,15 @@ class FoldIn:
             np.add.at(counts, shard.review_of(words), topics.astype(np.float64))
         return counts / counts.sum(axis=1, keepdims=True)
 
-    def class_counts(self, shard: Shard, classes: np.ndarray, n_classes: int) -> np.ndarray:
-        """float64[K, C]: the expected number of words in each topic that have each class."""
-        counts = np.zeros((n_classes, len(self._alpha)))
-        for words, topics in self._read(shard):
-            known = classes[words] >= 0
-            np.add.at(counts, classes[words][known], topics[known].astype(np.float64))
+    def class_counts(self, labels: Labels) -> np.ndarray:
+        """float64[K, C]: the expected number of words in each topic that have each class, by weight."""
+        counts = np.zeros((labels.aspects.shape[1], len(self._alpha)))
+        owners, weighted = labels.word_labels(), labels.aspects * labels.weights[:, None]
+        for words, topics in self._read(labels.batch.shard):
+            known = owners[words] >= 0
+            mass = weighted[owners[words][known]]
+            rows, classes = np.nonzero(mass)
+            np.add.at(counts, classes, topics[known][rows].astype(np.float64) * mass[rows, classes, None])
         return counts.T
 
     def _read(self, shard: Shard) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -58,6 +58,7 @@ def pose(training: Training) -> Problem:
     n_terms, n_classes = len(training.vocabulary.terms), len(training.aspects) + 1
     n_topics = _count_topics(training)
     supervised = settings.model == "sslda"
+    # The chain counts whole tokens. Hiding some of a light label's words, to match its weight, only cost F1.
     classes = training.annotated.word_classes() if supervised else None
     annotated = all_tokens(lay_out(training.annotated.batch.shard, settings.unit, classes=classes))
     owners = _deal_topics(training, n_topics, annotated.classes)
