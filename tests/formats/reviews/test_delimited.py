@@ -57,7 +57,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
     assert read(SAME_AS_CLEAN[form]) == EXPECTED
 
 
-@pytest.mark.parametrize("header", [[], [["Comments"]], [["Q5"]], [["What did you think of us?"]]])
+@pytest.mark.parametrize(
+    "header", [[], [["Comments"]], [["Q5"]], [["Suggestions"]], [["What did you think of us?"]]]
+)
 def test_a_single_column_needs_no_header(read, header):
     reviews = read(saved([*header, *([text] for text in TEXTS)]))
     assert reviews == [Review(str(n), text) for n, text in enumerate(TEXTS, 1)]

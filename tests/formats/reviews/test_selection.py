@@ -56,7 +56,7 @@ def test_rows_are_chosen_and_keep_their_numbers(read, options, expected):
         ({"since": "last week"}, "`since` .*not one clear date"),
         ({"until": "01/02/2024"}, "`until` .*not one clear date"),
         ({"since": "2024", "until": "2023"}, "is after `until`"),
-        ({"since": "2025"}, "no review is left by: since 2025. The dates run from 2023-12-31 to 2024-03-01"),
+        ({"since": "2025"}, r"fits the choice \(since 2025\). The dates run from 2023-12-31 to 2024-03-01"),
         ({"where": "country"}, "COLUMN=VALUE"),
         ({"where": "contry=DE"}, "Near matches: country. Give `where`"),
         ({"where": "country=FR"}, 'No row has "FR" in "country". It holds "DE", "AT"'),

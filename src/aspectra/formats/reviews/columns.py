@@ -361,6 +361,8 @@ class Sample:
         }
         left = [column for name, column in self._columns.items() if name in ranks]
         free_text = [c for c in left if _is_free_text(c, ranks[c.name])]
+        # Under a name that says nothing, two or three words are more often a dish or a route than an opinion.
+        free_text = [c for c in free_text if c.kinds != {"unknown"} or c.size > 15 * len(c.values)]
         titles = [c for c in left if ranks[c.name] == _Text.SECONDARY and "title" in c.kinds]
         if not free_text:
             return [f"{quoted(column.name)} is not read" for column in titles]

@@ -19,6 +19,7 @@ HEAD_ROWS = 40
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,/]*\s*")
 _TOTAL = re.compile(r"(grand )?total:?|sum|summe|gesamt|average|totale|totaal|итого|合计", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+[_\d]\w*")
+_PROMPT = re.compile(r"(?:suggestion|reason|note|improvement|description)s?|advice", re.IGNORECASE)
 _ASKS_THE_READER = re.compile(r"\b(your?|sie|ihre?n?|vous|votre|usted|su)\b.*\?\s*$", re.IGNORECASE)
 # A survey asks for an opinion, where a reviewer's question ("Would you pay $30 for this?") gives one.
 _ASKS_FOR_AN_OPINION = re.compile(
@@ -62,7 +63,7 @@ def _single_column_header(rows: list[list[str]]) -> _Header:
             # A sentence above it could be a title, or the first review.
             return _Header(index, index if any(cell.endswith((".", "!")) for cell in cells[:index]) else None)
     first = cells[0][:300]
-    is_question = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
+    is_question = (first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)) or _PROMPT.fullmatch(first)
     if _CODE.fullmatch(first) or is_question or kinds(first) == {"answer"}:
         return _Header(0)
     return _Header(None, 0 if _ASKS_THE_READER.search(first) else None)

@@ -1,6 +1,7 @@
 """From tables to reviews."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -97,14 +98,15 @@ class Reading:
             )
         for each in empty:
             warn(f"{each}: holds no reviews.")
+        chosen = replace(self._options, dedupe=False).selection()
         if not any_given:
             causes = self._selection.unmatched() or self._selection.dates_seen()
-            chosen = self._options.selection() or "an answer"
-            raise AspectraError(" ".join([f"{self._name}: no review is left by: {chosen}.", *causes]))
+            fault = f"no review fits the choice ({chosen})" if chosen else "no question has an answer"
+            raise AspectraError(" ".join([f"{self._name}: {fault}.", *causes]))
         for message in self._selection.unmatched():
             warn(f"{self._name}: {message}")
         if self.counts.left_out:
-            self._say(f"{self._name}: {self.counts.left_out:,} left out by: {self._options.selection()}.")
+            self._say(f"{self._name}: the choice ({chosen}) leaves out {self.counts.left_out:,}.")
 
     def _table_entries(self, table: Table, first_rows: list[Row]) -> Iterator[Entry]:
         options = self._options
