@@ -46,3 +46,13 @@ def test_a_brat_text_is_an_input_too(run, tmp_path):
     (tmp_path / "r.txt").write_text("Fine soup")
     (tmp_path / "r.ann").write_text("T1\tfood 0 4\tFine")
     assert "also an input" in run("convert", tmp_path / "r.ann", "-o", tmp_path / "r.txt").err
+
+
+@pytest.mark.parametrize("format", ["paper", "jsonl", "label-studio", "doccano"])
+def test_a_review_cannot_steer_the_terminal(run, tmp_path, format):
+    text = "Fine\x1b[2J soup\x9b31m \u202eevil\x07"
+    record = json.dumps({"id": "\x1b]0;", "text": text, "spans": SPANS[:1]}).encode()
+    printed = run("convert", "-", "--to", format, stdin=record).out
+    assert printed.replace("\n", "").isprintable() and "\\u001b[2J" in printed
+    run("convert", "-", "--to", format, "-o", tmp_path / "out", stdin=record)
+    assert set(text) <= set(json.loads(run("convert", tmp_path / "out").out)["text"])

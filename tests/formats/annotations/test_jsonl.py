@@ -1,9 +1,11 @@
 import gzip
 import json
 
+import numpy as np
 import pytest
 
-from aspectra import Annotation, AspectraError, Review, Span, limits, read_annotations
+from aspectra import Annotation, AspectraError, AspectraWarning, Review, Span, limits, read_annotations
+from aspectra.formats.annotations import validate
 from aspectra.formats.annotations.jsonl import from_record, to_record
 from tests.formats.annotations.helpers import marked, read
 from tests.results import write_results
@@ -120,3 +122,72 @@ def test_extracted_output_reads_back(tmp_path):
 def test_corrected_offsets_win_over_an_extracted_spans_text(tmp_path):
     (review,) = read(tmp_path, [RECORD | {"spans": [SERVICE | {"text": "staff", "confidence": 0.4}]}])
     assert to_record(review)["spans"][0]["text"] == "rude staff."
+
+
+@pytest.mark.parametrize("slip", ["food.", "ｆｏｏｄ", "Food,", "food。", '"food"', "food\u200b"])
+def test_a_slip_of_the_keyboard_is_the_same_aspect_under_its_plain_name(tmp_path, slip):
+    reviews = read(tmp_path, [RECORD | {"spans": [FOOD | {"aspect": name}]} for name in (slip, slip, "food")])
+    assert {review.spans[0].aspect for review in reviews} == {"food"}
+
+
+def named(tmp_path, *names):
+    return read(tmp_path, [RECORD | {"spans": [FOOD | {"aspect": name}]} for name in names])
+
+
+@pytest.mark.parametrize(
+    "names", [("room", "rooms"), ("service", "servcie"), ("décor", "decor"), ("wi fi", "wi_fi")]
+)
+def test_names_that_nearly_match_get_a_warning(tmp_path, names):
+    with pytest.warns(AspectraWarning, match="count as different aspects"):
+        named(tmp_path, *names)
+
+
+def test_names_that_are_meant_to_differ_get_none(tmp_path):
+    names = [
+        "C",
+        "C#",
+        "C++",
+        ".NET",
+        "food",
+        "mood",
+        "room 1",
+        "room 2",
+        "option a",
+        "option b",
+        "?",
+        "!",
+    ]
+    assert [review.spans[0].aspect for review in named(tmp_path, *names)] == names
+
+
+def test_a_span_that_cuts_a_word_gets_a_warning_where_spaces_show_words(tmp_path):
+    for change in ({"start": 1}, {"end": 3}):
+        with pytest.warns(
+            AspectraWarning, match=r"1 span starting or ending inside a word, such as .* in review 007"
+        ):
+            read(tmp_path, [RECORD | {"spans": [FOOD | change]}])
+    assert marked(
+        read(
+            tmp_path,
+            [{"text": "WiFi很好服务差", "spans": [FOOD | {"end": 4}, SERVICE | {"start": 6, "end": 9}]}],
+        )[0]
+    )
+
+
+def test_offsets_from_a_data_frame_are_whole_numbers():
+    review = validate(
+        Annotation("1", TEXT, [Span(0.0, np.int64(5), "food")], [(np.float32(6), 12.0)]), "here"
+    )
+    assert (
+        json.dumps(to_record(review)["spans"] + review.unscored)
+        == '[{"start": 0, "end": 5, "aspect": "food"}, [6, 12]]'
+    )
+    for span in (Span(0.5, 5, "food"), Span(0, None, "food"), Span(0, float("nan"), "food"), Span(0, 5, 7)):
+        with pytest.raises(AspectraError, match=r"^here: the span"):
+            validate(Annotation("1", TEXT, [span]), "here")
+
+
+def test_whole_text_labels_need_no_spans_and_other_uses_of_their_key_are_kept(tmp_path):
+    other = RECORD | {"review_labels": ["spam"], "labelled_by": "Ana"}
+    whole, kept = read(tmp_path, [{"text": TEXT, "review_labels": {"food": "positive"}}, other])
+    assert (whole.review_labels, whole.unscored, to_record(kept)) == ({"food": "positive"}, [(0, 27)], other)

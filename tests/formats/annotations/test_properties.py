@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from aspectra import Annotation, AspectraError, AspectraWarning, Span, read_annotations, read_aspects
 from aspectra.formats.annotations import write_annotations
-from aspectra.formats.annotations.overlaps import separate, vote
+from aspectra.formats.annotations.merging import separate, vote
 from aspectra.records import SENTIMENTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::aspectra.AspectraWarning")
@@ -171,6 +171,20 @@ RECORDS = {
         ],
     },
     "json-min": {"id": 1, "text": TEXT, "tag": [VALUE], "annotator": 1},
+    "json-min-choices": {
+        "text": TEXT,
+        "id": 1,
+        "a": {"choices": ["b"]},
+        "c": "neg",
+        "annotation_id": 1,
+        "d": [{"taxonomy": [["e"]]}],
+    },
+    "our-doccano": {
+        "text": TEXT,
+        "label": [[0, 9, "food"]],
+        "written_by": "aspectra",
+        "aspectra": {"review_labels": ["food"], "spans": [{"label": [0, 9, "food"], "theme": "soup"}]},
+    },
     "doccano": {
         "id": 1,
         "text": TEXT,
@@ -190,6 +204,8 @@ FILES = {name: json.dumps(record) for name, record in RECORDS.items()} | {
     "semeval": f'<R><Review rid="1"><sentence><text>{TEXT}</text><aspectTerm term="soup" from="5" to="9"/>'
     '<Opinion target="staff" category="S#G" polarity="negative" from="22" to="27"/></sentence></Review></R>',
     "csv": f'id,text,aspect,sentiment,start,end,quote\n1,"{TEXT}",food,pos,0,9,Fine soup\n1,Bye,"a, b",,,,\n',
+    "doccano.csv": "id,text,label,Comments\n1,Fine soup,food#price,\n2,Slow staff,service,\n",
+    "columns.csv": "text,food,price\nFine soup,pos,1\nSlow staff,,0\n",
     "r.ann": "T1\tfood 0 4;5 9\tFine soup\nA1\tPolarity T1 Positive\n",
     "toml": '[aspects]\nfood = ["a b", "c"]\n[constraints]\nmust_link = [["a", "b"]]\n',
 }

@@ -48,9 +48,10 @@ def test_rows_that_share_an_id_are_one_review(tmp_path):
     "rows", ['1,"{0}","food, service"', '1,"{0}",food\n2,"{0}",service', '1,"{0}",food\n,,service']
 )
 def test_a_text_with_several_aspects_is_unscored(tmp_path, rows):
-    with pytest.warns(AspectraWarning, match=r"1 sentence left unscored.*\(line 2\)"):
+    with pytest.warns(AspectraWarning, match=r"1 text with several aspects.*\(line 2\)"):
         (review,) = read(tmp_path, "id,text,aspect\n" + rows.format(TEXT))
     assert (review.spans, unscored(review)) == ([], [TEXT])
+    assert review.review_labels == {"food": None, "service": None}
 
 
 @pytest.mark.parametrize(
@@ -98,3 +99,37 @@ def test_extracted_tables_read_back(tmp_path, name):
 def test_faults(tmp_path, content, cause):
     with pytest.raises(AspectraError, match=cause):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [
+        (("1,1", "0,1", "0,0"), {"food": None, "wait time": None}),
+        (("x,Yes", ",x", "-,"), {"food": None, "wait time": None}),
+        (("1,-1", "0,mixed", "0,0"), {"food": "positive", "wait time": "negative"}),
+        (("+,-", ",x", "0,"), {"food": "positive", "wait time": "negative"}),
+        (("pos,Mixed", "n/a,TRUE", "none,"), {"food": "positive", "wait time": None}),
+    ],
+)
+def test_a_column_for_each_aspect(tmp_path, cells, labels):
+    content = "id,stars,review,food,wait time\n" + "".join(
+        f"{n},1,Text {n},{row}\n" for n, row in enumerate(cells)
+    )
+    with pytest.warns(AspectraWarning) as caught:
+        reviews = read(tmp_path, content)
+    assert 'a column for each aspect: "food", "wait time"' in str(caught[0].message)
+    assert reviews[0].review_labels == labels
+    assert list(map(marked, reviews)) == [[], [("Text 1", "wait time", None)], []]
+
+
+def test_one_label_for_several_sentences_is_a_whole_text_label(tmp_path):
+    short, long = read(tmp_path, "text,aspect\nFine soup.,food\nWe came by bus. Fine soup.,food\n")
+    assert (short.review_labels, long.review_labels) == (None, {"food": None})
+
+
+def test_themes_requests_and_who_labelled(tmp_path):
+    header = "text,aspect,theme,request,sentiment_confidence,labelled_by"
+    (review,) = read(tmp_path, f"{header}\nAdd soup,food,menu,TRUE,0.5,model\n")
+    assert review.spans == [Span(0, 8, "food", theme="menu", request=True, sentiment_confidence=0.5)]
+    assert review.labelled_by == "model"
+    assert read(tmp_path, "text,theme\nAdd soup,food\n")[0].spans == [Span(0, 8, "food")]

@@ -52,7 +52,7 @@ def test_2016_targets_widen_to_their_clause(tmp_path):
 def test_aspects_that_share_a_clause_keep_only_their_targets(tmp_path, targets, kept):
     text = "The waiter spilled the cold soup."
     opinions = zip(targets, ("FOOD#QUALITY", "SERVICE#GENERAL"), ["negative"] * 2, strict=True)
-    with pytest.warns(AspectraWarning, match="1 sentence left unscored"):
+    with pytest.warns(AspectraWarning, match="1 sentence left unscored" if kept else "whole-text labels"):
         (found,) = read(tmp_path, review(sentence(text, *opinions)))
     assert (sorted(span.text for span in found.spans), unscored(found)) == (kept, [text])
 

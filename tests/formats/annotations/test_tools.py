@@ -3,11 +3,14 @@
 import csv
 import io
 import json
+import zipfile
+from pathlib import Path
 
 import pytest
 
-from aspectra import AspectraError, AspectraWarning, read_annotations
-from aspectra.formats.annotations.labels import split_label
+from aspectra import Annotation, AspectraError, AspectraWarning, Span, read_annotations
+from aspectra.formats.annotations import doccano, label_studio, write_annotations
+from aspectra.formats.annotations.fields import split_label
 from tests.formats.annotations.helpers import marked, read, unscored
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -138,7 +141,7 @@ def test_a_classification_project_labels_whole_texts(tmp_path):
         {"text": "Fine soup.", "label": ["food", "positive"]},
         {"text": TEXT, "label": ["food", "service"]},
     ]
-    with pytest.warns(AspectraWarning, match="1 sentence left unscored"):
+    with pytest.warns(AspectraWarning, match="1 text with several aspects"):
         one, two = read(tmp_path, records)
     assert (marked(one), marked(two), unscored(two)) == ([("Fine soup.", "food", "positive")], [], [TEXT])
 
@@ -248,7 +251,7 @@ def test_real_exports(data_dir, recwarn, name, reviews, spans):
 
 
 def test_spans_that_look_like_targets_get_a_hint(tmp_path):
-    with pytest.warns(AspectraWarning, match="--widen"):
+    with pytest.warns(AspectraWarning, match="`widen=True`"):
         read(tmp_path, [{"text": TEXT, "label": [[5, 9, "food"]]}] * 20)
 
 
@@ -257,3 +260,166 @@ def test_a_quote_is_found_in_text_whose_accents_were_decomposed(tmp_path):
     record["spans"][0]["text"] = "crème"
     with pytest.warns(AspectraWarning, match="moved"):
         assert read(tmp_path, [record | {"answer": " Accept"}])[0].spans[0].end == 6
+
+
+EXPORTS = Path(__file__).with_name("exports")
+BOTH = {"food": None, "service": None}
+
+
+@pytest.mark.parametrize("export", ["json", "min.json", "csv"])
+def test_label_studio_exports_keep_sentiments_and_reviews_with_nothing_to_mark(export):
+    with pytest.warns(AspectraWarning, match="1 task skipped, with no annotation") as caught:
+        reviews = read_annotations(EXPORTS / f"spans.{export}")
+    assert [(review.id, marked(review)) for review in reviews] == [
+        ("1", [("Fine soup", "food", "positive"), ("slow staff", "service", "negative")]),
+        ("2", [("Cold tea", "food", "negative")]),
+        ("3", []),
+        ("5", [("Rude", "service", "negative"), ("staff", "service", None)]),
+    ]
+    assert (reviews[2].text, reviews[3].spans[0].fine_labels, len(caught)) == (
+        "We came by bus.",
+        ("manners",),
+        1,
+    )
+
+
+@pytest.mark.usefixtures("recwarn")
+@pytest.mark.parametrize("export", ["json", "min.json", "csv"])
+@pytest.mark.parametrize(
+    ("project", "first", "last"),
+    [
+        ("classes", BOTH, None),
+        ("taxonomy", BOTH, None),
+        ("control-each", {"food": "positive", "service": "negative"}, "negative"),
+    ],
+)
+def test_label_studio_projects_that_classify_whole_texts(project, export, first, last):
+    reviews = read_annotations(EXPORTS / f"{project}.{export}")
+    assert [review.review_labels for review in reviews] == [
+        first,
+        {"food": "negative"},
+        None,
+        {"service": last},
+    ]
+    assert [unscored(review) for review in reviews] == [[TEXT], [], [], []]
+    assert marked(reviews[1]) == [("Cold tea 😀", "food", "negative")]
+
+
+def test_a_flat_export_that_cannot_place_a_choice_says_so(tmp_path):
+    regions = [region(0, 9, "food")["value"], region(15, 25, "service")["value"]]
+    row = {"text": TEXT, "id": 1, "label": regions, "sentiment": "Positive", "annotation_id": 1}
+    with pytest.warns(AspectraWarning, match="choices for only some regions"):
+        assert marked(read(tmp_path, [row])[0]) == [SOUP, STAFF]
+
+
+def test_a_flat_export_tells_choices_from_the_tasks_data_or_asks(tmp_path):
+    rows = [
+        {"text": f"Text {n}", "shop": f"s{n}", "id": n, "what": f"w{n}", "annotation_id": n} for n in (1, 2)
+    ]
+    assert [review.review_labels for review in read(tmp_path, rows)] == [{"w1": None}, {"w2": None}]
+    with pytest.raises(AspectraError, match=r'could be in "shop" or "what".*as JSON'):
+        read(tmp_path, [dict(sorted(row.items())) for row in rows])
+
+
+def test_a_sentiment_alone_does_not_say_that_a_text_has_no_aspect(tmp_path):
+    with pytest.warns(AspectraWarning, match="1 review with a sentiment but no aspect"):
+        assert unscored(read(tmp_path, [{"text": TEXT, "label": ["positive"]}])[0]) == [TEXT]
+
+
+def test_another_models_predictions_are_model_labelled(tmp_path):
+    with pytest.warns(AspectraWarning, match="read from predictions"):
+        (review,) = read(tmp_path, [task() | {"predictions": [{"result": [region(0, 9, "food")]}]}])
+    assert review.labelled_by == "model"
+
+
+@pytest.mark.usefixtures("recwarn")
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("id,text,label,Comments\n1,Nice,food#service,\n", BOTH),
+        ("id,data,label\n1,Nice,food#negative#service\n", dict.fromkeys(BOTH, "negative")),
+        ("id,text,label,Comments\n1,Nice,FOOD#SERVICE,a#b\n", {"FOOD": None, "SERVICE": None}),
+        ("id,text,label,user,annotation_approver\n1,Nice,food,7,\n1,Nice,service,7,\n", BOTH),
+        ("id,text,label\n1,Nice. Hot.,FOOD#QUALITY\n", {"FOOD#QUALITY": None}),
+        ("id,text,label\n1,Nice. Hot.,C#\n", {"C#": None}),
+        (
+            [
+                {
+                    "text": "Nice",
+                    "annotations": [{"label": "food", "user": 1}, {"label": "service", "user": 1}],
+                }
+            ],
+            BOTH,
+        ),
+        ([{"text": "Nice", "label": label, "answer": "accept"} for label in (*BOTH, "food")], BOTH),
+    ],
+)
+def test_whole_text_labels_of_doccano_and_prodigy(tmp_path, content, labels):
+    (review,) = read(tmp_path, content)
+    assert (review.review_labels, bool(review.spans), bool(review.unscored)) == (
+        labels,
+        len(labels) == 1,
+        len(labels) > 1,
+    )
+
+
+@pytest.mark.usefixtures("recwarn")
+def test_doccanos_annotators_stay_apart_in_its_zip_and_in_joined_files(tmp_path):
+    work = {"admin": [], "ana": [[0, 9, "food"], [15, 25, "service"]], "bo": [[0, 9, "food"]]}
+    records = {
+        name: {"id": 1, "text": TEXT, "label": labels, "Comments": []} for name, labels in work.items()
+    }
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        for name, record in records.items():
+            archive.writestr(f"{name}.jsonl", json.dumps(record) + "\n")
+    for (review,) in (read_annotations(tmp_path / "export.zip"), read(tmp_path, records.values())):
+        assert (marked(review), unscored(review)) == ([SOUP], ["slow staff"])
+    assert marked(read_annotations(tmp_path / "export.zip", annotator="ana")[0]) == [SOUP, STAFF]
+    assert marked(read(tmp_path, records.values(), annotator="3")[0]) == [SOUP]
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "export.zip").read_bytes()[:-30])
+    with pytest.raises(AspectraError, match="cannot be unzipped"):
+        read_annotations(tmp_path / "cut.zip")
+
+
+@pytest.mark.usefixtures("recwarn")
+def test_annotators_vote_on_whole_text_labels(tmp_path):
+    def joined(*cells):
+        return read(tmp_path, "".join(f"id,text,label,Comments\n1,Nice,{cell},\n" for cell in cells))[0]
+
+    assert joined("food#price", "food#service", "food#service").review_labels == BOTH
+    assert joined("food", "food", "food#price").review_labels == {"food": None}
+    assert joined("food", "food#service") == Annotation("1", "Nice", [], [(0, 4)], review_labels=BOTH)
+
+
+def test_a_shared_doccano_project_goes_by_the_majority(tmp_path):
+    labels = [[0, 9, "food"], [0, 9, "food"], [0, 9, "price"], [15, 25, "service"]]
+    with pytest.warns(AspectraWarning, match="a shared project mixes its annotators"):
+        assert marked(read(tmp_path, [{"text": TEXT, "label": labels}])[0]) == [SOUP, STAFF]
+
+
+@pytest.mark.usefixtures("recwarn")
+@pytest.mark.parametrize("format", ["jsonl", "label-studio", "doccano"])
+def test_details_and_who_labelled_survive_a_conversion(tmp_path, format):
+    span = Span(15, 25, "service", "negative", theme="long waits", request=True, sentiment_confidence=0.75)
+    reviews = [
+        Annotation("1", TEXT, [Span(0, 9, "food"), span], [], labelled_by="model"),
+        Annotation("2", TEXT, [], [(0, 26)], review_labels={"food": "positive", "service": None}),
+        Annotation("3", TEXT, [span], []),
+    ]
+    for some in (reviews, reviews[1:2]):
+        write_annotations(some, tmp_path / "labels", format)
+        assert read_annotations(tmp_path / "labels") == some
+    with pytest.warns(AspectraWarning, match=r"themes, requests.*pass for a person's.*whole-text labels"):
+        write_annotations(reviews, tmp_path / "labels", "paper")
+
+
+def test_a_models_labels_become_a_persons_once_corrected(tmp_path):
+    taught = Annotation(
+        "1", TEXT, [Span(0, 9, "food", theme="soup", sentiment_confidence=0.5)], labelled_by="model"
+    )
+    example, exported = doccano.to_example(taught), label_studio.to_task(taught)
+    example["label"].append([15, 25, "service"])
+    exported["annotations"] = [by(1, *exported["predictions"][0]["result"], region(15, 25, "service"))]
+    for record in (example, exported):
+        (review,) = read(tmp_path, [record])
+        assert (review.labelled_by, [span.theme for span in review.spans]) == (None, ["soup", None])

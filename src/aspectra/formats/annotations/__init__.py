@@ -1,6 +1,13 @@
 """Annotation files, in aspectra's own format and in those of other tools."""
 
-from aspectra.formats.annotations.checks import aspects_of, renamed, spellings, unify_aspects, validate
+from aspectra.formats.annotations.checks import (
+    aspects_of,
+    renamed,
+    spellings,
+    unify_aspects,
+    validate,
+    warn_of_slips,
+)
 from aspectra.formats.annotations.merging import merge_annotations, review_key
 from aspectra.formats.annotations.reading import read_annotations
 from aspectra.formats.annotations.writing import write_annotations
@@ -14,5 +21,6 @@ __all__ = [
     "spellings",
     "unify_aspects",
     "validate",
+    "warn_of_slips",
     "write_annotations",
 ]

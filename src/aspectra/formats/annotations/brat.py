@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Tally
+from aspectra.formats.annotations.drafts import Draft, Notes
 from aspectra.formats.annotations.fields import known_sentiment, numbered_lines
 from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.decoding import read_text
@@ -31,11 +31,11 @@ def files(path: Path) -> list[Path]:
     return []
 
 
-def read(path: Path, encoding: str | None, tally: Tally) -> Iterator[Draft]:
+def read(path: Path, encoding: str | None, notes: Notes) -> Iterator[Draft]:
     for file in files(path):
         standoff = read_text(file, encoding)
         if not standoff.strip():
-            tally.add(
+            notes.add(
                 "review", "skipped, with an empty .ann file: brat needs one for unread texts too", str(file)
             )
             continue
@@ -45,15 +45,15 @@ def read(path: Path, encoding: str | None, tally: Tally) -> Iterator[Draft]:
             )
         id = file.relative_to(path).with_suffix("").as_posix() if path.is_dir() else file.stem
         text = read_text(file.with_suffix(".txt"), encoding)
-        yield Draft(id, text, str(file), _marks(standoff, Offsets(text), str(file), tally))
+        yield Draft(id, text, str(file), _marks(standoff, Offsets(text), str(file), notes))
 
 
-def _marks(standoff: str, offsets: Offsets, name: str, tally: Tally) -> list[Span]:
+def _marks(standoff: str, offsets: Offsets, name: str, notes: Notes) -> list[Span]:
     marks: dict[str, list[Span]] = {}
     attributes = []
     for line, where in numbered_lines(standoff, name):
         if mark := _MARK.fullmatch(line):
-            marks[mark[1]] = _fragments(mark, offsets, where, tally)
+            marks[mark[1]] = _fragments(mark, offsets, where, notes)
         elif attribute := _ATTRIBUTE.fullmatch(line):
             attributes.append(attribute.groups())
         elif not _OTHER.match(line):
@@ -66,7 +66,7 @@ def _marks(standoff: str, offsets: Offsets, name: str, tally: Tally) -> list[Spa
     return [span for spans in marks.values() for span in spans]
 
 
-def _fragments(mark: re.Match[str], offsets: Offsets, where: str, tally: Tally) -> list[Span]:
+def _fragments(mark: re.Match[str], offsets: Offsets, where: str, notes: Notes) -> list[Span]:
     """A discontinuous mark gives a span for each fragment. Its quote has a space between them."""
     spans, quote, used = [], Offsets(mark[4] or ""), 0
     ranges = [tuple(map(int, fragment.split())) for fragment in mark[3].split(";")]
@@ -74,6 +74,6 @@ def _fragments(mark: re.Match[str], offsets: Offsets, where: str, tally: Tally) 
     position = quote.from_utf16 if in_utf16 else int
     for start, end in ranges:
         piece = quote.text[position(used) : position(used + end - start)] if len(ranges) > 1 else quote.text
-        spans.append(Span(*offsets.locate((start, end), piece, where, tally), mark[2]))
+        spans.append(Span(*offsets.locate((start, end), piece, where, notes), mark[2]))
         used += end - start + 1
     return spans

@@ -3,12 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from difflib import SequenceMatcher
+from itertools import combinations, pairwise
 from unicodedata import normalize
 
+import regex
+
 from aspectra import limits
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, warn
+from aspectra.formats.annotations.fields import as_offset
 from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
+from aspectra.wording import counted
+
+Range = tuple[int, int]
+
+# Between two letters or digits, in a script that has spaces to show where its words end.
+_SPACED = r"[[\p{L}\p{N}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Line_Break=SA}]]"
+_INSIDE_WORD = regex.compile(rf"(?V1)(?<={_SPACED}){_SPACED}")
+# Comparing every two names would be slow for more, and no person keeps to a scheme of that size.
+_MOST_NAMES_COMPARED = 100
 
 
 def validate(annotation: Annotation, where: str) -> Annotation:
@@ -16,9 +29,11 @@ def validate(annotation: Annotation, where: str) -> Annotation:
     text = annotation.text
     if len(text) > limits.MAX_REVIEW_CHARS:
         raise limits.review_too_long(text, where)
+    spans = []
     for span in annotation.spans:
-        check_range(span.start, span.end, text, f"{where}: the span")
-        if not span.aspect.strip():
+        start, end = check_range(span.start, span.end, text, f"{where}: the span")
+        spans.append(replace(span, start=start, end=end, text=text[start:end]))
+        if not (isinstance(span.aspect, str) and span.aspect.strip()):
             raise AspectraError(
                 f"{where}: the span {span.start}–{span.end} has no aspect. Name one, or remove it."
             )
@@ -32,20 +47,22 @@ def validate(annotation: Annotation, where: str) -> Annotation:
                 f"{where}: `review_labels` has {aspect!r}: {sentiment!r}. "
                 "Give each aspect's name positive, negative, neutral or None."
             )
-    for start, end in annotation.unscored:
-        check_range(start, end, text, f"{where}: the unscored range")
-    spans = sorted(annotation.spans, key=lambda span: span.start)
+    unscored = [
+        check_range(start, end, text, f"{where}: the unscored range") for start, end in annotation.unscored
+    ]
+    spans.sort(key=lambda span: span.start)
     for one, other in pairwise(spans):
         if other.start < one.end:
             raise AspectraError(
                 f"{where}: the spans {_describe(one)} and {_describe(other)} overlap. "
                 "A word has one aspect at most, so shorten or remove one of them."
             )
-    spans = [replace(span, text=text[span.start : span.end]) for span in spans]
-    return replace(annotation, spans=spans, unscored=sorted(annotation.unscored))
+    return replace(annotation, spans=spans, unscored=sorted(unscored))
 
 
-def check_range(start: int, end: int, text: str, what: str) -> None:
+def check_range(start: int, end: int, text: str, what: str) -> Range:
+    """The range as plain integers, if it lies in the text."""
+    start, end = as_offset(start, f"{what}'s start"), as_offset(end, f"{what}'s end")
     if start >= end:
         raise AspectraError(f"{what} {start}–{end} holds no text. Its end must come after its start.")
     if start < 0 or end > len(text):
@@ -53,19 +70,61 @@ def check_range(start: int, end: int, text: str, what: str) -> None:
             f"{what} {start}–{end} lies outside the text, which has {len(text)} characters. "
             "Count Unicode code points from 0, with the end exclusive."
         )
+    return start, end
 
 
 def _describe(span: Span) -> str:
     return f"{span.start}–{span.end} ({span.aspect!r})"
 
 
+def warn_of_slips(annotations: Sequence[Annotation], name: str) -> None:
+    """What is allowed, but seldom meant: spans that cut a word, and names that differ by a slip."""
+    cut = [
+        (annotation, span)
+        for annotation in annotations
+        for span in annotation.spans
+        if any(_INSIDE_WORD.match(annotation.text, edge) for edge in (span.start, span.end))
+    ]
+    if cut:
+        warn(
+            f"{name}: {counted(len(cut), 'span')} starting or ending inside a word, such as "
+            f"{cut[0][1].text[:60]!r} in review {cut[0][0].id}. A word belongs to the span that it begins "
+            "in. Check that offsets count code points from 0, with the end exclusive."
+        )
+    names = sorted({aspect_key(aspect) for annotation in annotations for aspect in aspects_of(annotation)})
+    if len(names) <= _MOST_NAMES_COMPARED and (
+        alike := [pair for pair in combinations(names, 2) if _alike(*pair)]
+    ):
+        listed = "; ".join(f"{one!r} and {other!r}" for one, other in alike[:5])
+        warn(f"{name}: these count as different aspects: {listed}. If they are one, spell them alike.")
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether they differ only in accents, separators, or a letter or two in several."""
+    first, second = (
+        regex.sub(r"[\s_\-\u0300-\u036f]", "", normalize("NFD", name[:60])) for name in (one, other)
+    )
+    if first == second:
+        return True
+    # "room 1" and "room 2", or "plan a" and "plan b", are meant to differ.
+    serial = any(regex.search(r"\d|[\s_-]\w$", name) for name in (one, other))
+    return (
+        not serial
+        and SequenceMatcher(None, first, second).ratio() >= 0.85
+        and abs(len(first) - len(second)) < 2
+    )
+
+
 def spellings(names: Iterable[str]) -> dict[str, str]:
-    """Maps each name to its aspect's commonest spelling. Lower case wins a tie, so order never matters."""
+    """Maps each name to its aspect's commonest plain spelling. Lower case wins a tie, whatever the order."""
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     counts = Counter(names)
     for name, count in counts.items():
         groups[aspect_key(name)][" ".join(normalize("NFC", name).split())] += count
-    chosen = {key: max((n, name) for name, n in group.items())[1] for key, group in groups.items()}
+    chosen = {
+        key: max((name.casefold() == key, count, name) for name, count in group.items())[-1]
+        for key, group in groups.items()
+    }
     return {name: chosen[aspect_key(name)] for name in counts}
 
 

@@ -1,22 +1,34 @@
-"""What a reader of another tool's format hands over, and the counts of what it could not use."""
+"""What a format's reader hands over, and the steps that make annotations of it.
 
-from collections import Counter
+`interpret_labels` tells aspects from sentiments, `widen_sentences` finds spans where only targets or whole
+sentences were labelled, and `settle` makes one annotation of all that was said about a review.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
-from aspectra.records import Sentiment, Span
+from aspectra.errors import AspectraError
+from aspectra.formats.annotations.checks import Range, validate
+from aspectra.formats.annotations.fields import known_sentiment, split_label
+from aspectra.formats.annotations.merging import (
+    join,
+    labels_of,
+    pooled_labels,
+    separate,
+    subtract,
+    trim,
+    union,
+    vote,
+)
+from aspectra.formats.reviews.table import is_missing
+from aspectra.records import SENTIMENTS, Annotation, Sentiment, Span, aspect_key
 from aspectra.wording import counted
 
-Range = tuple[int, int]
-
-
-class Record(NamedTuple):
-    """A parsed JSON object, its number in the file, and its place as messages give it."""
-
-    fields: dict[str, Any]
-    number: int
-    where: str
+# The text modules are imported where they are used: they load Numba, which most formats never need.
 
 
 @dataclass
@@ -73,7 +85,7 @@ def shift(marks: Iterable[Span], offset: int) -> list[Span]:
     return [replace(mark, start=mark.start + offset, end=mark.end + offset) for mark in marks]
 
 
-class Tally:
+class Notes:
     """Counts events by kind, so that a file gives one warning for each kind and not one for each record."""
 
     def __init__(self, name: str) -> None:
@@ -91,3 +103,203 @@ class Tally:
             f"{counted(count, noun)} {event} ({'first: ' if count > 1 else ''}{self._first[noun, event]})"
             for (noun, event), count in self._counts.items()
         ]
+
+
+def interpret_labels(drafts: Sequence[Draft], notes: Notes) -> list[Draft]:
+    """Drafts whose labels are free text, as in any general tool, with aspect and sentiment told apart."""
+    if not any(draft.marks for draft in drafts):
+        return [_classified(draft, notes) for draft in drafts]
+    if all(known_sentiment(mark.aspect) for draft in drafts for mark in draft.marks):
+        for draft in drafts:
+            notes.add("review", "with sentiments as the only labels, which are read as aspects", draft.where)
+        return list(drafts)
+    interpreted = []
+    for draft in drafts:
+        marks, stray = _read_labels(draft.marks)
+        for _ in stray:
+            notes.add("span", "with a sentiment but no aspect, left unscored", draft.where)
+        unscored = draft.unscored + [(mark.start, mark.end) for mark in stray]
+        interpreted.append(replace(draft, marks=marks, unscored=unscored))
+    return interpreted
+
+
+def _classified(draft: Draft, notes: Notes) -> Draft:
+    """A review from a project without spans: its labels apply to the whole text."""
+    marks, stray = _read_labels([Span(0, 1, label) for label in draft.labels if not is_missing(label)])
+    if stray:
+        notes.add("review", "with a sentiment but no aspect, left unscored", draft.where)
+    sentence = Sentence(draft.text, draft.where, implicit=marks, annotated=not stray)
+    return replace(draft, sentences=[(0, sentence)], review_labels=labels_of(marks) or draft.review_labels)
+
+
+def _read_labels(marks: Sequence[Span]) -> tuple[list[Span], list[Span]]:
+    """The marks that name an aspect, with their sentiments, and the sentiment marks that found no aspect.
+
+    A mark labelled only with a sentiment gives it to the aspect marks that it overlaps.
+    """
+    feelings = [mark for mark in marks if known_sentiment(mark.aspect)]
+    named = [mark for mark in marks if not known_sentiment(mark.aspect)]
+    felt = {
+        sentiment: _ranges(mark for mark in feelings if known_sentiment(mark.aspect) == sentiment)
+        for sentiment in SENTIMENTS
+    }
+    spans = []
+    for mark in named:
+        aspect, own = split_label(mark.aspect)
+        beside = [sentiment for sentiment, ranges in felt.items() if _meets(mark, ranges)]
+        sentiment = mark.sentiment or own or (beside[0] if len(beside) == 1 else None)
+        spans.append(replace(mark, aspect=aspect, sentiment=sentiment))
+    covered = _ranges(named)
+    return spans, [mark for mark in feelings if not _meets(mark, covered)]
+
+
+def _ranges(marks: Iterable[Span]) -> list[Range]:
+    return union((mark.start, mark.end) for mark in marks)
+
+
+def _meets(mark: Span, ranges: Sequence[Range]) -> bool:
+    return next(subtract(mark.start, mark.end, ranges), None) != (mark.start, mark.end)
+
+
+def as_targets(draft: Draft) -> Draft:
+    """The draft with its marks, which were to be spans, as the targets of their sentences."""
+    from aspectra.text.words import sentences
+
+    marks = sorted(draft.marks, key=lambda mark: mark.start)
+    found = list(draft.sentences)
+    for start, end in union([*sentences(draft.text), *((mark.start, mark.end) for mark in marks)]):
+        first, last = (bisect_left(marks, edge, key=lambda mark: mark.start) for edge in (start, end))
+        found.append((start, Sentence(draft.text[start:end], draft.where, shift(marks[first:last], -start))))
+    return replace(draft, marks=[], sentences=found)
+
+
+def widen_sentences(drafts: Sequence[Draft], notes: Notes) -> None:
+    """Adds to each draft the marks and unscored ranges that its sentences come to."""
+    language = None
+    if any(sentence.targets for draft in drafts for _, sentence in draft.sentences):
+        from aspectra.text.language import detect_language
+
+        language = detect_language([draft.text for draft in drafts])
+    for draft in drafts:
+        for offset, sentence in draft.sentences:
+            marks, unscored = _widen(sentence, language, notes)
+            draft.marks += shift(marks, offset)
+            draft.unscored += [(start + offset, end + offset) for start, end in unscored]
+        pieces = [sentence for _, sentence in draft.sentences]
+        if not draft.review_labels and any(map(_is_unplaced, pieces)):
+            draft.review_labels = labels_of(
+                mark for piece in pieces for mark in (*piece.implicit, *piece.targets, *piece.spans)
+            )
+        if draft.review_labels and not (draft.marks or draft.unscored):
+            draft.unscored += filter(None, [trim(draft.text, 0, len(draft.text))])
+
+
+def _is_unplaced(piece: Sentence) -> bool:
+    """Whether its labels say only that their aspects come up somewhere in it."""
+    if piece.targets or piece.spans or not piece.implicit:
+        return False
+    from aspectra.text.words import sentences
+
+    return len(_aspects(piece.implicit)) > 1 or len(sentences(piece.text)) > 1
+
+
+def _widen(sentence: Sentence, language: str | None, notes: Notes) -> tuple[list[Span], list[Range]]:
+    """Each target's clause as a span. The rest is unscored, as it may well go on about the same aspects."""
+    text, targets, implicit = sentence.text, sentence.targets, sentence.implicit
+    whole = trim(text, 0, len(text))
+    if whole is None or not sentence.annotated:
+        return [], [whole] if whole else []
+    aspects = _aspects([*targets, *implicit])
+    if not aspects:
+        return [], []
+    if len(aspects) == 1 and not targets:
+        return [join(implicit, *whole)], []
+    if not targets:
+        notes.add(
+            "text", "with several aspects and no place marked, read as whole-text labels", sentence.where
+        )
+        return [], [whole]
+    clauses, free = _clauses(text, targets, language)
+    unplaced = aspects - _aspects(targets)
+    # With no clause to spare, an aspect that has no target must be inside another's clause.
+    crowded = bool(unplaced) and not free
+    marks, settled = [], []
+    for bounds, inside in clauses.items():
+        if len(_aspects(inside)) == 1 and not crowded:
+            marks.append(join(inside, *bounds))
+            settled.append(bounds)
+        else:
+            marks += inside
+    if unplaced or len(settled) < len(clauses):
+        notes.add("sentence", "left unscored where several aspects can't be told apart", sentence.where)
+    if len(aspects) == 1 and implicit:
+        marks += [join(implicit, *bounds) for bounds in free]
+        settled += free
+    return marks, [kept for piece in subtract(*whole, union(settled)) if (kept := trim(text, *piece))]
+
+
+def _aspects(marks: Sequence[Span]) -> set[str]:
+    return {aspect_key(mark.aspect) for mark in marks}
+
+
+def _clauses(
+    text: str, targets: Sequence[Span], language: str | None
+) -> tuple[dict[Range, list[Span]], list[Range]]:
+    """The clauses that hold targets, with their targets, and the other clauses. No cut splits a target."""
+    from aspectra.text.words import clauses
+
+    pieces = union([*clauses(text, language), *((target.start, target.end) for target in targets)])
+    inside = defaultdict(list)
+    for target in targets:
+        inside[pieces[bisect_right(pieces, target.start, key=lambda piece: piece[0]) - 1]].append(target)
+    return inside, [piece for piece in pieces if piece not in inside]
+
+
+def by_annotator(drafts: Sequence[Draft], annotator: str, name: str) -> list[Draft]:
+    chosen = [draft for draft in drafts if draft.annotator == annotator]
+    if not chosen:
+        names = sorted({draft.annotator for draft in drafts} - {""})
+        remedy = f"Choose one of: {', '.join(names)}." if names else "The file names none, so leave it out."
+        raise AspectraError(f"{name}: nothing is by the annotator {annotator!r}. {remedy}")
+    return chosen
+
+
+def settle(drafts: Sequence[Draft], notes: Notes) -> list[Annotation]:
+    """One annotation for each review, in the file's order."""
+    reviews: dict[object, list[Draft]] = defaultdict(list)
+    for number, draft in enumerate(drafts):
+        reviews[number if draft.key is None else (draft.key, draft.text)].append(draft)
+    annotations = []
+    for group in reviews.values():
+        annotators = defaultdict(list)
+        for draft in [draft for draft in group if draft.final] or group:
+            annotators[draft.annotator].append(draft)
+        views = [_view(own, notes) for own in annotators.values()]
+        if len(views) > 1:
+            event = "with several annotators: the majority decides each word, and a tie is left unscored"
+            notes.add("review", event, group[0].where)
+        annotations.append(validate(vote(views) if len(views) > 1 else views[0], group[0].where))
+    return annotations
+
+
+def _view(drafts: Sequence[Draft], notes: Notes) -> Annotation:
+    """All that one annotator said about one review, perhaps in several passes."""
+    first = drafts[0]
+    view = Annotation(
+        first.id, first.text, first.marks, first.unscored, first.extra, first.labelled_by, first.review_labels
+    )
+    if len(drafts) == 1 and all(one.end <= other.start for one, other in pairwise(first.marks)):
+        return view
+    spans, disputed = separate(first.text, [mark for draft in drafts for mark in draft.marks])
+    view.review_labels = pooled_labels(draft.review_labels or {} for draft in drafts) or None
+    for _ in () if view.review_labels else disputed:
+        notes.add("overlap", "of different aspects left unscored", first.where)
+    # One complete pass makes up for any number of partial ones.
+    unscored = (
+        [bounds for draft in drafts for bounds in draft.unscored] if all(d.unscored for d in drafts) else []
+    )
+    ranges = [bounds for bounds in union([*unscored, *disputed], touching=True) if trim(first.text, *bounds)]
+    # Passes that each gave the whole text a label add up to several labels, with no place.
+    if len(view.review_labels or ()) > 1 and all(draft.labels for draft in drafts):
+        spans, ranges = [], list(filter(None, [trim(first.text, 0, len(first.text))]))
+    return replace(view, spans=spans, unscored=ranges)

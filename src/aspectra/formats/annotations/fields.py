@@ -1,13 +1,16 @@
-"""Typed access to the values of a parsed record, with errors that say what was expected."""
+"""A file's records and their values, typed, with errors that say where and what was expected."""
 
+import io
 import re
 import reprlib
 import unicodedata
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from numbers import Real
+from typing import Any, NamedTuple, NoReturn
 
 from aspectra.errors import AspectraError
-from aspectra.records import Sentiment
+from aspectra.formats.parsing import parse_json
+from aspectra.records import Sentiment, Span
 
 _SENTIMENT_SPELLINGS: dict[str, Sentiment] = {
     **dict.fromkeys(("positive", "pos", "+", "+1", "positiv", "positif", "positivo", "positiva"), "positive"),
@@ -15,9 +18,22 @@ _SENTIMENT_SPELLINGS: dict[str, Sentiment] = {
     **dict.fromkeys(("neutral", "neu", "neutre", "neutro", "neutra"), "neutral"),
 }
 # Verdicts that other schemes have, and that are none of our three.
-_NO_SENTIMENT = frozenset({"", "conflict", "mixed", "none", "unknown", "n/a"})
+_MIXED = frozenset({"conflict", "mixed", "unknown"})
+_ABSENT = frozenset({"", "none", "n/a", "not mentioned", "not applicable", "absent", "no mention"})
 _DEGREE = re.compile(r"^(?:very|strongly|slightly|sehr|très|muy|muito|molto)[ _-]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SEPARATORS = " _-:#/|,.("
+_SIGNED = re.compile(r"(.*\w) ?([+-])")
+# What a span may say besides its aspect and sentiment, with each value's type.
+DETAILS = {"theme": str, "request": bool, "sentiment_confidence": float}
+
+
+class Record(NamedTuple):
+    """A parsed JSON object, its number in the file, and its place as messages give it."""
+
+    fields: dict[str, Any]
+    number: int
+    where: str
 
 
 def _refuse(value: Any, what: str, expected: str) -> NoReturn:
@@ -62,7 +78,7 @@ def as_offset(value: Any, what: str) -> int:
     if type(value) is int:
         return value
     try:
-        if isinstance(value, str | float) and float(value).is_integer():
+        if isinstance(value, str | Real) and type(value) is not bool and float(value).is_integer():
             return int(float(value))
     except ValueError:
         pass
@@ -79,15 +95,87 @@ def known_sentiment(word: str) -> Sentiment | None:
     return _SENTIMENT_SPELLINGS.get(_DEGREE.sub("", plain))
 
 
+def says_mixed(verdict: str) -> bool:
+    return verdict.strip().casefold() in _MIXED
+
+
+def says_absent(verdict: str) -> bool:
+    return verdict.strip().casefold().replace("_", " ") in _ABSENT
+
+
 def as_sentiment(value: Any, what: str) -> Sentiment | None:
-    if value is None or (isinstance(value, str) and value.strip().casefold() in _NO_SENTIMENT):
+    if value is None or (isinstance(value, str) and (says_absent(value) or says_mixed(value))):
         return None
     sentiment = known_sentiment(value) if isinstance(value, str) else None
     return sentiment or _refuse(value, what, "positive, negative or neutral, or left out")
 
 
+def joint_label(aspect: str, sentiment: str | None) -> str:
+    return f"{aspect}:{sentiment}" if sentiment else aspect
+
+
+def split_label(label: str) -> tuple[str, Sentiment | None]:
+    """The two parts of `food:positive`, `FOOD_NEG`, `food (neutral)`, `positive-food` or `food+`."""
+    label = label.strip()
+    if signed := _SIGNED.fullmatch(label):
+        return signed[1], known_sentiment(signed[2])
+    words = re.split(f"[{re.escape(_SEPARATORS)}]", label)
+    if len(words) > 1:
+        last = known_sentiment(words[-1].removesuffix(")")), label[: len(label) - len(words[-1])]
+        # "POS terminal" and "negative space" are aspects, so a space never ends a leading sentiment.
+        first = known_sentiment(words[0]) if label[len(words[0])] != " " else None, label[len(words[0]) :]
+        for sentiment, rest in (last, first):
+            if sentiment and rest.strip(_SEPARATORS):
+                return rest.strip(_SEPARATORS), sentiment
+    return label, None
+
+
+def details_of(span: Span) -> dict[str, Any]:
+    return {
+        key: value
+        for key in DETAILS
+        if (value := getattr(span, key)) not in (None, "") and value is not False
+    }
+
+
+def as_details(value: Any) -> dict[str, Any]:
+    """The details in an object. In 1.0 these keys were free for any use, so another type is no fault."""
+    found = value if isinstance(value, dict) else {}
+    return {key: found[key] for key, kind in DETAILS.items() if type(found.get(key)) is kind}
+
+
 def numbered_lines(text: str, name: str) -> Iterator[tuple[str, str]]:
     """Each line that isn't blank, stripped, with its place. Unlike `splitlines`, only CR and LF end one."""
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line := line.removeprefix("\ufeff").strip():
             yield line, f"{name}, line {number}"
+
+
+def json_records(text: str, name: str) -> list[Record]:
+    """Takes an array, an object a line, or objects that each start a line and run over several."""
+    first, _ = next(numbered_lines(text, name))
+    if first.startswith("["):
+        values = [(value, f"{name}, record {n}") for n, value in enumerate(parse_json(text, name), 1)]
+    elif first.endswith("}"):
+        values = [(parse_json(line, where), where) for line, where in numbered_lines(text, name)]
+    else:
+        values = list(_blocks(text, name))
+    return [
+        Record(as_object(value, f"{where}: the record"), number, where)
+        for number, (value, where) in enumerate(values, 1)
+    ]
+
+
+def _blocks(text: str, name: str) -> Iterator[tuple[Any, str]]:
+    line = 1
+    for block in re.split(r"\n(?=\{)", re.sub(r"\r\n?", "\n", text)):
+        where = f"{name}, line {line}"
+        if block.strip():
+            try:
+                yield parse_json(block, where), where
+            except AspectraError:
+                if "\n" in block.strip():
+                    # Again with the lines before it, so that the message counts from the top of the file.
+                    parse_json("\n" * (line - 1) + block, name)
+                raise
+        line += block.count("\n") + 1

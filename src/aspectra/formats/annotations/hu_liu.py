@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from aspectra.formats.annotations.drafts import Draft, Sentence, Tally, join_sentences
+from aspectra.formats.annotations.drafts import Draft, Notes, Sentence, join_sentences
 from aspectra.formats.annotations.fields import numbered_lines
 from aspectra.records import Sentiment, Span
 
@@ -13,7 +13,7 @@ _FEATURE = re.compile(r"([^,\[\]{}]++)((?:\s*+[\[{][^,\[\]{}]*+[\]}]?)*+)")
 _SIGNS: dict[str, Sentiment] = {"+": "positive", "-": "negative"}
 
 
-def read(text: str, name: str, tally: Tally) -> Iterator[Draft]:
+def read(text: str, name: str, notes: Notes) -> Iterator[Draft]:
     lines = [(line, where, _TITLE.match(line)) for line, where in numbered_lines(text, name)]
     # Some files of the collection have no [t] lines, and so nothing but sentences.
     titled = any(title for _, _, title in lines)
@@ -24,17 +24,17 @@ def read(text: str, name: str, tally: Tally) -> Iterator[Draft]:
         elif "##" in line or not line.startswith("*"):
             if not titled or not reviews:
                 reviews.append(("", where, []))
-            reviews[-1][2].append(_sentence(line, where, tally))
+            reviews[-1][2].append(_sentence(line, where, notes))
     for number, (heading, where, sentences) in enumerate(reviews, 1):
         draft = join_sentences(str(number), sentences, where)
         draft.extra = {"title": heading} if heading else None
         yield draft
 
 
-def _sentence(line: str, where: str, tally: Tally) -> Sentence:
+def _sentence(line: str, where: str, notes: Notes) -> Sentence:
     features, separator, text = line.partition("##" if "##" in line else "]#")
     if not separator:
-        tally.add("line", "without ##, kept as unscored text", where)
+        notes.add("line", "without ##, kept as unscored text", where)
         return Sentence(line.lstrip("# "), where, annotated=False)
     sentence = Sentence(text.strip(), where)
     for feature, tags in _FEATURE.findall(features):

@@ -6,6 +6,8 @@ from typing import Any
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.checks import validate
 from aspectra.formats.annotations.fields import (
+    DETAILS,
+    as_details,
     as_id,
     as_list,
     as_object,
@@ -14,13 +16,12 @@ from aspectra.formats.annotations.fields import (
     as_sentiment,
     as_text,
     as_texts,
+    details_of,
 )
 from aspectra.records import SENTIMENTS, Annotation, Span
 
 _REVIEW_KEYS = frozenset({"id", "text", "spans", "unscored"})
-# In 1.0 these keys were free for any use, so a value of another type stays in `extra`.
-_LATER_SPAN_KEYS = {"theme": str, "request": bool, "sentiment_confidence": float}
-_SPAN_KEYS = frozenset(Span.__dataclass_fields__) - {"extra", *_LATER_SPAN_KEYS}
+_SPAN_KEYS = frozenset(Span.__dataclass_fields__) - {"extra", *DETAILS}
 
 
 def recognises(fields: dict[str, Any]) -> bool:
@@ -55,7 +56,7 @@ def _span_record(span: Span, text: str) -> dict[str, Any]:
         record["text"] = text[span.start : span.end]
     if span.discovered:
         record["discovered"] = True
-    record |= {key: value for key in _LATER_SPAN_KEYS if (value := getattr(span, key))}
+    record |= details_of(span)
     if span.explanation:
         record["explanation"] = {key: list(words) for key, words in span.explanation.items()}
     if span.fine_labels:
@@ -71,12 +72,12 @@ def from_record(record: Any, where: str, number: int = 1) -> Annotation:
     """The validated annotation in a parsed line. Without an id, it takes `number` as one."""
     record = as_object(record, f"{where}: the record")
     text = as_text(record.get("text"), f'{where}: "text"')
-    if "spans" not in record:
+    if "spans" not in record and not _are_review_labels(record.get("review_labels")):
         raise AspectraError(
             f'{where}: "spans" is missing. Is this a file of reviews, not of annotations? '
             'For a review about no aspect, write "spans": [].'
         )
-    spans = [_span(item, where) for item in as_objects(record["spans"], f'{where}: "spans"')]
+    spans = [_span(item, where) for item in as_objects(record.get("spans"), f'{where}: "spans"')]
     unscored = [_range(item, where) for item in as_list(record.get("unscored"), f'{where}: "unscored"')]
     extra = _other_keys(record, _REVIEW_KEYS)
     by = extra.pop("labelled_by") if extra.get("labelled_by") == "model" else None
@@ -96,8 +97,8 @@ def _span(item: dict[str, Any], where: str) -> Span:
     if confidence is not None and not (type(confidence) in (int, float) and 0 <= confidence <= 1):
         raise AspectraError(f'{where} "confidence" must be a number from 0 to 1, or left out.')
     reasons = as_object(item.get("explanation") or {}, f'{where} "explanation"')
-    extra = _other_keys(item, _SPAN_KEYS)
-    later = {key: extra.pop(key) for key, kind in _LATER_SPAN_KEYS.items() if type(item.get(key)) is kind}
+    details = as_details(item)
+    extra = _other_keys(item, _SPAN_KEYS.union(details))
     return Span(
         start=as_offset(item.get("start"), f'{where} "start"'),
         end=as_offset(item.get("end"), f'{where} "end"'),
@@ -110,7 +111,7 @@ def _span(item: dict[str, Any], where: str) -> Span:
         fine_labels=as_texts(item.get("fine_labels"), f'{where} "fine_labels"'),
         rationales=as_texts(item.get("rationales"), f'{where} "rationales"'),
         extra=extra or None,
-        **later,
+        **details,
     )
 
 

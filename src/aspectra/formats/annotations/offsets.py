@@ -9,8 +9,8 @@ from functools import cached_property
 import regex
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.checks import check_range
-from aspectra.formats.annotations.drafts import Range, Tally
+from aspectra.formats.annotations.checks import Range, check_range
+from aspectra.formats.annotations.drafts import Notes
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _INSIDE_WORD = regex.compile(r"(?<=\w)\w|\p{M}")
@@ -71,7 +71,7 @@ class Offsets:
         matches = (re.search(pattern, self.text, re.IGNORECASE) for pattern in patterns)
         return next((match.span() for match in matches if match), None)
 
-    def locate(self, bounds: Range, quote: object, where: str, tally: Tally) -> Range:
+    def locate(self, bounds: Range, quote: object, where: str, notes: Notes) -> Range:
         """The range of a span whose file may also give its text, which then decides."""
         if not isinstance(quote, str) or not quote.strip():
             check_range(*bounds, self.text, f"{where}: the span")
@@ -83,7 +83,7 @@ class Offsets:
                 "there. The text was changed after it was annotated: restore it, or remove the span."
             )
         if found not in (bounds, tuple(map(self.from_utf16, bounds))):
-            tally.add("span", "moved to the quoted words, as the offsets missed them", where)
+            notes.add("span", "moved to the quoted words, as the offsets missed them", where)
         return found
 
 

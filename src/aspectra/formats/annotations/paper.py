@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Tally
+from aspectra.formats.annotations.drafts import Draft, Notes
 from aspectra.formats.annotations.fields import as_id, numbered_lines
 from aspectra.records import Annotation, Sentiment, Span
 
@@ -19,13 +19,13 @@ _NEXT_LABEL = re.compile(r"\s(?=[AFOPS](?:[+-]?\|[^#]{0,200}+#|[+-]#|#[^\W\d]))"
 _CLOSING = tuple(",.;:!?)]…，。；：！？）、")
 
 
-def read(text: str, name: str, tally: Tally) -> Iterator[Draft]:
+def read(text: str, name: str, notes: Notes) -> Iterator[Draft]:
     reviews: list[tuple[str, str, list[tuple[str, str]]]] = []
     for line, where in numbered_lines(text, name):
         if title := TITLE.match(line):
             reviews.append((title[1].strip(), where, []))
         elif not reviews and (line.startswith(("*", "# ", "##")) or "#" not in line):
-            tally.add("line", "before the first [t] skipped as a heading", where)
+            notes.add("line", "before the first [t] skipped as a heading", where)
         elif not reviews:
             raise AspectraError(
                 f"{where}: comes before any review. Start each review with a line such as [t] 1"

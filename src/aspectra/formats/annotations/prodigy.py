@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Record, Tally
-from aspectra.formats.annotations.fields import as_id, as_objects, as_offset, as_text, as_texts
+from aspectra.formats.annotations.drafts import Draft, Notes
+from aspectra.formats.annotations.fields import Record, as_id, as_objects, as_offset, as_text, as_texts
 from aspectra.formats.annotations.offsets import Offsets
 from aspectra.records import Span
 
@@ -20,10 +20,10 @@ def recognises(fields: dict[str, Any]) -> bool:
     return labelled or "_input_hash" in fields or fields.get("answer") in _ANSWERS
 
 
-def read(records: Sequence[Record], tally: Tally) -> Iterator[Draft]:
+def read(records: Sequence[Record], notes: Notes) -> Iterator[Draft]:
     for fields, number, where in records:
         if not _is_accepted(fields, where):
-            tally.add("record", "skipped as rejected or ignored", where)
+            notes.add("record", "skipped as rejected or ignored", where)
             continue
         text = as_text(fields.get("text"), f'{where}: "text"')
         meta = fields.get("meta")
@@ -39,11 +39,11 @@ def read(records: Sequence[Record], tally: Tally) -> Iterator[Draft]:
         offsets = Offsets(text)
         for span in as_objects(fields.get("spans"), f'{where}: "spans"'):
             if not _is_accepted(span, where):
-                tally.add("span", "skipped as rejected or ignored", where)
+                notes.add("span", "skipped as rejected or ignored", where)
                 continue
             start, end = (as_offset(span.get(key), f'{where}: a span\'s "{key}"') for key in ("start", "end"))
             label = as_text(span.get("label"), f'{where}: a span\'s "label"')
-            draft.marks.append(Span(*offsets.locate((start, end), span.get("text"), where, tally), label))
+            draft.marks.append(Span(*offsets.locate((start, end), span.get("text"), where, notes), label))
         yield draft
 
 

@@ -2,9 +2,12 @@
 
 import io
 import re
+import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats import decoding, files
@@ -19,21 +22,26 @@ from aspectra.formats.annotations import (
     semeval,
     spreadsheet,
 )
-from aspectra.formats.annotations.checks import unify_aspects
-from aspectra.formats.annotations.drafts import Draft, Record, Tally
-from aspectra.formats.annotations.fields import numbered_lines
-from aspectra.formats.annotations.json_records import json_records
-from aspectra.formats.annotations.labels import interpret_labels
-from aspectra.formats.annotations.settling import by_annotator, settle
-from aspectra.formats.annotations.widening import as_targets, widen_sentences
+from aspectra.formats.annotations.checks import unify_aspects, warn_of_slips
+from aspectra.formats.annotations.drafts import (
+    Draft,
+    Notes,
+    as_targets,
+    by_annotator,
+    interpret_labels,
+    settle,
+    widen_sentences,
+)
+from aspectra.formats.annotations.fields import Record, json_records, numbered_lines
 from aspectra.formats.reviews.delimited import read_delimited
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.sources import read_binary_table
 from aspectra.formats.reviews.table import Table
 from aspectra.records import Annotation
 
-# Each has `recognises(fields)` and `read(records, tally)`. The first to know a file's records reads it.
+# Each has `recognises(fields)` and `read(records, notes)`. The first to know a file's records reads it.
 _JSON_TOOLS = (label_studio, prodigy, doccano)
+_EXPORTED = re.compile(r"[^/]+\.(?:jsonl?|csv)")
 _JSON = re.compile(r'\s*+(?:\{|\[\s*+(?:[\[\]{"\d]|$))')
 
 
@@ -46,23 +54,24 @@ def read_annotations(
     and extends it to its clause. What is skipped or left unscored is counted in a warning.
     """
     name = files.display_name(path)
-    tally = Tally(name)
-    drafts = _read(path, encoding, tally)
+    notes = Notes(name)
+    drafts = _read(path, encoding, notes)
     if annotator is not None:
         drafts = by_annotator(drafts, annotator, name)
     if widen:
         drafts = [as_targets(draft) for draft in drafts]
-    widen_sentences(drafts, tally)
-    annotations = unify_aspects(settle(drafts, tally))
+    widen_sentences(drafts, notes)
+    annotations = unify_aspects(settle(drafts, notes))
     if not annotations:
-        causes = "; ".join(["has no annotated reviews", *tally.lines()])
+        causes = "; ".join(["has no annotated reviews", *notes.lines()])
         raise AspectraError(f"{name}: {causes}. Mark some, for instance with `aspectra annotate`.")
-    for line in tally.lines():
+    for line in notes.lines():
         warn(f"{name}: {line}.")
+    warn_of_slips(annotations, name)
     if not widen and _are_targets(annotations):
         warn(
             f"{name}: the spans are only a word or two, so the words around them count as about no aspect. "
-            "If they mark targets, extend them to their clauses with `aspectra convert --widen`."
+            "If they mark targets, extend them to their clauses by converting the file with `widen=True`."
         )
     return annotations
 
@@ -75,46 +84,71 @@ def _are_targets(annotations: Sequence[Annotation]) -> bool:
     return len(spans) >= 20 and short > 0.8 * len(spans) and sparse
 
 
-def _read(path: files.StrPath, encoding: str | None, tally: Tally) -> list[Draft]:
+def _read(path: files.StrPath, encoding: str | None, notes: Notes) -> list[Draft]:
     name = files.display_name(path)
     if brat.files(Path(path)):
-        return interpret_labels(list(brat.read(Path(path), encoding, tally)), tally)
+        return interpret_labels(list(brat.read(Path(path), encoding, notes)), notes)
     if Path(path).is_dir():
         raise AspectraError(
             f"{name}: is a folder without brat's .ann files. Name the annotation file itself."
         )
     with files.open_bytes(path) as file:
-        if table := read_binary_table(name, file, ReadOptions()):
-            return _from_table(table, tally)
-        text = decoding.decode(file, name, decoding.find_encoding(file, name, encoding))
-    return _from_text(text, name, tally) if text.replace("\ufeff", "").strip() else []
+        if members := _zipped_files(file, name):
+            return [
+                replace(draft, annotator=Path(member).stem)
+                for member, data in members
+                for draft in _from_bytes(io.BytesIO(data), f"{name}, {member}", encoding, notes)
+            ]
+        return _from_bytes(file, name, encoding, notes)
 
 
-def _from_text(text: str, name: str, tally: Tally) -> list[Draft]:
+def _zipped_files(file: IO[bytes], name: str) -> list[tuple[str, bytes]]:
+    """doccano's download is a zip with a file for each annotator. A workbook is a zip too, but of XML."""
+    try:
+        if file.read(4) != b"PK\x03\x04":
+            return []
+        with zipfile.ZipFile(file) as archive:
+            members = [each for each in archive.infolist() if _EXPORTED.fullmatch(each.filename)]
+            files.check_size(sum(each.file_size for each in members), name)
+            return [(each.filename, archive.read(each)) for each in members]
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError) as error:
+        raise AspectraError(f"{name}: cannot be unzipped ({error}). Export or save it again.") from None
+    finally:
+        file.seek(0)
+
+
+def _from_bytes(file: IO[bytes], name: str, encoding: str | None, notes: Notes) -> list[Draft]:
+    if table := read_binary_table(name, file, ReadOptions()):
+        return _from_table(table, notes)
+    text = decoding.decode(file, name, decoding.find_encoding(file, name, encoding))
+    return _from_text(text, name, notes) if text.replace("\ufeff", "").strip() else []
+
+
+def _from_text(text: str, name: str, notes: Notes) -> list[Draft]:
     if _JSON.match(text):
-        return _from_json(json_records(text, name), name, tally)
+        return _from_json(json_records(text, name), name, notes)
     if text.lstrip().startswith("<"):
-        return list(semeval.read(text.lstrip(), name, tally))
+        return list(semeval.read(text.lstrip(), name, notes))
     lines = [line for line, _ in numbered_lines(text, name)]
     if len(lines) > 1 and _JSON.match(lines[1]):
         raise AspectraError(f"{name}: starts with {lines[0][:40]!r}, which is not JSON. Remove that line.")
     body = [line for line in lines if not paper.TITLE.match(line) and not line.startswith("*")]
     if 2 * sum(line.partition("#")[2].startswith("#") for line in body) > len(body):
-        return list(hu_liu.read(text, name, tally))
+        return list(hu_liu.read(text, name, notes))
     if any(map(paper.TITLE.match, lines)):
-        return list(paper.read(text, name, tally))
+        return list(paper.read(text, name, notes))
     return _from_table(
-        read_delimited(name, text[: 1 << 20], io.StringIO(text, newline=""), (), plain=False), tally
+        read_delimited(name, text[: 1 << 20], io.StringIO(text, newline=""), (), plain=False), notes
     )
 
 
-def _from_json(records: Sequence[Record], name: str, tally: Tally) -> list[Draft]:
+def _from_json(records: Sequence[Record], name: str, notes: Notes) -> list[Draft]:
     if not any(jsonl.recognises(record.fields) for record in records):
         for tool in _JSON_TOOLS:
             if any(tool.recognises(record.fields) for record in records):
-                return interpret_labels(list(tool.read(records, tally)), tally)
+                return interpret_labels(list(tool.read(records, notes)), notes)
         if records and all("aspect" in record.fields for record in records):
-            return _from_table(Table(name, ((each.number, each.fields) for each in records), "record"), tally)
+            return _from_table(Table(name, ((each.number, each.fields) for each in records), "record"), notes)
     drafts = []
     for fields, number, where in records:
         review = jsonl.from_record(fields, where, number)
@@ -123,9 +157,9 @@ def _from_json(records: Sequence[Record], name: str, tally: Tally) -> list[Draft
     return drafts
 
 
-def _from_table(table: Table, tally: Tally) -> list[Draft]:
+def _from_table(table: Table, notes: Notes) -> list[Draft]:
     rows = list(table.rows)
-    if rows and "annotation_id" in rows[0][1]:
-        records = [label_studio.from_row(cells, number, table.where(number)) for number, cells in rows]
-        return interpret_labels(list(label_studio.read(records, tally)), tally)
-    return list(spreadsheet.read(replace(table, rows=iter(rows)), tally))
+    for tool in (label_studio, doccano) if rows else ():
+        if records := tool.from_rows([Record(dict(cells), line, table.where(line)) for line, cells in rows]):
+            return interpret_labels(list(tool.read(records, notes)), notes)
+    return list(spreadsheet.read(replace(table, rows=iter(rows)), notes))

@@ -5,14 +5,14 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Sentence, Tally, join_sentences
+from aspectra.formats.annotations.drafts import Draft, Notes, Sentence, join_sentences
 from aspectra.formats.annotations.fields import as_id, as_offset, as_sentiment
 from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.parsing import parse_xml
 from aspectra.records import Span, aspect_key
 
 
-def read(text: str, name: str, tally: Tally) -> Iterator[Draft]:
+def read(text: str, name: str, notes: Notes) -> Iterator[Draft]:
     root = parse_xml(text, name)
     if root.find(".//sentence") is None:
         raise AspectraError(
@@ -24,7 +24,7 @@ def read(text: str, name: str, tally: Tally) -> Iterator[Draft]:
         id = as_id(review.get("rid", review.get("id")), number)
         where = f"{name}, {review.tag.lower()} {id}"
         sentences = [
-            _sentence(element, f"{name}, sentence {element.get('id', id)}", categorised, tally)
+            _sentence(element, f"{name}, sentence {element.get('id', id)}", categorised, notes)
             for element in review.iter("sentence")
         ]
         overall = review.findall("Opinions/Opinion") if review.tag == "Review" else []
@@ -34,7 +34,7 @@ def read(text: str, name: str, tally: Tally) -> Iterator[Draft]:
         yield join_sentences(id, sentences, where)
 
 
-def _sentence(element: Element, where: str, categorised: bool, tally: Tally) -> Sentence:
+def _sentence(element: Element, where: str, categorised: bool, notes: Notes) -> Sentence:
     text = element.findtext("text")
     if text is None:
         raise AspectraError(f"{where}: has no <text>. Add it, or remove the sentence.")
@@ -56,7 +56,7 @@ def _sentence(element: Element, where: str, categorised: bool, tally: Tally) -> 
             sentence.targets.append(replace(mark, start=bounds[0], end=bounds[1]))
         else:
             if target not in ("NULL", ""):
-                tally.add("target", "not in the text, so given to the sentence as a whole", where)
+                notes.add("target", "not in the text, so given to the sentence as a whole", where)
             sentence.implicit.append(mark)
     placed = {mark.aspect for _, _, mark in marked}
     sentence.implicit += [category for category in categories if category.aspect not in placed]

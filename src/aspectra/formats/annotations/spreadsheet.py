@@ -1,15 +1,22 @@
-"""A table with a text column and an aspect column, and a row for each review, sentence or span."""
+"""A table with a row for each review, sentence or span, and a column of aspects or a column for each."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Sentence, Tally, join_sentences
-from aspectra.formats.annotations.fields import as_offset, as_sentiment
-from aspectra.formats.annotations.labels import split_label
+from aspectra.formats.annotations.drafts import Draft, Notes, Sentence, join_sentences
+from aspectra.formats.annotations.fields import (
+    as_offset,
+    as_sentiment,
+    joint_label,
+    known_sentiment,
+    says_absent,
+    says_mixed,
+    split_label,
+)
 from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.reviews.names import fold, kinds, names_text
 from aspectra.formats.reviews.table import Table, cell_text, is_missing, quoted
@@ -26,7 +33,13 @@ _NAMES = {
     "quote": "span, span text, quote, phrase, excerpt, snippet, segment, clause",
     "target": "target, aspect term, term, target word",
     "annotator": "annotator, coder, rater",
+    "request": "request",
+    "sentiment_confidence": "sentiment confidence",
+    "labelled_by": "labelled by",
+    "theme": "theme",
 }
+_YES = frozenset({"1", "1.0", "x", "yes", "y", "true", "✓", "✔"})
+_NO = frozenset({"0", "0.0", "no", "n", "false"})
 _NOTES = re.compile(r"([ck]omm?ent|remar|anmerkung|opmerking)\w*")
 _SEVERAL = re.compile(r"[,;|\n]")
 # Writing CSV puts an apostrophe before text that a spreadsheet would run as a formula.
@@ -44,10 +57,14 @@ class _Row(NamedTuple):
     quote: str
     target: str
     annotator: str
+    request: str
+    sentiment_confidence: str
+    labelled_by: str
+    theme: str
 
 
-def read(table: Table, tally: Tally) -> Iterator[Draft]:
-    rows = _rows(table)
+def read(table: Table, notes: Notes) -> Iterator[Draft]:
+    rows = _rows(table, notes)
     # Ids that never repeat number the rows. Then it is the text that shows which rows share a review.
     numbered = len({row.id for row in rows}) == len(rows)
     reviews: dict[tuple[str, str], list[_Row]] = defaultdict(list)
@@ -55,24 +72,32 @@ def read(table: Table, tally: Tally) -> Iterator[Draft]:
         reviews[row.text if numbered or not row.id else row.id, row.annotator].append(row)
     for number, ((key, annotator), own) in enumerate(reviews.items(), 1):
         if not any(row.aspect for row in own):
-            tally.add(
+            notes.add(
                 "review", 'skipped, with an empty aspect cell: write "none" for no aspect', own[0].where
             )
             continue
         pieces = defaultdict(list)
         for row in own:
             pieces[row.text].append(row)
-        sentences = [_sentence(text, same, tally) for text, same in pieces.items()]
+        sentences = [_sentence(text, same, notes) for text, same in pieces.items()]
         draft = join_sentences(own[0].id or str(number), sentences, own[0].where)
-        yield replace(draft, key=key, annotator=annotator)
+        by_model = all(row.labelled_by.lower() == "model" for row in own)
+        yield replace(draft, key=key, annotator=annotator, labelled_by="model" if by_model else None)
 
 
-def _rows(table: Table) -> list[_Row]:
+def _rows(table: Table, notes: Notes) -> list[_Row]:
     cells = [
         (n, {name: _GUARD.sub("", cell_text(value)) for name, value in row.items()}) for n, row in table.rows
     ]
     if not cells:
         return []
+    if ticked := _aspect_columns([row for _, row in cells]):
+        listed = ", ".join(map(quoted, ticked[:12]))
+        notes.add("table", f"read with a column for each aspect: {listed}", table.where(cells[0][0]))
+        used = {row.get(name, "").strip() for _, row in cells for name in ticked}
+        # A dash is a sentiment only beside a plus, and 1 only beside -1.
+        meant = ({} if "+" in used else {"-": "none"}) | ({"1": "+1"} if "-1" in used else {})
+        cells = [(number, _folded(row, ticked, meant)) for number, row in cells]
     columns = _columns(table.name, [row for _, row in cells])
     rows: list[_Row] = []
     for number, values in cells:
@@ -92,14 +117,51 @@ def _rows(table: Table) -> list[_Row]:
     return rows
 
 
-def _columns(name: str, rows: Sequence[dict[str, str]]) -> dict[str, str]:
-    """The name of the column that plays each role."""
+def _named_columns(rows: Sequence[dict[str, str]]) -> tuple[list[str], dict[str, str]]:
+    """The header, and the column that each role's names lead to."""
     header = list(dict.fromkeys(column for row in rows for column in row))
     plain = {fold(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", column)): column for column in reversed(header)}
-    columns = {}
+    columns: dict[str, str] = {}
     for role, names in _NAMES.items():
-        if matches := [plain[known] for known in map(fold, names.split(",")) if known in plain]:
+        matches = [plain[known] for known in map(fold, names.split(",")) if known in plain]
+        if matches and matches[0] not in columns.values():
             columns[role] = matches[0]
+    return header, columns
+
+
+def _aspect_columns(rows: Sequence[dict[str, str]]) -> list[str]:
+    """In a table with no column of aspects: the columns of ticks or sentiments, if there are several."""
+    header, roles = _named_columns(rows)
+
+    def is_verdicts(column: str) -> bool:
+        cells = {row.get(column, "").strip().lower() for row in rows}
+        given = [cell for cell in cells if cell not in _NO and not (says_absent(cell) or is_missing(cell))]
+        return bool(given) and all(
+            cell in _YES or known_sentiment(cell) or says_mixed(cell) for cell in given
+        )
+
+    free = [
+        column for column in header if column not in roles.values() and not kinds(column) & {"id", "rating"}
+    ]
+    found = [] if "aspect" in roles else list(filter(is_verdicts, free))
+    return found if len(found) > 1 else []
+
+
+def _folded(row: dict[str, str], aspects: Sequence[str], meant: dict[str, str]) -> dict[str, str]:
+    """The row with its columns of aspects as one. A row with none filled in is unread, or about no aspect."""
+    cells = {name: meant.get(cell := row.get(name, "").strip().lower(), cell) for name in aspects}
+    labels = [
+        joint_label(_SEVERAL.sub(" ", name), known_sentiment(cell))
+        for name, cell in cells.items()
+        if cell in _YES or known_sentiment(cell) or says_mixed(cell)
+    ]
+    rest = {name: cell for name, cell in row.items() if name not in cells}
+    return rest | {"aspect": ",".join(labels) or ("none" if any(cells.values()) else "")}
+
+
+def _columns(name: str, rows: Sequence[dict[str, str]]) -> dict[str, str]:
+    """The name of the column that plays each role."""
+    header, columns = _named_columns(rows)
     others = [column for column in header if column not in columns.values()]
     ids = [column for column in others if "id" in kinds(column) and kinds(column) <= {"id", "review", "text"}]
     if ids:
@@ -126,7 +188,7 @@ def _columns(name: str, rows: Sequence[dict[str, str]]) -> dict[str, str]:
     return columns | {"text": texts[0]}
 
 
-def _sentence(text: str, rows: Sequence[_Row], tally: Tally) -> Sentence:
+def _sentence(text: str, rows: Sequence[_Row], notes: Notes) -> Sentence:
     sentence, offsets = Sentence(text, rows[0].where), Offsets(text)
     for row in rows:
         marks = _marks(row)
@@ -137,7 +199,7 @@ def _sentence(text: str, rows: Sequence[_Row], tally: Tally) -> Sentence:
             start, end = (as_offset(cell or None, f"{row.where}: an offset") for cell in (row.start, row.end))
             # `extract` writes a span's own text, with its offsets in a review that the table doesn't have.
             whole = end - start == len(text)
-            bounds = (0, len(text)) if whole else offsets.locate((start, end), words, row.where, tally)
+            bounds = (0, len(text)) if whole else offsets.locate((start, end), words, row.where, notes)
         elif not words:
             sentence.implicit += marks
             continue
@@ -164,6 +226,10 @@ def _marks(row: _Row) -> list[Span]:
     sentiments = [as_sentiment(cell, f"{row.where}: the sentiment") for cell in cells]
     if len(sentiments) != len(labels):
         sentiments = [sentiments[0] if len(set(sentiments)) == 1 else None] * len(labels)
+    details: dict[str, Any] = {"theme": row.theme or None, "request": row.request.lower() in _YES}
+    if re.fullmatch(r"[01](\.\d+)?", row.sentiment_confidence):
+        details["sentiment_confidence"] = float(row.sentiment_confidence)
     return [
-        Span(0, 0, aspect, given or joint) for (aspect, joint), given in zip(labels, sentiments, strict=True)
+        Span(0, 0, aspect, given or joint, **details)
+        for (aspect, joint), given in zip(labels, sentiments, strict=True)
     ]

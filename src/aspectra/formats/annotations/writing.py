@@ -1,16 +1,20 @@
 """Writes annotations in a chosen format, and says what that format can't hold."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.annotations import doccano, jsonl, label_studio, paper
-from aspectra.formats.annotations.fields import known_sentiment
-from aspectra.formats.annotations.labels import split_label
-from aspectra.formats.files import StrPath, extension
+from aspectra.formats.annotations.fields import details_of, known_sentiment, split_label
+from aspectra.formats.files import StrPath, extension, is_stream
 from aspectra.records import Annotation, Span
 from aspectra.wording import counted
+
+# What a terminal obeys: control characters but tab and line feed, and overrides of the text's direction.
+_STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class _Loss(NamedTuple):
@@ -24,8 +28,13 @@ def _of_spans(name: str, affects: Callable[[Span], Any]) -> _Loss:
     return _Loss(name, lambda annotation: any(map(affects, annotation.spans)))
 
 
+def _has_unscored(annotation: Annotation) -> bool:
+    """With whole-text labels alone, reading makes the range anew."""
+    return bool(annotation.unscored and (annotation.spans or not annotation.review_labels))
+
+
 _EVERY_TOOL = (
-    _Loss("unscored ranges, which become text about no aspect", lambda annotation: annotation.unscored),
+    _Loss("unscored ranges, which become text about no aspect", _has_unscored),
     _of_spans("confidences and explanations", lambda span: span.confidence is not None or span.explanation),
     _of_spans("the mark of discovered aspects", lambda span: span.discovered),
     _Loss("other keys", lambda annotation: annotation.extra or any(span.extra for span in annotation.spans)),
@@ -39,6 +48,9 @@ _ONE_LABEL = (
 )
 _PAPER = (
     _of_spans("neutral sentiment", lambda span: span.sentiment == "neutral"),
+    _of_spans("themes, requests and sentiments' confidences", details_of),
+    _Loss("that a model made the labels, which then pass for a person's", lambda one: one.labelled_by),
+    _Loss("whole-text labels", lambda annotation: annotation.review_labels),
     _of_spans(
         "the marks , | and # inside a fine label or rationale",
         lambda span: set(",|#") & set("".join((*span.fine_labels, *span.rationales))),
@@ -50,7 +62,12 @@ _PAPER = (
 
 
 def _json_lines(records: Iterable[dict[str, Any]]) -> Iterator[str]:
-    return (json.dumps(record, ensure_ascii=False) for record in records)
+    return (_escaped(json.dumps(record, ensure_ascii=False)) for record in records)
+
+
+def _escaped(text: str) -> str:
+    """In JSON's own notation, so that JSON loses nothing by it."""
+    return _STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _json_array(records: Iterable[dict[str, Any]]) -> list[str]:
@@ -92,7 +109,7 @@ def choose_format(path: StrPath | None, format: str | None) -> str:
     if suffix not in _BY_EXTENSION:
         raise AspectraError(
             f"{path}: annotations can't be written as {suffix}. Use .jsonl, .txt for the paper's format or "
-            f".json for Label Studio, or give --to with one of {names}."
+            f".json for Label Studio, or give `to` with one of {names}."
         )
     return _BY_EXTENSION[suffix]
 
@@ -106,8 +123,12 @@ def write_annotations(
 
     title, lines, losses = _FORMATS[choose_format(path, format)]
     reviews = list(annotations)
+    text = "".join(f"{line}\n" for line in lines(reviews))
+    if (path is None or str(path) == "-" or is_stream(Path(path))) and _STEERING.search(text):
+        text = _escaped(text)
+        warn("Control characters are spelled out, as they could steer a terminal. A file keeps them.")
     # Half an emoji in an unknown key can only be written as JSON's own escape.
-    data = "".join(f"{line}\n" for line in lines(reviews)).encode("utf-8", "backslashreplace")
+    data = text.encode("utf-8", "backslashreplace")
     with open_output(path) as file:
         file.write(data)
     counts = {loss.name: sum(bool(loss.affects(review)) for review in reviews) for loss in losses}
