@@ -10,6 +10,7 @@ from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError
+from aspectra.formats.annotations import validate, warn_of_slips
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews import ReadOptions
 from aspectra.records import Annotation, Guidance, Review
@@ -45,7 +46,11 @@ def as_annotations(annotations: Iterable[Annotation] | None) -> list[Annotation]
         raise AspectraError(f"`annotations` is {annotations!r}. To read a file, give read_annotations(path).")
     if isinstance(annotations, Annotation):
         raise AspectraError("`annotations` is a single Annotation. Put it in a list.")
-    return [] if annotations is None else list(annotations)
+    given = [] if annotations is None else list(annotations)
+    # Annotations that a program built have met no reader. What is no Annotation is refused later.
+    numbered = ((number, one) for number, one in enumerate(given, 1) if isinstance(one, Annotation))
+    warn_of_slips([validate(one, f"Annotation {number}") for number, one in numbered], "`annotations`")
+    return given
 
 
 def _column(items: Any) -> Iterable[Any]:

@@ -9,10 +9,14 @@ from typing import Any, Literal
 Sentiment = Literal["negative", "neutral", "positive"]
 SENTIMENTS: tuple[Sentiment, ...] = ("negative", "neutral", "positive")
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_STRAY = " ,;:!?。、'\"‘’“”«»"
+
 
 def aspect_key(name: str) -> str:
-    """What two spellings of one aspect's name have in common: `Food` and `food ` are one aspect."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """What two spellings of one aspect's name have in common: `Food`, `food.` and `ｆｏｏｄ` are one."""
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().translate(_INVISIBLE).split())
+    return plain.strip(_STRAY).rstrip(f".{_STRAY}") or plain
 
 
 @dataclass(slots=True)
