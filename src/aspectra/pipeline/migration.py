@@ -5,6 +5,7 @@ from typing import Any
 
 from aspectra.engine.base import State
 from aspectra.models.sentiment.format1 import Format1Config
+from aspectra.text.language import conjunctions
 
 # Format 1 holds no config. These are the constants of aspectra 1.0.
 _SEGMENT_1 = {
@@ -23,9 +24,15 @@ _SEGMENT_1 = {
     "sentence_share": 0.5,
 }
 _WORD_MODEL_1 = {"rounds": 10, "sentence_votes": 2.0}
+_TEXT_1 = {"titles": "", "abbreviations": "", "numbering": "", "emoji": False}
 
 
 def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, Any], State]:
     segment = document["settings"]["model"] == "segment"
     config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1, "sentiment": asdict(Format1Config())}
-    return document | {"config": config, "sentiment": document["sentiment"] | {"format": 1}}, arrays
+    config["vocabulary"] = _TEXT_1
+    code = document["vocabulary"]["language"]
+    language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code, later=False))}
+    vocabulary = document["vocabulary"] | {"languages": [language], "homes": {}, "renamed": {}}
+    changed = {"config": config, "vocabulary": vocabulary, "sentiment": document["sentiment"] | {"format": 1}}
+    return document | changed, arrays

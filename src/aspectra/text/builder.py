@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
 
+from aspectra.errors import warn
 from aspectra.kernels import scan
 from aspectra.settings import TextOptions
 from aspectra.text import language as languages
+from aspectra.text import mixed
+from aspectra.text.marks import unaccented
 from aspectra.text.stop_words import stop_words
-from aspectra.text.vocabulary import Analyser, Vocabulary
-from aspectra.text.words import Words, forms_of, normalise
+from aspectra.text.vocabulary import Analyser, Language, Vocabulary, is_unspaced
+from aspectra.text.words import TextConfig, Words, forms_of, normalise, split_words
 
 MOST_TERMS = 100_000
 """Where no minimum document frequency is given, it rises until there are no more terms than this."""
@@ -21,14 +24,60 @@ _PHRASE_REVIEWS = 5
 _PHRASE_ASSOCIATION = 0.45
 
 
-def make_analyser(options: TextOptions, texts: Sequence[str], kept: Collection[str]) -> Analyser:
-    """`texts` tell the language. `kept` are the user's own words and phrases, which are never stop words."""
-    language = (
-        languages.language_code(options.language) if options.language else languages.detect_language(texts)
-    )
-    listed = stop_words(language) if options.stop_words is None else options.stop_words
+def make_analyser(
+    options: TextOptions, texts: Sequence[str], kept: Collection[str], old: Analyser | None = None
+) -> Analyser:
+    """`texts` tell the languages. `kept` are the user's own words and phrases, which are never stop words.
+
+    An update goes on with the `old` analyser's languages and keys, but finds clauses as a new model does.
+    """
     single = {forms[0] for forms in map(forms_of, kept) if len(forms) == 1}
-    return Analyser(language, options.stem, frozenset(normalise(word.strip()) for word in listed) - single)
+    if old:
+        spoken = [
+            replace(each, conjunctions=sorted(languages.conjunctions(each.code))) for each in old.languages
+        ]
+        return replace(old, spoken=spoken, stop_words=old.stop_words - single, config=TextConfig())
+    given = languages.language_code(options.language).split(",") if options.language else []
+    codes = given or languages.detect_languages(texts)
+    listed = [stop_words(code) if options.stop_words is None else options.stop_words for code in codes]
+    for code, words in zip(given, listed, strict=False):
+        if not words and options.stop_words is None:
+            warn(
+                f"There are no stop words for the language {code!r}. Check `language`, or give `stop_words`."
+            )
+    lists = [frozenset(normalise(word.strip()) for word in words) - single for words in listed]
+    if len(codes) > 1 and texts:
+        return _mixed_analyser(codes, lists, options.stem, texts, single)
+    return Analyser(codes[0], options.stem, lists[0])
+
+
+def _mixed_analyser(
+    codes: Sequence[str],
+    lists: Sequence[frozenset[str]],
+    stem: bool,
+    texts: Sequence[str],
+    kept: Collection[str],
+) -> Analyser:
+    words, places = split_words(texts), np.array(languages.languages_among(texts, codes))
+    homes, seen = mixed.homes(words, places, len(codes)), set(words.forms)
+    everywhere = frozenset.intersection(*lists).union(
+        word
+        for place, own in enumerate(lists)
+        for word in own
+        if word not in seen or homes.get(word) == place
+    )
+    shares = np.round(np.bincount(places, minlength=len(codes)) / len(places), 3).tolist()
+    spoken = [
+        Language(code, share, sorted(languages.conjunctions(code)), sorted(own - everywhere))
+        for code, share, own in zip(codes, shares, lists, strict=True)
+    ]
+    analyser = Analyser(codes[0], stem, everywhere, spoken, homes=homes)
+    pairs = zip(analyser.keys(words.forms), analyser.content(words.forms), strict=True)
+    keys = [key if content else None for key, content in pairs]
+    if not any(keys):
+        return analyser
+    renamed = mixed.translations(words, keys, places, codes, analyser.stems, set(analyser.keys(list(kept))))
+    return replace(analyser, renamed=renamed)
 
 
 @dataclass
@@ -102,7 +151,7 @@ def _frequent_phrases(
     for numbered, _ in Counter(spelled).most_common():
         forms = [sample.forms[number] for number in numbered]
         key = " ".join(vocabulary.analyser.keys(forms))
-        phrases.setdefault(key, _spell(languages.bare(forms, vocabulary.language), vocabulary.language))
+        phrases.setdefault(key, _spell(vocabulary.analyser.bare(forms), vocabulary.language))
     return phrases
 
 
@@ -135,6 +184,13 @@ def build_vocabulary(
         form_keys.update(zip(previous.forms, old_keys, strict=True))
 
     spared, keys = {*single.values(), *labels}, counts.keys | single
+    # A seed's other spellings are as welcome as the seed, however rare.
+    if single:
+        plain, inner = set(map(unaccented, single)), list(filter(is_unspaced, single))
+        rare = ((form, key) for form, key in keys.items() if counts.reviews[key] < min_df)
+        spared.update(
+            key for form, key in rare if unaccented(form) in plain or any(map(form.__contains__, inner))
+        )
 
     def is_known(form: str) -> bool:
         if form in keys:
@@ -142,12 +198,19 @@ def build_vocabulary(
         return counts.forms[form] >= min_df
 
     forms = sorted(filter(is_known, counts.forms), key=lambda form: (-counts.forms[form], form))
-    for form, label in zip(forms, languages.bare(forms, analyser.language), strict=True):
+    for form, label in zip(forms, analyser.bare(forms), strict=True):
         if form in keys:
             labels.setdefault(keys[form], label)
             form_keys[form] = keys[form]
         else:
             form_keys.setdefault(form, None)
+
+    # The model file holds no word that is too rare for the vocabulary.
+    analyser = replace(
+        analyser,
+        homes={form: home for form, home in analyser.homes.items() if form in form_keys},
+        renamed={stem: key for stem, key in analyser.renamed.items() if key in labels},
+    )
 
     def assemble() -> Vocabulary:
         numbers = {key: number for number, key in enumerate(labels)}

@@ -1,5 +1,6 @@
 """What differs between languages: conjunctions, particles and stems."""
 
+import math
 import re
 import threading
 from collections import Counter
@@ -44,10 +45,35 @@ _CONJUNCTIONS = {
     "zh": "但 但是 不过 而且 可是 虽然 因为 然而",
 }
 
+# Models of aspectra 1.0 were fitted without these.
+_LATER_CONJUNCTIONS = {
+    "de": "trotz",
+    "en": "despite",
+    "es": "pese",
+    "fr": "malgré",
+    "it": "nonostante",
+    "nl": "ondanks",
+    "pt": "apesar",
+}
+
+# ISO 639-2 codes, older codes and the two written forms of Norwegian, which the word lists know otherwise.
+_CODES = """
+af afr, ar ara, bg bul, bn ben, br bre, ca cat, cs ces cze, da dan, de deu ger, el ell gre, en eng, eo epo,
+es spa, et est, eu eus baq, fa fas per, fi fin, fr fra fre, ga gle, gl glg, gu guj, ha hau, he heb iw, hi hin,
+hr hrv, hu hun, hy hye arm, id ind in, it ita, ja jpn, km khm, ko kor, ku kur, la lat, lo lao, lt lit, lv lav,
+mr mar, ms msa may, my mya bur, ne nep, nl nld dut, no nor nb nob nn nno, pl pol, pt por, ro ron rum, ru rus,
+sk slk slo, sl slv, so som, sr srp, st sot, sv swe, sw swa, ta tam, th tha, tl tgl fil, tr tur, uk ukr,
+ur urd, vi vie, yi yid, yo yor, zh zho chi cmn yue, zu zul
+"""
+_OTHER_CODES = {other: codes.split()[0] for codes in _CODES.split(",") for other in codes.split()[1:]}
+
 _ELISION = re.compile(r"^(?:\w{1,5}|\w+qu)'(?=\w)")
 _ELIDING = ("ca", "fr", "it")
 _QUANTITY = re.compile(r"^\d[\d.,]*(?=[^\W\d]{2,}$)")
-_DETECTION_TEXTS = 100
+_DETECTION_TEXTS = 200
+MOST_LANGUAGES = 3
+# A further language needs this share and this number of texts, each ahead of the others by these log odds.
+_LEAST_SHARE, _LEAST_TEXTS, _CLEAR_LEAD = 0.05, 3, 15.0
 # In log odds. It decides only where there are a few words to go by.
 _ENGLISH_HEAD_START = 5.0
 
@@ -88,31 +114,63 @@ DETECTOR = _Detector()
 
 def detect_language(texts: Sequence[str]) -> str:
     """The ISO 639-1 code of the language that most of an even sample of the texts is written in."""
+    return detect_languages(texts)[0]
+
+
+def detect_languages(texts: Sequence[str]) -> list[str]:
+    """The main language, then any that a fair share of the texts is clearly written in."""
+    # A prime stride falls into step with no order that the languages may take turns in.
+    sample = [_opening(texts[n * 104_729 % len(texts)]) for n in range(min(len(texts), _DETECTION_TEXTS))]
+    scores = list(map(_scores, sample))
+    best = [max(each, key=each.__getitem__) for each in scores]
     # Each text has its own vote, since in one joined sample a minority language can outweigh the rest.
     votes = Counter({"en": 0})
-    for text in texts[:: max(1, len(texts) // _DETECTION_TEXTS)]:
-        opening = mask(text[:1000]).strip()[:200].lower()
-        votes[_language_of(opening)] += sum(map(str.isalpha, opening))
-    return votes.most_common(1)[0][0]
+    for code, text in zip(best, sample, strict=True):
+        votes[code] += sum(map(str.isalpha, text))
+    found = [votes.most_common(1)[0][0]]
+    while len(found) < MOST_LANGUAGES:
+        leads = (
+            each[code] - max(map(each.__getitem__, found)) for code, each in zip(best, scores, strict=True)
+        )
+        clear = Counter(code for code, lead in zip(best, leads, strict=True) if lead > _CLEAR_LEAD)
+        if max(clear.values(), default=0) < max(_LEAST_TEXTS, _LEAST_SHARE * len(sample)):
+            break
+        found.append(clear.most_common(1)[0][0])
+    return found
 
 
-def _language_of(text: str) -> str:
-    ranked = DETECTOR.rank(text)
+def languages_among(texts: Sequence[str], codes: Sequence[str]) -> list[int]:
+    """The place in `codes` of each text's language."""
+    places = range(len(codes))
+    scores = (_scores(_opening(text)) for text in texts)
+    return [max(places, key=[each.get(code, -math.inf) for code in codes].__getitem__) for each in scores]
+
+
+def _opening(text: str) -> str:
+    return mask(text[:1000]).strip()[:200].lower()
+
+
+def _scores(text: str) -> dict[str, float]:
     # Dialects have three letters and no word lists, so Cantonese counts as Chinese and Pidgin as English.
-    code, score = next((code, score) for code, score in ranked if len(code) == 2)
-    return code if score > dict(ranked)["en"] + _ENGLISH_HEAD_START else "en"
+    ranked = reversed(DETECTOR.rank(text))
+    scores = {_OTHER_CODES.get(code, code): score for code, score in ranked if len(code) == 2}
+    scores["en"] += _ENGLISH_HEAD_START
+    return scores
 
 
 def language_code(name: str) -> str:
-    """`de` for `de`, `DE` or `de-AT`."""
-    code = re.split("[-_]", name.strip().lower())[0]
-    if not re.fullmatch("[a-z]{2,3}", code):
+    """`de` for `de`, `DE`, `deu` or `de-AT`. Several have commas between them, the main one first."""
+    codes = [re.split("[-_]", part.strip().lower())[0] for part in name.split(",")]
+    if not all(re.fullmatch("[a-z]{2,3}", code) for code in codes):
         raise AspectraError(f"{name!r} is not a language code. Give an ISO 639 code, such as en, de or vi.")
-    return code
+    if len(codes) > MOST_LANGUAGES:
+        raise AspectraError(f"`language` is {name!r}. Give at most {MOST_LANGUAGES} languages.")
+    return ",".join(dict.fromkeys(_OTHER_CODES.get(code, code) for code in codes))
 
 
-def conjunctions(language: str) -> frozenset[str]:
-    return frozenset(_CONJUNCTIONS.get(language, "").split())
+def conjunctions(language: str, later: bool = True) -> frozenset[str]:
+    added = _LATER_CONJUNCTIONS.get(language, "") if later else ""
+    return frozenset(f"{_CONJUNCTIONS.get(language, '')} {added}".split())
 
 
 def bare(forms: Sequence[str], language: str) -> list[str]:

@@ -4,14 +4,17 @@ A kernel splits scripts that use spaces, several times faster than ICU's word br
 Python. ICU's dictionaries split the others (Chinese, Japanese, Thai, Lao, Khmer, Burmese).
 """
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
+from aspectra.config import Section
 from aspectra.kernels import scan
 from aspectra.text import language as languages
 from aspectra.text.markup import mask
@@ -39,6 +42,39 @@ _INVISIBLE = str.maketrans("’´`", "'''", "\u00ad\u0640\u200d\u2060\ufe0f")
 # Composing accents takes time that grows with the square of their number.
 _LONGEST_WORD = 200
 
+_EMOTICON = re.compile(
+    r"(?:[:;=]['-]?(?:\)+|\(+)|(?<![^\s.!?,])[:;=]-?(?:D+|[Pp/|])|(?<!\w)</?3+(?! [a-z])|\^_*\^|-_+-)"
+    r"(?![\w/]|[.,]\d)"
+)
+_EMOTICON_OPENS, _EMOTICON_GOES_ON = (
+    np.isin(np.arange(128), [*map(ord, signs)]) for signs in (":;=<^-", "'-()DPp/|3^_")
+)
+_STARS = [*map(ord, "★☆⭐")]
+# Faces, hands, hearts and stars. A picture of a thing may stand in the middle of a clause.
+_FEELING = re.compile("[:;=<^★☆⭐🌟☹☺♥❤👌-👏💓-💜💩💯🔥😀-🙏🤐-🤯🥰-🥺🧡]|-_")
+_PICTURE = regex.compile(r"\p{Extended_Pictographic}")
+
+
+@dataclass(frozen=True)
+class TextConfig(Section):
+    """Where clauses end. The abbreviations, without their full stop, serve for every language."""
+
+    # These never end a sentence.
+    titles: str = (
+        "mr mrs ms dr prof st mt vs approx aprox appx incl excl esp eg ie cf sr sra srta dra mme mlle bzw ca "
+        "inkl ggf evtl bijv sig dott np ул"
+    )
+    # These end one only before a capital.
+    abbreviations: str = (
+        "etc ect min mins sec secs hr hrs oz lb lbs ft yr yrs mo wk pkg qty tbsp tsp ave blvd rd apt dept "
+        "inc ltd co corp jr max avg misc temp pm jan feb aug sept oct nov dec usw std vgl env ecc enz ej itp "
+        "itd tzw zł руб мин др"
+    )
+    # These are abbreviations only before a number.
+    numbering: str = "no nr num vol ch pg pp ver"
+    # Whether emoticons and rows of stars are words, and emoji belong to the clause before them.
+    emoji: bool = True
+
 
 class Words(NamedTuple):
     """The words of R texts before there is a vocabulary. The arrays are as in `Shard`.
@@ -53,17 +89,16 @@ class Words(NamedTuple):
     ends: np.ndarray
     forms: list[str]
 
-    def clause_gaps(self, conjunctions: np.ndarray) -> np.ndarray:
-        """The gaps, strengthened before conjunctions, which bool[forms] picks out."""
-        opens = conjunctions.take(self.numbers)
+    def clause_gaps(self, opens: np.ndarray) -> np.ndarray:
+        """The gaps, strengthened before conjunctions, which bool[N] picks out."""
         gaps = self.gaps.copy()
         gaps[opens & (self.gaps == scan.SPACE)] = scan.CONJUNCTION
         gaps[opens & (self.gaps == scan.COMMA)] = scan.PAUSE
         return gaps
 
 
-def are_conjunctions(forms: Sequence[str], language: str) -> np.ndarray:
-    return np.fromiter(map(languages.conjunctions(language).__contains__, forms), bool, len(forms))
+def are_among(forms: Sequence[str], listed: Collection[str]) -> np.ndarray:
+    return np.fromiter(map(listed.__contains__, forms), bool, len(forms))
 
 
 @cache
@@ -111,18 +146,89 @@ def _string(codes: np.ndarray) -> str:
     return codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
-def split_words(texts: Sequence[str]) -> Words:
+def _mark_emoticons(
+    texts: Sequence[str], codes: np.ndarray, kinds: np.ndarray, text_start: np.ndarray
+) -> None:
+    """Make one word of each emoticon, and of each row of stars."""
+    signs = np.flatnonzero(scan.look_up(_EMOTICON_OPENS, codes[:-1]))
+    signs = signs[_EMOTICON_GOES_ON.take(codes[signs + 1], mode="clip")]
+    reviews = np.searchsorted(text_start, signs, side="right") - 1
+    for at, review in zip(signs.tolist(), reviews.tolist(), strict=True):
+        if kinds[at] != scan.MARK and (found := _EMOTICON.match(texts[review], at - text_start[review])):
+            kinds[at : at + len(found.group())] = scan.MARK
+            kinds[at] = scan.SYMBOL
+    wide = np.flatnonzero(codes >= min(_STARS))
+    stars = wide[np.isin(codes[wide], _STARS)]
+    if len(stars):
+        # A variation selector may stand between two.
+        follows = np.diff(stars, prepend=-3) <= 1 + (codes[stars - 1] == 0xFE0F)
+        follows[1:] &= np.diff(np.searchsorted(text_start, stars, side="right")) == 0
+        kinds[stars] = np.where(follows, scan.MARK, scan.SYMBOL)
+
+
+def _attach_emoji(words: Words, symbols: np.ndarray) -> None:
+    """Give each run of emoji to the clause before it, which a feeling then ends. `symbols` may be emoji."""
+    distinct, places = np.unique(words.numbers[symbols], return_inverse=True)
+    forms = [words.forms[number] for number in distinct.tolist()]
+    feeling = np.array([bool(_FEELING.match(form)) for form in forms], bool)[places]
+    chosen = feeling | np.array([bool(_PICTURE.match(form)) for form in forms], bool)[places]
+    gaps, last, leads = words.gaps, -2, False
+    for word, feels in zip(symbols[chosen].tolist(), feeling[chosen].tolist(), strict=True):
+        # At the start of a line they are a bullet, and belong to what follows.
+        leads, in_run, last = gaps[word] >= scan.LINE or (leads and word == last + 1), word == last + 1, word
+        if leads:
+            continue
+        # "I ❤ this" has only just begun.
+        begun = gaps[word - 1] >= scan.CONJUNCTION and words.ends[word - 1] - words.starts[word - 1] <= 2
+        gap = scan.SENTENCE if feels and (in_run or not begun) else gaps[word]
+        gaps[word] = scan.SPACE
+        if word + 1 < len(gaps) and gap > scan.JOINED:
+            gaps[word + 1] = max(gap, gaps[word + 1])
+
+
+def _mend_stops(
+    words: Words, codes: np.ndarray, kinds: np.ndarray, shift: np.ndarray, config: TextConfig
+) -> None:
+    """An abbreviation's full stop ends nothing. `shift` is where each word's text begins in `codes`."""
+    gaps, ends = words.gaps, words.ends + shift
+    dotted = np.flatnonzero(codes.take(ends[:-1]) == ord("."))
+    dotted = dotted[(gaps[dotted + 1] == scan.PAUSE) | (gaps[dotted + 1] == scan.SENTENCE)]
+    title, short, numbering = (
+        are_among(words.forms, frozenset(listed.split()))[words.numbers[dotted]]
+        for listed in (config.titles, config.abbreviations, config.numbering)
+    )
+    end, following = ends[dotted], words.starts[dotted + 1] + shift[dotted]
+    letters, opening = words.ends[dotted] - words.starts[dotted], kinds[following]
+    short |= (letters == 1) & (gaps[dotted] == scan.JOINED) & (kinds[end - 2] == scan.PERIOD)  # "p.m."
+    short |= numbering & (opening == scan.DIGIT)
+    plain = (following - end <= 2) & (kinds[following - 1] != scan.NEWLINE) & (kinds[end + 1] != scan.PERIOD)
+    ended = (opening == scan.UPPER) & ~title
+    # The scanner takes any two capitals for a title, "TV" too.
+    gaps[dotted[plain & ended & (letters == 2)] + 1] = scan.SENTENCE
+    gaps[dotted[plain & (title | short) & ~ended] + 1] = scan.SPACE
+    gaps[dotted[(title | short) & (kinds[end + 1] == scan.COMMA_SIGN)] + 1] = scan.COMMA
+    gaps[dotted[short & ~ended & (kinds[end + 1] == scan.PAUSE_SIGN)] + 1] = scan.PAUSE
+
+
+def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Words:
     masked = list(map(mask, texts))
     codes, text_start = code_points(masked)
     kinds = scan.look_up(_character_kinds(), codes)
     if (kinds == scan.UNSPACED).any():
         _mark_pieces(masked, kinds, text_start)
+    if config.emoji:
+        _mark_emoticons(masked, codes, kinds, text_start)
     review_start, starts, ends, gaps = scan.find_words(kinds, text_start)
     shift = np.repeat(text_start[:-1], np.diff(review_start))
     spellings, listed = scan.number_spellings(codes, starts + shift, ends + shift)
     forms: dict[str, int] = {}
     numbers = [forms.setdefault(normalise(word), len(forms)) for word in _string(listed).split("\n")[:-1]]
-    return Words(review_start, np.array(numbers, np.int32).take(spellings), gaps, starts, ends, list(forms))
+    words = Words(review_start, np.array(numbers, np.int32).take(spellings), gaps, starts, ends, list(forms))
+    if config.abbreviations:
+        _mend_stops(words, codes, kinds, shift, config)
+    if config.emoji:
+        _attach_emoji(words, np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL))
+    return words
 
 
 def forms_of(text: str) -> list[str]:
@@ -146,5 +252,5 @@ def sentences(text: str) -> list[tuple[int, int]]:
 def clauses(text: str, language: str | None = None) -> list[tuple[int, int]]:
     """The text cut at punctuation and before conjunctions (English ones, unless a language is given)."""
     words = split_words([text])
-    gaps = words.clause_gaps(are_conjunctions(words.forms, language or "en"))
+    gaps = words.clause_gaps(are_among(words.forms, languages.conjunctions(language or "en"))[words.numbers])
     return _ranges(text, words, gaps >= scan.CONJUNCTION)

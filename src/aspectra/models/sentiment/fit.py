@@ -8,7 +8,7 @@ Labels then correct those weights, and tell how far to trust each kind of eviden
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -143,8 +143,11 @@ class SentimentFit:
             for fold, weights in enumerate(self._folds)
         ]
         first, last = map(np.concatenate, zip(*(part.segments for part in parts), strict=True))
-        columns = [np.concatenate(each) for each in zip(*(part[1:-2] for part in parts), strict=True)]
-        return SpanTable(Segments(first, last), *columns).where(np.argsort(first))
+        arrays = [name for name, column in spans._asdict().items() if isinstance(column, np.ndarray)]
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
+        }
+        return SpanTable(Segments(first, last), **columns).where(np.argsort(first))
 
     @cached_property
     def _folds(self) -> list[np.ndarray]:
