@@ -93,6 +93,7 @@ def test_extracted_tables_read_back(tmp_path, name):
         ("text,rating\nFine soup,5\n", 'named "aspect", and it has "text", "rating"'),
         ("text,aspect,sentiment\nFine soup,food,yum\n", "line 2: the sentiment is 'yum'"),
         ("text,aspect,quote\nFine soup,food,stew\n", 'line 2: the text doesn\'t have "stew"'),
+        ("text,food,price\nSoup,1,0\nTea,0,1\nBill,?,1\n", 'line 4: "\\?" under "food" is neither'),
         ("text,review,aspect\nFine soup,Other words here,food\n", "could be in"),
     ],
 )

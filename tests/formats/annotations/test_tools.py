@@ -423,3 +423,13 @@ def test_a_models_labels_become_a_persons_once_corrected(tmp_path):
     for record in (example, exported):
         (review,) = read(tmp_path, [record])
         assert (review.labelled_by, [span.theme for span in review.spans]) == (None, ["soup", None])
+
+
+@pytest.mark.usefixtures("recwarn")
+def test_a_tools_csv_after_a_spreadsheet_has_had_it(tmp_path):
+    header, rows = (EXPORTS / "spans.csv").read_text("utf-8").split("\n", 1)
+    tidied = f"{header.replace('_', ' ').title()}\n{rows}"
+    assert read(tmp_path, tidied) == read_annotations(EXPORTS / "spans.csv")
+    assert read(tmp_path, "ID,Text,Label\n1,Nice,food#service\n")[0].review_labels == BOTH
+    with pytest.raises(AspectraError, match='line 3: "label" holds no list of regions'):
+        read(tmp_path, tidied.replace('Cold tea""}]', "Cold"))

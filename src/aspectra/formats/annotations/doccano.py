@@ -31,6 +31,7 @@ from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Annotation, Span
 
+COLUMNS = ("id", "text", "data", "label", "comments", "user", "annotation_approver")
 _LABEL_KEYS = ("entities", "label", "labels", "annotations")
 # doccano carries unknown keys along. This one says that the unit is UTF-16, and that "no labels" is meant.
 _OURS = {"written_by": "aspectra"}
@@ -55,7 +56,7 @@ def from_rows(rows: Sequence[Record]) -> list[Record] | None:
     # A sheet that people keep may have these columns too, with a row for each sentence or aspect.
     ids = [(row.fields.get("id"), row.number) for row in rows]
     kept = "sentiment" in header or any(id and (id, line + 1) == after for (id, line), after in pairwise(ids))
-    signs = [joins, "Comments" in header, not kept]
+    signs = [joins, "comments" in header, not kept]
     if "annotation_approver" not in header and sum(map(bool, signs)) < 2:
         return None
     return [

@@ -36,7 +36,7 @@ from aspectra.formats.reviews.table import quoted
 from aspectra.records import Annotation, Span
 
 _Object = dict[str, Any]
-_EXPORT_KEYS = ("annotator", "annotation_id", "lead_time", "created_at", "updated_at", "agreement", "history")
+COLUMNS = ("annotator", "annotation_id", "lead_time", "created_at", "updated_at", "agreement", "history")
 # What a control for aspects is called, best first. A category is often the product's, so it comes last.
 _ASPECT_NAMES = ("aspect", "topic", "label", "choice", "theme", "class", "tag", "categor")
 _SENTIMENT_NAME = re.compile(r"[\W_]*(?:sentiment|polarity|feeling)s?[\W_]*", re.IGNORECASE)
@@ -116,13 +116,14 @@ def _structured(value: Any) -> list[_Object]:
 
 def _is_unread(fields: _Object) -> bool:
     """A task that nobody annotated has a row too. One with nothing to mark differs by its annotation's id."""
-    return fields.get("annotation_id") in (None, "") and not any(map(_structured, fields.values()))
+    annotated = re.search(r"\w", str(fields.get("annotation_id") or ""))
+    return not annotated and not any(map(_structured, fields.values()))
 
 
 def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
     """The fields of JSON-MIN that hold choices. A single choice is a bare string, like the task's data."""
     values: dict[str, list[str]] = defaultdict(list)
-    structured, data = set(), {"id", *_EXPORT_KEYS}
+    structured, spans, data = set(), set(), {"id", *COLUMNS}
     for fields, _, _ in rows:
         for key, value in fields.items():
             texts = [
@@ -130,21 +131,27 @@ def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
             ]
             values[key] += filter(str.strip, texts)
             structured.update([key] if _structured(value) else [])
+            spans.update(key for item in _structured(value) if "labels" in item and "start" in item)
             data.update([key] if value and _is_unread(fields) else [])
-        # The exporter writes the task's data, then its id, then the results.
-        keys = [key for key in fields if key not in _EXPORT_KEYS]
-        if "id" in keys[:-1] and list(fields) != sorted(fields):
+        # The exporter writes the task's data, its id, the results and its own keys, in this order.
+        keys = [key for key in fields if key not in COLUMNS]
+        if "id" in keys[:-1] and list(fields)[: len(keys)] == keys:
             data.update(keys[: keys.index("id")])
     data.add(
         max(
             values,
             key=lambda key: (
-                key not in {*structured, *_EXPORT_KEYS},
+                key not in {*structured, *COLUMNS},
                 names_text(key),
                 len("".join(values[key])),
             ),
         )
     )
+    for fields, _, where in rows:
+        if broken := [key for key in sorted(spans) if fields.get(key) and not _structured(fields[key])]:
+            raise AspectraError(
+                f"{where}: {quoted(broken[0])} holds no list of regions. Export the project again."
+            )
     candidates = [key for key in values if values[key] and key not in data and key not in structured]
     feelings = [key for key in candidates if _are_sentiments(values[key])]
     others = [key for key in candidates if key not in feelings and max(map(len, values[key])) <= 80]
@@ -198,7 +205,7 @@ def _in_full(record: Record, controls: Sequence[str], notes: Notes) -> _Object:
             if isinstance(item, str)
         ]
     entry = {"result": results, "completed_by": fields.get("annotator")}
-    data = {key: value for key, value in fields.items() if key not in (*controls, *_EXPORT_KEYS)}
+    data = {key: value for key, value in fields.items() if key not in (*controls, *COLUMNS)}
     return {"id": fields.get("id"), "data": data, "annotations": [] if _is_unread(fields) else [entry]}
 
 

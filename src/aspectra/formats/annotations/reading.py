@@ -159,7 +159,14 @@ def _from_json(records: Sequence[Record], name: str, notes: Notes) -> list[Draft
 
 def _from_table(table: Table, notes: Notes) -> list[Draft]:
     rows = list(table.rows)
+    # A tool is known by its own columns, which may since have been tidied in a spreadsheet.
+    plain = {key: "_".join(key.lower().split()) for _, cells in rows[:1] for key in cells}
+    known = {key: name for key, name in plain.items() if name in (*label_studio.COLUMNS, *doccano.COLUMNS)}
+    exported = [
+        Record({known.get(key, key): cell for key, cell in cells.items()}, line, table.where(line))
+        for line, cells in rows
+    ]
     for tool in (label_studio, doccano) if rows else ():
-        if records := tool.from_rows([Record(dict(cells), line, table.where(line)) for line, cells in rows]):
+        if records := tool.from_rows(exported):
             return interpret_labels(list(tool.read(records, notes)), notes)
     return list(spreadsheet.read(replace(table, rows=iter(rows)), notes))

@@ -91,7 +91,7 @@ def _rows(table: Table, notes: Notes) -> list[_Row]:
     ]
     if not cells:
         return []
-    if ticked := _aspect_columns([row for _, row in cells]):
+    if ticked := _aspect_columns(table, cells, notes):
         listed = ", ".join(map(quoted, ticked[:12]))
         notes.add("table", f"read with a column for each aspect: {listed}", table.where(cells[0][0]))
         used = {row.get(name, "").strip() for _, row in cells for name in ticked}
@@ -129,22 +129,34 @@ def _named_columns(rows: Sequence[dict[str, str]]) -> tuple[list[str], dict[str,
     return header, columns
 
 
-def _aspect_columns(rows: Sequence[dict[str, str]]) -> list[str]:
+def _aspect_columns(table: Table, cells: Sequence[tuple[int, dict[str, str]]], notes: Notes) -> list[str]:
     """In a table with no column of aspects: the columns of ticks or sentiments, if there are several."""
-    header, roles = _named_columns(rows)
-
-    def is_verdicts(column: str) -> bool:
-        cells = {row.get(column, "").strip().lower() for row in rows}
-        given = [cell for cell in cells if cell not in _NO and not (says_absent(cell) or is_missing(cell))]
-        return bool(given) and all(
-            cell in _YES or known_sentiment(cell) or says_mixed(cell) for cell in given
-        )
-
-    free = [
-        column for column in header if column not in roles.values() and not kinds(column) & {"id", "rating"}
-    ]
-    found = [] if "aspect" in roles else list(filter(is_verdicts, free))
+    header, roles = _named_columns([row for _, row in cells])
+    if "aspect" in roles:
+        return []
+    found, spoilt = [], []
+    for column in header:
+        if column in roles.values() or kinds(column) & {"id", "rating"}:
+            continue
+        filled = [(line, cell) for line, row in cells if (cell := row.get(column, "").strip().lower())]
+        odd = [(line, cell) for line, cell in filled if not (_is_present(cell) or _is_absent(cell))]
+        if 2 * len(odd) <= len(filled) and any(_is_present(cell) for _, cell in filled):
+            found += [] if odd else [column]
+            spoilt += [(column, table.where(line), cell) for line, cell in odd[:1]]
+    for column, where, cell in spoilt if len(found) + len(spoilt) > 1 else ():
+        cause = f"{quoted(cell)} under {quoted(column)} is neither a tick nor a sentiment"
+        if len(found) < 2:
+            raise AspectraError(f"{where}: {cause}. Write 1, 0, positive, negative or neutral.")
+        notes.add("column", f"left out, as {cause}", where)
     return found if len(found) > 1 else []
+
+
+def _is_present(cell: str) -> bool:
+    return cell in _YES or bool(known_sentiment(cell)) or says_mixed(cell)
+
+
+def _is_absent(cell: str) -> bool:
+    return cell in _NO or says_absent(cell) or is_missing(cell)
 
 
 def _folded(row: dict[str, str], aspects: Sequence[str], meant: dict[str, str]) -> dict[str, str]:
@@ -153,7 +165,7 @@ def _folded(row: dict[str, str], aspects: Sequence[str], meant: dict[str, str]) 
     labels = [
         joint_label(_SEVERAL.sub(" ", name), known_sentiment(cell))
         for name, cell in cells.items()
-        if cell in _YES or known_sentiment(cell) or says_mixed(cell)
+        if _is_present(cell)
     ]
     rest = {name: cell for name, cell in row.items() if name not in cells}
     return rest | {"aspect": ",".join(labels) or ("none" if any(cells.values()) else "")}
