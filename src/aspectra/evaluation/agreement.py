@@ -1,6 +1,5 @@
 """How far two people agree about the same reviews: Cohen's kappa, and the places where they differ."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from aspectra.evaluation.f1 import Classes
 from aspectra.evaluation.words import WITH_ACCENTS, covering, is_scored, word_ranges
 from aspectra.formats.annotations import aspects_of
 from aspectra.records import Annotation, Span
+from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
 
@@ -106,8 +106,7 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 def _wording(review: Annotation) -> tuple[str, ...]:
     return tuple(
-        unicodedata.normalize("NFC", review.text[start:end])
-        for start, end in word_ranges(review.text, WITH_ACCENTS)
+        normalize("NFC", review.text[start:end]) for start, end in word_ranges(review.text, WITH_ACCENTS)
     )
 
 

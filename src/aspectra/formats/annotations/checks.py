@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import combinations, pairwise
-from unicodedata import normalize
 
 import regex
 
@@ -13,6 +12,7 @@ from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations.fields import as_offset
 from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
+from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
 Range = tuple[int, int]

@@ -3,7 +3,6 @@
 import io
 import re
 import reprlib
-import unicodedata
 from collections.abc import Iterator
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 from aspectra.errors import AspectraError
 from aspectra.formats.parsing import parse_json
 from aspectra.records import Sentiment, Span
+from aspectra.text.marks import normalize
 
 _SENTIMENT_SPELLINGS: dict[str, Sentiment] = {
     **dict.fromkeys(("positive", "pos", "+", "+1", "positiv", "positif", "positivo", "positiva"), "positive"),
@@ -91,7 +91,7 @@ def as_id(value: Any, number: int) -> str:
 
 
 def known_sentiment(word: str) -> Sentiment | None:
-    plain = unicodedata.normalize("NFKC", word).casefold().strip().removesuffix(".")
+    plain = normalize("NFKC", word).casefold().strip().removesuffix(".")
     return _SENTIMENT_SPELLINGS.get(_DEGREE.sub("", plain))
 
 

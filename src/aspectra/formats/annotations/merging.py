@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
-from unicodedata import normalize
 
 from aspectra.errors import warn
 from aspectra.formats.annotations.checks import Range, unify_aspects
 from aspectra.records import Annotation, Sentiment, Span, aspect_key
+from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
 _WORD = re.compile(r"\w")

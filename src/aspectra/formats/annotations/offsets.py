@@ -1,7 +1,6 @@
 """Offsets in the units that other tools count, as code points."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,6 +10,7 @@ import regex
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.checks import Range, check_range
 from aspectra.formats.annotations.drafts import Notes
+from aspectra.text.marks import normalize
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _INSIDE_WORD = regex.compile(r"(?<=\w)\w|\p{M}")
@@ -90,9 +90,9 @@ class Offsets:
 def _pattern(quote: str) -> str:
     """Matches the quote with any spacing, and with its accents composed or not."""
     words = r"\s+".join(map(re.escape, quote.replace("\\n", " ").split()))
-    return f"(?:{words}|{unicodedata.normalize('NFC', words)}|{unicodedata.normalize('NFD', words)})"
+    return f"(?:{words}|{normalize('NFC', words)}|{unicodedata.normalize('NFD', words)})"
 
 
 def _plain(text: str) -> str:
     # Label Studio writes a line break in a quote as a backslash and an n.
-    return "".join(unicodedata.normalize("NFC", text).replace("\\n", "").casefold().split())
+    return "".join(normalize("NFC", text).replace("\\n", "").casefold().split())
