@@ -3,16 +3,26 @@
 import hashlib
 import importlib.util
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from aspectra.errors import AspectraError, warn
+from aspectra.settings import Settings
 from aspectra.teachers.onnx import TOKENIZER, WEIGHTS, OnnxEncoder
 from aspectra.teachers.reading import Encoder
 
 AUTO = "auto"
 ALIASES = {"minilm": "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"}
+# What `auto` chooses from. A revision keeps a model the same when its repository changes.
+SMALL = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+LARGE = "sentence-transformers/all-mpnet-base-v2@e8c3b32edf5434bc2275fc9bab85f82640a19130"
+MULTILINGUAL = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2@e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
+POLARITY = (
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english@714eb0fa89d2f80546fda750413ed43d93601a13"
+)
 PACKAGES = {
     "encoder": ("huggingface_hub", "onnxruntime", "tokenizers"),
     "teacher": ("sentence_transformers", "torch"),
@@ -37,6 +47,18 @@ def load_encoder(name: str, fingerprint: str | None = None) -> Encoder:
             encoder = _load(name, fingerprint)
             _loaded[name, fingerprint] = _loaded.setdefault((name, encoder.fingerprint), encoder)
         return _loaded[name, fingerprint]
+
+
+def teachers_of(settings: Settings, languages: str | Sequence[str]) -> dict[str, Encoder]:
+    """The models that help with the fit of a corpus in these languages, by name, the quickest first."""
+    chosen = (SMALL, LARGE, POLARITY) if languages in ("en", ("en",)) else (MULTILINGUAL,)
+    names = [name for given in settings.teacher for name in (chosen if given == AUTO else [given])]
+    return dict(sorted(((name, load_encoder(name)) for name in names), key=lambda pair: pair[1].cost))
+
+
+def vector_teacher(settings: Settings, languages: str | Sequence[str]) -> Encoder | None:
+    """The teacher that gives each word a vector: the quickest, as a vocabulary is long."""
+    return next((one for one in teachers_of(settings, languages).values() if not one.classifies), None)
 
 
 def located(name: str) -> str:

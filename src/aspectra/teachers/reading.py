@@ -156,6 +156,11 @@ class Encoder:
         # Leaving `map` early cancels what is queued, so Ctrl-C waits for one batch at most.
         return list(_pool(thread_count(self.threads)).map(work, items))
 
+    def words(self) -> list[str]:
+        """The whole words of a WordPiece vocabulary, which lists the commonest first."""
+        numbers = self._tokenizer.get_vocab() if type(self._tokenizer.model).__name__ == "WordPiece" else {}
+        return sorted((word for word in numbers if word.isalpha() and word.islower()), key=numbers.__getitem__)
+
     def forget(self) -> None:
         self._memory: OrderedDict[str, Reading] = OrderedDict()
         self._remembered, self._lock = 0, threading.Lock()

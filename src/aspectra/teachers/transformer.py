@@ -108,7 +108,7 @@ class TorchEncoder(_OnTorch):
         return twin
 
     def adapted(self, adapters: Mapping[str, np.ndarray]) -> Self:
-        """A copy in which a layer's W is W + BA (LoRA; Hu et al. 2022), from the arrays LAYER.a and LAYER.b."""
+        """A copy in which each layer's W is W + BA, from the arrays LAYER.a and LAYER.b."""
         twin = self.twin()
         for name, layer in twin.layers().items():
             a, b = (adapters[f"{name}.{part}"].astype(np.float32) for part in "ab")
@@ -123,6 +123,9 @@ class PlainEncoder(Encoder):
     def __init__(self, model: Any, prompt: str) -> None:
         self.model, self.prompt, self.cost = model, prompt, _cost(model)
         self.forget()
+
+    def words(self) -> list[str]:
+        return []
 
     def _compute(self, texts: Sequence[str]) -> list[Reading]:
         def read(text: str) -> Reading:
