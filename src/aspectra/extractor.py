@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 Texts = Iterable[str | Review | Annotation | None] | Path
 
-_SAME_IN_SETTINGS = ("model", "n_topics", "unit", "iterations", "alpha", "eta", "phi", "encoder")
+_SAME_IN_SETTINGS = ("model", "n_topics", "unit", "iterations", "alpha", "eta", "phi", "encoder", "teacher")
 
 
 class AspectExtractor(TransformerMixin, BaseEstimator):
@@ -46,7 +46,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     unit : "sentence" or "review": what shares a topic mixture in "lda" and "sslda"
     iterations : the exact number of sweeps; by default the fit stops when it has settled
     alpha, eta, phi : the Dirichlet priors on topic mixtures (θ), topics' words (β) and topics' classes (γ)
-    encoder : "minilm", a Hugging Face name or a folder; needs the extra `encoder`
+    encoder : "auto", "minilm", a Hugging Face name or a folder: a pretrained model that extraction uses too
+    teacher : "auto", a name or a folder, or a list of them: pretrained models that help with the fit alone
     text : TextOptions
     inference : InferenceOptions
     n_jobs : the number of threads, with None or -1 for every core; it never changes a result
@@ -69,6 +70,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         eta: float | None = None,
         phi: float | None = None,
         encoder: str | None = None,
+        teacher: str | Sequence[str] | None = None,
         text: TextOptions | None = None,
         inference: InferenceOptions | None = None,
         n_jobs: int | None = None,
@@ -83,6 +85,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         self.eta = eta
         self.phi = phi
         self.encoder = encoder
+        self.teacher = teacher
         self.text = text
         self.inference = inference
         self.n_jobs = n_jobs

@@ -42,3 +42,4 @@ class Settings:
     seed: int = 0
     text: TextOptions = TextOptions()
     inference: InferenceOptions = InferenceOptions()
+    teacher: Sequence[str] = ()

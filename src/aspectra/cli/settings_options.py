@@ -6,7 +6,15 @@ from aspectra.cli.flags import Flag, grouped
 _FLAGS = {
     "model": Flag("--model", "segment|sslda|lda", str, "Default: segment, the most accurate."),
     "n_topics": Flag("--topics", "K", int, "The number of topics. Default: chosen from the data."),
-    "encoder": Flag("--encoder", "minilm|NAME|FOLDER", str, "Add a pretrained sentence encoder."),
+    "encoder": Flag(
+        "--encoder", "auto|minilm|NAME|FOLDER", str, "Read with a pretrained model, at extraction too."
+    ),
+    "teacher": Flag(
+        "--teacher",
+        "auto|NAME|FOLDER",
+        list[str],
+        "Learn from a pretrained model in the fit alone. Repeatable.",
+    ),
     "iterations": Flag(
         "--iterations", "N", int, "Run exactly N sweeps. Default: stop when the fit has settled."
     ),

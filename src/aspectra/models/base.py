@@ -10,6 +10,7 @@ from aspectra.engine.base import Checkpoint, Engine, State
 from aspectra.progress import Progress
 from aspectra.records import SENTIMENTS, Guidance
 from aspectra.settings import Settings
+from aspectra.teachers.encoder import Pretrained
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.vocabulary import Vocabulary
@@ -86,7 +87,8 @@ class Training:
 
     `aspects` are the named aspects, sorted. `sample` is a bounded, even sample of the engine's reviews.
     Each text of `seeds` is a seed or an aspect's name, as one word whose term is -1 if the corpus lacks it.
-    `taught` holds what teachers say of reviews of the sample.
+    `taught` holds what teachers say of reviews of the sample. `tuned_on` numbers the annotated reviews that
+    the `encoder` was tuned on.
     """
 
     settings: Settings
@@ -102,6 +104,8 @@ class Training:
     checkpoint: Checkpoint
     previous: Previous | None
     taught: Sequence[Labels] = ()
+    encoder: Pretrained | None = None
+    tuned_on: Sequence[int] = ()
 
     @property
     def seed_terms(self) -> list[list[int]]:

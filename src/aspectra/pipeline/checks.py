@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from pathlib import Path
 
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
@@ -13,6 +12,7 @@ from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import text_hash
 from aspectra.records import Annotation
 from aspectra.settings import InferenceOptions, Settings, TextOptions
+from aspectra.teachers.encoder import with_models_checked
 from aspectra.text.language import language_code
 
 # Kernels work in float32, where priors beyond these lose all meaning.
@@ -55,14 +55,15 @@ def checked(settings: Settings) -> Settings:
         _warn_of_unused(settings)
     else:
         check_word_model(settings)
-        if settings.encoder:
-            raise AspectraError(
-                f"`model={settings.model!r}` can't use an encoder. Leave out `model` or `encoder`."
-            )
+        for option, given in (("`encoder`", settings.encoder), ("`teacher`", settings.teacher)):
+            if given:
+                raise AspectraError(
+                    f"`model={settings.model!r}` can't use an encoder. Leave out `model` or {option}."
+                )
     language = None if text.language is None else language_code(text.language)
     stop_words = None if text.stop_words is None else tuple(sorted(set(text.stop_words)))
     text = replace(text, language=language, stop_words=stop_words)
-    return replace(settings, text=text, encoder=_located(settings.encoder))
+    return with_models_checked(replace(settings, text=text))
 
 
 def check_update(settings: Settings, annotations: Sequence[Annotation], previous: FittedModel) -> None:
@@ -118,10 +119,3 @@ def _warn_of_unused(settings: Settings) -> None:
     }
     if unused := [name for name, differs in changed.items() if differs]:
         warn(f"The segment model has no use for {', '.join(unused)}. Add `model='sslda'` or `model='lda'`.")
-
-
-def _located(encoder: str | None) -> str | None:
-    """A folder by its absolute path, so that the model works from any other folder."""
-    if encoder in (None, "minilm") or not (folder := Path(str(encoder)).expanduser()).is_dir():
-        return encoder
-    return str(folder.resolve())

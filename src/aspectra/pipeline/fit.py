@@ -22,14 +22,15 @@ from aspectra.models import model_class
 from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
 from aspectra.models.sentiment.fit import fit_sentiment
-from aspectra.pipeline import checks, corpus, labels
+from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import name_classes
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import Origin, digest, text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings
-from aspectra.teachers.encoder import load_encoder
+from aspectra.teachers.encoder import AUTO, load_encoder
+from aspectra.teachers.reading import use_threads
 from aspectra.text.language import DETECTOR
 
 if TYPE_CHECKING:
@@ -54,10 +55,14 @@ def fit(
     annotated, guidance = labels.reconciled(annotations, guidance)
     settings = checks.checked(settings)
     if previous:
+        if settings.encoder == AUTO:
+            settings = replace(settings, encoder=previous.settings.encoder or AUTO)
         checks.check_update(settings, annotated, previous)
         annotated, guidance = labels.continuing(annotated, guidance, previous)
-    if settings.encoder:
-        load_encoder(settings.encoder).threads = threads
+    use_threads(threads)
+    for name in filter(None, (settings.encoder, *settings.teacher)):
+        if name != AUTO:
+            load_encoder(name)  # a mistyped name should not wait for the corpus
 
     def learn(engine: Driver) -> FittedModel:
         training, origin = _read(engine, reviews, annotated, guidance, settings, previous, progress)
@@ -66,15 +71,26 @@ def fit(
             checkpoint.attach(engine, inputs)
             training = replace(training, checkpoint=checkpoint)
 
+        with threadpool_limits(1):
+            training = pretrained.with_pretrained(training)
         learn_sentiment = partial(fit_sentiment, training, previous.sentiment if previous else None)
         # BLAS adds up in an order that depends on its number of threads.
         with threadpool_limits(1), _meanwhile(learn_sentiment, threads) as wait_for_sentiment:
             model = model_class(settings.model).fit(training)
             progress("Learning sentiment", 0, None)
             sentiment = wait_for_sentiment()
+            encoded = pretrained.encoded_sentiment(training, sentiment)
         naming = name_classes(model.topics, training, previous)
         return FittedModel(
-            settings, training.vocabulary, model, sentiment, naming, guidance, training.factors, origin
+            training.settings,
+            training.vocabulary,
+            model,
+            sentiment,
+            naming,
+            guidance,
+            training.factors,
+            origin,
+            encoded_sentiment=encoded,
         )
 
     with ExitStack() as stack:
@@ -116,6 +132,7 @@ def _read(
     progress("Choosing terms", 0, None)
     old = previous.vocabulary if previous else None
     vocabulary = corpus.choose_vocabulary(engine, sample, annotations, guidance, settings.text, old)
+    vocabulary = pretrained.widened(vocabulary, settings)
     checks.check_size(settings.n_topics, len(vocabulary.terms))
     vocabulary.term_counts, unusable = corpus.encode(engine, vocabulary)
 

@@ -15,6 +15,7 @@ from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage
 from aspectra.models.sentiment import Sentiment
+from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.pipeline import description, storage
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.spans import Found, found_of, interleaved, join, marked, moved_to, placed, spans_of
@@ -22,7 +23,7 @@ from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review, Span, aspect_key
 from aspectra.settings import Settings
-from aspectra.teachers.encoder import load_encoder
+from aspectra.teachers.reading import use_threads
 from aspectra.text.batch import Batch
 from aspectra.text.vocabulary import Vocabulary
 
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
-BLOCK_CHARS = 1_000_000
+BLOCK_CHARS, ENCODED_BLOCK_CHARS = 1_000_000, 40_000
 
 
 def _paired(reviews: list[Review], result: R) -> tuple[list[Review], R]:
@@ -50,6 +51,7 @@ class FittedModel:
     guidance: Guidance
     factors: Sequence[Factor]
     origin: Origin
+    encoded_sentiment: EncodedSentiment | None = None
     given: Mapping[str, Annotation] = field(default_factory=dict)
     """Annotations by `review_key`, whose spans stand in for the model's. They are never saved."""
 
@@ -104,7 +106,7 @@ class FittedModel:
     @property
     def stages(self) -> list[Stage]:
         """What happens to spans once they have an aspect, in order."""
-        return [self.sentiment, join]
+        return [*filter(None, [self.sentiment, self.encoded_sentiment]), join]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
@@ -130,7 +132,7 @@ class FittedModel:
         reviews = (text if isinstance(text, Review) else Review("", text) for text in texts)
         return [
             spans
-            for block in blocks(reviews, BLOCK_CHARS)
+            for block in blocks(reviews, self._block_chars)
             for spans in self._spans(block, find(block.reviews))
         ]
 
@@ -194,6 +196,11 @@ class FittedModel:
                 found.append([(start, end, topic) for start, end, topic in rows.tolist()])
         return found
 
+    @property
+    def _block_chars(self) -> int:
+        """An encoder must remember a block's tokens from one stage to the next."""
+        return ENCODED_BLOCK_CHARS if self.settings.encoder else BLOCK_CHARS
+
     @cached_property
     def _annotated(self) -> frozenset[str]:
         return frozenset(self.origin.annotated)
@@ -238,12 +245,11 @@ class FittedModel:
         client: "Client | None",
         progress: Progress,
     ) -> Iterator[tuple[Block, R]]:
-        if self.settings.encoder and client is None:
-            load_encoder(self.settings.encoder).threads = threads
+        use_threads(threads)
         progress("Extracting", 0, None)
         unmatched = bool(self.given)
         with open_engine(threads, client) as engine:
-            for block, result in engine.stream(Source(reviews, BLOCK_CHARS), task, finish):
+            for block, result in engine.stream(Source(reviews, self._block_chars), task, finish):
                 unmatched = unmatched and not self._given(block.reviews)
                 yield block, result
                 progress("Extracting", block.first + len(block.reviews), length_hint(reviews) or None)

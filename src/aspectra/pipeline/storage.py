@@ -16,6 +16,7 @@ from aspectra.formats import archive
 from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
 from aspectra.models.sentiment import restore_sentiment
+from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.migration import from_format_1
 from aspectra.records import Guidance
@@ -69,6 +70,8 @@ def encode(fitted: "FittedModel") -> bytes:
         "model": fitted.model.state(),
         "sentiment": fitted.sentiment.state(),
     }
+    if fitted.encoded_sentiment:
+        parts["encoded_sentiment"] = fitted.encoded_sentiment.state()
     document = {
         "settings": asdict(fitted.settings),
         "origin": asdict(fitted.origin),
@@ -122,6 +125,8 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
         "vocabulary": vocabulary,
         "model": model,
         "sentiment": restore_sentiment(document["sentiment"], state("sentiment"), vocabulary),
+        "encoded_sentiment": (encoded := document.get("encoded_sentiment"))
+        and EncodedSentiment.restore(encoded, state("encoded_sentiment"), getattr(model, "encoder", None)),
         "naming": naming,
         "guidance": Guidance(**document["guidance"]),
         "factors": factors,
@@ -132,6 +137,7 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
 def _settings(values: dict[str, Any]) -> Settings:
     words = values["text"]["stop_words"]
     text = TextOptions(**values["text"] | {"stop_words": None if words is None else tuple(words)})
+    values = values | {"teacher": tuple(values.get("teacher", ()))}
     return replace(Settings(**values), text=text, inference=InferenceOptions(**values["inference"]))
 
 

@@ -3,9 +3,14 @@
 import hashlib
 import importlib.util
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
+
+import numpy as np
 
 from aspectra.errors import AspectraError, warn
 from aspectra.settings import Settings
@@ -37,6 +42,25 @@ _loading = threading.Lock()
 _loaded: dict[tuple[str, str | None], Encoder] = {}
 
 
+@dataclass(frozen=True, eq=False)
+class Pretrained:
+    """What a model file keeps of an encoder: its name and fingerprint, and the `adapters` if it was tuned."""
+
+    name: str
+    fingerprint: str
+    adapters: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @cached_property
+    def model(self) -> Encoder:
+        frozen = load_encoder(self.name, self.fingerprint)
+        try:
+            return frozen.adapted(self.adapters) if self.adapters else frozen
+        except (LookupError, ValueError, RuntimeError) as error:
+            raise AspectraError(
+                f"The model file's tuned weights do not fit the encoder {self.name} ({error}). Fit it again."
+            ) from error
+
+
 def load_encoder(name: str, fingerprint: str | None = None) -> Encoder:
     """The model with this alias, folder, or hub name (OWNER/NAME, or OWNER/NAME@REVISION).
 
@@ -61,10 +85,23 @@ def vector_teacher(settings: Settings, languages: str | Sequence[str]) -> Encode
     return next((one for one in teachers_of(settings, languages).values() if not one.classifies), None)
 
 
-def located(name: str) -> str:
-    """A folder by its absolute path, so that a model works from any other folder."""
-    folder = _folder(name)
-    return str(folder.resolve()) if folder else name
+def with_models_checked(settings: Settings) -> Settings:
+    """With `teacher` as a tuple, and folders by their absolute paths, so that a model works from anywhere."""
+
+    def checked(option: str, given: object) -> str:
+        if not isinstance(given, str | PathLike) or not (name := str(given)).strip():
+            raise AspectraError(f"`{option}` is {given!r}. Give auto, a model's name or a folder.")
+        if name == AUTO:
+            require("teacher", f"`{option}='auto'`")
+        return str(folder.resolve()) if (folder := _folder(name)) else name
+
+    given: object = settings.teacher or ()
+    teachers = given if isinstance(given, list | tuple) else [given]
+    return replace(
+        settings,
+        encoder=checked("encoder", settings.encoder) if settings.encoder else None,
+        teacher=tuple(dict.fromkeys(checked("teacher", one) for one in teachers)),
+    )
 
 
 def require(extra: str, user: str) -> None:

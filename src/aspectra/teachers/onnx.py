@@ -45,9 +45,3 @@ class OnnxEncoder(Encoder):
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: feed[name] for name in self._inputs & feed.keys()})[0]
         return (output.sum(axis=1, dtype=np.float32), output) if output.ndim == 3 else (output, None)
-
-
-def load_encoder(name: str, fingerprint: str | None = None) -> Encoder:
-    from aspectra.teachers import encoder
-
-    return encoder.load_encoder(name, fingerprint)

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -69,7 +69,7 @@ class Sentences(NamedTuple):
 class Encoder:
     """Turns text into unit vectors, each of which depends on its own text, or its own sentence, alone.
 
-    `fingerprint` identifies the model's files. `threads` may be set; None means every core.
+    `fingerprint` identifies the model's files.
     `cost` is the number of weights that a token is multiplied by, from which a fit sizes its samples.
     """
 
@@ -77,7 +77,7 @@ class Encoder:
     cost: int
     threads: int | None = None
     batch_tokens = BATCH_TOKENS
-    classifies = False
+    classifies = tunable = False
 
     def __init__(self, tokenizer: "Tokenizer", longest: int, prompt: str = "") -> None:
         self._tokenizer, self.prompt = tokenizer, prompt.rstrip()
@@ -95,6 +95,9 @@ class Encoder:
     def run(self, windows: Sequence[list[int]]) -> tuple[np.ndarray, np.ndarray | None]:
         """For windows of one length: a vector for each, to be summed over a text, and its tokens' states."""
         raise NotImplementedError
+
+    def adapted(self, adapters: Mapping[str, np.ndarray]) -> "Encoder":
+        raise ValueError("it cannot be tuned")
 
     @functools.cached_property
     def dimensions(self) -> int:
@@ -159,7 +162,9 @@ class Encoder:
     def words(self) -> list[str]:
         """The whole words of a WordPiece vocabulary, which lists the commonest first."""
         numbers = self._tokenizer.get_vocab() if type(self._tokenizer.model).__name__ == "WordPiece" else {}
-        return sorted((word for word in numbers if word.isalpha() and word.islower()), key=numbers.__getitem__)
+        return sorted(
+            (word for word in numbers if word.isalpha() and word.islower()), key=numbers.__getitem__
+        )
 
     def forget(self) -> None:
         self._memory: OrderedDict[str, Reading] = OrderedDict()
@@ -200,6 +205,11 @@ class Encoder:
             readings.append(Reading(unit(np.sum(sums, axis=0)[None])[0], np.vstack(states), one.ends))
             done += len(one.windows)
         return readings
+
+
+def use_threads(threads: int | None) -> None:
+    """How many threads all encoders share. None means every core."""
+    Encoder.threads = threads
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

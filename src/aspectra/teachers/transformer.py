@@ -71,6 +71,8 @@ class _OnTorch(Encoder):
 class TorchEncoder(_OnTorch):
     """A sentence-transformers model, with its own pooling, later layers and prompt."""
 
+    tunable = True
+
     def __init__(self, model: Any, prompt: str) -> None:
         super().__init__(model, model.tokenizer, model.max_seq_length, prompt)
 

@@ -23,12 +23,12 @@ WORK, GPU_WORK = 3e12, 1e14
 PARTS, PART_TOKENS = 2, 192
 # Unit vectors are stretched to this length for the heads, and this share of their dimensions is dropped.
 LENGTH, DROPOUT = 8.0, 0.1
-# Aspect, sentiment and request. Text that was left unmarked is weakly neutral.
-TASK_WEIGHTS, UNMARKED = (1.0, 1.0, 0.3), 0.3
+# Text that was left unmarked is neutral, with this weight.
+UNMARKED = 0.3
 
 
 class Example(NamedTuple):
-    """A window's tokens, each one's clause or -1, and each clause's weighted targets for the three tasks."""
+    """A window's tokens, each one's clause or -1, and each clause's targets for aspect and sentiment."""
 
     ids: list[int]
     clauses: np.ndarray
@@ -39,14 +39,16 @@ def tune(encoder: TorchEncoder, labels: Labels, seed: int, progress: Progress) -
     """The adapters, as `TorchEncoder.adapted` takes them. On a CPU, the number of threads changes nothing."""
     rng, student = np.random.default_rng(seed), encoder.twin()
     examples = _examples(encoder, labels)
-    sizes = [each.shape[1] for each in (labels.aspects, labels.sentiments, labels.requests)]
+    sizes = [each.shape[1] for each in (labels.aspects, labels.sentiments)]
 
     def parameter(values: np.ndarray) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.float32, device=device(), requires_grad=True)
 
     adapters = {}
     for name, layer in student.layers().items():
-        a = adapters[f"{name}.a"] = parameter(rng.normal(0, layer.in_features**-0.5, (RANK, layer.in_features)))
+        a = adapters[f"{name}.a"] = parameter(
+            rng.normal(0, layer.in_features**-0.5, (RANK, layer.in_features))
+        )
         b = adapters[f"{name}.b"] = parameter(np.zeros((layer.out_features, RANK)))
         layer.register_forward_hook(lambda _, given, output, a=a, b=b: output + given[0] @ a.T @ b.T)
     head = [parameter(np.zeros((encoder.dimensions, sum(sizes)))), parameter(np.zeros(sum(sizes)))]
@@ -92,8 +94,7 @@ def _examples(encoder: TorchEncoder, labels: Labels) -> list[Example]:
 
     sentiments = labels.sentiments.copy()
     sentiments[:, 1] += UNMARKED * labels.aspects[:, -1] * ~sentiments.any(axis=1)
-    tasks = [_evened(each) * w for each, w in zip((labels.aspects, sentiments), TASK_WEIGHTS, strict=False)]
-    targets = np.hstack([*tasks, labels.requests * TASK_WEIGHTS[2]]) * labels.weights[:, None]
+    targets = np.hstack([_evened(labels.aspects), _evened(sentiments)]) * labels.weights[:, None]
     targets = np.pad(targets, ((0, 1), (0, 0)))[owners[firsts]]
     # A longer clause counts for more, but not in proportion.
     targets *= np.sqrt(np.diff(firsts, append=shard.n_words))[:, None]
@@ -116,7 +117,7 @@ def _evened(targets: np.ndarray) -> np.ndarray:
 
 
 def _parts(examples: list[Example], tokens: int, rng: np.random.Generator) -> list[list[Example]]:
-    """Epochs of shuffled parts, up to this many tokens. A part's windows are of like length, to pad little."""
+    """Epochs of shuffled parts, up to this many tokens. A part has like lengths, to pad little."""
     lengths, parts = np.array([len(example.ids) for example in examples]), []
     for _ in range(MOST_EPOCHS):
         order = np.argsort(lengths + rng.uniform(0, 3, len(lengths)))

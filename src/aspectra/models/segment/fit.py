@@ -18,7 +18,7 @@ from aspectra.models.base import PERSON, WHOLE_REVIEW, Labels, Previous, Scorer,
 from aspectra.models.segment.classifier import Classifier, Examples, matching_shift, softmax, train
 from aspectra.models.segment.cuts import USUAL_LENGTH, learn_cuts, pieces_of, segments_of
 from aspectra.models.segment.discovery import discover
-from aspectra.models.segment.encoding import EncoderScorer
+from aspectra.models.segment.encoding import EncoderScorer, with_teacher
 from aspectra.models.segment.features import Usage, combined, learn_usage, unit_rows, unweighted, weighted
 from aspectra.models.segment.model import SegmentModel, calibrated, class_scores, margins, posteriors
 from aspectra.models.segment.topics import (
@@ -125,23 +125,20 @@ class Learner:
     def __init__(self, training: Training, config: SegmentConfig, usage: Usage) -> None:
         self.training, self.config, self.usage = training, config, usage
         self.features = weighted(training.vocabulary, usage.occurrences, usage.n_clauses)
-        self.vectors = usage.trusted()
-        name = training.settings.encoder if training.aspects else None
+        self.vectors = with_teacher(usage.trusted(), training, self.features, usage.occurrences)
+        encoded = training.encoder and training.aspects
         self.annotated, self.sample, self.probe = (
             (batch, pieces_of(batch.shard, config))
             for batch in (
                 training.annotated.batch,
                 _even_sample(training, SAMPLE_WORDS),
-                _even_sample(training, ENCODED_WORDS if name else PROBE_WORDS, filled=True),
+                _even_sample(training, ENCODED_WORDS if encoded else PROBE_WORDS, filled=True),
             )
         )
         self.encoder = None
-        if name:
+        if encoded:
             batch, pieces = self.probe
-            language = training.vocabulary.language
-            self.encoder = EncoderScorer.around(
-                name, language, config.sentence_share, batch, segments_of(pieces)
-            )
+            self.encoder = EncoderScorer.around(training, config.sentence_share, batch, segments_of(pieces))
 
         self.words, self.weights, self.sources = _by_piece(training.annotated, self.annotated[1])
         self.taught = [self._taught_examples(labels) for labels in training.taught if labels.aspects.any()]
@@ -425,7 +422,7 @@ def _validate(
         learner.annotated,
     )
     reviews = batch.shard.review_of(pieces.edges[:-1])
-    checked = ~np.isin(reviews, reviews[learner.sources != PERSON])
+    checked = ~np.isin(reviews, reviews[learner.sources != PERSON]) & ~np.isin(reviews, training.tuned_on)
     numbers, places = np.unique(reviews[checked], return_inverse=True)
     if len(numbers) < LEAST_REVIEWS or not words[checked, :-1].any():
         return None, USUAL_CALIBRATION

@@ -127,11 +127,12 @@ class SegmentModel:
         return [words.tolist() for words in np.split(kept, ends)]
 
     def state(self) -> tuple[dict[str, Any], State]:
-        classifier, encoder = self.classifier, self.encoder
+        classifier = self.classifier
+        none = {"centre": np.empty(0, np.float32), "dense": classifier.table[:0]}
+        encoder, encoder_arrays = self.encoder.state() if self.encoder else (None, none)
         values = {
             "config": asdict(self.config),
-            "encoder": encoder
-            and {"name": encoder.name, "fingerprint": encoder.fingerprint, "scale": encoder.scale},
+            "encoder": encoder,
             "clauses": self.usage.n_clauses,
         }
         return values, {
@@ -139,8 +140,7 @@ class SegmentModel:
             "bias": classifier.bias,
             "weights": classifier.features.weights,
             "carry": classifier.carry,
-            "centre": encoder.centre if encoder else np.empty(0, np.float32),
-            "dense": encoder.dense if encoder else classifier.table[:0],
+            **encoder_arrays,
             "hazard": self.chain.hazard,
             "calibration": self.calibration,
             "occurrences": self.usage.occurrences,
@@ -162,12 +162,7 @@ class SegmentModel:
             chain=Chain(lift, owner, topics.alpha, arrays["hazard"], config.longest_segment),
             classifier=Classifier(features, arrays["table"], arrays["bias"], arrays["carry"], config),
             encoder=values["encoder"]
-            and EncoderScorer(
-                **values["encoder"],
-                sentence_share=config.sentence_share,
-                centre=arrays["centre"],
-                dense=arrays["dense"],
-            ),
+            and EncoderScorer.restore(values["encoder"], arrays, config.sentence_share),
             calibration=arrays["calibration"],
             usage=Usage(arrays["occurrences"], values["clauses"], arrays["vectors"]),
             segments=arrays["segments"],

@@ -1,0 +1,117 @@
+"""The part of pretrained models in a fit: choosing them, tuning the encoder, and the teachers' labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from aspectra.config import SegmentConfig
+from aspectra.errors import AspectraError
+from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Stage, Training
+from aspectra.models.segment.classifier import softmax
+from aspectra.models.segment.cuts import segments_of
+from aspectra.models.segment.fit import ENCODED_WORDS, Learner, _even_sample, _usage
+from aspectra.models.sentiment.encoded import EncodedSentiment, fit_encoded_sentiment
+from aspectra.settings import Settings
+from aspectra.teachers import encoder as models
+from aspectra.teachers.encoder import AUTO, Pretrained, load_encoder, teachers_of, vector_teacher
+from aspectra.teachers.reading import Encoder
+from aspectra.text.shard import CONJUNCTION, split_at
+from aspectra.text.vocabulary import Vocabulary
+
+LEAST_FORMS = 10_000
+# Tuning needs this many labelled reviews. People's are kept out of it, up to this share and number.
+LEAST_TUNED, KEPT_SHARE, MOST_KEPT = 100, 0.2, 100
+# Multiplications that a teacher spends on the sample, and what its labels count beside a person's.
+ASPECT_WORK, SENTIMENT_WORK = 1e12, 1e12
+ASPECT_WEIGHT, SENTIMENT_WEIGHT = 0.3, 0.5
+SHARPNESS = 2.0
+SURE, TEMPERATURE = 4.0, 2.0
+
+
+def widened(vocabulary: Vocabulary, settings: Settings) -> Vocabulary:
+    """A small corpus's vocabulary, filled up with the teacher's commonest words."""
+    teacher = vector_teacher(settings, vocabulary.languages)
+    if not teacher or vocabulary.language != "en":
+        return vocabulary
+    known, terms = set(vocabulary.forms), set(vocabulary.terms)
+    words = [word for word in teacher.words() if len(word) > 2 and word not in known]
+    # Another inflection of a term is read as that term already.
+    new = [word for word, key in zip(words, vocabulary.analyser.keys(words), strict=True) if key not in terms]
+    new = new[: max(0, LEAST_FORMS - len(known))]
+    form_terms = np.pad(vocabulary.form_terms, (0, len(new)), constant_values=-1)
+    return replace(vocabulary, forms=vocabulary.forms + new, form_terms=form_terms)
+
+
+def with_pretrained(training: Training) -> Training:
+    """With its encoder, tuned if there are enough labels, and with the teachers' labels."""
+    teachers = teachers_of(training.settings, training.vocabulary.languages)
+    if training.settings.encoder:
+        training = _with_encoder(training)
+    taught = [_sentiments(training, one) for one in teachers.values() if one.classifies]
+    readers = [name for name, one in teachers.items() if not one.classifies]
+    if readers and training.aspects and not training.encoder and ASPECT_WEIGHT:
+        taught.append(_aspects(training, readers[-1]))
+    return replace(training, taught=taught)
+
+
+def encoded_sentiment(training: Training, fast: Stage) -> EncodedSentiment | None:
+    if not training.encoder:
+        return None
+    return fit_encoded_sentiment(training, fast, _even_sample(training, ENCODED_WORDS, filled=True))
+
+
+def _with_encoder(training: Training) -> Training:
+    name, labels, languages = (
+        str(training.settings.encoder),
+        training.annotated,
+        training.vocabulary.languages,
+    )
+    reviews = labels.batch.shard.review_of(labels.segments.first)
+    placed = np.unique(reviews[labels.sources != WHOLE_REVIEW])
+    enough = len(placed) >= LEAST_TUNED
+    if name == AUTO:
+        from aspectra.teachers.transformer import device
+
+        # In the time that a CPU has, the small model learns more than the large one.
+        english = models.SMALL if enough and device().type == "cpu" else models.LARGE
+        name = english if languages == ("en",) else models.MULTILINGUAL
+        training = replace(training, settings=replace(training.settings, encoder=name))
+    model = load_encoder(name)
+    if model.classifies:
+        raise AspectraError(f"{name} is a sentiment classifier, not an encoder. Give it as `teacher`.")
+    if not (enough and model.tunable):
+        return replace(training, encoder=Pretrained(name, model.fingerprint))
+
+    from aspectra.teachers.tuning import tune
+
+    # Only reviews that the tuning never saw can estimate the F1.
+    rng, by_people = np.random.default_rng(0), np.setdiff1d(reviews, reviews[labels.sources != PERSON])
+    kept = rng.permutation(by_people)[: min(int(KEPT_SHARE * len(placed)), MOST_KEPT)]
+    adapters = tune(model, labels.where(~np.isin(reviews, kept)), training.settings.seed, training.progress)
+    return replace(
+        training, encoder=Pretrained(name, model.fingerprint, adapters), tuned_on=np.setdiff1d(reviews, kept)
+    )
+
+
+def _aspects(training: Training, name: str) -> Labels:
+    """What the classifier makes of the sample when it reads with this encoder."""
+    training.progress("Asking the teacher for aspects", 0, None)
+    model = load_encoder(name)
+    reading = replace(training, encoder=Pretrained(name, model.fingerprint))
+    learner = Learner(reading, SegmentConfig(), _usage(training, None))
+    batch, pieces = learner.probe
+    segments = segments_of(pieces)
+    scores = sum(scorer.scores(batch, segments) for scorer in learner.guide(learner.words).scorers)
+    labels = Labels.of(batch, segments, softmax(SHARPNESS * scores), TEACHER)
+    return labels._replace(weights=labels.weights * ASPECT_WEIGHT)
+
+
+def _sentiments(training: Training, teacher: Encoder) -> Labels:
+    training.progress("Asking the teacher for sentiment", 0, None)
+    batch = _even_sample(training, teacher.affordable(SENTIMENT_WORK), filled=True)
+    clauses = split_at(batch.shard, CONJUNCTION)
+    found = teacher.encode(batch.strings(clauses)) ** (1 / TEMPERATURE)
+    labels = Labels.of(batch, clauses, np.zeros((len(found), len(training.aspects) + 1), np.float32), TEACHER)
+    return labels._replace(
+        sentiments=found / found.sum(axis=1, keepdims=True), weights=labels.weights * SENTIMENT_WEIGHT
+    )
