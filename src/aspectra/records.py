@@ -1,10 +1,11 @@
 """The plain values that every other part passes around."""
 
 import datetime
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from aspectra.text.marks import normalize
 
 Sentiment = Literal["negative", "neutral", "positive"]
 SENTIMENTS: tuple[Sentiment, ...] = ("negative", "neutral", "positive")
@@ -15,7 +16,7 @@ _STRAY = " ,;:!?。、'\"‘’“”«»"
 
 def aspect_key(name: str) -> str:
     """What two spellings of one aspect's name have in common: `Food`, `food.` and `ｆｏｏｄ` are one."""
-    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().translate(_INVISIBLE).split())
+    plain = " ".join(normalize("NFKC", name).casefold().translate(_INVISIBLE).split())
     return plain.strip(_STRAY).rstrip(f".{_STRAY}") or plain
 
 

@@ -19,7 +19,7 @@ _FLAGS = {
         "--iterations", "N", int, "Run exactly N sweeps. Default: stop when the fit has settled."
     ),
     "seed": Flag("--seed", "N", int, "The same seed gives the same model. Default: 0."),
-    "language": Flag("--language", "CODE", str, "Such as en or de. Default: detected."),
+    "language": Flag("--language", "CODE", str, "Such as de, or en,es for a mix. Default: detected."),
     "stop_words": Flag(
         "--stop-words", "FILE|none", str, "Words to ignore, instead of the language's own list."
     ),

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from aspectra.formats.annotations.checks import spellings
 from aspectra.formats.decoding import read_text
 from aspectra.formats.files import atomic_write
 from aspectra.records import Guidance, aspect_key
+from aspectra.text.marks import normalize
 
 _TABLES = ("aspects", "constraints", "descriptions", "not", "themes")
 _KINDS = ("must_link", "cannot_link")
@@ -95,7 +95,7 @@ def _descriptions(table: dict[str, Any], path: str | Path) -> dict[str, str]:
 
 def tidy(words: Iterable[str]) -> list[str]:
     """Typed words, without stray spaces, blanks and repeats."""
-    spaced = (" ".join(unicodedata.normalize("NFC", word).split()) for word in words)
+    spaced = (" ".join(normalize("NFC", word).split()) for word in words)
     return list(dict.fromkeys(filter(None, spaced)))
 
 

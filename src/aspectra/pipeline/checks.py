@@ -68,7 +68,7 @@ def checked(settings: Settings) -> Settings:
 
 def check_update(settings: Settings, annotations: Sequence[Annotation], previous: FittedModel) -> None:
     new, old = settings, previous.settings
-    language = previous.vocabulary.language
+    language = ",".join(previous.vocabulary.languages)
     n_topics = len(previous.model.topics.alpha)
     fixed = {
         "`model`": (new.model, old.model),

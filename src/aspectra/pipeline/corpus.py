@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from itertools import accumulate, chain
 from operator import itemgetter
 
@@ -55,9 +54,7 @@ def choose_vocabulary(
     texts = [review.text for review in sample] + annotated
     constrained = [word for group in (*guidance.must_link, *guidance.cannot_link) for word in group]
     kept = sorted({*constrained, *chain(*guidance.aspects.values(), *guidance.excluded.values())})
-    if old:
-        options = replace(options, language=old.language, stop_words=tuple(old.analyser.stop_words))
-    analyser = make_analyser(options, texts, kept)
+    analyser = make_analyser(options, texts, kept, old.analyser if old else None)
     counts, *others = engine.on_sites(_count, analyser)
     for other in others:
         counts.add(other)

@@ -206,8 +206,9 @@ def _seed_terms(name: str, seeds: Sequence[str], vocabulary: Vocabulary) -> list
     """The terms of an aspect's seeds and of its name, with the phrases that hold them."""
 
     def terms_of(phrase: str) -> list[int]:
-        term = vocabulary.term_of(phrase)
-        found = [] if term is None else [term, *vocabulary.phrases_with(term)]
+        found = [
+            each for term in vocabulary.terms_of(phrase) for each in (term, *vocabulary.phrases_with(term))
+        ]
         return [term for term in found if vocabulary.term_counts[term]]
 
     terms = set(terms_of(name) or (term for word in re.split(r"[\s_#/&,]+", name) for term in terms_of(word)))

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +20,7 @@ from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.migration import from_format_1
 from aspectra.records import Guidance
 from aspectra.settings import InferenceOptions, Settings, TextOptions
+from aspectra.text.marks import normalize
 from aspectra.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Origin:
 
 def text_key(text: str) -> str:
     """What two copies of a review have in common, whatever their line ends and however accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(normalize("NFC", text).split())
 
 
 def text_hash(text: str) -> str:
