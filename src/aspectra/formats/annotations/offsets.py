@@ -90,7 +90,7 @@ class Offsets:
 def _pattern(quote: str) -> str:
     """Matches the quote with any spacing, and with its accents composed or not."""
     words = r"\s+".join(map(re.escape, quote.replace("\\n", " ").split()))
-    return f"(?:{words}|{normalize('NFC', words)}|{unicodedata.normalize('NFD', words)})"
+    return f"(?:{words}|{normalize('NFC', words)}|{normalize('NFD', words)})"
 
 
 def _plain(text: str) -> str:
