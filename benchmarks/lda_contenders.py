@@ -114,8 +114,7 @@ def aspectra(corpus, folder, topics, threads, target, seed):
 def scaling(corpus, topics, threads):
     """One thread, all threads, and as many separate chains take turns, so that drift hits them alike."""
     from aspectra.engine.threads import ThreadEngine
-    from aspectra.models.lda.chain import Chain
-    from aspectra.models.lda.gibbs import warm_start
+    from aspectra.models.lda.gibbs import Chain, warm_start
     from aspectra.models.lda.problem import pose
 
     def chain_on(count):
@@ -152,7 +151,7 @@ def start(corpus, topics, sweeps, warm):
     from aspectra.evaluation.perplexity import perplexity
     from aspectra.models.base import Topics
     from aspectra.models.lda import gibbs
-    from aspectra.models.lda.chain import Chain
+    from aspectra.models.lda.gibbs import Chain
     from aspectra.models.lda.problem import pose
     from aspectra.settings import InferenceOptions
 

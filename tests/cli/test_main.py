@@ -42,12 +42,66 @@ def test_shell_completion():
     ]
 
 
-def test_a_closed_pipe_ends_quietly(demo_model):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", ["topics MODEL", "fit --help", "--version", "extract MODEL REVIEWS 2>&1"])
+def test_a_closed_pipe_ends_quietly(demo_model, demo_reviews, command, unbuffered):
+    words = command.removesuffix("2>&1").split()
+    arguments = [{"MODEL": demo_model, "REVIEWS": demo_reviews}.get(word, word) for word in words]
     reading, writing = os.pipe()
     os.close(reading)
-    done = subprocess.run([*COMMAND, "topics", demo_model], stdout=writing, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [*COMMAND, *arguments],
+        stdout=writing,
+        stderr=writing if "2>&1" in command else subprocess.PIPE,
+        env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+    )
     os.close(writing)
-    assert (done.returncode, done.stderr) == (141, b"")
+    assert (done.returncode, done.stderr or b"") == (141, b"")
+
+
+INTERRUPTING = """
+import signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+class Finaliser:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+class Hook:
+    def find_spec(self, name, *_):
+        if name == "typer":
+            try:
+                {}
+            except KeyboardInterrupt:
+                raise ImportError("as an extension module does") from None
+
+sys.meta_path.insert(0, Hook())
+from aspectra.cli import main
+main(["--version"])
+"""
+
+
+@pytest.mark.parametrize(
+    "how", ["signal.raise_signal(signal.SIGINT)", "Finaliser(); [time.sleep(0.01) for _ in range(500)]"]
+)
+def test_ctrl_c_during_the_first_imports(how):
+    done = subprocess.run([sys.executable, "-c", INTERRUPTING.format(how)], capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, b"", b"Interrupted.\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
+def test_a_limit_on_memory_is_named(demo_model, demo_reviews):
+    limited = ["sh", "-c", 'ulimit -v 250000; exec "$@"', "sh", *COMMAND]
+    done = subprocess.run([*limited, "extract", demo_model, demo_reviews], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: Out of memory: `ulimit -v` allows this process 244 MB")
+
+
+def test_printed_json_cannot_steer_a_terminal(run, demo_model, tmp_path):
+    (tmp_path / "new.txt").write_text("Cold \x9b31m pizza.", encoding="utf-8")
+    renamed = run("topics", demo_model, "--rename", "food=\x9b2J", "-o", tmp_path / "model", "--json")
+    for printed in (renamed.out, run("extract", demo_model, tmp_path / "new.txt").out):
+        assert ("\x9b" in printed, "\\u009b" in printed) == (False, True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

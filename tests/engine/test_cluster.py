@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -50,7 +52,7 @@ def test_workers_read_the_files_and_fit_the_same_model(model, client, files, mon
 
 
 def test_tables_of_changes_give_the_same_model(client, monkeypatch):
-    monkeypatch.setattr("aspectra.models.lda.chain._DENSE", 0)
+    monkeypatch.setattr("aspectra.models.lda.gibbs._DENSE", 0)
     assert quick_fit(client=client).to_bytes() == quick_fit().to_bytes()
 
 
@@ -101,6 +103,26 @@ def test_an_absent_scheduler_is_named(run, demo_reviews, tmp_path, monkeypatch):
         result = run("fit", demo_reviews, "-o", tmp_path / "model", "--scheduler", address)
     assert result.code == 2
     assert f"{address}: no Dask scheduler answers" in result.err
+
+
+def test_a_killed_scheduler_is_named(run, demo_reviews, tmp_path, monkeypatch):
+    local = ["--scheduler-file", tmp_path / "scheduler.json", "--host", "127.0.0.1", "--no-dashboard"]
+    dask, local = [sys.executable, "-m", "dask"], [*local, "--dashboard-address", "127.0.0.1:0"]
+    scheduler, worker = (
+        subprocess.Popen([*dask, *command, *local], stderr=subprocess.DEVNULL)
+        for command in (["scheduler", "--port", "0"], ["worker", "--nthreads", "1", "--no-nanny"])
+    )
+    try:
+        with distributed.Client(scheduler_file=str(tmp_path / "scheduler.json")) as client:
+            address = client.scheduler.address
+        after_checkpoints(monkeypatch, 2, scheduler.kill)
+        result = run("fit", demo_reviews, "--iterations", 10**6, "-o", tmp_path / "m", "--scheduler", address)
+    finally:
+        for process in (scheduler, worker):
+            process.kill()
+            process.wait()
+    assert (result.code, result.err.count("\n")) == (2, 2)
+    assert "error: The Dask scheduler has stopped" in result.err
 
 
 @pytest.mark.parametrize("model", ["segment", "sslda"])

@@ -1,69 +1,34 @@
-"""The `aspectra` command: arguments in, text out."""
+"""The `aspectra` command: arguments in, text out. This module loads at once, to be there for Ctrl-C."""
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer.core import TyperGroup
-
-from aspectra._version import __version__
-from aspectra.cli.failures import as_messages
-
-# Each is a module of this package with a function of the same name. `--help` keeps this order.
-COMMANDS: list[str] = [
-    "demo",
-    "annotate",
-    "fit",
-    "extract",
-    "report",
-    "topics",
-    "evaluate",
-    "agreement",
-    "convert",
-]
-
-
-class _Commands(TyperGroup):
-    def invoke(self, ctx: Any) -> Any:
-        with as_messages(list(self.commands.values())):
-            return super().invoke(ctx)
-
-
-app = typer.Typer(cls=_Commands, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"aspectra {__version__}")
-        raise typer.Exit
-
-
-@app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Find the aspects that reviews talk about, the span of text for each, and how people feel.
-
-    New here? Run `aspectra demo`.
-    """
-
-
-for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"aspectra.cli.{_name}"), _name))
+from aspectra.cli.failures import ending_cleanly
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and end with `SystemExit`."""
-    # Commands make millions of short-lived records without cycles, which the collector would keep scanning.
-    gc.set_threshold(100_000)
-    # A thread that is back from a kernel would otherwise wait 5 ms for the one that reads and writes.
-    sys.setswitchinterval(0.0005)
-    # Numba leaves a great many objects, and collecting them only delays the exit.
-    atexit.register(gc.freeze)
-    app(args=arguments, prog_name="aspectra")
+    with ending_cleanly():
+        # Commands make millions of short-lived records, which the collector would keep scanning.
+        gc.set_threshold(100_000)
+        # A thread that is back from a kernel would otherwise wait 5 ms for one that runs Python.
+        sys.setswitchinterval(0.0005)
+        # Numba leaves a great many objects, and collecting them only delays the exit.
+        atexit.register(gc.freeze)
+        # The work is shared out by blocks. NumPy's and SciPy's own pools would each add a thread a core.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        from aspectra.cli.commands import app
+
+        app(args=arguments, prog_name="aspectra")
+
+
+def __getattr__(name: str) -> Any:
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from aspectra.cli.commands import app
+
+    return app

@@ -10,8 +10,18 @@ from typing import Annotated, Any
 
 import typer
 
+from aspectra.cli.failures import note as note
+from aspectra.cli.failures import printable as printable
 from aspectra.errors import AspectraError
 from aspectra.progress import Progress, silent
+
+
+def _share_threads(threads: int | None) -> int | None:
+    """polars has a pool of its own, whose size it reads when it loads."""
+    if threads:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(threads))
+    return threads
+
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `aspectra fit` wrote.")]
 Reviews = Annotated[
@@ -25,11 +35,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same result.")]
 Threads = Annotated[
     int | None,
-    typer.Option("--threads", metavar="N", min=1, help="Default: every core. It never changes the result."),
+    typer.Option(
+        "--threads",
+        metavar="N",
+        min=1,
+        callback=_share_threads,
+        help="Default: every core. It never changes the result.",
+    ),
 ]
-
-# Control characters but tab and line feed, direction overrides, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def check_writable(output: Path | None) -> None:
@@ -48,21 +61,9 @@ def check_writable(output: Path | None) -> None:
         raise AspectraError(f"{output}: its folder is read-only. Write to another place.")
 
 
-def printable(text: str) -> str:
-    """The text with whatever could steer a terminal, or that it can't show, spelled out."""
-    text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
-
-
 def say(text: str = "") -> None:
     """Print a line of the result."""
     print(printable(text))
-
-
-def note(text: str) -> None:
-    """Print a line that is not part of the result."""
-    print(printable(text), file=sys.stderr)
 
 
 def print_json(value: Any) -> None:

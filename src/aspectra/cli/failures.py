@@ -1,69 +1,166 @@
 """How a command ends when something goes wrong: one message and an exit code, never a traceback."""
 
+import _thread
+import errno
 import os
+import re
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
-from aspectra.cli.common import note
-from aspectra.cli.flags import in_flags
 from aspectra.errors import AspectraError, AspectraWarning
 
 MISTAKE = 2
 # What a shell reports for a program that SIGINT, SIGPIPE or SIGTERM ended.
 INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
 
+# Control characters but tab and line feed, direction overrides, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# How threads, the loader and C++ say that they found no memory.
+_NO_MEMORY = re.compile(
+    "can't start new thread|failed to map segment|cannot map zero-fill|allocate memory|bad_alloc",
+    re.IGNORECASE,
+)
+
 
 @contextmanager
-def as_messages(commands: Sequence[Any]) -> Iterator[None]:
-    """Messages name the flags of these commands."""
+def as_messages(worded: Callable[[str], str], command: Callable[[], str | None]) -> Iterator[None]:
+    """Around a command. `worded` puts flags for Python's arguments, and `command` gives its name."""
 
     def show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-        note(f"warning: {in_flags(str(message), commands)}")
+        note(f"warning: {worded(str(message))}")
 
-    with warnings.catch_warnings(), _unwinding_on_sigterm():
+    with warnings.catch_warnings():
         warnings.simplefilter("default", AspectraWarning)
         warnings.showwarning = show_warning
         try:
             yield
-            sys.stdout.flush()  # so that a full disk or a closed pipe is met here, and not at exit
-        except AspectraError as error:
-            _end(MISTAKE, f"error: {in_flags(str(error), commands)}")
-        except BrokenPipeError:
-            _end(CLOSED_PIPE)
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            _end(MISTAKE, f"error: {place}{error.strerror or error}.")
-        except MemoryError:
-            _end(MISTAKE, "error: Out of memory. Use fewer --topics or a higher --min-df.")
         except KeyboardInterrupt as interrupt:
-            _end(INTERRUPTED, " ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))
+            _end(INTERRUPTED, worded(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())])))
+        except Exception as error:
+            if any(map(_is_lack_of_memory, _causes(error))):
+                _end(MISTAKE, f"error: {_memory_advice(command())}")
+            if isinstance(error, AspectraError):
+                _end(MISTAKE, f"error: {worded(str(error))}")
+            raise
+
+
+@contextmanager
+def ending_cleanly() -> Iterator[None]:
+    """Around the whole program, with its imports and its help."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The shell closed it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    with _unwinding_on_signals() as received:
+        try:
+            try:
+                yield
+            except SystemExit as ended:
+                if not ended.code:
+                    sys.stdout.flush()  # so that a full disk or a closed pipe is met here, and not at exit
+                raise
+        except BaseException as error:
+            own_end = isinstance(error, SystemExit) and error.code != 1
+            # A library that is loading makes an error of its own out of Ctrl-C.
+            if not own_end and (received or isinstance(error, KeyboardInterrupt)):
+                _end(TERMINATED) if signal.SIGTERM in received else _end(INTERRUPTED, "Interrupted.")
+            # typer and rich end with 1 at a closed pipe.
+            if not own_end and any(isinstance(cause, BrokenPipeError) for cause in _causes(error)):
+                _end(CLOSED_PIPE)
+            if not own_end and any(map(_is_lack_of_memory, _causes(error))):
+                _end(MISTAKE, f"error: {_memory_advice(None)}")
+            if isinstance(error, OSError):
+                place = f"{error.filename}: " if error.filename else ""
+                _end(MISTAKE, f"error: {place}{error.strerror or error}.")
+            raise
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_lack_of_memory(error: BaseException) -> bool:
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return True
+    return isinstance(error, RuntimeError | ImportError | OSError) and bool(_NO_MEMORY.search(str(error)))
+
+
+def _memory_advice(command: str | None) -> str:
+    with suppress(ImportError):
+        import resource
+
+        for flag, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                return (
+                    f"Out of memory: `ulimit {flag}` allows this process {limit >> 20:,} MB, in which "
+                    "libraries, threads and mapped files count too. Raise it, or use fewer --threads."
+                )
+    smaller = " A smaller model needs less too: fewer --topics, or a higher --min-df." * (command == "fit")
+    return f"Out of memory. Close other programs, or use fewer --threads.{smaller}"
+
+
+def printable(text: str) -> str:
+    """The text with whatever could steer a terminal, or that it can't show, spelled out."""
+    text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def note(text: str) -> None:
+    """Print a line that is not part of the result."""
+    print(printable(text), file=sys.stderr)
 
 
 def _end(code: int, message: str | None = None) -> NoReturn:
-    try:
+    with suppress(OSError):
         sys.stdout.flush()
-    except OSError:
-        # Python would try what is left in the buffer again at exit, and print its own complaint.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if message:
         with suppress(OSError):
             note(message)
+    for stream, descriptor in ((sys.__stdout__, 1), (sys.__stderr__, 2)):
+        try:
+            if stream:
+                stream.flush()
+        except OSError:
+            # Python would try what is left in the buffer again at exit, and end with a code of its own.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     raise SystemExit(code)
 
 
 @contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """Python's default ends the process at once, which would leave temporary files behind."""
+def _unwinding_on_signals() -> Iterator[list[int]]:
+    """Gives the signals so far. SIGTERM's default would end the process at once, and leave files behind."""
+    received: list[int] = []
     if threading.current_thread() is not threading.main_thread():
-        yield
+        yield received
         return
-    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+
+    def unwind(number: int, frame: Any) -> NoReturn:
+        received.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(TERMINATED)
+
+    def send_again(unraisable: Any) -> None:
+        """Raised inside a finaliser or a callback from LLVM, it would be printed and then forgotten."""
+        if not (received and isinstance(unraisable.exc_value, KeyboardInterrupt | SystemExit)):
+            return complain(unraisable)
+        later = threading.Timer(0.01, _thread.interrupt_main, received[-1:])
+        later.daemon = True
+        return later.start()
+
+    # A shell starts a background job with SIGINT ignored.
+    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, unwind) for number in heeded}
+    complain, sys.unraisablehook = sys.unraisablehook, send_again
     try:
-        yield
+        yield received
     finally:
-        signal.signal(signal.SIGTERM, before)
+        sys.unraisablehook = complain
+        for number, handler in before.items():
+            # Another Ctrl-C while Python shuts down then ends it without a traceback.
+            signal.signal(number, signal.SIG_DFL if received else handler)

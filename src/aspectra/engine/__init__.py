@@ -1,3 +1,4 @@
+import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -30,13 +31,15 @@ def connect(address: str | None) -> Iterator["Client | None"]:
         from distributed import Client
     except ImportError:
         raise AspectraError(
-            "--scheduler needs Dask. In aspectra's folder, run: pip install '.[cluster]'"
+            "`client` needs Dask. In aspectra's folder, run: pip install '.[cluster]'"
         ) from None
+    # Dask logs a traceback for each thing that fails after a loss, which has a message of its own.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, direct_to_workers=True)
     except (OSError, ValueError) as error:
         raise AspectraError(
-            f"--scheduler {address}: no Dask scheduler answers there ({error}). "
+            f"{address}: no Dask scheduler answers there ({error}). "
             "Give the address that `dask scheduler` printed."
         ) from None
     with client:

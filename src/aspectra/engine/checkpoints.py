@@ -38,7 +38,7 @@ class CheckpointFile:
             warn(f"{path}: there is no checkpoint to resume, so the fit starts from the beginning.")
         elif not resume and path.exists():
             warn(
-                f"{path}: a stopped fit left this checkpoint, and it will be replaced. --resume would use it."
+                f"{path}: a stopped fit left this checkpoint, and it will be replaced. `resume` would use it."
             )
 
     def __enter__(self) -> Self:
@@ -48,7 +48,7 @@ class CheckpointFile:
         if error is None:
             self.path.unlink(missing_ok=True)
         elif isinstance(error, KeyboardInterrupt) and self._usable:
-            error.add_note("To go on from the last checkpoint, run the same command with --resume.")
+            error.add_note("To go on from the last checkpoint, run the same command with `resume`.")
 
     def attach(self, engine: Driver, identity: Mapping[str, str]) -> None:
         """`identity` has a digest of each thing that decides the result, under the name that users know."""
@@ -61,7 +61,7 @@ class CheckpointFile:
         if others := [name for name, digest in identity.items() if saved.get(name) != digest]:
             raise AspectraError(
                 f"{self.path}: this checkpoint is from a fit with other {' and '.join(others)}. "
-                "Run that fit's command again, or leave out --resume to start afresh."
+                "Run that fit's command again, or leave out `resume` to start afresh."
             )
 
     def restore(self) -> State | None:
@@ -107,4 +107,4 @@ class CheckpointFile:
             record = file.read(min(length, self.path.stat().st_size))
             if len(record) == length and zlib.crc32(record) == checksum:
                 return record
-        raise AspectraError(f"{self.path}: this checkpoint is damaged. Leave out --resume to start afresh.")
+        raise AspectraError(f"{self.path}: this checkpoint is damaged. Leave out `resume` to start afresh.")

@@ -1,18 +1,28 @@
-"""The engine of a Dask cluster. Shards stay on the workers; arguments, results and count changes travel."""
+"""The engine of a Dask cluster: a `ThreadEngine` on each worker, which is called a site.
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+Shards stay on the sites; arguments, results and count changes travel. Each site holds a run of the very
+blocks that threads would cut, so the result is the same.
+"""
+
+import pickle
+import time
+import warnings
+from asyncio import CancelledError
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import accumulate, chain, islice, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from distributed import Client
+from distributed import Client, get_worker
 
-from aspectra.engine.base import Block, Finish, Join, Shared, Source, State
-from aspectra.engine.sites import Sites, WorkerLost
-from aspectra.engine.supply import FromFiles, FromHere
-from aspectra.engine.threads import ThreadEngine, thaw, thread_count
-from aspectra.errors import AspectraError, warn
+from aspectra._version import __version__
+from aspectra.engine.base import Block, Finish, Join, Shared, Source, State, blocks, reported, runs
+from aspectra.engine.threads import Arena, ThreadEngine, thaw, thread_count
+from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews.sources import open_table
 from aspectra.progress import Progress, silent
 from aspectra.records import Review
 
@@ -21,6 +31,11 @@ R = TypeVar("R")
 
 # Workers that keep dying are short of memory, or of something else that trying again won't mend.
 _MOST_LOSSES = 10
+_WAIT_FOR_WORKERS = 60
+_ANSWER_SECONDS = 30
+_POLL_SECONDS = 1
+
+Call = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 class Sparse(NamedTuple):
@@ -43,7 +58,7 @@ class ClusterEngine:
         self._losses = 0
 
     @property
-    def sites(self) -> Sites:
+    def sites(self) -> "Sites":
         if self._sites is None:
             self._sites = Sites(self._client, self._threads)
         return self._sites
@@ -131,7 +146,7 @@ class ClusterEngine:
                 total.reshape(-1)[cells] += values
         return totals
 
-    def _supplied(self, source: Source, progress: Progress, quiet: bool) -> FromFiles | FromHere:
+    def _supplied(self, source: Source, progress: Progress, quiet: bool) -> "FromFiles | FromHere":
         if self._supply is None:
             files = source.reviews
             if (
@@ -147,7 +162,8 @@ class ClusterEngine:
     def _places(self) -> list[tuple[int, int]]:
         return [(site, shard) for site, count in enumerate(self._shard_counts) for shard in range(count)]
 
-    def _recover(self, lost: WorkerLost) -> None:
+    def _recover(self, lost: "WorkerLost") -> None:
+        _workers(self._client)
         self._losses += 1
         if self._losses > _MOST_LOSSES:
             raise AspectraError(
@@ -202,3 +218,256 @@ def _work_through(site: ThreadEngine, task: Callable[[list[Review]], Any], first
 
 def _result(site: ThreadEngine, number: int) -> Any:
     return thaw(site.shared["results"][number])
+
+
+class WorkerLost(Exception):
+    """A worker died, and its shards with it. The argument is its address."""
+
+
+class Site:
+    def __init__(self, threads: int | None) -> None:
+        self.engine = ThreadEngine(threads or get_worker().state.nthreads)
+
+    def call(self, message: bytes, *updates: bytes) -> bytes:
+        """An error goes back as a value, so that any error of the call itself means a lost worker."""
+        try:
+            task, args = pickle.loads(message)
+            for change, change_args in map(pickle.loads, updates):
+                self.engine.update(change, *change_args)
+            return _dumps((task(self.engine, *args), None))
+        except Exception as error:
+            return _dumps((None, error))
+
+
+class Sites:
+    """The sites in the order of their addresses, which is also the order of their shards.
+
+    They are actors, whose calls go straight to the worker. Dask's futures pass through the scheduler and cost
+    five times as much (`benchmarks/scale.py calls`), and a fit of `lda` makes thousands of rounds.
+    """
+
+    def __init__(self, client: Client, threads: int | None) -> None:
+        self._client, patience = client, time.monotonic() + _WAIT_FOR_WORKERS
+        while not (addresses := _workers(client)):
+            if time.monotonic() > patience:
+                raise AspectraError(
+                    f"The Dask scheduler has had no workers for {_WAIT_FOR_WORKERS} seconds. "
+                    "Start some with `dask worker ADDRESS`."
+                )
+            time.sleep(_POLL_SECONDS / 10)
+        self._addresses = addresses
+        self._updates: list[list[bytes]] = [[] for _ in self._addresses]
+        self._futures = [
+            client.submit(Site, threads, actor=True, pure=False, workers=[address])
+            for address in self._addresses
+        ]
+        self._actors = [self._actor(site) for site in range(len(self))]
+        self.threads, versions = zip(*self.call_all(_introduce), strict=True)
+        if others := set(versions) - {__version__}:
+            raise AspectraError(
+                f"A worker has aspectra {others.pop()}, and this is {__version__}. Install the same one."
+            )
+
+    def __len__(self) -> int:
+        return len(self._addresses)
+
+    def close(self) -> None:
+        for future in self._futures:
+            future.release()
+        self._actors.clear()
+
+    def update(self, change: Callable[..., None], args: tuple[Any, ...]) -> None:
+        """A change rides on each site's next call, which saves a round trip."""
+        message = _dumps((change, args))
+        for waiting in self._updates:
+            waiting.append(message)
+
+    def call_all(self, task: Callable[..., Any], *args: Any) -> list[Any]:
+        return self.call(dict.fromkeys(range(len(self)), (task, args)))
+
+    def call_one(self, site: int, task: Callable[..., Any], *args: Any) -> Any:
+        return self.call({site: (task, args)})[0]
+
+    def call(self, calls: Mapping[int, Call]) -> list[Any]:
+        """Run `task(engine, *args)` on these sites at once, and return the results in the same order."""
+        replies = {site: self._send(site, call) for site, call in calls.items()}
+        return [self._receive(site, reply) for site, reply in replies.items()]
+
+    def _actor(self, site: int) -> Any:
+        future = self._futures[site]
+        while not future.done():
+            with suppress(Exception):
+                future.exception(timeout=_POLL_SECONDS)
+            self._check_alive(site)
+        try:
+            return future.result()
+        except Exception as error:
+            self._check_alive(site)
+            raise AspectraError(
+                f"The worker at {self._addresses[site]} can't run aspectra ({error}). Install it there."
+            ) from None
+
+    def _send(self, site: int, call: Call) -> Any:
+        updates, self._updates[site] = self._updates[site], []
+        try:
+            return self._actors[site].call(_dumps(call), *updates)
+        except (RuntimeError, ValueError) as error:
+            raise WorkerLost(self._addresses[site]) from error
+
+    def _receive(self, site: int, reply: Any) -> Any:
+        while True:
+            try:
+                message = reply.result(timeout=_POLL_SECONDS)
+                break
+            except TimeoutError:
+                self._check_alive(site)
+            except (Exception, CancelledError) as error:
+                raise WorkerLost(self._addresses[site]) from error
+        result, failure = pickle.loads(message)
+        if failure:
+            raise failure
+        return result
+
+    def _check_alive(self, site: int) -> None:
+        if self._addresses[site] not in _workers(self._client):
+            raise WorkerLost(self._addresses[site])
+
+
+def _workers(client: Client) -> list[str]:
+    """Their addresses. A scheduler takes its workers with it, so ask this before blaming one of them."""
+    with suppress(Exception):  # Which one depends on how far the client has got with closing.
+        if client.status == "running":
+            return sorted(client.nthreads(callback_timeout=_ANSWER_SECONDS))
+    raise AspectraError(
+        "The Dask scheduler has stopped, or can no longer be reached. See its log, and start it and its "
+        "workers again. A fit can then go on with `resume`."
+    )
+
+
+def _introduce(engine: ThreadEngine) -> tuple[int, str]:
+    return engine.threads, __version__
+
+
+def _dumps(value: object) -> bytes:
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+
+class Measured(NamedTuple):
+    """The length of each review that a file gives, or None for an empty file, and what reading it said."""
+
+    lengths: np.ndarray | None
+    notes: list[str]
+    warned: list[str]
+
+
+class FromFiles:
+    """Workers read the files twice: to measure the reviews for a plan of blocks, then for their own share."""
+
+    def __init__(
+        self, source: Source, files: ReviewFiles, sites: Sites, progress: Progress, quiet: bool
+    ) -> None:
+        self._source = source
+        self._files = files.parts()
+        self._file_starts = [0]
+        lengths = chain.from_iterable(self._measure(files, sites, progress, quiet))
+        self._block_starts = [0, *accumulate(map(len, runs(lengths, int, source.block_chars)))]
+
+    def blocks(self) -> Iterator[Block]:
+        return blocks(self._source.kept(), self._source.block_chars)
+
+    def deal(self, sites: Sites) -> None:
+        calls = {}
+        for site, (low, high) in enumerate(_shares(len(self._block_starts) - 1, sites.threads)):
+            first, last = self._block_starts[low], self._block_starts[high]
+            files = zip(self._files, pairwise(self._file_starts), strict=True)
+            pieces = [
+                (self._source._replace(reviews=file), max(first - start, 0), min(last, end) - start)
+                for file, (start, end) in files
+                if max(first, start) < min(last, end)
+            ]
+            calls[site] = _read_own, (pieces, first, self._source.block_chars)
+        sites.call(calls)
+
+    def _measure(
+        self, given: ReviewFiles, sites: Sites, progress: Progress, quiet: bool
+    ) -> Iterator[list[int]]:
+        empty: list[Path] = []
+        for done in range(0, len(self._files), len(sites)):
+            progress("Measuring files", done, len(self._files))
+            wave = enumerate(self._files[done : done + len(sites)])
+            calls = {site: (_measure, (self._source._replace(reviews=file), file)) for site, file in wave}
+            for number, (lengths, notes, warned) in enumerate(sites.call(calls), done):
+                if lengths is None:
+                    empty.append(given.paths[number])
+                    lengths, warned = np.empty(0, np.int32), [f"{given.paths[number]}: holds no reviews."]
+                if len(empty) == len(self._files):
+                    raise AspectraError(f"{given.name}: is empty: it holds no reviews. Check the path.")
+                for message in () if quiet else warned:
+                    warn(message)
+                if notes and given.note and not quiet and number == len(empty):
+                    given.note(notes[0])
+                self._file_starts.append(self._file_starts[-1] + len(lengths))
+                yield from (lengths[at : at + 100_000].tolist() for at in range(0, len(lengths), 100_000))
+
+
+class FromHere:
+    """Reviews that only this process has are held on its disk, to be sent again if a worker dies."""
+
+    def __init__(self, source: Source, progress: Progress) -> None:
+        arena = Arena()
+        self._held = [
+            arena.freeze(block) for block in reported(blocks(source.kept(), source.block_chars), progress)
+        ]
+        arena.close()
+
+    def blocks(self) -> Iterator[Block]:
+        return map(thaw, self._held)
+
+    def deal(self, sites: Sites) -> None:
+        for site, (low, high) in enumerate(_shares(len(self._held), sites.threads)):
+            for frozen in self._held[low:high]:
+                sites.call_one(site, _receive, frozen)
+
+
+def _shares(n_blocks: int, threads: Sequence[int]) -> Iterator[tuple[int, int]]:
+    return pairwise(round(n_blocks * before / sum(threads)) for before in accumulate(threads, initial=0))
+
+
+def _measure(site: ThreadEngine, source: Source, file: ReviewFiles) -> Measured:
+    notes: list[str] = []
+    file.note = notes.append
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", AspectraWarning)
+        try:
+            lengths = np.fromiter((len(review.text) for review in source.kept()), np.int32)
+        except AspectraError:
+            # One empty file among several is no error.
+            with open_table(file.paths[0], file.options) as table:
+                if next(iter(table.rows), None):
+                    raise
+            return Measured(None, [], [])
+    return Measured(lengths, notes, [str(one.message) for one in caught if one.category is AspectraWarning])
+
+
+def _read_own(
+    site: ThreadEngine, pieces: list[tuple[Source, int, int]], first: int, block_chars: int
+) -> None:
+    def read() -> Iterator[Block]:
+        reviews = chain.from_iterable(islice(source.kept(), low, high) for source, low, high in pieces)
+        missing = sum(high - low for _, low, high in pieces)
+        for block in blocks(reviews, block_chars, first):
+            missing -= len(block.reviews)
+            yield block
+        if missing:
+            raise AspectraError(
+                "The files of reviews changed during the run, or differ between workers. "
+                "Give every worker the same files at the same paths."
+            )
+
+    site.blocks = read()
+
+
+def _receive(site: ThreadEngine, frozen: np.ndarray) -> None:
+    held = site.shared.setdefault("received", [])
+    held.append(site.arena.keep(frozen))
+    site.blocks = map(thaw, held)

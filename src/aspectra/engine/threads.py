@@ -18,6 +18,7 @@ import numpy as np
 
 from aspectra.engine.base import Block, Finish, Join, Part, Shared, Source, State, blocks, reported
 from aspectra.errors import AspectraError
+from aspectra.formats.spool import no_room
 from aspectra.progress import Progress, silent
 from aspectra.records import Review
 from aspectra.text.shard import Shard
@@ -62,10 +63,7 @@ class Arena:
             with self._lock:
                 return self._append(np.ascontiguousarray(array))
         except OSError as error:
-            raise AspectraError(
-                f"{tempfile.gettempdir()}: the corpus's working files cannot be written: {error.strerror}. "
-                "Free some space there, or set TMPDIR to another folder."
-            ) from None
+            raise no_room(error) from None
 
     def freeze(self, value: Any) -> np.ndarray:
         """Any value, for `thaw` to give back."""

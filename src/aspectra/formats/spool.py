@@ -1,5 +1,6 @@
 """Holding a stream on disk, for decisions that need all of it while memory stays flat."""
 
+import errno
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -36,10 +37,18 @@ def _write(batch: object, file: IO[bytes]) -> None:
         pickle.dump(batch, file, pickle.HIGHEST_PROTOCOL)
         file.flush()
     except OSError as error:
-        raise AspectraError(
-            f"{tempfile.gettempdir()}: a temporary file cannot be written: {error.strerror}. "
-            "Make room there, or set TMPDIR to another folder."
-        ) from None
+        raise no_room(error) from None
+
+
+def no_room(error: OSError) -> Exception:
+    """What to raise when a temporary file could not be written or mapped."""
+    if error.errno == errno.ENOMEM:
+        return MemoryError()
+    limit = "Raise the limit that `ulimit -f` sets on a file's size."
+    remedy = limit if error.errno == errno.EFBIG else "Make room there, or set TMPDIR to another folder."
+    return AspectraError(
+        f"{tempfile.gettempdir()}: a working file cannot be written: {error.strerror}. {remedy}"
+    )
 
 
 def _replay(file: IO[bytes]) -> Iterator[T]:
