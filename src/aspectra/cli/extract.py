@@ -54,12 +54,9 @@ def extract(
     read: ReadOptions,
 ) -> None:
     """Mark each review's spans with their aspect and sentiment."""
-    from aspectra.engine import connect
     from aspectra.formats.destination import check_output
     from aspectra.formats.output import output_format, write_table
-    from aspectra.formats.review_files import ReviewFiles
-    from aspectra.pipeline.model import FittedModel
-    from aspectra.pipeline.results import write_results
+    from aspectra.formats.read_ahead import ReadAhead
 
     if output_format(output) != ".jsonl" and as_json:
         raise AspectraError(
@@ -72,10 +69,14 @@ def extract(
         )
     if explain and per_review:
         raise AspectraError("--explain adds to spans, and --per-review writes none. Leave one of them out.")
+    read = replace(read, ratings=False, duplicates=False, keep_columns=keep_columns)
+    source = ReadAhead(reviews, read, note, 1 if scheduler else threads)
+    # These take a second to load, in which the reviews are already being read.
+    from aspectra.engine import connect
+    from aspectra.pipeline.model import FittedModel
+    from aspectra.pipeline.results import write_results
+
     fitted = FittedModel.load(model)
-    source = ReviewFiles(
-        reviews, replace(read, ratings=False, duplicates=False, keep_columns=keep_columns), note
-    )
     check_output(output, "results", [model, *source.paths, *(annotations or ())])
     if annotations:
         from aspectra.formats.annotations import read_annotations
