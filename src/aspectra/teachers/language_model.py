@@ -4,9 +4,11 @@ It never writes an offset or a name of its own choosing, and it sees one review 
 review says, the most it can change is its own labels, within the scheme.
 """
 
+import math
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, create_model
@@ -15,10 +17,13 @@ from aspectra.formats.annotations import spellings
 from aspectra.formats.aspects import tidy
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Review, Span, aspect_key
 from aspectra.teachers.chat import BadReply, Chat, Reply, as_data
-from aspectra.text.words import clauses, sentences
+from aspectra.text.shard import JOINED
+from aspectra.text.words import clauses, sentences, split_words
 
 # A longer review is asked about in parts: models lose count, and services limit the size of a schema.
 CLAUSES_A_QUESTION = 40
+# A clause of more words is often several remarks with no punctuation, so it is cut into pieces of half that.
+_RUN_ON = 16
 # Characters of reviews in a prompt. With the instructions and a reply, they fit a context of 8,192 tokens.
 PROMPT_CHARACTERS = 10_000
 _EXAMPLE_CHARACTERS, _PROPOSAL_CHARACTERS = 1_500, 400
@@ -42,7 +47,8 @@ Reply with JSON alone, with every clause's number as a key:
 {{"1": {{"aspect": "...", "sentiment": "...", "request": false}}, "2": ...}}"""
 
 _EXAMPLES = """These reviews were labelled by the analyst. Follow their habits: which aspect a remark \
-gets, and what is left as "{none}". A row has a clause, its aspect and, if they gave one, its sentiment.
+gets, and what is left as "{none}". A row has a clause, its aspect and, if they gave one, its sentiment. \
+They may not have marked requests.
 {examples}"""
 
 _PROPOSING = """You get a sample of customer reviews as JSON. Propose 5 to 12 aspects for an analyst to sort \
@@ -96,7 +102,7 @@ class Labeller:
         self._shapes: dict[int, type[Reply]] = {}
 
     def questions(self, review: Review) -> list[Question]:
-        ranges, questions = clauses(review.text, self._language), []
+        ranges, questions = self._clauses(review.text), []
         sides = {side: _place(getattr(review, side), review.text) for side in ("pros", "cons")}
         for first in range(0, len(ranges), CLAUSES_A_QUESTION):
             part = dict(enumerate(ranges[first : first + CLAUSES_A_QUESTION], 1))
@@ -125,6 +131,17 @@ class Labeller:
                 previous = current
         return Annotation(review.id, review.text, spans, labelled_by="model")
 
+    def _clauses(self, text: str) -> list[tuple[int, int]]:
+        words = split_words([text])
+        starts = words.starts[words.gaps != JOINED].tolist()
+        pieces = []
+        for start, end in clauses(text, self._language):
+            inside = starts[bisect_left(starts, start) : bisect_left(starts, end)]
+            count = math.ceil(2 * len(inside) / _RUN_ON) if len(inside) > _RUN_ON else 1
+            edges = [start, *(inside[len(inside) * piece // count] for piece in range(1, count)), end]
+            pieces += [(first, first + len(text[first:last].rstrip())) for first, last in pairwise(edges)]
+        return pieces
+
     def _shape(self, count: int) -> type[Reply]:
         """A key for each clause, so that structured output can neither skip nor invent one."""
         if count not in self._shapes:
@@ -138,7 +155,7 @@ class Labeller:
         for example in examples:
             rows = [
                 [example.text[start:end], *label]
-                for start, end in clauses(example.text, self._language)
+                for start, end in self._clauses(example.text)
                 if end <= _EXAMPLE_CHARACTERS and (label := self._label_of(example, start, end))
             ]
             if rows and sum(map(len, shown)) + len(as_data(rows)) <= PROMPT_CHARACTERS:
