@@ -17,6 +17,7 @@ from aspectra.evaluation import f1
 from aspectra.evaluation.perplexity import perplexity
 from aspectra.formats.files import StrPath
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
+from aspectra.pipeline.editing import Edits, edited
 from aspectra.pipeline.fit import fit as fit_model
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Guidance, Review
@@ -28,7 +29,18 @@ if TYPE_CHECKING:
 
 Texts = Iterable[str | Review | Annotation | None] | Path
 
-_SAME_IN_SETTINGS = ("model", "n_topics", "unit", "iterations", "alpha", "eta", "phi", "encoder", "teacher")
+_SAME_IN_SETTINGS = (
+    "model",
+    "n_topics",
+    "unit",
+    "iterations",
+    "alpha",
+    "eta",
+    "phi",
+    "encoder",
+    "teacher",
+    "grain",
+)
 
 
 class AspectExtractor(TransformerMixin, BaseEstimator):
@@ -48,6 +60,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     alpha, eta, phi : the Dirichlet priors on topic mixtures (θ), topics' words (β) and topics' classes (γ)
     encoder : "auto", "minilm", a Hugging Face name or a folder: a pretrained model that extraction uses too
     teacher : "auto", a name or a folder, or a list of them: pretrained models that help with the fit alone
+    grain : 2 for finer themes, 0.5 for coarser ones, 0 for none
     text : TextOptions
     inference : InferenceOptions
     n_jobs : the number of threads, with None or -1 for every core; it never changes a result
@@ -56,6 +69,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     aspects_ : list of str, the aspects' names, named ones first: the columns of `transform`
+    themes_ : list of str, the themes' names; `describe` says more of each
     """
 
     def __init__(
@@ -71,6 +85,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         phi: float | None = None,
         encoder: str | None = None,
         teacher: str | Sequence[str] | None = None,
+        grain: float = 1.0,
         text: TextOptions | None = None,
         inference: InferenceOptions | None = None,
         n_jobs: int | None = None,
@@ -86,6 +101,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         self.phi = phi
         self.encoder = encoder
         self.teacher = teacher
+        self.grain = grain
         self.text = text
         self.inference = inference
         self.n_jobs = n_jobs
@@ -174,6 +190,23 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         """Aspects with their topics and words, constraints, and estimated F1: what `topics --json` prints."""
         return self._fitted().describe()
 
+    def edit(
+        self,
+        *,
+        rename: Mapping[str, str] | None = None,
+        merge: Mapping[str, str] | None = None,
+        drop: Sequence[str] = (),
+        rename_theme: Mapping[str, str] | None = None,
+        merge_theme: Mapping[str, str] | None = None,
+        move_theme: Mapping[str, str] | None = None,
+        drop_theme: Sequence[str] = (),
+        llm: str | None = None,
+        llm_model: str | None = None,
+    ) -> Self:
+        """Change aspects and themes with no refit, as `aspectra topics` does."""
+        pairs = [(edits or {}).items() for edits in (rename, merge, rename_theme, merge_theme, move_theme)]
+        return self._holding(edited(self._fitted(), Edits(*pairs, drop, drop_theme), llm, llm_model))
+
     def save(self, path: StrPath) -> None:
         """Write the model file that the command line reads too."""
         self._fitted().save(path)
@@ -217,6 +250,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
 
     def _holding(self, fitted: FittedModel) -> Self:
         self._model = fitted
+        self.themes_ = fitted.theme_names
         self.aspects_ = [aspect.name for aspect in fitted.aspects]
         return self
 

@@ -43,3 +43,4 @@ class Settings:
     text: TextOptions = TextOptions()
     inference: InferenceOptions = InferenceOptions()
     teacher: Sequence[str] = ()
+    grain: float = 1.0

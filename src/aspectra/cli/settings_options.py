@@ -15,6 +15,7 @@ _FLAGS = {
         list[str],
         "Learn from a pretrained model in the fit alone. Repeatable.",
     ),
+    "grain": Flag("--grain", "X", float, "2 for finer themes, 0.5 for coarser, 0 for none. Default: 1."),
     "iterations": Flag(
         "--iterations", "N", int, "Run exactly N sweeps. Default: stop when the fit has settled."
     ),

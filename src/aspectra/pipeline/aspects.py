@@ -1,7 +1,6 @@
 """Which aspect each of a model's classes is shown as: how that is chosen, and how users edit it."""
 
 import copy
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +11,7 @@ from aspectra.errors import AspectraError
 from aspectra.models.base import Topics, Training
 from aspectra.models.naming import name_topics
 from aspectra.records import aspect_key
+from aspectra.text.marks import normalize
 
 if TYPE_CHECKING:
     from aspectra.pipeline.model import FittedModel
@@ -46,6 +46,14 @@ class Naming(NamedTuple):
         """Each class's index into `aspects`, or -1."""
         number = {aspect: place for place, aspect in enumerate(self.aspects)}
         return np.array([number[aspect] if aspect else -1 for aspect in self.shown], np.int32)[classes]
+
+    def with_class(self, aspect: Aspect) -> tuple["Naming", int]:
+        """The class that answers to this aspect's name, which is added if there is none."""
+        names = [shown and shown.name for shown in self.shown] + [*self.classes]
+        for number, name in enumerate(names):
+            if name and aspect_key(name) == aspect_key(aspect.name) and self.shown[number % len(self.shown)]:
+                return self, number % len(self.shown)
+        return self._replace(shown=[*self.shown, aspect]), len(self.shown)
 
 
 def name_classes(topics: Topics, training: Training, previous: "FittedModel | None") -> Naming:
@@ -95,7 +103,7 @@ def _continuations(new: np.ndarray, old: np.ndarray) -> list[tuple[int, int]]:
 
 def rename(fitted: "FittedModel", old: str, new: str) -> "FittedModel":
     """An aspect that the user has named is no longer a discovered one."""
-    aspect, name = _find(fitted, old), " ".join(unicodedata.normalize("NFC", new).split())
+    aspect, name = _find(fitted, old), " ".join(normalize("NFC", new).split())
     if not name:
         raise AspectraError(f"The new name of {aspect.name!r} is empty. Give one, or use `drop`.")
     if any(other != aspect and aspect_key(other.name) == aspect_key(name) for other in fitted.aspects):
@@ -116,6 +124,12 @@ def merge(fitted: "FittedModel", old: str, into: str) -> "FittedModel":
 
 def drop(fitted: "FittedModel", name: str) -> "FittedModel":
     aspect = _find(fitted, name)
+    if themes := fitted.themes:
+        owned = [n for n, entry in enumerate(themes.entries) if fitted.naming.shown[entry.owner] == aspect]
+        # The general theme stays, so that its spans go unmarked rather than back among the specific ones.
+        fitted = replace(
+            fitted, themes=themes.without([number for number in owned if number != themes.general])
+        )
     return _showing(_without_estimate(fitted, aspect), aspect, None)
 
 

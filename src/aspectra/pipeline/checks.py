@@ -17,6 +17,7 @@ from aspectra.text.language import language_code
 
 # Kernels work in float32, where priors beyond these lose all meaning.
 _LEAST_PRIOR, _MOST_PRIOR = 1e-8, 1e6
+_MOST_GRAIN = 8
 
 
 def checked(settings: Settings) -> Settings:
@@ -47,6 +48,8 @@ def checked(settings: Settings) -> Settings:
             raise AspectraError(
                 f"{name} is {value!r}. Give a number from {_LEAST_PRIOR:g} to {_MOST_PRIOR:g}."
             )
+    if not (isinstance(settings.grain, Real) and 0 <= settings.grain <= _MOST_GRAIN):
+        raise AspectraError(f"`grain` is {settings.grain!r}. Give a number from 0 to {_MOST_GRAIN}.")
     if isinstance(text.stop_words, str):
         raise AspectraError(
             f"`stop_words` is the string {text.stop_words!r}. Give a list of words, or () for none."

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from operator import itemgetter
 
 import numpy as np
@@ -64,6 +64,9 @@ def choose_vocabulary(
     own = split_words(annotated)
     counts.add(tally(own.forms, [own], analyser))
     words = split_words(texts)
+    # A theme that the user defines knows its words before any review uses them.
+    defining = [form for name, texts in guidance.themes.items() for form in split_words([name, *texts]).forms]
+    kept += sorted(compress(defining, analyser.content(defining)))
     return build_vocabulary(counts, words, analyser, options, kept=kept, apart=constrained, previous=old)
 
 

@@ -47,6 +47,8 @@ def describe(fitted: "FittedModel") -> dict[str, Any]:
     return {
         "aspects": sorted(aspects, key=lambda aspect: (aspect["discovered"], -aspect["share"])),
         "unassigned": each(by_size[owners[by_size] < 0]),
+        "themes": _themes(fitted),
+        "unthemed_complaint_share": _share(fitted, fitted.themes.sampled[1]) if fitted.themes else None,
         "constraints": [
             {"kind": f.kind, "words": list(f.words), "divergence": float(value)} for f, value in held
         ],
@@ -65,6 +67,22 @@ def describe(fitted: "FittedModel") -> dict[str, Any]:
         "version": origin.version,
         "hashes": origin.hashes,
     }
+
+
+def _themes(fitted: "FittedModel") -> list[dict[str, Any]]:
+    """The most complained of come first. Shares are fractions of the reviews that the fit sampled."""
+    entries = fitted.themes.entries if fitted.themes else ()
+    themes = [
+        theme._asdict()
+        | {"phrases": list(theme.phrases), "share": _share(fitted, entry.reviews)}
+        | {"complaint_share": _share(fitted, entry.complaints)}
+        for theme, entry in zip(fitted.theme_list, entries, strict=False)
+    ]
+    return sorted(themes, key=lambda theme: (theme["general"], -theme["complaint_share"], -theme["share"]))
+
+
+def _share(fitted: "FittedModel", reviews: int) -> float:
+    return round(reviews / max(fitted.themes.sampled[0] if fitted.themes else 0, 1), 6)
 
 
 def export_tables(fitted: "FittedModel", target: Path) -> list[Path]:

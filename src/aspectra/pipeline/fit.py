@@ -26,6 +26,7 @@ from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import name_classes
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import Origin, digest, text_hash
+from aspectra.pipeline.theming import add_themes
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings
@@ -81,7 +82,7 @@ def fit(
             sentiment = wait_for_sentiment()
             encoded = pretrained.encoded_sentiment(training, sentiment)
         naming = name_classes(model.topics, training, previous)
-        return FittedModel(
+        fitted = FittedModel(
             training.settings,
             training.vocabulary,
             model,
@@ -92,6 +93,8 @@ def fit(
             origin,
             encoded_sentiment=encoded,
         )
+        with threadpool_limits(1):
+            return add_themes(fitted, training, previous)
 
     with ExitStack() as stack:
         if client and not checkpoint:

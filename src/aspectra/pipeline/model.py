@@ -16,10 +16,12 @@ from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage
 from aspectra.models.sentiment import Sentiment
 from aspectra.models.sentiment.encoded import EncodedSentiment
-from aspectra.pipeline import description, storage
+from aspectra.models.themes.model import Themes
+from aspectra.pipeline import description, storage, themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.spans import Found, found_of, interleaved, join, marked, moved_to, placed, spans_of
 from aspectra.pipeline.storage import Origin, text_hash
+from aspectra.pipeline.themes import Theme
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review, Span, aspect_key
 from aspectra.settings import Settings
@@ -52,6 +54,7 @@ class FittedModel:
     factors: Sequence[Factor]
     origin: Origin
     encoded_sentiment: EncodedSentiment | None = None
+    themes: Themes | None = None
     given: Mapping[str, Annotation] = field(default_factory=dict)
     """Annotations by `review_key`, whose spans stand in for the model's. They are never saved."""
 
@@ -100,13 +103,26 @@ class FittedModel:
         return self.naming.aspects
 
     @cached_property
+    def theme_list(self) -> list[Theme]:
+        return themes.listed(self)
+
+    @cached_property
     def theme_names(self) -> list[str]:
-        return []
+        return [theme.name for theme in self.theme_list]
+
+    @property
+    def general_aspect(self) -> str | None:
+        """The aspect that holds general opinion."""
+        return next((theme.aspect for theme in self.theme_list if theme.general), None)
+
+    def typicality(self, quotes: Sequence[str], names: Sequence[str]) -> np.ndarray:
+        """float32[n], from 0 to 1: how typical each span's text is of the theme with that name."""
+        return themes.typicality(self, quotes, names)
 
     @property
     def stages(self) -> list[Stage]:
         """What happens to spans once they have an aspect, in order."""
-        return [*filter(None, [self.sentiment, self.encoded_sentiment]), join]
+        return [*filter(None, [self.sentiment, self.encoded_sentiment]), join, *themes.stages(self)]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
@@ -118,7 +134,7 @@ class FittedModel:
 
     def find(self, batch: Batch, explain: bool = False) -> SpanTable:
         """The whole of extraction, for one batch."""
-        spans = marked(batch, self.model, self.naming, explain)
+        spans = marked(batch, self.model, themes.marking(self), explain)
         for stage in self.stages:
             if len(spans.aspects):
                 spans = stage(batch, spans)
@@ -219,6 +235,7 @@ class FittedModel:
         if not given:
             return found
         annotated = found_of([one.spans for one in given.values()], self.aspects, self.theme_names)
+        annotated = themes.themed(self, [one.text for one in given.values()], annotated)
         return interleaved(found, annotated, np.isin(np.arange(len(reviews)), list(given)), explain)
 
     def _given(self, reviews: Sequence[Review]) -> dict[int, Annotation]:

@@ -61,7 +61,7 @@ def join(batch: Batch, spans: SpanTable) -> SpanTable:
     opens = batch.shard.gaps[first] >= SENTENCE
     opens[0] = True
     opens[1:] |= first[1:] != last[:-1]
-    for column in (spans.aspects, spans.sentiments, spans.requests):
+    for column in (spans.aspects, spans.sentiments, spans.requests, spans.themes):
         opens[1:] |= column[1:] != column[:-1]
     heads = np.flatnonzero(opens)
     tails = np.append(heads[1:], len(first))

@@ -16,6 +16,7 @@ from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
 from aspectra.models.sentiment import restore_sentiment
 from aspectra.models.sentiment.encoded import EncodedSentiment
+from aspectra.models.themes.model import Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.migration import from_format_1
 from aspectra.records import Guidance
@@ -72,6 +73,8 @@ def encode(fitted: "FittedModel") -> bytes:
     }
     if fitted.encoded_sentiment:
         parts["encoded_sentiment"] = fitted.encoded_sentiment.state()
+    if fitted.themes:
+        parts["themes"] = fitted.themes.state()
     document = {
         "settings": asdict(fitted.settings),
         "origin": asdict(fitted.origin),
@@ -120,7 +123,9 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
     _check(vocabulary, topics, naming, factors)
     model = model_class(settings.model).restore(topics, document["model"], state("model"), vocabulary)
     model.estimate = document["estimate"]
+    sizes, themes = (len(vocabulary.forms), len(vocabulary.terms)), document.get("themes")
     return {
+        "themes": themes and Themes.restore(themes, state("themes"), sizes, len(naming.shown)),
         "settings": settings,
         "vocabulary": vocabulary,
         "model": model,
