@@ -1,4 +1,4 @@
-"""Time aspectra, tomotopy and MALLET side by side on the Yelp corpus. docs/speed.md gives the method.
+"""Time the samplers of aspectra, tomotopy and MALLET on the Yelp corpus. docs/speed.md gives the method.
 
 python benchmarks/lda_speed.py DATA                               all the timings
 python benchmarks/lda_speed.py DATA --peer-sweeps 40              project the peers' slowest runs
@@ -59,32 +59,23 @@ def samplers(args, corpus, folder, results):
             job["sweeps"] = PEER_SWEEPS if sets_target else min(args.peer_sweeps, PEER_SWEEPS)
             if name == "mallet":
                 job["program"] = args.mallet
-            else:
-                job["go_on"] = sets_target and topics == HEADLINE_TOPICS
         result = contend(name, **job)
         if sets_target:
             yield f"target {topics}", result["log_joint"]
-        if "infer" in result:
-            yield "tomotopy whole", {key: result[key] for key in ("seconds_500", "infer")}
         yield f"{name} {topics} {threads}", result
 
 
 def commands(args, corpus, folder):
-    labels, model, spans = folder / "labels.jsonl", folder / "model.aspectra", folder / "spans.jsonl"
+    labels, model = folder / "labels.jsonl", folder / "model.aspectra"
     with (args.data / "tasks/restaurants/pool.jsonl").open(encoding="utf-8") as pool:
         labels.write_text("".join(islice(pool, 20)), encoding="utf-8")
     guided = ["--annotations", labels]
-    fits = {"lda": ["--model", "lda", *WHOLE], "sslda": ["--model", "sslda", *WHOLE, *guided], "fit": guided}
+    fits = {"lda": ["--model", "lda", *WHOLE], "sslda": ["--model", "sslda", *WHOLE, *guided]}
     small = args.data / "tasks/restaurants/reviews.jsonl"
-    for name in args.commands:
+    for name in fits:
         # A short run first, so that compiling the kernels, which happens once, is not timed.
         measured("-m", "aspectra", "fit", small, *fits[name], "--iterations", 2, "-o", model)
         yield name, measured("-m", "aspectra", "fit", corpus, *fits[name], "-o", model)[1]
-        if name == "fit":
-            measured("-m", "aspectra", "extract", model, labels, "-o", spans)
-            used = measured("-m", "aspectra", "extract", model, corpus, "-o", spans)[1]
-            with spans.open("rb") as lines:
-                yield "extract", used | {"rate": sum(1 for _ in lines) / used["seconds"]}
 
 
 def scaling(args, corpus):
@@ -136,23 +127,13 @@ def sampler_table(results):
 def command_table(results):
     yield "| Command | Seconds | Peak MB | Compared |"
     yield "|---|---|---|---|"
-    peer, whole = results.get("tomotopy whole"), " ".join(map(str, WHOLE))
+    peer = results.get(f"tomotopy {HEADLINE_TOPICS} {os.cpu_count()}")
+    whole = " ".join(map(str, WHOLE))
     titles = {"lda": f"`fit --model lda {whole}`", "sslda": "the same as `sslda`, with 20 annotated reviews"}
-    titles |= {"fit": "default `fit`, with 20 annotated reviews", "extract": "`extract`, file to file"}
     for name, title in titles.items():
-        if not (run := results.get(name)):
-            continue
-        compared = ""
-        if name == "sslda" and "lda" in results:
-            compared = f"{run['seconds'] / results['lda']['seconds']:.2f} of LDA's time"
-        elif name == "extract" and peer:
-            compared = f"{run['rate']:,.0f} reviews a second, {run['rate'] / peer['infer']:.1f}× `infer`"
-        elif peer:
-            compared = f"{run['seconds'] / peer['seconds_500']:.2f} of tomotopy's 500 sweeps"
-        yield f"| {title} | {run['seconds']:.1f} | {run['megabytes']:.0f} | {compared} |"
-    if peer:
-        infer = f"`infer`: {peer['infer']:,.0f} reviews a second"
-        yield f"| tomotopy, 500 sweeps | {peer['seconds_500']:.1f} | | {infer} |"
+        if run := results.get(name):
+            compared = f"{peer['seconds'] * 500 / PEER_SWEEPS / run['seconds']:.1f}× tomotopy" if peer else ""
+            yield f"| {title} | {run['seconds']:.1f} | {run['megabytes']:.0f} | {compared} |"
 
 
 def main():
@@ -164,9 +145,6 @@ def main():
     )
     parser.add_argument("--topics", nargs="+", type=int, default=[20, 60, 200])
     parser.add_argument("--threads", nargs="+", type=int, default=sorted({1, os.cpu_count()}))
-    parser.add_argument(
-        "--commands", nargs="+", choices=["lda", "sslda", "fit"], default=["lda", "sslda", "fit"]
-    )
     parser.add_argument("--peer-sweeps", type=int, default=PEER_SWEEPS, help="a multiple of 10")
     parser.add_argument("--seed", type=int, default=0, help="aspectra's")
     parser.add_argument("--mallet", default=shutil.which("mallet"))

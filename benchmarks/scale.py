@@ -16,11 +16,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import cache, partial
+import timeit
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 from typing import NamedTuple
 
 import orjson
@@ -28,21 +28,19 @@ import psutil
 
 from aspectra import Guidance, read_annotations, read_reviews
 from aspectra.engine import connect
+from aspectra.engine.cluster import Sites
 from aspectra.evaluation.f1 import score
 from aspectra.formats.annotations import write_annotations
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews import ReadOptions
-from aspectra.models import model_class
-from aspectra.pipeline.fit import fit, prepare
+from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings
 
 LABELS = 20
 # Copies alone would have no new words, which would flatter the memory. This share of them gets a made-up one.
 NEW_WORDS = 0.4
-# For the runs that need no settled model.
-SWEEPS = {"segment": 10, "lda": 30}
-TURNS = 5
+LDA_SWEEPS = 30
 
 
 class Run(NamedTuple):
@@ -52,13 +50,18 @@ class Run(NamedTuple):
 
 
 def measure(*arguments, output):
-    """A whole command's time, and the peak of its anonymous memory."""
+    """A whole command's time, and the peak of its anonymous memory, with that of its reading process."""
     command = [sys.executable, "-m", "aspectra", *map(str, arguments), "-o", output]
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         while process.poll() is None:
-            found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak = max(peak, int(found[1]) if found else 0)
+            with suppress(OSError):
+                family = [
+                    process.pid,
+                    *Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split(),
+                ]
+                status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in family)
+                peak = max(peak, sum(map(int, re.findall(r"RssAnon:\s*(\d+)", status))))
             time.sleep(0.02)
         if process.returncode:
             log.seek(0)
@@ -90,8 +93,8 @@ def two_workers():
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
     print(flush=True)
 
 
@@ -126,59 +129,45 @@ class Benchmark:
         output = self.folder / f"{next(self.numbers)}.aspectra"
         return measure("fit", self.corpus(size), *settings, *flags, output=output)
 
-    def extract(self, size, threads):
-        model, output = self.fit(size, 2).output, self.folder / "spans.jsonl"
-        return measure("extract", model, self.corpus(size), "--threads", threads, output=output)
+    def extract(self, size, threads, name="spans.jsonl", *flags):
+        model = self.fit(min(size, self.small), 2).output
+        run = measure(
+            "extract", model, self.corpus(size), "--threads", threads, *flags, output=self.folder / name
+        )
+        run.output.unlink()
+        return run
 
-    def sizes(self, *sizes):
-        rows = []
-        for name, command in (("fit", self.fit), ("extract", self.extract)):
-            for size in sizes:
-                run, base = command(size, 2), command(self.small, 2)
-                seconds = f"{run.seconds:.1f} ({run.seconds / base.seconds:.1f}×)"
-                memory = f"{run.megabytes:.0f} ({run.megabytes / base.megabytes:.2f}×)"
-                rows.append([f"`{name}`", f"{size:,}", seconds, f"{size / run.seconds:,.0f}", memory])
-        print_table(["Command", "Reviews", "Seconds", "Reviews a second", "Peak anonymous MB"], rows)
-
-    def growth(self):
-        self.sizes(self.small, self.large)
+    def compile_kernels(self):
+        """That happens once after an install, and is no part of any timing."""
+        self.extract(500, 2)
 
     def million(self):
-        self.sizes(1_000_000)
-
-    def sampling(self, model, threads):
-        """The seconds that a fit's sweeps over the corpus take."""
-        times = []
-
-        def mark(stage, done, total):
-            if stage.startswith("Sampling"):
-                times.append(time.perf_counter())
-
-        reviews, settings = read_reviews(self.corpus(self.small)), Settings(model, iterations=SWEEPS[model])
-        with prepare(reviews, read_annotations(self.labels), Guidance(), settings, threads) as training:
-            model_class(model).fit(replace(training, progress=mark))
-        # The first sweep may have kernels to load.
-        return times[-1] - times[1]
-
-    def threads(self):
-        """The machine's speed drifts, so one and two threads take turns, and each keeps its median."""
-
-        def whole(command, threads):
-            return command.__wrapped__(self.small, threads).seconds
-
-        timers = {
-            f"`{name}`, the whole command": partial(whole, getattr(self, name)) for name in ("fit", "extract")
-        }
-        timers |= {f"Sampling alone, `{model}`": partial(self.sampling, model) for model in SWEEPS}
         rows = []
-        for name, timer in timers.items():
-            one, two = map(median, zip(*((timer(1), timer(2)) for _ in range(TURNS)), strict=True))
-            rows.append([name, f"{self.small:,}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×"])
-        print_table(["Work", "Reviews", "One thread, s", "Two threads, s", "Speed-up"], rows)
+        for name, command in (("fit", self.fit), ("extract", self.extract)):
+            for size in (self.small, 1_000_000):
+                run = command(size, 2)
+                rows.append([f"`{name}`", f"{size:,}", f"{run.seconds:.1f}", f"{run.megabytes:.0f}"])
+        print_table(["Command", "Reviews", "Seconds", "Peak anonymous MB"], rows)
+
+    def calls(self):
+        """An empty round on two workers, through the engine's actors and through Dask's futures."""
+        with two_workers() as address, connect(address) as client:
+            sites, workers = Sites(client, 1), list(client.nthreads())
+            rounds = {
+                "Actors": lambda: sites.call_all(bool),
+                "Futures": lambda: client.gather(
+                    [client.submit(bool, pure=False, workers=[w]) for w in workers]
+                ),
+            }
+            rows = [
+                [name, f"{1e3 * min(timeit.repeat(one, number=100)) / 100:.1f}"]
+                for name, one in rounds.items()
+            ]
+        print_table(["Calls through", "A round, ms"], rows)
 
     def cluster(self):
         fits = {self.options.model: ()}
-        fits.setdefault("lda", ("--model", "lda", "--iterations", SWEEPS["lda"]))
+        fits.setdefault("lda", ("--model", "lda", "--iterations", LDA_SWEEPS))
         rows = []
         for model, flags in fits.items():
             here = self.fit(self.large, 2, *flags)
@@ -234,7 +223,7 @@ class Benchmark:
         print_table(["Task", "F1 before, micro / macro", "F1 after", "Every name kept"], rows)
 
 
-PARTS = ("threads", "growth", "cluster", "sweep", "update", "million")
+PARTS = ("cluster", "calls", "sweep", "update", "million")
 
 
 def main():
@@ -252,8 +241,8 @@ def main():
         parser.error(f"no such part: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(options, Path(folder))
-        if set(options.parts or PARTS) - {"sweep", "update"}:
-            benchmark.extract(500, 2)  # so that no timed command has kernels to compile
+        if set(options.parts or PARTS) - {"calls", "sweep", "update"}:
+            benchmark.compile_kernels()
             benchmark.fit(500, 2, "--model", "lda", "--iterations", 20)
         for part in options.parts or PARTS:
             getattr(benchmark, part)()
