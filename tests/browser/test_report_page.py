@@ -1,6 +1,7 @@
-"""The report in real Chromium. The fixtures fail a test on any console error or outside request."""
+"""The report in real Chromium and Firefox. A console error or an outside request fails a test."""
 
 import datetime
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 from aspectra import Annotation, Span
 from tests.report.planted import PlantedModel
 
-HOSTILE = "</script><img src=x onerror=alert(1)>\"'<!--<script>&amp;{{7*7}}"
+HOSTILE = "</script><img src=x onerror=alert(1)>\"'<!--<script>&{{7*7}}"
 PHONE = {"width": 360, "height": 740}
 ARABIC = "الطعام لذيذ جدا"
 
@@ -18,6 +19,7 @@ def shop_reviews(model):
     return [
         model.review(
             ("food", "positive", "Crème brûlée 🍮 was fresh" if i % 10 == 0 else "fresh bread"),
+            *([("food", "neutral", "more soup, please")] if i % 20 == 0 else []),
             *([("service", "negative", "rude waiter")] if i % 3 == 0 else []),
             *([("service", "positive", "kind waiter")] if i % 3 == 1 else []),
             entity=("North", "South", "West")[i % 3],
@@ -41,7 +43,7 @@ def show(new_page, tmp_path):
 
 @pytest.fixture
 def shop():
-    model = PlantedModel()
+    model = PlantedModel(themes={"rude waiter": "service", "fresh bread": "food", "more soup": "food"})
     return model.report(shop_reviews(model))
 
 
@@ -58,15 +60,20 @@ def overflow(page):
 
 def test_the_first_screen_has_the_answer_even_without_scripts(show, shop):
     page = show(shop, java_script_enabled=False)
-    expect(page.locator(".rank .name")).to_have_text(["food", "service"])
-    expect(page.locator(".rank b")).to_have_text(["100%", "67%"])
-    expect(page.locator("#overview .voice.negative q")).to_have_text("rude waiter")
-    expect(page.locator("#overview .voice.positive q").last).to_be_in_viewport(ratio=1)
+    expect(page.locator(".fix h3")).to_have_text(["rude waiter"])
+    expect(page.locator(".fix q")).to_have_text("rude waiter")
+    expect(page.locator(".fix .size")).to_have_text("33% 40 reviews")
+    expect(page.locator(".fix .course")).to_contain_text("No clear change 33% in Apr 2024 33% before")
+    expect(page.locator(".fix .rated")).to_have_text("1.5 ★ others 4.0", use_inner_text=True)
+    expect(page.locator(".fix .where")).to_have_text("North 100% of its 40 reviews", use_inner_text=True)
+    expect(page.locator("#requests .entry b")).to_have_text(["more soup"])
+    expect(page.locator("#loved .entry b")).to_have_text(["fresh bread"])
+    expect(page.locator("#loved q")).to_be_in_viewport(ratio=1)
+    assert not re.search(r"interval|span|topic|F1|regression", page.inner_text("#overview"))
 
 
 def test_the_model_is_laid_open(show, shop):
     page = show(shop)
-    expect(page.locator("#aspect-0 .subtopics p")).to_have_text(["100%food"])
     expect(page.locator("#diagnostics .intro")).to_contain_text("leave out the model's own errors")
     expect(page.locator(".score b")).to_have_text(["71", "64"])
     expect(page.get_by_role("img", name="Log probability went from −8.00 to −7.00")).to_be_visible()
@@ -94,12 +101,19 @@ def test_filters_and_search_narrow_the_list(show, shop):
 
 def test_clicking_a_chart_lists_the_reviews_that_it_counted(show, shop):
     page = show(shop)
+    page.click(".fix .what > a.muted")
+    page.click("text=Mentions of any kind")
     for target, count in [
-        (".rank .bar .negative", 40),
+        (".fix .size", 40),
+        (".fix .course a >> nth=0", 10),
+        (".fix .course a >> nth=1", 30),
+        (".fix .where a", 40),
+        (".fix .quote", 1),
+        ("#requests .line", 6),
         (".chart.mention_share rect >> nth=1", 30),
-        (".chart.negative_share rect >> nth=-1", 10),
+        (".chart.complaint_share rect >> nth=-1", 10),
         (".plot a.negative", 40),
-        ("tr[data-entity=South] td a >> nth=1", 40),
+        (".matrix th a >> text=South", 40),
         (".chips a >> text=rude", 40),
     ]:
         page.click(target)
@@ -107,23 +121,138 @@ def test_clicking_a_chart_lists_the_reviews_that_it_counted(show, shop):
         expect(page.locator("#review-count")).to_be_in_viewport()
 
 
-def test_entities_sort_by_a_heading(show, shop):
+def test_a_cell_of_complaints_lists_only_complaints(show):
+    model = PlantedModel()
+    sides = ["negative", "positive", "positive", "neutral"]
+    page = show(model.report([model.review(("food", sides[i % 4]), entity="AB"[i // 20]) for i in range(40)]))
+    page.click(".matrix tbody td a")
+    assert own_texts(page.locator("mark.span")) == ["food was bad"] * 5
+
+
+def test_back_keeps_the_filters_and_the_list_in_step(show, shop):
     page = show(shop)
-    page.click(".matrix button >> text=Rating")
-    expect(page.locator(".matrix tbody th")).to_have_text(["South", "West", "North"])
-    page.click(".matrix button >> text=service")
-    expect(page.locator(".matrix tbody th")).to_have_text(["North", "South", "West"])
+
+    def shows(count, theme="", entity="", search=""):
+        expect(page.locator("#review-count")).to_have_text(count)
+        expect(page.locator("#filter-theme :checked")).to_have_text(theme or "Any")
+        expect(page.locator("#filter-entity")).to_have_value(entity)
+        expect(page.locator("#filter-search")).to_have_value(search)
+
+    page.click(".fix .size")
+    page.select_option("#filter-entity", "South")
+    shows("0 of 120 reviews", "rude waiter", "South")
+    page.type("#filter-search", "kind waiter")
+    page.reload()
+    shows("0 of 120 reviews", "rude waiter", "South", "kind waiter")
+    page.go_back()
+    shows("0 of 120 reviews", "rude waiter", "South")
+    page.go_back()
+    shows("40 of 120 reviews", "rude waiter")
+    page.go_back()
+    shows("120 reviews")
+    expect(page.locator(".fix .size")).to_be_in_viewport()
+    page.go_forward()
+    shows("40 of 120 reviews", "rude waiter")
 
 
-@pytest.mark.parametrize("viewport", [PHONE, {"width": 1280, "height": 800}])
-def test_the_entities_figures_stand_under_their_headings_on_one_scale(show, shop, viewport):
-    page = show(shop, viewport=viewport)
-    edges = page.locator(".matrix tr").evaluate_all(
+def test_search_goes_by_the_starts_of_words_and_ignores_the_shape_of_marks(show):
+    model = PlantedModel()
+    texts = [
+        "the price",
+        "fried rice",
+        "it didn’t come",
+        "it didn't stay",
+        "价格太贵了wifi",
+        "delayed (again)",
+    ]
+    page = show(model.report([model.review(("food", "negative", text)) for text in texts]))
+    for query, found in [
+        ("rice", ["rice"]),
+        ("didn't", ["didn't", "didn’t"]),
+        ("didn’t", ["didn't", "didn’t"]),
+        ("贵", ["贵"]),
+        ("wifi", ["wifi"]),
+        ("delay (ag", ["(ag", "delay"]),
+    ]:
+        page.fill("#filter-search", query)
+        assert sorted(page.locator(".found").all_text_contents()) == found
+
+
+def test_escapes_and_line_breaks_are_shown_as_meant_and_stay_inert(show):
+    model = PlantedModel()
+    raw = "fish &amp; chips<br />&lt;img src=x onerror=alert(1)&gt;"
+    page = show(
+        model.report([model.review(("food", "negative", raw), ("service", "positive", "kind waiter"))])
+    )
+    expect(page.locator(".fix q")).to_have_text("fish & chips <img src=x onerror=alert(1)>")
+    assert own_texts(page.locator("mark.span")) == [
+        "fish & chips\n<img src=x onerror=alert(1)>",
+        "kind waiter",
+    ]
+    assert page.locator("img").count() == 0
+
+
+def test_groups_sort_by_a_heading_and_names_in_natural_order(show):
+    model = PlantedModel()
+    ratings = {"Store 10": 5, "Store 9": 1, "Store 100": 3}
+    reviews = [
+        model.review(("food", "negative" if rating < 3 else "positive"), entity=name, rating=rating)
+        for name, rating in ratings.items()
+    ]
+    page = show(model.report(reviews))
+    for heading, order in [("Rating", (10, 100, 9)), ("food", (9, 10, 100)), ("Name", (9, 10, 100))]:
+        page.click(f".matrix button >> text={heading}")
+        expect(page.locator(".matrix tbody th")).to_have_text([f"Store {number}" for number in order])
+
+
+def test_a_phone_shows_every_column_and_value_without_a_pointer(show, shop):
+    page = show(shop, viewport=PHONE, has_touch=True)
+    assert overflow(page) == 0
+    expect(page.locator(".fix")).to_contain_text("Rated 1.5 ★ others 4.0 Worst: North", use_inner_text=True)
+    table = page.locator(".matrix").last
+    expect(table.locator(".everyone td:visible")).to_have_text(["120", "3.2", "33%40", "0"])
+    edges = table.locator("tr").evaluate_all(
         "rows => rows.map(row => [...row.cells].map(cell => cell.getBoundingClientRect().x))"
     )
     assert edges == [edges[0]] * 5
-    expect(page.locator(".everyone .count")).to_have_text(["120", "3.2"])
-    assert len(set(page.locator(".matrix td a").evaluate_all("bars => bars.map(a => a.offsetWidth)"))) == 1
+    page.tap(".values summary >> nth=0")
+    expect(page.locator(".values td:visible").last).to_have_text("33%")
+    expect(page.locator("#ratings .effect .small").first).to_contain_text("with complaint")
+    assert page.locator("main [title]").count() == 0
+
+
+def test_the_dark_theme_can_be_read_and_paper_stays_light(show, shop):
+    page = show(shop, color_scheme="dark")
+
+    def luminance(selector, part):
+        colour = page.locator(selector).first.evaluate(f"node => getComputedStyle(node).{part}")
+        red, green, blue = ((int(value) / 255) ** 2.2 for value in re.findall(r"\d+", colour)[:3])
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    paper = luminance("body", "backgroundColor")
+    for selector in (".fix h3", ".fix q", "#trust a", ".worse", ".better", ".chart"):
+        assert luminance(selector, "color") / paper > 4.5
+    page.emulate_media(media="print")
+    assert luminance("body", "backgroundColor") > 1
+
+
+def test_the_main_path_in_firefox(firefox, shop, tmp_path):
+    shop.save(tmp_path / "report.html")
+    firefox.goto((tmp_path / "report.html").as_uri())
+
+    def counts(text):
+        firefox.wait(f"document.getElementById('review-count').textContent === '{text}'")
+
+    assert firefox.texts(".fix h3") == ["rude waiter"]
+    firefox.click(".fix .size")
+    counts("40 of 120 reviews")
+    firefox.click("#filter-search")
+    firefox.type("brulee")
+    counts("4 of 120 reviews")
+    assert firefox.texts(".found") == ["brûlée"] * 4
+    firefox.evaluate("history.back()")
+    counts("40 of 120 reviews")
+    assert firefox.evaluate("document.getElementById('filter-search').value") == ""
 
 
 def test_a_tag_stays_on_the_line_of_its_spans_last_word(show):
@@ -175,7 +304,7 @@ def test_markup_stays_text_everywhere(show):
     page.fill("#filter-search", "</script>")
     expect(page.locator("#review-count")).to_have_text("30 of 60 reviews")
     assert own_texts(page.locator("mark.span"))[0] == HOSTILE
-    for selector in (".rank .name", "#overview q", "#trends .name", "#ratings .name", ".review .entity"):
+    for selector in (".fix .name", "#overview q", "#trends .name", "#ratings .name", ".review .entity"):
         expect(page.locator(selector).first).to_contain_text(HOSTILE)
     assert page.title().endswith(HOSTILE)
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
@@ -188,8 +317,9 @@ def test_one_review_from_right_to_left(show):
     review.text = ARABIC
     model.spans[ARABIC] = [Span(0, 6, "طعام", "positive", ARABIC[:6])]
     page = show(model.report([review]), viewport=PHONE)
-    expect(page.locator("nav a")).to_have_text(["Overview", "Aspects", "Reviews", "Diagnostics"])
+    expect(page.locator("nav a")).to_have_text(["Overview", "Every aspect", "Reviews", "How far to trust it"])
     expect(page.locator("#review-count")).to_have_text("1 review")
+    expect(page.locator("#aspect-0 .subtopics p")).to_have_text(["100%طعام"])
     for selector in ("#overview q", ".review .text"):
         expect(page.locator(selector)).to_have_css("direction", "rtl")
     for selector in ("#filter-entity", "#filter-from"):
@@ -210,12 +340,15 @@ def test_thirty_aspects_and_hundreds_of_entities_fit_a_phone_and_print_whole(sho
         )
         for i in range(600)
     ]
-    page = show(model.report(reviews), viewport=PHONE)
+    page = show(model.report(reviews), viewport=PHONE, java_script_enabled=False)
     assert overflow(page) == 0
-    expect(page.locator(".rank .bar:visible")).to_have_count(9)
-    expect(page.locator(".matrix tbody tr:visible")).to_have_count(15)
-    page.check("#all-entities")
-    expect(page.locator(".matrix tbody tr").last).to_be_visible()
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    expect(page.locator(".rank .bar:visible")).to_have_count(30)
+    rows = page.locator(".matrix tbody tr")
+    expect(page.locator(".matrix tbody tr:visible")).to_have_count(3 * 15)
+    assert rows.count() > 3 * 200
+    expect(page.locator(".aspect .columns:visible")).to_have_count(0)
+    page.set_viewport_size({"width": 688, "height": 1000})
+    page.emulate_media(media="print")
+    expect(page.locator(".matrix tbody tr:visible")).to_have_count(rows.count())
+    expect(page.locator(".aspect .columns:visible")).to_have_count(30)
+    expect(page.locator(".fix:visible")).to_have_count(25)
     assert overflow(page) == 0

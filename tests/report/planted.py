@@ -1,11 +1,14 @@
 """A model whose spans are known beforehand, so that a report's figures can be checked exactly."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 
 from aspectra import Review, Span
+from aspectra.formats.spool import batches
 from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.spans import found_of
 from aspectra.report.build import build_report
 from aspectra.report.section import Subject
 from aspectra.settings import Settings
@@ -16,18 +19,10 @@ LEANINGS = {"cold": -3, "stale": -3, "rude": -3, "fresh": 3, "kind": 3}
 PHRASES = {"negative": "was bad", "neutral": "was there", "positive": "was good"}
 
 
-class PlantedSentiment:
-    def leaning(self, batch, segments):
-        return np.array(
-            [sum(LEANINGS.get(word, 0) for word in text.split()) for text in batch.strings(segments)]
-        )
-
-
 class PlantedModel:
     """Returns the spans that `review` wrote. A word's topic is its span's aspect; the last is discovered."""
 
     settings = Settings()
-    sentiment = PlantedSentiment()
     vocabulary = Vocabulary(
         Analyser("en", stem=False, stop_words=frozenset()),
         list(WORDS),
@@ -37,27 +32,59 @@ class PlantedModel:
         np.ones(len(WORDS), dtype=np.int64),
     )
 
-    def __init__(self, names=("food", "service", "parking")):
+    block = 1000
+
+    def __init__(self, names=("food", "service", "parking"), themes=None, general=None):
+        """`themes` gives each theme's aspect. The theme "general opinion" is the built-in one."""
         self.names = list(names)
         self.aspects = [Aspect(name, name == names[-1]) for name in names]
-        self.spans = {}
+        self.theme_list = [
+            SimpleNamespace(name=name, aspect=aspect, general=name == "general opinion")
+            for name, aspect in (themes or {}).items()
+        ]
+        self.general_aspect = general
+        self.spans, self.fitted_on = {}, set()
 
     def review(self, *opinions, **fields):
-        """A review made of (aspect, sentiment) or (aspect, sentiment, words) opinions."""
+        """A review made of (aspect, sentiment) or (aspect, sentiment, words) opinions.
+
+        Words that start with a theme's name have that theme, and those with "please" are a request.
+        """
         number = len(self.spans) + 1
         text, spans = f"👩‍👩‍👧 𝒱isit {number}.", []
         for aspect, sentiment, *given in opinions:
             words = given[0] if given else f"{aspect} {PHRASES[sentiment]}"
-            spans.append(Span(len(text) + 1, len(text) + 1 + len(words), aspect, sentiment, words, 0.9))
+            span = Span(len(text) + 1, len(text) + 1 + len(words), aspect, sentiment, words, 0.9)
+            span.theme, span.request = self._theme(words), "please" in words
+            spans.append(span)
             text += f" {words} 😀"
         self.spans[text] = spans
         return Review(**{"id": str(number), "text": text, **fields})
 
     def report(self, reviews, **subject):
-        return build_report(Subject(self, **subject), ((r, self.spans[r.text]) for r in reviews))
+        return build_report(Subject(self, **subject), reviews)
+
+    def stream_found(self, reviews, **_):
+        for block in batches(reviews, self.block):
+            spans = [self.spans[review.text] for review in block]
+            found = found_of(spans, self.aspects, [theme.name for theme in self.theme_list])
+            confidence = [span.confidence or 1 for own in spans for span in own]
+            yield block, found._replace(confidence=np.array(confidence, float))
 
     def extract(self, texts):
-        return [self.spans[text] for text in texts]
+        """A text that is no planted review is a quote, which is read by its words."""
+        return [self.spans[text] if text in self.spans else [self._read_alone(text)] for text in texts]
+
+    def _read_alone(self, text):
+        leaning = sum(LEANINGS.get(word, 0) for word in re.findall(r"\w+", text))
+        sentiment = "neutral" if not leaning else "positive" if leaning > 0 else "negative"
+        return Span(0, len(text), self.names[0], sentiment, theme=self._theme(text), request="please" in text)
+
+    def _theme(self, words):
+        return next((theme.name for theme in self.theme_list if words.startswith(theme.name)), None)
+
+    def typicality(self, quotes, themes):
+        return np.array([len(theme) / len(quote) for quote, theme in zip(quotes, themes, strict=True)])
 
     def word_topics(self, texts):
         return [
@@ -70,7 +97,7 @@ class PlantedModel:
         ]
 
     def trained_on(self, text):
-        return False
+        return text in self.fitted_on
 
     def describe(self):
         share = 1 / len(self.names)
@@ -82,3 +109,7 @@ class PlantedModel:
             "estimate": {"micro": 71.0, "macro": 64.0, "aspects": {self.names[0]: 64.0}, "reviews": 20},
             "trace": [[1, -8.0], [10, -7.1], [20, -7.0]],
         }
+
+
+def pick(rows, *columns):
+    return [tuple(row[column] for column in columns) for row in rows]

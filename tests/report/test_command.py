@@ -7,6 +7,8 @@ from collections import Counter
 import openpyxl
 import pytest
 
+from aspectra.report.checks import ThemeCheck, append_theme_check
+
 
 @pytest.fixture(scope="module")
 def written(run, demo_model, demo_reviews, demo_annotations, tmp_path_factory):
@@ -30,11 +32,114 @@ def test_the_figures_are_those_of_extract(run, demo_model, demo_reviews, written
 
 def test_the_workbook_has_the_same_tables_as_the_json(written):
     tables, workbook = written
-    assert workbook.sheetnames == list(tables)
+    assert workbook.sheetnames == [*tables, "reviews", "spans"]
     assert {"aspects", "trends", "ratings", "entities", "accuracy", "topics"} <= tables.keys()
     for name, rows in tables.items():
         header, *cells = workbook[name].values
         assert [dict(zip(header, row, strict=True)) for row in cells] == rows
+
+
+def test_the_workbook_holds_every_review_behind_a_count(written):
+    tables, workbook = written
+    header, *rows = workbook["reviews"].values
+    names = Counter(
+        name for row in rows for name in (row[header.index("complaint_aspects")] or "").split("; ")
+    )
+    header, *spans = workbook["spans"].values
+    spans = [dict(zip(header, row, strict=True)) for row in spans]
+    assert len(rows) == tables["summary"][0]["reviews"]
+    for row in tables["aspects"]:
+        ids = {s["id"] for s in spans if (s["aspect"], s["sentiment"]) == (row["aspect"], "negative")}
+        assert names[row["aspect"]] == len(ids) == row["complaints"]
+
+
+def test_the_tables_agree_with_a_row_for_each_review(run, demo_model, demo_reviews, written, tmp_path):
+    assert run("extract", demo_model, demo_reviews, "--per-review", "-o", tmp_path / "rows.csv").code == 0
+    with (tmp_path / "rows.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    tables, _ = written
+    assert tables["themes"]
+    for kind, key in (("complaint", "complaints"), ("praise", "praises"), ("request", "requests")):
+        for aspect in tables["aspects"]:
+            assert sum(int(row[f"{aspect['aspect']}_{kind}"]) for row in rows) == aspect[key]
+        themes = Counter(name for row in rows for name in row[f"{kind}_themes"].split("; ") if name)
+        assert themes == Counter({theme["theme"]: theme[key] for theme in tables["themes"]})
+
+
+def test_with_no_model_it_fits_the_one_that_fit_would(run, demo_reviews, tmp_path):
+    assert run("fit", demo_reviews, "-o", tmp_path / "any name").code == 0
+    result = run("report", demo_reviews, "-o", tmp_path / "report.html", "--json")
+    assert json.loads(result.out) == json.loads(
+        run("report", tmp_path / "any name", demo_reviews, "--json").out
+    )
+    assert "aspectra fit reviews.csv -o model.aspectra" in (tmp_path / "report.html").read_text("utf-8")
+    assert "is a model. Give the reviews" in run("report", tmp_path / "any name").err
+
+
+def test_annotations_stand_in_for_the_models_spans(run, demo_model, tmp_path):
+    texts = [f"The pizza was wonderful, visit {number}." for number in range(5)]
+    span = {"start": 0, "end": 9, "aspect": "oven", "sentiment": "negative"}
+    (tmp_path / "r.jsonl").write_text("\n".join(json.dumps({"text": text}) for text in texts))
+    (tmp_path / "a.jsonl").write_text("\n".join(json.dumps({"text": t, "spans": [span]}) for t in texts[:3]))
+    arguments = demo_model, tmp_path / "r.jsonl", "--annotations", tmp_path / "a.jsonl"
+    rows = json.loads(run("report", *arguments, "--json", "-o", tmp_path / "r.html").out)["aspects"]
+    assert {row["aspect"]: row["complaints"] for row in rows if row["complaints"]} == {"oven": 3}
+    assert sum(row["praises"] for row in rows) == 2
+
+
+def test_rows_are_chosen_and_compared_by_any_column(run, demo_model, tmp_path):
+    versions = ["2.10", "2.9", " 2.9", "N/A", "10.0.1"]
+    lines = [
+        f"The waiter was rude {i} times.,{versions[i % 5]},{'DE' if i < 20 else 'FR'}" for i in range(30)
+    ]
+    (tmp_path / "r.csv").write_text("\n".join(["text,version,country", *lines]))
+    flags = "--by", "version", "--where", "country=DE", "--json"
+    tables = json.loads(run("report", demo_model, tmp_path / "r.csv", *flags).out)
+    assert list({row["value"]: row["reviews"] for row in tables["by"]}.items()) == [
+        ("2.9", 8),
+        ("2.10", 4),
+        ("10.0.1", 4),
+    ]
+    assert "DE" in tables["summary"][0]["selection"]
+    assert "version" in run("report", demo_model, tmp_path / "r.csv", "--by", "verson", "--json").err
+
+
+def test_a_surveys_answers_are_compared_by_their_question(run, demo_model, tmp_path):
+    lines = [f"The pizza was delicious on day {i}.,The waiter was rude at table {i}." for i in range(12)]
+    (tmp_path / "r.csv").write_text("\n".join(["What went well?,What went badly?", *lines]))
+    flags = (
+        "--text-column",
+        "What went well?",
+        "--text-column",
+        "What went badly?",
+        "--per-question",
+        "--json",
+    )
+    rows = json.loads(run("report", demo_model, tmp_path / "r.csv", *flags).out)["by"]
+    assert {
+        (row["column"], row["value"]): row["complaints"] for row in rows if row["aspect"] == "service"
+    } == {
+        ("question", "What went badly?"): 12,
+        ("question", "What went well?"): 0,
+    }
+
+
+def test_checks_of_themes_are_found_beside_the_checked_file(run, demo_model, demo_reviews, written, tmp_path):
+    theme = written[0]["themes"][0]["theme"]
+    for text, fits in (("a", True), ("b", True), ("c", True), ("c", False)):
+        append_theme_check(tmp_path / "checked.themes.jsonl", ThemeCheck(theme, text, "1", fits))
+    arguments = "report", demo_model, demo_reviews, "--checked", tmp_path / "checked.jsonl", "--json"
+    row = json.loads(run(*arguments).out)["themes"][0]
+    assert (row["checked_spans"], row["fit_share"]) == (3, 0.6667)
+    with (tmp_path / "checked.themes.jsonl").open("a") as file:
+        file.write('{"theme": "x", "text": "y", "fits": "no"}')
+    assert "line 5: this is not a check" in run(*arguments).err
+
+
+def test_the_reviews_of_the_fit_are_refused_as_a_check(run, demo_model, demo_reviews, demo_annotations):
+    result = run("report", demo_model, demo_reviews, "--checked", demo_annotations, "--json")
+    assert result.code == 2
+    assert "20 used in the fit" in result.err
 
 
 def test_a_glob_of_parts_counts_like_the_whole(run, demo_model, demo_reviews, written, tmp_path):

@@ -11,11 +11,10 @@ import orjson
 import pytest
 
 from aspectra import Annotation, AspectraError, Review, Span
-from aspectra.report import build, voices
+from aspectra.report import build, groups, quotes
 from aspectra.report.section import Section, Table
-from aspectra.report.sections import entities
 from aspectra.report.sections import reviews as browser
-from tests.report.planted import PlantedModel
+from tests.report.planted import PlantedModel, pick
 
 GOOD_FOOD, BAD_FOOD = ("food", "positive"), ("food", "negative")
 GOOD_SERVICE, BAD_SERVICE = ("service", "positive"), ("service", "negative")
@@ -24,19 +23,6 @@ GOOD_SERVICE, BAD_SERVICE = ("service", "positive"), ("service", "negative")
 @pytest.fixture
 def model():
     return PlantedModel()
-
-
-@pytest.fixture
-def html(tmp_path):
-    def write(report):
-        report.save(tmp_path / "report.html")
-        return (tmp_path / "report.html").read_text(encoding="utf-8")
-
-    return write
-
-
-def pick(rows, *columns):
-    return [tuple(row[column] for column in columns) for row in rows]
 
 
 def test_aspects_are_ranked_by_reviews_and_split_by_each_reviews_verdict(model):
@@ -66,8 +52,8 @@ def test_quotes_are_typical_short_and_unlike_each_other(model):
     complaints += ["there was a zebra", "cold soup, stale bread and " * 20]
     reviews = [model.review(("food", "negative", words)) for words in complaints]
     reviews += [model.review(("food", "positive", "fresh bread"), GOOD_SERVICE) for _ in range(20)]
-    quotes = model.report(reviews).to_json()["quotes"]
-    chosen = [row["quote"] for row in quotes if row["sentiment"] == "negative"]
+    rows = model.report(reviews).to_json()["quotes"]
+    chosen = [row["quote"] for row in rows if row["sentiment"] == "negative"]
     assert "soup" in chosen[0]
     assert chosen[1:] == ["the bread was stale", "there was a zebra"]
 
@@ -96,12 +82,6 @@ def test_an_aside_or_a_first_clause_makes_a_worse_quote_than_a_sentence(model, p
     assert pick(tables["quotes"], "quote") == [("The soup was cold.",)]
 
 
-def test_a_tie_for_first_place_is_stated(model, html):
-    assert "In 100% of reviews, tied with service" in html(
-        model.report([model.review(BAD_FOOD, BAD_SERVICE)])
-    )
-
-
 def test_a_long_quote_is_cut_at_a_word_when_there_is_no_other(model):
     tables = model.report([model.review(("food", "negative", "cold soup " * 100))]).to_json()
     assert re.fullmatch(r"(cold soup ){10,15}(cold|cold soup)…", tables["quotes"][0]["quote"])
@@ -116,12 +96,15 @@ def test_a_planted_change_is_called_out_and_steady_aspects_are_not(model, html):
         reviews.append(model.review(food, service, date=datetime.date(2024, month, 15)))
     report = model.report(reviews)
     tables = report.to_json()
-    assert pick(tables["changes"], "aspect", "measure", "period", "lasting") == [
-        ("service", "negative_share", "Sep 2024", True)
+    assert pick(tables["changes"], "aspect", "measure", "period", "lasting", "until", "theme") == [
+        ("service", "complaint_share", "Sep 2024", True, None, None),
+        ("service", "negative_share", "Sep 2024", True, None, None),
     ]
+    assert pick(tables["summary"], "first_date") == [("2024-01-15",)]
     assert pick(tables["trends"], "reviews", "mentions") == [(60, 60)] * 24
     page = html(report)
-    assert "More complaints since Sep 2024" in page
+    assert "Up since Sep 2024" in page
+    assert 'id="dates">Jan 2024 to Dec 2024<' in page
     assert "1 review with no date" in page
     assert "1 review dated years away" in page
 
@@ -159,11 +142,11 @@ def test_only_an_entity_that_differs_by_more_than_chance_stands_out(model):
 
 
 def test_the_largest_entities_are_kept_wherever_they_come(model, monkeypatch, html):
-    monkeypatch.setattr(entities, "MOST_IN_TABLES", 2)
+    monkeypatch.setattr(groups, "MOST_GROUPS", 2)
     names = [*"abcdefg", "late", "late", "late", "c"]
     report = model.report([model.review(GOOD_FOOD, entity=name) for name in names])
     assert pick(report.to_json()["entities"], "entity", "reviews") == [("late", 3), ("c", 2)]
-    assert "the 2 with the most reviews, of 8" in html(report)
+    assert "The page holds 2 of 8" in html(report)
 
 
 def test_figures_count_every_review_while_the_page_holds_a_stated_sample(model, monkeypatch, html):
@@ -174,15 +157,16 @@ def test_figures_count_every_review_while_the_page_holds_a_stated_sample(model, 
     sample = json.loads(data)
     assert 19_000 < len(data.encode()) < 21_000
     assert max(int(review["id"]) for review in sample) > 2000
-    assert f"a random sample of {len(sample)} of the 2,500 reviews" in page
+    assert f"holds {len(sample)} of the 2,500 reviews" in page
     assert report.to_json()["aspects"][0]["positive"] == 2500
 
 
 def test_memory_does_not_grow_with_the_reviews(model, monkeypatch):
     monkeypatch.setattr(browser, "MOST_REVIEWS", 100)
-    monkeypatch.setattr(voices, "POOL_SIZE", 100)
-    monkeypatch.setattr(entities, "MOST_IN_TABLES", 100)
-    monkeypatch.setattr(build, "_BLOCK_REVIEWS", 100)
+    monkeypatch.setattr(quotes, "ASPECT_POOL", 100)
+    monkeypatch.setattr(groups, "MOST_GROUPS", 100)
+    monkeypatch.setattr(groups, "label_key", groups.label_key.__wrapped__)  # Its cache is bounded.
+    model.block = 100
     text = model.review(GOOD_FOOD, BAD_SERVICE).text
 
     def held(count):
@@ -190,11 +174,14 @@ def test_memory_does_not_grow_with_the_reviews(model, monkeypatch):
         reviews = (Review(str(i), text, i % 5, date, f"shop {i}") for i, date in enumerate(dates))
         gc.collect()
         tracemalloc.start()
-        model.report(reviews)
+        report = model.report(reviews)
+        report.to_json()
+        report.sections["reviews"].listing([], {})
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak
 
+    held(400)  # What is loaded once is not counted.
     assert held(4000) < 1.2 * held(400)
 
 
@@ -214,13 +201,11 @@ def test_gold_is_scored_but_not_counted(model):
 
 def test_a_new_section_needs_only_a_class_and_its_registration(model, monkeypatch, html):
     class Lengths(Section):
-        name, title, longest = "lengths", "Lengths", 0
-
-        def add(self, block):
-            self.longest = max(self.longest, *(len(review.text) for review in block.reviews))
+        name, title = "lengths", "Lengths"
 
         def tables(self):
-            return {"lengths": Table(["longest_review"], [[self.longest]])}
+            longest = max(len(text) for block in self.subject.blocks for text in block.texts)
+            return {"lengths": Table(["longest_review"], [[longest]])}
 
     monkeypatch.setattr(build, "SECTIONS", [*build.SECTIONS, Lengths])
     review = model.review(GOOD_FOOD)

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from aspectra.report.changes import find_change
+from aspectra.report.changes import find_changes
 from aspectra.report.periods import UNITS, Period, choose_unit, without_strays
 from aspectra.report.regression import Moments, Regression
-from aspectra.report.sampling import Reservoir
 from aspectra.report.statistics import contrast, difference_interval, discoveries, wilson
-from aspectra.report.wording import percent, signed
+from aspectra.report.wording import fine_percent, percent, signed
+from benchmarks import changes as simulation
 
 day = datetime.date.fromisoformat
 
@@ -46,7 +46,7 @@ def test_discoveries_match_scipy():
 def test_a_steady_share_is_rarely_called_a_change(reviews, periods):
     random = np.random.default_rng(0)
     totals = random.poisson(reviews, (400, periods))
-    alarms = sum(find_change(random.binomial(n, 0.2), n, searches=1) is not None for n in totals)
+    alarms = sum(bool(find_changes(random.binomial(n, 0.2), n, searches=1)) for n in totals)
     assert alarms <= 0.05 * len(totals)
 
 
@@ -54,22 +54,41 @@ def test_a_share_that_always_wobbles_is_rarely_called_a_change():
     random = np.random.default_rng(0)
     totals = np.full(36, 5000)
     series = random.binomial(totals, random.normal(0.3, 0.04, (200, 36)))
-    assert sum(find_change(hits, totals, searches=10) is not None for hits in series) <= 0.05 * len(series)
+    assert sum(bool(find_changes(hits, totals, searches=10)) for hits in series) <= 0.05 * len(series)
 
 
 @pytest.mark.parametrize(("raised", "lasting"), [(slice(7, None), True), (slice(7, 8), False)])
 def test_a_step_and_a_spike_are_found_where_they_are(raised, lasting):
     shares, totals = np.full(12, 0.1), np.full(12, 200)
     shares[raised], totals[2] = 0.35, 0
-    change = find_change((totals * shares).round(), totals, searches=20)
+    change, *_ = find_changes((totals * shares).round(), totals, searches=20)
     assert (change.period, change.lasting) == (7, lasting)
     assert 0 < change.low < 0.25 < change.high
 
 
 def test_a_sure_but_tiny_change_is_not_called_out():
     totals = np.full(4, 10**6)
-    assert find_change(np.array([200, 200, 210, 210]) * 1000, totals, searches=1) is None
-    assert find_change(np.array([200, 200, 230, 230]) * 1000, totals, searches=1).period == 2
+    assert not find_changes(np.array([200, 200, 210, 210]) * 1000, totals, searches=1)
+    assert find_changes(np.array([200, 200, 230, 230]) * 1000, totals, searches=1)[0].period == 2
+    assert find_changes(np.array([2, 2, 12, 12]) * 1000, totals, searches=1)[0].period == 2
+
+
+@pytest.mark.parametrize("history", [name for name in simulation.HISTORIES if "55%" in name])
+def test_episodes_are_found_within_one_period(history):
+    assert simulation.found(history, reports=60) >= 0.9
+
+
+def test_a_report_of_steady_shares_rarely_has_a_false_alarm():
+    assert simulation.false_alarms(reports=60) <= 0.05
+
+
+def test_each_change_has_its_end_and_the_level_just_before():
+    shares = np.repeat([0.55, 0.2, 0.55], [10, 11, 3])
+    changes = find_changes(200 * shares, np.full(24, 200), searches=50)
+    assert [(c.period, c.last, c.lasting, round(c.baseline, 2), round(c.value, 2)) for c in changes] == [
+        (10, 20, False, 0.55, 0.2),
+        (21, 23, True, 0.2, 0.55),
+    ]
 
 
 @given(st.dates(), st.sampled_from(UNITS))
@@ -104,6 +123,11 @@ def test_the_period_suits_the_range_and_the_number_of_reviews(last, reviews, uni
 def test_only_far_off_dates_are_strays():
     reviews = {day("1970-01-01"): 3, day("2022-06-01"): 1, day("2024-01-01"): 90, day("2024-02-01"): 90}
     assert without_strays(reviews) == [day("2022-06-01"), day("2024-01-01"), day("2024-02-01")]
+
+
+def test_a_placeholder_is_no_date_however_many_reviews_have_it():
+    reviews = {day("1970-01-01"): 500, day("1899-12-30"): 100, day("2024-01-01"): 90}
+    assert without_strays(reviews) == [day("2024-01-01")]
 
 
 def regress(features, target, block=37):
@@ -148,15 +172,8 @@ def test_features_that_always_come_together_get_no_separate_effect():
     assert regression.effect({2: 1}).value == pytest.approx(2)
 
 
-def test_a_reservoir_samples_the_whole_stream_evenly():
-    reservoir = Reservoir(1000, seed=0)
-    for item in range(20_000):
-        reservoir.add(item)
-    assert len(set(reservoir.items())) == 1000
-    assert stats.kstest(reservoir.items()[:300], stats.uniform(0, 20_000).cdf).pvalue > 0.01
-
-
 def test_rounding_never_hides_a_few_reviews():
     shares = (None, 0, 0.001, 0.456, 0.999, 1)
     assert [percent(share) for share in shares] == ["–", "0%", "<1%", "46%", ">99%", "100%"]
+    assert [fine_percent(share) for share in (0, 0.0001, 0.034, 0.0999)] == ["0%", "<0.1%", "3.4%", "10%"]
     assert [signed(value) for value in (-0.001, -1.5, 2)] == ["+0.00", "−1.50", "+2.00"]

@@ -1,82 +1,170 @@
 """`aspectra report`"""
 
-import dataclasses
+import shlex
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aspectra.cli.common import (
-    Json,
-    Model,
-    Reviews,
-    Scheduler,
-    Seed,
-    Threads,
-    check_writable,
-    note,
-    print_json,
-    progress_bars,
-)
-from aspectra.cli.review_options import with_read_options
+from aspectra.cli.common import Json, Scheduler, Seed, Threads, note, print_json, print_table, progress_bars
+from aspectra.cli.review_options import as_flags, with_read_options
+from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
+from aspectra.records import Review
+
+if TYPE_CHECKING:
+    from aspectra.report.build import Report
 
 _DEFAULT_OUTPUT = Path("report.html")
+_FINDINGS = 5
+
+
+def _file(description: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar="FILE", help=description)
 
 
 @with_read_options
 def report(
-    model: Model,
-    reviews: Reviews,
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[MODEL] REVIEWS",
+            help="Files, folders or globs; - is standard input. With no model first, one is fitted.",
+        ),
+    ],
     *,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A page (.html) or its tables (.xlsx). Default: report.html.",
-        ),
+        Path | None, _file("A page (.html) or a workbook (.xlsx). Default: report.html.", "--output", "-o")
     ] = None,
-    gold: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Annotations to show beside the model's spans, and to score."),
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Compare by this column too. Repeatable.")
     ] = None,
+    checked: Annotated[
+        Path | None, _file("Annotations of a random sample of these reviews, to correct the shares by.")
+    ] = None,
+    annotations: Annotated[
+        list[Path] | None, _file("Reviews that it covers get its spans in place of the model's. Repeatable.")
+    ] = None,
+    gold: Annotated[Path | None, _file("Annotations to show beside the model's spans, and to score.")] = None,
     as_json: Json = False,
     seed: Seed = 0,
     threads: Threads = None,
     scheduler: Scheduler = None,
     read: ReadOptions,
 ) -> None:
-    """Write one offline page that says what customers say."""
-    from aspectra.engine.driver import connect
+    """Write one offline page: what to fix, how many people it affects, and whether it is getting worse."""
+    from aspectra.engine import connect
     from aspectra.formats.annotations import read_annotations
-    from aspectra.formats.files import refuse_overwrite
+    from aspectra.formats.destination import check_output
+    from aspectra.formats.files import is_stream
     from aspectra.formats.review_files import ReviewFiles
     from aspectra.pipeline.model import FittedModel
-    from aspectra.report.build import build_report, check_output
+    from aspectra.report.build import build_report, check_format, read_checked, source_label
     from aspectra.report.section import Subject
+    from aspectra.settings import Settings
 
-    source = ReviewFiles(reviews, dataclasses.replace(read, dates=True), note)
+    model_file, paths = (files[0], files[1:]) if _is_model(files[0]) else (None, files)
+    if not paths:
+        raise AspectraError(f"{model_file}: is a model. Give the reviews after it.")
+    columns = tuple(dict.fromkeys([*(by or ()), *(["question"] if read.per_question else [])]))
+    source = ReviewFiles(paths, replace(read, dates=True, by=columns), note)
     if output is None and not as_json:
         output = _DEFAULT_OUTPUT
     if output:
-        refuse_overwrite(output, [model, gold, *source.paths])
-        check_output(output)
-        check_writable(output)
-    annotations = read_annotations(gold) if gold else ()
-    subject = Subject(FittedModel.load(model), _label(source.paths), annotations, seed)
+        check_format(output)
+        check_output(output, "report", [model_file, gold, checked, *(annotations or ()), *source.paths])
+    given = [annotation for path in annotations or () for annotation in read_annotations(path)]
+    sample, theme_checks = read_checked(checked)
+    marked = read_annotations(gold) if gold else ()
+
+    reviews: Iterable[Review] = source
     with connect(scheduler) as client, progress_bars() as progress:
-        result = build_report(subject, subject.model.stream(source, threads=threads, client=client), progress)
+        if model_file:
+            model = FittedModel.load(model_file)
+        else:
+            from aspectra.pipeline.fit import fit
+
+            first: Iterable[Review] = ReviewFiles(paths, replace(read, ids=False, duplicates=False))
+            if any(str(path) == "-" or is_stream(path) for path in source.paths):
+                first = reviews = _Kept(source)
+            note("No model was given, so one is fitted to these reviews first.")
+            model = fit(
+                first, given, settings=Settings(seed=seed), threads=threads, client=client, progress=progress
+            )
+        names = [path.name for path in paths] if len(paths) <= 2 else ["REVIEWS"]
+        subject = Subject(
+            model,
+            source_label(source.paths),
+            marked,
+            seed,
+            by=columns,
+            checked=sample,
+            theme_checks=theme_checks,
+            annotations=given,
+            arguments=shlex.join([*names, *as_flags(read)]),
+            model_file=model_file and shlex.quote(model_file.name),
+        )
+        result = build_report(subject, reviews, threads=threads, client=client, progress=progress)
     if output:
         result.save(output)
-        note(f"Wrote {output}")
     if as_json:
         print_json(result.to_json())
+    else:
+        print_findings(result)
+    if output:
+        note(f"Wrote {output}")
 
 
-def _label(paths: list[Path]) -> str:
-    """The input, without its folders: the page is made to be mailed."""
-    if len(paths) > 2:
-        return f"{paths[0].name} and {len(paths) - 1:,} more files"
-    return " and ".join("standard input" if str(path) == "-" else path.name for path in paths)
+def print_findings(result: "Report") -> None:
+    """The top things to fix and, if there are any, the checked shares."""
+    from aspectra.report.counts import COMPLAINT
+    from aspectra.report.statistics import Share
+    from aspectra.report.wording import fine_percent, percent
+
+    subject = result.subject
+    rows: list[list[Any]] = [
+        [
+            subject.items[item].name,
+            f"{subject.counts[item, COMPLAINT]:,}",
+            fine_percent(subject.share(item, COMPLAINT).value),
+            next((quote.text for quote in subject.voices[item, COMPLAINT].quotes), ""),
+        ]
+        for item in subject.things()[:_FINDINGS]
+    ]
+    if rows:
+        print_table(["To fix", "Reviews", "Share", "Typical quote"], rows)
+    rows = []
+    for aspect in subject.ranking(subject.items.aspects, COMPLAINT):
+        if share := subject.correction.shares.get((aspect, COMPLAINT)):
+            own = Share.of(subject.counts[aspect, COMPLAINT], subject.reviews)
+            interval = f"{percent(share.low)} to {percent(share.high)}"
+            rows.append([subject.items[aspect].name, percent(own.value), percent(share.value), interval])
+    if rows:
+        title = f"Reviews that complain, corrected by {subject.correction.reviews:,} checked ones:"
+        print_table(["Aspect", "Model", "Checked", "95% interval"], rows, title)
+
+
+def _is_model(path: Path) -> bool:
+    """By its name or, since a model can have any name, by how it starts."""
+    if path.suffix.lower() == ".aspectra":
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(25)[8:] == b'{"__metadata__":{'
+
+
+class _Kept:
+    """Reviews from a pipe, which both the fit and the report have to read."""
+
+    def __init__(self, reviews: Iterable[Review]) -> None:
+        from aspectra.formats.spool import batches
+        from aspectra.report.counts import Tape
+
+        self._tape = Tape(batches(reviews, 256))
+
+    def __iter__(self) -> Any:
+        return chain.from_iterable(self._tape)

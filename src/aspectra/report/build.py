@@ -1,36 +1,47 @@
-"""From a model and a stream of reviews to a report, in one pass."""
+"""From a model and a stream of reviews to a report: its tables, its page and its workbook."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from aspectra.errors import AspectraError
-from aspectra.formats.files import atomic_write
-from aspectra.formats.output import write_workbook
-from aspectra.formats.output.cells import encodable
-from aspectra.formats.spool import batches
+import numpy as np
+
+from aspectra.errors import AspectraError, warn
+from aspectra.formats.annotations import read_annotations
+from aspectra.formats.destination import check_output
+from aspectra.formats.files import StrPath, atomic_write
+from aspectra.formats.output import encodable, write_workbook
+from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews.options import ReadOptions
 from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent
-from aspectra.records import Review, Span
+from aspectra.records import Annotation, Review
+from aspectra.report.checks import ThemeCheck, read_theme_checks, theme_checks_path
 from aspectra.report.page import render_page
 from aspectra.report.section import Section, Subject, Table
 from aspectra.report.sections import SECTIONS
-from aspectra.report.tally import Block
+from aspectra.report.sections.trends import Trends
+from aspectra.report.wording import drift_sentence
 
-_BLOCK_REVIEWS = 1_000
+if TYPE_CHECKING:
+    from distributed import Client
+
 _SUFFIXES = (".html", ".htm", ".xlsx")
 
 
 @dataclass(frozen=True)
 class Report:
+    """`sections` are those that the reviews have the data for, by name."""
+
     subject: Subject
-    sections: Sequence[Section]
+    sections: Mapping[str, Section]
 
     def tables(self) -> dict[str, Table]:
         return {
-            name: Table(header, [[_tidy(cell) for cell in row] for row in rows])
-            for section in self.sections
+            name: Table(header, ([_tidy(cell) for cell in row] for row in rows))
+            for section in self.sections.values()
             for name, (header, rows) in section.tables().items()
         }
 
@@ -40,49 +51,120 @@ class Report:
             name: [dict(zip(header, row, strict=True)) for row in rows] for name, (header, rows) in tables
         }
 
-    def save(self, path: Path) -> None:
-        check_output(path)
-        if path.suffix.lower() == ".xlsx":
-            write_workbook(path, self.tables())
+    def save(self, path: StrPath) -> None:
+        check_format(path)
+        if Path(path).suffix.lower() == ".xlsx":
+            sheets = {name: sheet for each in self.sections.values() for name, sheet in each.sheets().items()}
+            write_workbook(path, self.tables() | sheets)
             return
         page = render_page(self.subject, self.sections)
         with atomic_write(path) as file:
             file.write(encodable(page).encode())
 
 
-def check_output(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise AspectraError(
-            f"{path}: a report is a page or a workbook. End the name in .html or .xlsx, "
-            "or use --json to print the tables."
-        )
+def check_format(path: StrPath) -> None:
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise AspectraError(f"{path}: a report is a page or a workbook. End the name in .html or .xlsx.")
+
+
+def read_checked(
+    checked: StrPath | Iterable[Annotation] | None,
+) -> tuple[Sequence[Annotation], list[ThemeCheck]]:
+    """A checked sample and, if it is a file, the checks of themes that are kept beside it."""
+    if not isinstance(checked, str | os.PathLike):
+        return list(checked or ()), []
+    path, beside = Path(checked), theme_checks_path(checked)
+    themes = read_theme_checks(beside)
+    if themes and (path == beside or not path.exists() or not path.stat().st_size):
+        return [], themes
+    if not (sample := read_annotations(path)):
+        raise AspectraError(f"{path}: holds no checked reviews. Check some with `aspectra annotate`.")
+    return sample, themes
 
 
 def build_report(
-    subject: Subject, extracted: Iterable[tuple[Review, Sequence[Span]]], progress: Progress = silent
+    subject: Subject,
+    reviews: Iterable[Review],
+    *,
+    threads: int | None = None,
+    client: "Client | None" = None,
+    progress: Progress = silent,
 ) -> Report:
-    sections = [section(subject) for section in SECTIONS]
-    for batch in batches(extracted, _BLOCK_REVIEWS):
-        block = Block.of(batch, subject.index)
-        subject.add(block)
-        for section in sections:
-            section.add(block)
-        progress("Reading reviews", subject.tally.reviews, None)
-    sections = [section for section in sections if section.applies()]
-    if not subject.tally.reviews:
+    if subject.annotations:
+        subject.model = subject.model.with_annotations(subject.annotations)
+    subject.read(subject.model.stream_found(reviews, threads=threads, client=client, progress=progress))
+    if not subject.reviews:
         raise AspectraError(
-            f"{subject.source}: there are no reviews to report on. Give a file that has some."
+            f"{subject.source or 'The input'}: there are no reviews to report on. Give a file that has some."
         )
+    if isinstance(reviews, ReviewFiles):
+        subject.selection = reviews.options.selection()
+        subject.duplicates = 0 if reviews.options.dedupe else reviews.counts.duplicates
+    for caution in subject.correction.cautions:
+        warn(caution)
+    for grouping in subject.groupings[1:]:
+        if not grouping.total:
+            warn(f"No review has a value in the column {grouping.column!r}, so nothing is compared by it.")
+    sections = {kind.name: section for kind in SECTIONS if (section := kind(subject)).applies()}
+    if isinstance(trends := sections.get("trends"), Trends) and trends.drifts:
+        latest = drift_sentence(trends.drifts[-1], trends.periods)
+        warn(f"The reviews themselves shift over time, which can pass for a trend. {latest}")
     return Report(subject, sections)
 
 
 def write_report(
-    model: FittedModel, reviews: Iterable[Review], path: Path, *, source: str, threads: int | None = None
-) -> None:
-    build_report(Subject(model, source), model.stream(reviews, threads=threads)).save(path)
+    model: FittedModel,
+    reviews: Iterable[Review],
+    path: StrPath,
+    *,
+    source: str,
+    checked: Sequence[Annotation] = (),
+    threads: int | None = None,
+) -> Report:
+    report = build_report(Subject(model, source, checked=checked), reviews, threads=threads)
+    report.save(path)
+    return report
+
+
+def report_tables(
+    model: FittedModel,
+    reviews: Iterable[Review] | Path,
+    path: StrPath | None,
+    *,
+    by: Sequence[str],
+    checked: StrPath | Iterable[Annotation] | None,
+    annotations: Sequence[Annotation],
+    gold: Sequence[Annotation],
+    threads: int | None,
+    client: "Client | None",
+) -> dict[str, list[dict[str, Any]]]:
+    """What `AspectExtractor.report` does."""
+    sample, theme_checks = read_checked(checked)
+    by = (by,) if isinstance(by, str) else tuple(by)
+    subject = Subject(model, "", gold, model.settings.seed, by, sample, theme_checks, annotations)
+    inputs: list[Path] = []
+    if isinstance(reviews, Path):
+        reviews = ReviewFiles([reviews], ReadOptions(dates=True, by=by))
+        subject.source, inputs = source_label(reviews.paths), reviews.paths
+    if path is not None:
+        check_format(path)
+        check_output(path, "report", inputs)
+    report = build_report(subject, reviews, threads=threads, client=client)
+    if path is not None:
+        report.save(path)
+    return report.to_json()
+
+
+def source_label(paths: Sequence[Path]) -> str:
+    """The input, without its folders: the page is made to be mailed."""
+    if len(paths) > 2:
+        return f"{paths[0].name} and {len(paths) - 1:,} more files"
+    return " and ".join("standard input" if str(path) == "-" else path.name for path in paths)
 
 
 def _tidy(cell: Any) -> Any:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
     if isinstance(cell, str):
         return encodable(cell)
     return round(cell, 4) if isinstance(cell, float) else cell

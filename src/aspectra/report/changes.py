@@ -1,22 +1,35 @@
-"""Finding the changes in a share over time that are more than noise."""
+"""Finding the changes in a share over time that are more than noise.
 
+This is circular binary segmentation (Olshen and others, 2004) with a binomial likelihood: the stretch of
+periods that differs most from those around it is cut out, again and again, while the cuts are significant.
+"""
+
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
-from aspectra.report.statistics import LEVEL, contrast, difference_interval, p_value, ratio
+from aspectra.report.statistics import LEVEL, contrast, difference_interval, log_likelihood, p_value, ratio
 
-# With enough reviews any wobble is significant; nobody acts on less than two points.
+# With enough reviews any wobble is significant. A change must be two points, or half as much again.
 SMALLEST_CHANGE = 0.02
+SMALLEST_FACTOR = 1.5
+MOST_CUTS = 6
+# The dispersion of a short series is estimated as if it had this many more periods, of plain sampling noise.
+_PRIOR_PERIODS = 4
 
 
 class Change(NamedTuple):
-    """A share was `value` from period `period` on (if `lasting`) or in it alone, and otherwise `baseline`.
+    """A share went from `baseline` to `value` in period `period`, and stayed there through period `last`.
 
-    `low` and `high` bound value − baseline.
+    It had been at `baseline` since period `before`. `lasting` says that no change follows, and `low` and
+    `high` bound value − baseline.
     """
 
+    before: int
     period: int
+    last: int
     lasting: bool
     baseline: float
     value: float
@@ -28,34 +41,117 @@ class Change(NamedTuple):
         """The smallest size that the interval allows. Ranking by it keeps thin periods from the top."""
         return max(self.low, -self.high)
 
+    @property
+    def rise(self) -> bool:
+        return self.value > self.baseline
 
-def find_change(hits: np.ndarray, totals: np.ndarray, searches: int) -> Change | None:
-    """The step or one-period spike that fits a series best, if chance doesn't explain it.
 
-    The test allows for every candidate in each of `searches` series (Bonferroni), and for periods
+def find_changes(hits: np.ndarray, totals: np.ndarray, searches: int) -> list[Change]:
+    """Every change of level in a series, in order of time.
+
+    The tests allow for every stretch tried in each of `searches` series (Bonferroni), and for periods
     that differ among themselves more than sampling alone would make them (quasi-likelihood).
     """
     periods = np.flatnonzero(totals)
-    hits, totals, n = hits[periods], totals[periods], len(periods)
-    if n < 2:
-        return None
-    steps, spikes = np.triu(np.ones((n, n), dtype=bool))[1:], np.eye(n, dtype=bool)[1:-1]
-    candidates = np.vstack([steps, spikes])
-    evidence = contrast(candidates @ hits, candidates @ totals, hits.sum(), totals.sum())
-    best = int(evidence.argmax())
-    inside = candidates[best]
-
-    counts = [int(series[part].sum()) for part in (inside, ~inside) for series in (hits, totals)]
-    value, baseline = counts[0] / counts[1], counts[2] / counts[3]
-    dispersion = _dispersion(hits, totals, np.where(inside, value, baseline))
-    chance = p_value(evidence[best] / dispersion) * len(candidates) * searches
-    if chance > LEVEL or abs(value - baseline) < SMALLEST_CHANGE:
-        return None
-    low, high = difference_interval(*(count / dispersion for count in counts))
-    return Change(int(periods[inside.argmax()]), best < len(steps), baseline, value, low, high)
+    if len(periods) < 2:
+        return []
+    series = _Series(hits[periods], totals[periods])
+    edges = series.merged(series.refined(series.cut(LEVEL / searches)))
+    changes, (dispersion, _) = [], series.dispersion(edges)
+    for before, start, stop in zip(edges, edges[1:], edges[2:], strict=False):
+        new, old = series.sums(start, stop), series.sums(before, start)
+        bounds = difference_interval(*(float(count / dispersion) for count in (*new, *old)))
+        places = periods[[before, start, stop - 1]].tolist()
+        levels = float(old[0] / old[1]), float(new[0] / new[1])
+        changes.append(Change(*places, stop == len(periods), *levels, *bounds))  # type: ignore[call-arg]
+    return changes
 
 
-def _dispersion(hits: np.ndarray, totals: np.ndarray, fitted: np.ndarray) -> float:
-    """How many times the binomial variance is left around two fitted levels; at least 1."""
-    pearson = np.nansum(ratio((hits - totals * fitted) ** 2, totals * fitted * (1 - fitted)))
-    return max(1.0, float(pearson) / max(len(hits) - 2, 1))
+def differ(share: float, other: float) -> bool:
+    """Whether two levels are far enough apart to act on."""
+    low, high = sorted((share, other))
+    return high - low >= SMALLEST_CHANGE or high > SMALLEST_FACTOR * low
+
+
+class _Series:
+    """Periods that all have reviews. `edges` divide them into levels, and start with 0 and end with `n`."""
+
+    def __init__(self, hits: np.ndarray, totals: np.ndarray) -> None:
+        self.hits, self.totals, self.n = hits, totals, len(hits)
+        self._running = np.cumsum(np.pad(np.array([hits, totals], float), ((0, 0), (1, 0))), axis=1)
+
+    def sums(self, start: np.ndarray | int, stop: np.ndarray | int) -> np.ndarray:
+        """The hits and the totals of periods start:stop."""
+        start, stop = np.broadcast_arrays(start, stop)
+        return self._running[:, stop] - self._running[:, start]
+
+    def dispersion(self, edges: list[int]) -> tuple[float, int | None]:
+        """How many times the binomial variance is left around the levels, which is at least 1.
+
+        If that is plainly more than 1, it is an estimate, and its degrees of freedom come second.
+        """
+        fitted = np.repeat(np.divide(*self.sums(np.array(edges[:-1]), np.array(edges[1:]))), np.diff(edges))
+        expected = self.totals * fitted
+        pearson = float(np.nansum(ratio((self.hits - expected) ** 2, expected * (1 - fitted))))
+        freedom = self.n - len(edges) + 1
+        estimated = freedom > 0 and chdtrc(freedom, pearson) < LEVEL
+        freedom += _PRIOR_PERIODS
+        return max(1.0, (pearson + _PRIOR_PERIODS) / freedom), freedom if estimated else None
+
+    def cut(self, level: float) -> list[int]:
+        """The edges after the last significant cut. Until all are made, the rest inflate the dispersion."""
+        edges = kept = [0, self.n]
+        for _ in range(MOST_CUTS):
+            _, evidence, tries, cuts = min(self._best_cut(*stretch) for stretch in pairwise(edges))
+            edges = sorted({*edges, *cuts})
+            # With nearly a level for each period, nothing is left to tell the dispersion by.
+            if not cuts or p_value(evidence) * tries > level or len(edges) - 1 > max(3, self.n / 2):
+                break
+            dispersion, freedom = self.dispersion(edges)
+            chance = fdtrc(1, freedom, evidence / dispersion) if freedom else p_value(evidence / dispersion)
+            if chance * tries <= level:
+                kept = edges
+        return kept
+
+    def _best_cut(self, start: int, stop: int) -> tuple[float, float, int, list[int]]:
+        """A score that is lowest for the best, its G, the number of its kind in the series, and its edges."""
+        if stop - start < 2:
+            return np.inf, 0.0, 1, []
+        first, last = np.array(np.triu_indices(stop - start, 1)) + start
+        evidence = contrast(*self.sums(first, last), *self.sums(start, stop))
+        # Steps and episodes each get half of the level, so that the many episodes don't hide a step.
+        tries = np.where(first == start, 2 * (self.n - 1), (self.n - 1) * (self.n - 2))
+        scores = 2 * np.log(tries) - evidence
+        best = scores.argmin()
+        return (
+            float(scores[best]),
+            float(evidence[best]),
+            int(tries[best]),
+            [int(first[best]), int(last[best])],
+        )
+
+    def refined(self, edges: list[int]) -> list[int]:
+        """Each edge at its likeliest place between its neighbours, which may have been cut after it."""
+        edges = list(edges)
+        for i in range(1, len(edges) - 1):
+            places = np.arange(edges[i - 1] + 1, edges[i + 1])
+            before, after = self.sums(edges[i - 1], places), self.sums(places, edges[i + 1])
+            edges[i] = int(places[(log_likelihood(*before) + log_likelihood(*after)).argmax()])
+        return edges
+
+    def merged(self, edges: list[int]) -> list[int]:
+        """Without the edges between levels that are alike, as one side of a cut-out stretch can be."""
+        dispersion, _ = self.dispersion(edges)
+        while len(edges) > 2:
+            weak = []
+            for before, edge, stop in zip(edges, edges[1:], edges[2:], strict=False):
+                old, new = self.sums(before, edge), self.sums(edge, stop)
+                evidence = float(contrast(*new, *(old + new))) / dispersion
+                if p_value(evidence) * (stop - before - 1) > LEVEL or not differ(
+                    old[0] / old[1], new[0] / new[1]
+                ):
+                    weak.append((evidence, edge))
+            if not weak:
+                break
+            edges = [edge for edge in edges if edge != min(weak)[1]]
+        return edges

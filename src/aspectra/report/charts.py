@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from aspectra.report.tally import Share
+import numpy as np
+
+from aspectra.report.statistics import Share
 
 _ENOUGH = 20
-_CEILINGS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
+_CEILINGS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 
 
 def line_path(xs: Sequence[float], ys: Sequence[float]) -> str:
@@ -26,7 +28,8 @@ class ShareChart:
     Periods with a handful of reviews are left out where others have plenty: their swings would set the scale.
     """
 
-    def __init__(self, shares: Sequence[Share], totals: Sequence[int]) -> None:
+    def __init__(self, hits: np.ndarray, totals: np.ndarray, *, banded: bool = True) -> None:
+        self.shares = shares = list(map(Share.of, hits, totals))
         self.step = 100 / len(shares)
         fewest = min(_ENOUGH, max(totals) / 5)
         points = {
@@ -34,12 +37,18 @@ class ShareChart:
             for period, (value, low, high) in enumerate(shares)
             if totals[period] >= fewest and value is not None and low is not None and high is not None
         }
-        highest = max((high for _, _, high in points.values()), default=1)
+        highest = max((high if banded else value for value, _, high in points.values()), default=1)
         self.ceiling = next(ceiling for ceiling in _CEILINGS if highest <= ceiling)
         self.line = self.band = ""
         for shown, run in groupby(range(len(shares)), key=points.__contains__):
             if shown:
                 self._draw({period: points[period] for period in run})
+
+    def level(self, first: int, last: int, share: float) -> str:
+        """A flat line across periods `first` through `last`."""
+        return line_path(
+            [first * self.step, (last + 1) * self.step], [min(100 * share / self.ceiling, 100)] * 2
+        )
 
     def _draw(self, points: dict[int, list[float]]) -> None:
         xs = [(period + 0.5) * self.step for period in points]

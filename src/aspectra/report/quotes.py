@@ -1,90 +1,218 @@
-"""Choosing quotes that are typical, short and unlike each other."""
+"""What is said of each aspect and theme: quotes that are typical, short and unlike each other, and words."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Self
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+import numpy as np
 import regex
 
-from aspectra.records import Review, Span
-from aspectra.report.tally import POSITIVE
+from aspectra.pipeline.model import FittedModel
+from aspectra.records import Span
+from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, Block, Item, owners, sayings
+from aspectra.report.markup import readable
+from aspectra.report.statistics import contrast
+
+if TYPE_CHECKING:
+    from aspectra.report.section import Subject
 
 QUOTES = 4
+WORDS = 8
 LONGEST = 160
-IDEAL_WORDS = 9
+IDEAL_WORDS = 10
+# The spans that are sampled for each side of an aspect and of a theme, and how many of them are read alone.
+ASPECT_POOL, THEME_POOL, SHORTLIST = 600, 80, 16
 # A quote repeats another when they share more than this part of the shorter one's terms.
 MOST_OVERLAP = 0.5
+# Standard errors by which a word must lean to a side before it is shown as that side's.
+CLEAR_LEAN = 2.0
+# Among quotes, a mention is a remark that takes no side.
+SENTIMENT = {COMPLAINT: "negative", MENTION: "neutral", PRAISE: "positive"}
 _PAUSES = ",;:，、،"
 _SENTENCE_END = regex.compile(r"(?:\p{Sentence_Terminal}|[…\n])\W*$")
 
 
-class Candidate(NamedTuple):
-    """`wholeness` is 1 for a whole sentence, and less for an aside or a span that starts or stops in one."""
+class Quote(NamedTuple):
+    """`review` is its review's number. `wholeness` is 1 for a sentence, and less for an aside or a piece."""
 
     text: str
+    review: int
     review_id: str
-    rating: float | None
+    rating: float
     confidence: float
     wholeness: float
 
     @classmethod
-    def of(cls, review: Review, span: Span) -> Self:
-        text, start, end = review.text, span.start, span.end
-        before, after = text[max(start - 4, 0) : start], text[end : end + 2].strip(" ")
+    def of(cls, block: Block, row: int, span: int) -> Self:
+        text, start, end = block.texts[row], int(block.found.starts[span]), int(block.found.ends[span])
+        before = readable(text[max(start - 8, 0) : start])[0]
+        after = readable(text[end : end + 8])[0].strip(" ")
         aside, last = text[start] in "([（", text[end - 1]
         opens = not aside and (not before.strip() or _SENTENCE_END.search(before))
         closes = not after or after[0] in "\r\n" or not (last.isalnum() or last in _PAUSES)
         wholeness = (1.0 if opens else 0.4) * (1.0 if closes else 0.25)
-        confidence = 1.0 if span.confidence is None else span.confidence
         # One character past the limit shows that it was cut.
-        return cls(
-            text[start : min(end, start + LONGEST + 1)], review.id, review.rating, confidence, wholeness
+        words = readable(text[start : min(end + (text[end : end + 1] == ";"), start + 2 * LONGEST)])[0]
+        facts = block.ids[row], float(block.ratings[row]), float(block.found.confidence[span]), wholeness
+        return cls(words[: LONGEST + 1], block.first + row, *facts)
+
+
+class Voice(NamedTuple):
+    """Quotes, best first, and the words that mark this side out from the opposite one."""
+
+    quotes: Sequence[Quote] = ()
+    words: Sequence[str] = ()
+
+
+class _Pool:
+    """A sample of spans, with each one's set of terms and its length in words."""
+
+    def __init__(self, quotes: list[Quote], model: FittedModel) -> None:
+        self.quotes = quotes
+        self._vocabulary = model.vocabulary
+        self._shard = model.vocabulary.batch([quote.text for quote in quotes]).shard
+        terms, starts = self._shard.terms.tolist(), self._shard.review_start.tolist()
+        self.terms = [frozenset(terms[first:last]) - {-1} for first, last in pairwise(starts)]
+        self.counts = Counter(term for terms in self.terms for term in terms)
+        self.lengths = np.diff(starts).tolist()
+
+    def spelling(self, term: int) -> str:
+        """As these spans write it: "friendly", where the whole corpus would call the stem "friend"."""
+        forms = self._shard.forms[(self._shard.terms == term) & (self._shard.forms >= 0)]
+        if " " in self._vocabulary.terms[term] or not forms.size:
+            return self._vocabulary.labels[term]
+        return self._vocabulary.forms[np.bincount(forms).argmax()]
+
+    def excess(self, counts: Counter[int], spans: int) -> np.ndarray:
+        """For each term in `self.counts`, by how many standard errors it is commoner than in other spans.
+
+        `counts` and `spans` are those of this pool and the other spans together.
+        """
+        own, together = np.array(list(self.counts.values())), np.array([counts[t] for t in self.counts])
+        commoner = own * spans > together * len(self.terms)
+        return np.sqrt(contrast(own, len(self.terms), together, spans)) * commoner
+
+
+class _Candidate(NamedTuple):
+    quote: Quote
+    terms: frozenset[int]
+    merit: float
+
+    def score(self, weights: Mapping[int, float]) -> float:
+        return self.merit * (1 + sum(weights[term] for term in self.terms)) / (len(self.terms) + 2)
+
+    def repeats(self, other: "_Candidate") -> bool:
+        return (
+            self.quote.review == other.quote.review
+            or self.quote.text.casefold() == other.quote.text.casefold()
+            or len(self.terms & other.terms) > MOST_OVERLAP * min(len(self.terms), len(other.terms))
         )
 
 
-def merit(candidate: Candidate, words: int, clarity: float, side: int, scale: tuple[float, float]) -> float:
+def find_voices(subject: "Subject") -> dict[tuple[int, int], Voice]:
+    """The voice of each item and measure."""
+    model, items = subject.model, subject.items
+    pools = {key: _Pool(quotes, model) for key, quotes in sorted(_sampled(subject).items())}
+    counts = Counter(term for pool in pools.values() for terms in pool.terms for term in terms)
+    spans = sum(len(pool.terms) for pool in pools.values())
+    ratings = [q.rating for pool in pools.values() for q in pool.quotes if not math.isnan(q.rating)]
+    scale = (min(ratings, default=0.0), max(ratings, default=0.0))
+
+    weights, words, shortlists = {}, {}, {}
+    for (item, measure), pool in pools.items():
+        opposite = pools.get((item, {COMPLAINT: PRAISE, PRAISE: COMPLAINT}.get(measure, -1)), pool)
+        leans = pool.excess(pool.counts + opposite.counts, len(pool.terms) + len(opposite.terms))
+        # In a small pool nothing stands out by a test, and plain frequency has to decide.
+        typical = leans + pool.excess(counts, spans) + np.log(list(pool.counts.values()))
+        weight = weights[item, measure] = dict(zip(pool.counts, typical.tolist(), strict=True))
+        marks = leans if items[item].theme == ANY else pool.excess(counts, spans)
+        clear = [term for term, mark in zip(pool.counts, marks, strict=True) if mark > CLEAR_LEAN]
+        words[item, measure] = [pool.spelling(t) for t in sorted(clear, key=lambda t: -weight[t])[:WORDS]]
+
+        merits = np.array(
+            [_merit(*span, measure, scale) for span in zip(pool.quotes, pool.lengths, strict=True)]
+        )
+        if items[item].theme >= 0:
+            texts = [quote.text for quote in pool.quotes]
+            merits *= 0.01 + model.typicality(texts, [items[item].name] * len(texts)) ** 2
+        candidates = list(map(_Candidate, pool.quotes, pool.terms, merits.tolist()))
+        distinct = {c.quote.text.casefold(): c for c in sorted(candidates, key=lambda c: c.score(weight))}
+        shortlists[item, measure] = sorted(distinct.values(), key=lambda c: -c.score(weight))[:SHORTLIST]
+
+    alone = iter(model.extract([c.quote.text for shortlist in shortlists.values() for c in shortlist]))
+    voices: dict[tuple[int, int], Voice] = defaultdict(Voice)
+    for (item, measure), shortlist in shortlists.items():
+        read = [c._replace(merit=c.merit * _clarity(next(alone), items[item], measure)) for c in shortlist]
+        voices[item, measure] = Voice(_chosen(read, weights[item, measure]), words[item, measure])
+    return voices
+
+
+def _sampled(subject: "Subject") -> dict[tuple[int, int], list[Quote]]:
+    """An even sample of each item's spans of each kind."""
+    items = subject.items
+
+    def pairs() -> Iterator[tuple[Block, np.ndarray, np.ndarray, np.ndarray]]:
+        for block in subject.blocks:
+            spans, owned = items.of_spans(block.found)
+            says = sayings(block.found)
+            says[:, MENTION] = ~(says[:, COMPLAINT] | says[:, PRAISE])
+            found, measures = np.nonzero(says[spans])
+            yield block, spans[found], owned[found], measures
+
+    totals = np.zeros((len(items), REQUEST + 1))
+    for _, _, owned, measures in pairs():
+        np.add.at(totals, (owned, measures), 1)
+    sizes = np.full(totals.shape, THEME_POOL)
+    sizes[items.aspects], sizes[items.aspects.stop :, MENTION] = ASPECT_POOL, 0
+    sizes[items.everything], sizes[items.all_unthemed] = 0, (0, ASPECT_POOL, 0, THEME_POOL)
+    if not subject.has_themes:
+        sizes[items.unthemed], sizes[items.all_unthemed] = 0, 0
+
+    random, samples = np.random.default_rng([subject.seed % 2**64, 1]), defaultdict(list)
+    for block, spans, owned, measures in pairs():
+        lots, rows = random.random(len(block.found.aspects)), owners(block.found)
+        kept = lots[spans] * totals[owned, measures] < sizes[owned, measures]
+        for span, item, measure in zip(
+            *(each[kept].tolist() for each in (spans, owned, measures)), strict=True
+        ):
+            samples[item, measure].append(Quote.of(block, int(rows[span]), span))
+    return {key: sorted(quotes, key=lambda quote: quote.review) for key, quotes in samples.items()}
+
+
+def _merit(quote: Quote, words: int, measure: int, scale: tuple[float, float]) -> float:
     """From 0 to 1: whether a span reads well alone, and is surely about its aspect and on its side."""
     length = math.exp(-(math.log(max(words, 1) / IDEAL_WORDS) ** 2))
-    whole = 0.05 if len(candidate.text) > LONGEST else candidate.wholeness
-    return length * whole * clarity**4 * candidate.confidence * _rating_fit(candidate.rating, side, scale)
+    whole = 0.05 if len(quote.text) > LONGEST else quote.wholeness
+    # A complaint in a top-rated review is more often a misreading than one in a low-rated review.
+    (lowest, highest), expected = scale, {COMPLAINT: 0, PRAISE: 1}.get(measure, 0.5)
+    unrated = math.isnan(quote.rating) or lowest == highest
+    fit = 0.7 if unrated else 1 - 0.6 * abs((quote.rating - lowest) / (highest - lowest) - expected)
+    return length * whole * quote.confidence * fit
 
 
-def choose_quotes(
-    candidates: Sequence[Candidate],
-    terms: Sequence[frozenset[int]],
-    merits: Sequence[float],
-    weights: Mapping[int, float],
-) -> list[Candidate]:
+def _clarity(spans: Sequence[Span], item: Item, measure: int) -> float:
+    """A span can owe its sentiment and its theme to the rest of its review. A quote must show them alone."""
+
+    def plainness(span: Span) -> float:
+        if not (span.request if measure == REQUEST else span.sentiment == SENTIMENT[measure]):
+            return 0
+        sureness = 1 if measure == REQUEST else (span.sentiment_confidence or 0.8) ** 3
+        return sureness * (1 if item.theme < 0 or span.theme == item.name else 0.3)
+
+    return 0.02 + sum(map(plainness, spans)) / max(len(spans), 1)
+
+
+def _chosen(candidates: list[_Candidate], weights: dict[int, float]) -> list[Quote]:
     """Takes the best span, discounts its terms' weights so that the next says something else, and repeats."""
-    weights = dict(weights)
-
-    def score(i: int) -> float:
-        return merits[i] * (1 + sum(weights[term] for term in terms[i])) / (len(terms[i]) + 2)
-
-    def repeats(i: int, j: int) -> bool:
-        return (
-            candidates[i].review_id == candidates[j].review_id
-            or candidates[i].text.casefold() == candidates[j].text.casefold()
-            or len(terms[i] & terms[j]) > MOST_OVERLAP * min(len(terms[i]), len(terms[j]))
-        )
-
-    remaining = list(range(len(candidates)))
-    chosen: list[Candidate] = []
-    while remaining and len(chosen) < QUOTES:
-        best = max(remaining, key=score)
-        chosen.append(candidates[best]._replace(text=_tidy(candidates[best].text)))
-        for term in terms[best]:
-            weights[term] *= 0.25
-        remaining = [i for i in remaining if not repeats(i, best)]
+    chosen: list[Quote] = []
+    while candidates and len(chosen) < QUOTES:
+        best = max(candidates, key=lambda candidate: candidate.score(weights))
+        chosen.append(best.quote._replace(text=_tidy(best.quote.text)))
+        weights = weights | {term: weights[term] / 4 for term in best.terms}
+        candidates = [candidate for candidate in candidates if not candidate.repeats(best)]
     return chosen
-
-
-def _rating_fit(rating: float | None, side: int, scale: tuple[float, float]) -> float:
-    """A complaint in a top-rated review is more often a misreading than one in a low-rated review."""
-    lowest, highest = scale
-    if rating is None or lowest == highest:
-        return 0.7
-    return 1 - 0.6 * abs((rating - lowest) / (highest - lowest) - side / POSITIVE)
 
 
 def _tidy(text: str) -> str:

@@ -35,23 +35,13 @@ class Moments:
             self.sums[(self.rows + offset) % _GROUPS] += dealt.T @ dealt
         self.rows += len(rows)
 
-    def count(self, feature: int) -> int:
-        """The rows that have this 0/1 feature."""
-        return round(self.sums[:, 0, feature + 1].sum())
-
-    def mean(self, feature: int) -> float | None:
-        """The mean target of the rows that have this 0/1 feature."""
-        count = self.count(feature)
-        return float(self.sums[:, feature + 1, -1].sum()) / count if count else None
-
 
 class Regression:
-    """The target's regression on an intercept and some of the features."""
+    """The target's regression on an intercept and the features, which `features` gives a number each."""
 
     def __init__(self, moments: Moments, features: list[int]) -> None:
         self.features = features
-        columns = [0, *(feature + 1 for feature in features), -1]
-        groups = moments.sums[: min(moments.rows, _GROUPS)][:, columns][:, :, columns]
+        groups = moments.sums[: min(moments.rows, _GROUPS)]
         # The fit to all rows comes first, and then each fit that leaves out a group.
         sums = groups.sum(axis=0) - np.concatenate([np.zeros_like(groups[:1]), groups])
         self._gram, self._products = sums[:, :-1, :-1], sums[:, :-1, -1:]

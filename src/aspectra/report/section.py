@@ -1,56 +1,153 @@
 """What a section of the report is, and what it is given."""
 
-from collections.abc import Sequence
+import datetime
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
+from aspectra.formats.reviews.table import cell_text
 from aspectra.pipeline.model import FittedModel
-from aspectra.records import Annotation, Span
-from aspectra.report.tally import Block, Tally
-from aspectra.report.voices import Voice, VoiceCollector
+from aspectra.pipeline.spans import Found
+from aspectra.records import Annotation, Review, Span
+from aspectra.report.checks import ThemeCheck
+from aspectra.report.correction import Correction, correct
+from aspectra.report.counts import ANY, COMPLAINT, MEASURES, MENTION, Block, Items, Tape
+from aspectra.report.groups import Grouping
+from aspectra.report.periods import Calendar
+from aspectra.report.quotes import Voice, find_voices
+from aspectra.report.statistics import Share
 
 
 class Table(NamedTuple):
-    """A summary table: a sheet of the workbook, and a list of objects in the JSON."""
+    """A sheet of the workbook, and a list of objects in the JSON."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-
-
-class Finding(NamedTuple):
-    """A headline for the first screen, such as "Most complaints", service, "in 21% of reviews"."""
-
-    label: str
-    aspect: int
-    detail: str
+    rows: Iterable[Sequence[Any]]
 
 
 @dataclass
 class Subject:
     """What the report is about, with the counts and quotes that several sections use.
 
-    Sections refer to an aspect by its position in `names`.
+    `annotations` are those whose spans `model` gives in place of its own. `selection` says how the rows were
+    chosen. `arguments` and `model_file` name the reviews and the model in the page's suggested commands.
+    Sections refer to an aspect or a theme by its position in `items`.
     """
 
     model: FittedModel
     source: str = ""
     gold: Sequence[Annotation] = ()
     seed: int = 0
+    by: Sequence[str] = ()
+    checked: Sequence[Annotation] = ()
+    theme_checks: Sequence[ThemeCheck] = ()
+    annotations: Sequence[Annotation] = ()
+    selection: str = ""
+    duplicates: int = 0
+    arguments: str = "REVIEWS"
+    model_file: str | None = "MODEL"
 
-    def __post_init__(self) -> None:
-        self.names = [aspect.name for aspect in self.model.aspects]
-        self.index = {name: position for position, name in enumerate(self.names)}
-        self.tally = Tally(len(self.names))
-        self._collector = VoiceCollector(self.index, self.seed)
+    def read(self, extracted: Iterable[tuple[Sequence[Review], Found]]) -> None:
+        """Count the reviews, and keep them in `blocks` for the sections.
 
-    def add(self, block: Block) -> None:
-        self.tally.add(block)
-        self._collector.add(block)
+        counts       int64[I, 7]    the reviews that count for each item by each measure
+        rated        int64[I, 7]    those of them with a rating
+        rating_sums  float64[I, 7]
+        """
+        self.items = Items(self.model)
+        self.reviews = self.rated_reviews = 0
+        self._rating_sum = 0.0
+        self.counts, self.rated = np.zeros((2, len(self.items), len(MEASURES)), np.int64)
+        self.rating_sums = np.zeros(self.counts.shape)
+        self._days: Counter[int] = Counter()
+        self.blocks = Tape(self._counted(extracted))
+
+    def _counted(self, extracted: Iterable[tuple[Sequence[Review], Found]]) -> Iterator[Block]:
+        random = np.random.default_rng(self.seed % 2**64)
+        for reviews, found in extracted:
+            ratings = np.array([review.rating for review in reviews], float)
+            days = np.array([review.date.toordinal() if review.date else 0 for review in reviews])
+            labels = [[cell_text(review.entity) for review in reviews]]
+            labels += [
+                [cell_text((review.columns or {}).get(name)) for review in reviews] for name in self.by
+            ]
+            ids, texts = [review.id for review in reviews], [review.text for review in reviews]
+            marks, rated = self.items.marks(found), np.isfinite(ratings)
+            yield Block(
+                self.reviews, ids, texts, ratings, days, labels, random.random(len(ids)), found, marks
+            )
+            self.reviews += len(reviews)
+            self.rated_reviews += int(rated.sum())
+            self._rating_sum += float(ratings[rated].sum())
+            self.counts += marks.sum(axis=0).reshape(self.counts.shape)
+            self.rated += (rated.astype(int) @ marks).reshape(self.counts.shape)
+            self.rating_sums += (np.where(rated, ratings, 0) @ marks).reshape(self.counts.shape)
+            self._days.update(days[days > 0].tolist())
+
+    @property
+    def mean_rating(self) -> float | None:
+        return self._rating_sum / self.rated_reviews if self.rated_reviews else None
+
+    def mean_ratings(self, item: int, measure: int) -> tuple[float | None, float | None]:
+        """Of the reviews that count for an item, and of all the others."""
+        count, total = int(self.rated[item, measure]), float(self.rating_sums[item, measure])
+        others = self.rated_reviews - count
+        return total / count if count else None, (self._rating_sum - total) / others if others else None
+
+    def share(self, item: int, measure: int) -> Share:
+        """Of all reviews: the checked share if there is one, and otherwise the model's."""
+        return self.correction.shares.get((item, measure)) or Share.of(
+            self.counts[item, measure], self.reviews
+        )
+
+    def ranking(self, items: Iterable[int], measure: int = MENTION) -> list[int]:
+        """Those of the items that any review counts for, the commonest first."""
+        shares = {item: self.share(item, measure).value or 0 for item in items if self.counts[item, measure]}
+        return sorted(shares, key=lambda item: -shares[item])
+
+    @cached_property
+    def aspects(self) -> list[int]:
+        return self.ranking(self.items.aspects)
+
+    @cached_property
+    def has_themes(self) -> bool:
+        return any(not self.items[theme].general for theme in self.ranking(self.items.themes))
+
+    def things(self, measure: int = COMPLAINT) -> list[int]:
+        """The specific things that people complain of, praise or ask for: themes or, with none, aspects."""
+        for kind in (self.items.themes, self.items.aspects):
+            if ranked := self.ranking((item for item in kind if not self.items[item].general), measure):
+                return ranked
+        return []
+
+    def names(self, item: int) -> tuple[str | None, str | None]:
+        """An item's aspect and theme, as the tables give them."""
+        name, aspect, theme, _ = self.items[item]
+        return None if aspect == ANY else self.items[aspect].name, name if theme >= 0 else None
+
+    @cached_property
+    def calendar(self) -> Calendar:
+        return Calendar({datetime.date.fromordinal(day): reviews for day, reviews in self._days.items()})
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        """By entity, and then by each column of `by`."""
+        return [
+            Grouping(number, name, self.blocks, len(self.items))
+            for number, name in enumerate([None, *self.by])
+        ]
+
+    @cached_property
+    def correction(self) -> Correction:
+        return correct(self)
 
     @cached_property
     def voices(self) -> dict[tuple[int, int], Voice]:
-        return self._collector.voices(self.model)
+        return find_voices(self)
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -59,7 +156,8 @@ class Subject:
     @cached_property
     def topics(self) -> list[dict[str, Any]]:
         """Every topic's id, share and words, with its aspect's position, or None if it has no aspect."""
-        owned = [(self.index[aspect["name"]], aspect["topics"]) for aspect in self.description["aspects"]]
+        index = {self.items[aspect].name: aspect for aspect in self.items.aspects}
+        owned = [(index[aspect["name"]], aspect["topics"]) for aspect in self.description["aspects"]]
         groups = [*owned, (None, self.description["unassigned"])]
         return [{**topic, "aspect": aspect} for aspect, topics in groups for topic in topics]
 
@@ -69,7 +167,7 @@ class Subject:
 
 
 class Section:
-    """A part of the report. It sees each block of reviews once, and must keep only bounded sums of it.
+    """A part of the report. It may read `subject.blocks` as often as it likes, but keeps only bounded sums.
 
     The page draws it with `templates/sections/<name>.html` or, if there is no such file, as its tables.
     """
@@ -80,15 +178,13 @@ class Section:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
 
-    def add(self, block: Block) -> None:
-        """Count a block of reviews. Everything else is called only after the last one."""
-
     def applies(self) -> bool:
-        """Whether the reviews had what the section needs."""
+        """Whether the reviews have what the section needs."""
         return True
 
     def tables(self) -> dict[str, Table]:
         return {}
 
-    def findings(self) -> list[Finding]:
-        return []
+    def sheets(self) -> dict[str, Table]:
+        """Tables that grow with the reviews, which only the workbook holds."""
+        return {}

@@ -1,4 +1,7 @@
-"""Intervals and tests for counts. Every function works element by element on arrays."""
+"""Intervals and tests for counts. The functions work element by element on arrays."""
+
+import math
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,23 +16,39 @@ def ratio(hits: ArrayLike, total: ArrayLike) -> np.ndarray:
     return np.divide(hits, np.where(np.asarray(total) > 0, total, np.nan))
 
 
-def wilson(hits: ArrayLike, total: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of a share's 95% Wilson interval, which stays sound for few reviews and near 0 or 1."""
-    hits, total = np.asarray(hits, dtype=float), np.asarray(total, dtype=float)
+def wilson(hits: float, total: float) -> tuple[float, float]:
+    """The ends of one share's 95% Wilson interval, which stays sound for few reviews and near 0 or 1."""
     centre = (hits + _Z**2 / 2) / (total + _Z**2)
-    half = _Z * np.sqrt(hits * (1 - ratio(hits, total)) + _Z**2 / 4) / (total + _Z**2)
-    return np.clip(centre - half, 0, 1), np.clip(centre + half, 0, 1)
+    half = _Z * math.sqrt(hits * max(1 - hits / total, 0) + _Z**2 / 4) / (total + _Z**2)
+    return max(centre - half, 0.0), min(centre + half, 1.0)
+
+
+class Share(NamedTuple):
+    """A share with its 95% interval. All three are None when there was nothing to count."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, hits: float, total: float) -> Self:
+        hits, total = float(hits), float(total)
+        return cls(hits / total, *wilson(hits, total)) if total else cls(None, None, None)
+
+    @staticmethod
+    def columns(name: str) -> tuple[str, str, str]:
+        return f"{name}_share", f"{name}_low", f"{name}_high"
 
 
 def difference_interval(
     hits: float, total: float, other_hits: float, other_total: float
 ) -> tuple[float, float]:
-    """Newcombe's 95% interval for the first share minus the other."""
+    """Newcombe's 95% interval for one share minus another."""
     share, other = hits / total, other_hits / other_total
     (low, high), (other_low, other_high) = wilson(hits, total), wilson(other_hits, other_total)
     return (
-        float(share - other - np.hypot(share - low, other_high - other)),
-        float(share - other + np.hypot(high - share, other - other_low)),
+        share - other - math.hypot(share - low, other_high - other),
+        share - other + math.hypot(high - share, other - other_low),
     )
 
 
@@ -44,8 +63,8 @@ def contrast(hits: ArrayLike, total: ArrayLike, all_hits: ArrayLike, all_total: 
     )
     expected = total * all_hits / np.maximum(all_total, 1)
     hits = hits - np.clip(hits - expected, -0.5, 0.5)
-    apart = _log_likelihood(hits, total) + _log_likelihood(all_hits - hits, all_total - total)
-    return np.maximum(2 * (apart - _log_likelihood(all_hits, all_total)), 0)
+    apart = log_likelihood(hits, total) + log_likelihood(all_hits - hits, all_total - total)
+    return np.maximum(2 * (apart - log_likelihood(all_hits, all_total)), 0)
 
 
 def p_value(statistic: ArrayLike) -> np.ndarray:
@@ -59,6 +78,6 @@ def discoveries(p_values: np.ndarray) -> np.ndarray:
     return p_values <= passed.max(initial=-1)
 
 
-def _log_likelihood(hits: np.ndarray, total: np.ndarray) -> np.ndarray:
+def log_likelihood(hits: np.ndarray, total: np.ndarray) -> np.ndarray:
     hits, misses = np.maximum(hits, 0), np.maximum(total - hits, 0)
     return xlogy(hits, hits) + xlogy(misses, misses) - xlogy(total, total)

@@ -1,4 +1,11 @@
-"""Numbers as the page writes them."""
+"""Numbers, times and changes as the page writes them."""
+
+import datetime
+from collections.abc import Sequence
+
+from aspectra.formats.reviews.table import natural
+from aspectra.report.periods import Period
+from aspectra.report.sections.trends import Drift, History
 
 
 def percent(share: float | None) -> str:
@@ -12,5 +19,61 @@ def percent(share: float | None) -> str:
     return f"{share:.0%}"
 
 
+def fine_percent(share: float | None) -> str:
+    """With a decimal below 10%, where most themes lie."""
+    if share is None or not 1e-9 < share < 0.0995:
+        return percent(share)
+    return "<0.1%" if share < 0.0005 else f"{share:.1%}"
+
+
 def signed(value: float, digits: int = 2) -> str:
     return f"{value:+z.{digits}f}".replace("-", "−")
+
+
+def naturally(names: Sequence[str]) -> list[str]:
+    return sorted(names, key=natural)
+
+
+def natural_ranks(names: Sequence[str]) -> list[int]:
+    ranks = {name: rank for rank, name in enumerate(naturally(names))}
+    return [ranks[name] for name in names]
+
+
+def date_range(first: datetime.date, last: datetime.date) -> str:
+    unit = "day" if (last - first).days < 90 else "month"
+    return " to ".join(dict.fromkeys(Period.holding(day, unit).label for day in (first, last)))
+
+
+def named(period: Period) -> str:
+    return f"the {period.label}" if period.unit == "week" else period.label
+
+
+def during(periods: Sequence[Period], first: int, last: int, lasting: bool = False) -> str:
+    """ "since" only for what still holds."""
+    if lasting and first < last:
+        return f"since {named(periods[first])}"
+    if first == last:
+        return f"{'on' if periods[first].unit == 'day' else 'in'} {named(periods[first])}"
+    return f"from {named(periods[first])} to {named(periods[last])}"
+
+
+def headline(history: History, periods: Sequence[Period]) -> str:
+    """The state now, such as "Up again since Oct 2025"."""
+    now = history.changes[-1]
+    if history.state == "over":
+        peak = history.changes[-2]
+        return f"Over: it was high {during(periods, peak.period, peak.last)}"
+    return f"{history.state.capitalize()} {during(periods, now.period, now.last, lasting=True)}"
+
+
+def drift_sentence(drift: Drift, periods: Sequence[Period]) -> str:
+    when, (before, now) = (
+        during(periods, drift.period, drift.last, drift.lasting),
+        (drift.baseline, drift.value),
+    )
+    what = {
+        "volume": f"there were {now:,.0f} reviews a {periods[0].unit}, against {before:,.0f} before",
+        "length": f"a review had {now:,.0f} characters on average, against {before:,.0f} before",
+        "mix": f"{percent(now)} of the reviews were of {drift.entity}, against {percent(before)} before",
+    }
+    return f"{when[0].upper()}{when[1:]}, {what[drift.kind]}."

@@ -1,21 +1,29 @@
-"""Each aspect in depth: its sub-topics, words and typical quotes."""
+"""Each aspect in depth: its themes, words and typical quotes."""
 
 from typing import Any
 
-from aspectra.records import SENTIMENTS
+from aspectra.report.quotes import SENTIMENT
 from aspectra.report.section import Section, Table
 
 
 class Aspects(Section):
     name = "aspects"
-    title = "Aspects"
+    title = "Every aspect"
 
     def applies(self) -> bool:
-        return bool(self.subject.tally.ranking())
+        return bool(self.subject.aspects)
 
     def words(self, aspect: int) -> list[str]:
-        name = self.subject.names[aspect]
-        return next(found["words"] for found in self.subject.description["aspects"] if found["name"] == name)
+        name = self.subject.items[aspect].name
+        return next(
+            (each["words"] for each in self.subject.description["aspects"] if each["name"] == name), []
+        )
+
+    def themes(self, aspect: int, measure: int) -> list[int]:
+        items = self.subject.items
+        return self.subject.ranking(
+            (theme for theme in items.themes if items[theme].aspect == aspect), measure
+        )
 
     def subtopics(self, aspect: int) -> list[tuple[dict[str, Any], float]]:
         """The aspect's topics, largest first, each with its share of the aspect."""
@@ -26,11 +34,12 @@ class Aspects(Section):
     def tables(self) -> dict[str, Table]:
         quotes: list[tuple[str, ...]] = []
         words: list[tuple[str, ...]] = []
-        for aspect in self.subject.tally.ranking():
-            name = self.subject.names[aspect]
-            words.append((name, "any", ", ".join(self.words(aspect))))
-            for side, sentiment in enumerate(SENTIMENTS):
-                voice = self.subject.voices[aspect, side]
+        for aspect in self.subject.aspects:
+            name = self.subject.items[aspect].name
+            if own := self.words(aspect):
+                words.append((name, "any", ", ".join(own)))
+            for measure, sentiment in SENTIMENT.items():
+                voice = self.subject.voices[aspect, measure]
                 quotes += [(name, sentiment, quote.text, quote.review_id) for quote in voice.quotes]
                 if voice.words:
                     words.append((name, sentiment, ", ".join(voice.words)))

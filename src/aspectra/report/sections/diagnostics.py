@@ -9,7 +9,7 @@ from aspectra.report.section import Section, Table
 
 class Diagnostics(Section):
     name = "diagnostics"
-    title = "Diagnostics"
+    title = "How far to trust it"
 
     @property
     def estimate(self) -> dict[str, Any] | None:
@@ -34,7 +34,7 @@ class Diagnostics(Section):
         return sum(self.subject.model.trained_on(annotation.text) for annotation in self.subject.gold)
 
     def tables(self) -> dict[str, Table]:
-        names = self.subject.names
+        names = [item.name for item in self.subject.items]
         accuracy = []
         for method, scores in (("cross-validation", self.estimate), ("gold", self.gold_scores)):
             if scores:

@@ -1,28 +1,33 @@
-"""How much each aspect's sentiment goes with the rating."""
+"""How much complaints and praise go with the rating."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.report.counts import COMPLAINT, NEGATIVE, POSITIVE, PRAISE, column
 from aspectra.report.regression import Effect, Moments, Regression
-from aspectra.report.section import Finding, Section, Subject, Table
-from aspectra.report.tally import NEGATIVE, POSITIVE, Block
+from aspectra.report.section import Section, Table
 
 FEWEST_REVIEWS = 10
+# The regression's memory grows with the square of its features.
+MOST_FEATURES = 100
+MOST_THEMES = 30
+_NO_EFFECT = (None, None, None)
 
 
 class Link(NamedTuple):
-    """How ratings differ with a complaint about an aspect, with praise, and between the two (`gap`).
+    """How ratings differ with a complaint about an item, with praise, and between the two (`gap`).
 
-    The first two compare with reviews that take no side on it and say the same of every other aspect.
+    The first two compare with reviews that take no side on it and say the same of everything else.
     """
 
-    aspect: int
+    item: int
     complaint: Effect | None
-    praise: Effect | None
-    gap: Effect | None
+    praise: Effect | None = None
+    gap: Effect | None = None
 
     @property
     def measured(self) -> bool:
@@ -30,74 +35,99 @@ class Link(NamedTuple):
 
 
 class Ratings(Section):
-    """One regression of the rating on every aspect, so that none is credited with what goes with another.
-
-    Feature a is a complaint about aspect a, and feature A + a is praise of it.
-    """
+    """Regressions on many marks at once, so that none is credited with what goes with another."""
 
     name = "ratings"
     title = "Ratings"
     fewest = FEWEST_REVIEWS
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self._n_aspects = len(subject.names)
-        self.moments = Moments(2 * self._n_aspects)
-        self._lowest, self._highest = math.inf, -math.inf
-
-    def add(self, block: Block) -> None:
-        ratings = np.array([review.rating for review in block.reviews], dtype=float)
-        rated = np.isfinite(ratings)
-        verdicts, ratings = block.verdicts[rated], ratings[rated]
-        self.moments.add(np.hstack([verdicts == NEGATIVE, verdicts == POSITIVE]), ratings)
-        self._lowest = ratings.min(initial=self._lowest)
-        self._highest = ratings.max(initial=self._highest)
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        ends = [
+            (np.nanmin(block.ratings, initial=math.inf), np.nanmax(block.ratings, initial=-math.inf))
+            for block in self.subject.blocks
+        ]
+        return min(low for low, _ in ends), max(high for _, high in ends)
 
     def applies(self) -> bool:
-        return self._lowest < self._highest
+        return self._scale[0] < self._scale[1]
 
     @property
     def unit(self) -> str:
-        return "stars" if self._lowest >= 0 and 1 < self._highest <= 5 else "points"
+        return "stars" if self._scale[0] >= 0 and 1 < self._scale[1] <= 5 else "points"
 
-    @cached_property
-    def links(self) -> list[Link]:
-        """Every mentioned aspect, the one whose praise and complaints lie furthest apart first."""
-        common = [f for f in range(2 * self._n_aspects) if self.moments.count(f) >= FEWEST_REVIEWS]
-        effect = Regression(self.moments, common).effect
+    def _regression(self, marks: Sequence[tuple[int, int]]) -> Regression:
+        """On those of these items and measures that enough rated reviews have. A feature is a `column`."""
+        rated = self.subject.rated
+        common = sorted(
+            (mark for mark in marks if rated[mark] >= FEWEST_REVIEWS), key=lambda mark: -rated[mark]
+        )
+        features = [column(*mark) for mark in common[:MOST_FEATURES]]
+        moments = Moments(len(features))
+        for block in self.subject.blocks:
+            rows = np.isfinite(block.ratings)
+            moments.add(block.marks[:, features].toarray()[rows], block.ratings[rows])
+        return Regression(moments, features)
+
+    def _links(self, against: int, favour: int) -> list[Link]:
+        aspects = self.subject.aspects
+        effect = self._regression([(aspect, side) for aspect in aspects for side in (against, favour)]).effect
         links = []
-        for aspect in self.subject.tally.ranking():
-            complaint, praise = aspect, self._n_aspects + aspect
-            gap = effect({praise: 1, complaint: -1})
-            links.append(Link(aspect, effect({complaint: 1}), effect({praise: 1}), gap))
+        for aspect in aspects:
+            bad, good = column(aspect, against), column(aspect, favour)
+            links.append(Link(aspect, effect({bad: 1}), effect({good: 1}), effect({good: 1, bad: -1})))
         return sorted(links, key=lambda link: -link.gap.value if link.gap else math.inf)
 
     @cached_property
+    def aspect_links(self) -> list[Link]:
+        """Every mentioned aspect, the one whose praise and complaints lie furthest apart first."""
+        return self._links(COMPLAINT, PRAISE)
+
+    @cached_property
+    def theme_links(self) -> list[Link]:
+        """The commonest complaints, the one that goes with the lowest rating first."""
+        subject = self.subject
+        themes = [item for item in subject.things() if item in subject.items.themes][:MOST_THEMES]
+        others = [t for t in (*subject.items.themes, *subject.items.unthemed) if t not in themes]
+        marks = [(item, COMPLAINT) for item in themes + subject.ranking(others, COMPLAINT)[:MOST_THEMES]]
+        if not themes:
+            return []
+        effect = self._regression(marks + [(aspect, PRAISE) for aspect in subject.aspects]).effect
+        links = [Link(theme, effect({column(theme, COMPLAINT): 1})) for theme in themes]
+        return sorted(links, key=lambda link: link.complaint.value if link.complaint else math.inf)
+
+    @cached_property
     def reach(self) -> float:
-        """How far the chart runs on each side of zero: a round number that holds every interval."""
-        effects = [effect for link in self.links for effect in (link.complaint, link.praise) if effect]
+        """How far the charts run on each side of zero: a round number that holds every interval."""
+        links = self.aspect_links + self.theme_links
+        effects = [effect for link in links for effect in (link.complaint, link.praise) if effect]
         furthest = max([1e-9, *(max(-effect.low, effect.high) for effect in effects)])
         step = 10 ** math.floor(math.log10(furthest)) / 2
         return math.ceil(furthest / step) * step
 
-    def findings(self) -> list[Finding]:
-        sure = [(link.gap, link.aspect) for link in self.links if link.gap and link.gap.low > 0]
-        return [
-            Finding(
-                "Most tied to the rating", aspect, f"{gap.value:.1f} {self.unit} from complaint to praise"
-            )
-            for gap, aspect in sure[:1]
-        ]
-
     def tables(self) -> dict[str, Table]:
-        header = ["aspect", "negative", "negative_mean_rating", "positive", "positive_mean_rating"]
-        header += [f"{name}{end}" for name in ("complaint", "praise", "gap") for end in ("", "_low", "_high")]
-        rows = []
-        for link in self.links:
-            row: list[object] = [self.subject.names[link.aspect]]
-            for feature in (link.aspect, self._n_aspects + link.aspect):
-                row += [self.moments.count(feature), self.moments.mean(feature)]
-            for effect in (link.complaint, link.praise, link.gap):
-                row += effect or (None, None, None)
-            rows.append(row)
-        return {"ratings": Table(header, rows)}
+        subject = self.subject
+
+        def ends(*names: str) -> list[str]:
+            return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+
+        def rated(item: int, measure: int) -> list[object]:
+            return [subject.rated[item, measure], subject.mean_ratings(item, measure)[0]]
+
+        verdicts = [
+            [subject.items[item].name, *rated(item, NEGATIVE), *rated(item, POSITIVE)]
+            + [cell for effect in effects for cell in effect or _NO_EFFECT]
+            for item, *effects in self._links(NEGATIVE, POSITIVE)
+        ]
+        opinions = [
+            [*subject.names(item), *rated(item, COMPLAINT), *rated(item, PRAISE)]
+            + [cell for effect in effects for cell in effect or _NO_EFFECT]
+            for item, *effects in self.aspect_links + self.theme_links
+        ]
+        effects = ends("complaint", "praise", "gap")
+        sides = ("negative", "negative_mean_rating", "positive", "positive_mean_rating")
+        counts = ("complaints", "complaint_mean_rating", "praises", "praise_mean_rating")
+        return {
+            "ratings": Table(("aspect", *sides, *effects), verdicts),
+            "rating_effects": Table(("aspect", "theme", *counts, *effects), opinions),
+        }

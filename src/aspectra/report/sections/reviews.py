@@ -1,132 +1,243 @@
-"""The review browser's data: a random sample of the reviews, and any annotated ones, within a size budget."""
+"""The reviews behind the figures: as many as fit in the page, and all of them in the workbook."""
 
-import json
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+import datetime
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from jinja2.utils import htmlsafe_json_dumps
-from markupsafe import Markup
+import numpy as np
+import orjson
 
-from aspectra.records import Annotation, Review, Span, aspect_key
-from aspectra.report.marks import SIGNS, palette
-from aspectra.report.sampling import Reservoir
-from aspectra.report.section import Section, Subject
-from aspectra.report.tally import UNMENTIONED, Block
+from aspectra.formats.output import encodable
+from aspectra.formats.spool import batches
+from aspectra.pipeline.spans import SENTIMENT_OF
+from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
+from aspectra.report.counts import COMPLAINT, MEASURES, PRAISE, REQUEST, Block, column
+from aspectra.report.markup import readable
+from aspectra.report.section import Section, Table
 
-MOST_REVIEWS = 5_000
-MOST_BYTES = 4_000_000
+MOST_REVIEWS = 10_000
+MOST_BYTES = 6_000_000
 _BATCH = 250
+# A listed span's last number holds its sentiment's position, or 3 for none, and this bit for a request.
+_REQUEST_BIT = 4
 
 
-class Entry(NamedTuple):
-    review: Review
-    spans: Sequence[Span]
+class Cell(NamedTuple):
+    """The reviews behind a figure: of an item and measure, in a period, in a group, or in all."""
+
+    item: int
+    measure: int
+    period: int | None = None
+    place: tuple[int, int] | None = None
+
+
+class Listing(NamedTuple):
+    """Reviews as JSON that is safe inside a <script> element, and the names of their spans' aspects."""
+
+    annotated: list[str]
+    others: list[str]
+    aspects: list[str]
+
+
+class _Entry(NamedTuple):
+    """A review for the list. A span is its start, end, aspect, theme's item or -1, and what it says."""
+
+    facts: dict[str, Any]
+    text: str
+    spans: list[list[int]]
     gold: Annotation | None = None
-
-
-class Packed(NamedTuple):
-    """Reviews as JSON that is safe inside a <script> element."""
-
-    annotated: list[Markup]
-    sampled: list[Markup]
 
 
 class Reviews(Section):
     name = "reviews"
     title = "Reviews"
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self.sample: Reservoir[Entry] = Reservoir(MOST_REVIEWS, subject.seed)
-        # An annotated review that is among the reviews too takes its rating, date and entity from there.
-        self._gold_reviews = {gold.text: Review(gold.id, gold.text) for gold in subject.gold}
-        self._positions = {aspect_key(name): position for name, position in subject.index.items()}
-        self._names = list(subject.names)
-        for span in (span for gold in subject.gold for span in gold.spans):
-            if self._positions.setdefault(aspect_key(span.aspect), len(self._names)) == len(self._names):
-                self._names.append(span.aspect)
+    def listing(self, quoted: Sequence[int], wanted: Mapping[Cell, int]) -> Listing:
+        """The annotated reviews, the `quoted` ones, so many for each `wanted` cell, and a random sample."""
+        subject = self.subject
+        names = [subject.items[aspect].name for aspect in subject.items.aspects]
+        marked = (span.aspect for gold in subject.gold for span in gold.spans)
+        known = {aspect_key(name): name for name in reversed([*names, *marked])}
+        names += sorted(set(known.values()) - set(names))
+        self._aspects = {aspect_key(name): position for position, name in enumerate(names)}
 
-    def add(self, block: Block) -> None:
-        for review, spans in zip(block.reviews, block.spans, strict=True):
-            if review.text in self._gold_reviews:
-                self._gold_reviews[review.text] = review
-            else:
-                self.sample.add(Entry(review, spans))
+        chosen, gold = self._chosen(quoted, wanted), {each.text: {"id": each.id} for each in subject.gold}
+        entries = {}
+        for block in subject.blocks:
+            spans = self._spans(block)
+            for row, text in enumerate(block.texts):
+                if text in gold:
+                    # An annotated review that is among the reviews too takes its facts from there.
+                    gold[text] = self._facts(block, row)
+                elif block.first + row in chosen:
+                    own = spans[block.found.edges[row] : block.found.edges[row + 1]].tolist()
+                    entries[block.first + row] = block.lots[row], _Entry(self._facts(block, row), text, own)
 
-    @cached_property
-    def packed(self) -> Packed:
-        pairs = zip(self.subject.gold, self.subject.gold_predictions, strict=True)
-        gold = [Entry(self._gold_reviews[annotation.text], spans, annotation) for annotation, spans in pairs]
-        annotated = list(self._pack(gold, MOST_BYTES // 2))
-        room = MOST_BYTES - sum(_size(record) for record in annotated)
-        return Packed(annotated, list(self._pack(self.sample.items(), room)))
-
-    def legend(self) -> Markup:
-        """What the script needs to read the reviews' records."""
-        topics = {topic["id"]: [topic["aspect"], topic["words"][:3]] for topic in self.subject.topics}
-        language = self.subject.model.vocabulary.language
-        return _to_json(
-            {
-                "aspects": self._names,
-                "topics": topics,
-                "signs": SIGNS,
-                "colours": len(palette()),
-                "language": language,
-            }
+        pairs = zip(subject.gold, subject.gold_predictions, strict=True)
+        golden = [_Entry(gold[each.text], each.text, self._numbers(spans), each) for each, spans in pairs]
+        annotated = list(self._packed(golden, MOST_BYTES // 2).values())
+        kept = [entries[number] for number in chosen if number in entries]
+        packed = self._packed(
+            [entry for _, entry in kept], MOST_BYTES - sum(len(r.encode()) for r in annotated)
         )
+        return Listing(annotated, [packed[i] for i in sorted(packed, key=lambda i: kept[i][0])], names)
 
-    def _pack(self, entries: Sequence[Entry], room: int) -> Iterator[Markup]:
-        """The entries in order, until one doesn't fit. One that would crowd out the rest is passed over."""
-        largest = room // 4
-        for start in range(0, len(entries), _BATCH):
-            batch = entries[start : start + _BATCH]
-            block = Block.of([(entry.review, entry.spans) for entry in batch], self.subject.index)
-            topics = self.subject.model.word_topics([entry.review.text for entry in batch])
-            for entry, verdicts, words in zip(batch, block.verdicts.tolist(), topics, strict=True):
-                record = _to_json(self._record(entry, verdicts, words))
-                if (size := _size(record)) > largest:
-                    continue
-                if (room := room - size) < 0:
-                    return
-                yield record
+    def _chosen(self, quoted: Sequence[int], wanted: Mapping[Cell, int]) -> dict[int, None]:
+        """Reviews' numbers, the most needed first. Each cell takes its reviews with the lowest lots."""
+        subject = self.subject
+        # Each period and group is a slice of the reviews; slice 0 has them all.
+        sizes = [1, len(subject.calendar.periods), *(len(each.names) + 1 for each in subject.groupings)]
+        starts, width = np.cumsum([0, *sizes]), len(subject.items) * len(MEASURES)
 
-    def _record(
-        self, entry: Entry, verdicts: list[int], words: Sequence[tuple[int, int, int]]
-    ) -> dict[str, Any]:
-        review, gold = entry.review, entry.gold
-        record = {
-            "id": review.id,
-            "text": review.text,
-            "rating": review.rating,
-            "date": review.date.isoformat() if review.date else None,
-            "entity": review.entity,
-            "verdicts": {aspect: side for aspect, side in enumerate(verdicts) if side != UNMENTIONED},
-            "spans": self._spans(entry.spans),
-            "words": _deltas(words),
-            "gold": {"spans": self._spans(gold.spans), "unscored": gold.unscored} if gold else None,
+        def key(cell: Cell) -> int:
+            part = starts[2 + cell.place[0]] + cell.place[1] if cell.place else 0
+            return (part if cell.period is None else starts[1] + cell.period) * width + column(*cell[:2])
+
+        # Key -1 is that of any review, for the random sample.
+        keys, quotas = np.array(
+            sorted([(-1, MOST_REVIEWS), *((key(cell), n) for cell, n in wanted.items())])
+        ).T
+        held = np.empty((4, 0))
+        for block in subject.blocks:
+            (rows, columns), everyone = block.marks.nonzero(), np.arange(len(block.ids))
+            slices = [everyone * 0, subject.calendar.positions(block.days)]
+            slices += [grouping.positions(block) for grouping in subject.groupings]
+            found = [(everyone * 0, everyone)]
+            for start, positions in zip(starts, slices, strict=False):
+                own = (start + positions[rows]) * width + columns
+                cells = np.searchsorted(keys, own).clip(max=len(keys) - 1)
+                hit = (keys[cells] == own) & (positions[rows] >= 0)
+                found.append((cells[hit], rows[hit]))
+            cells, rows = np.concatenate(found, axis=1)
+            lengths = np.array(list(map(len, block.texts)))[rows]
+            listable = lengths <= MOST_BYTES // 8
+            held = np.hstack(
+                [held, np.array([cells, block.lots[rows], block.first + rows, lengths])[:, listable]]
+            )
+            held = held[:, np.lexsort((held[1], held[0]))]
+            ranks = np.arange(held.shape[1]) - np.searchsorted(held[0], held[0])
+            within = ranks < quotas[held[0].astype(int)]
+            held, ranks = held[:, within], ranks[within]
+
+        # Every cell gets a part of its quota before any gets all, and the sample takes the room that is left.
+        cells = held[0].astype(int)
+        order = np.lexsort((held[1], np.where(cells > 0, (ranks + 1) / quotas[cells], 2)))
+        chosen, room = dict.fromkeys(quoted), MOST_BYTES
+        for number, length in held[2:, order].astype(int).T.tolist():
+            if len(chosen) >= MOST_REVIEWS or room < 0:
+                break
+            room -= 0 if number in chosen else length
+            chosen[number] = None
+        return chosen
+
+    def _facts(self, block: Block, row: int) -> dict[str, Any]:
+        rating, day = float(block.ratings[row]), int(block.days[row])
+        return {
+            "n": block.first + row,
+            "id": block.ids[row],
+            "rating": None if math.isnan(rating) else round(rating, 2),
+            "date": datetime.date.fromordinal(day) if self.subject.calendar.holds(day) else None,
+            "groups": [each.spelling(block.labels[each.number][row]) for each in self.subject.groupings],
         }
-        return {key: value for key, value in record.items() if value is not None}
 
-    def _spans(self, spans: Sequence[Span]) -> list[tuple[int, int, int, str | None]]:
+    def _spans(self, block: Block) -> np.ndarray:
+        found = block.found
+        themes = np.where(found.themes < 0, -1, self.subject.items.themes.start + found.themes)
+        says = found.sentiments % 4 + _REQUEST_BIT * found.requests
+        return np.column_stack([found.starts, found.ends, found.aspects, themes, says])
+
+    def _numbers(self, spans: Sequence[Span]) -> list[list[int]]:
+        items = self.subject.items
+        themes = {items[theme].name: theme for theme in items.themes}
         return [
-            (span.start, span.end, self._positions[aspect_key(span.aspect)], span.sentiment) for span in spans
+            [
+                *(
+                    span.start,
+                    span.end,
+                    self._aspects[aspect_key(span.aspect)],
+                    themes.get(span.theme or "", -1),
+                ),
+                [*SENTIMENTS, None].index(span.sentiment) + _REQUEST_BIT * span.request,
+            ]
+            for span in spans
         ]
 
+    def _packed(self, entries: Sequence[_Entry], room: int) -> dict[int, str]:
+        """The entries by position, until one doesn't fit. One that would crowd out the rest is skipped."""
+        packed, largest = {}, room // 4
+        for batch in batches(enumerate(entries), _BATCH):
+            topics = self.subject.model.word_topics([entry.text for _, entry in batch])
+            for (position, entry), words in zip(batch, topics, strict=True):
+                record = self._record(entry, words)
+                if (size := len(record.encode())) > largest:
+                    continue
+                if (room := room - size) < 0:
+                    return packed
+                packed[position] = record
+        return packed
 
-def _deltas(words: Sequence[tuple[int, int, int]]) -> list[int]:
+    def _record(self, entry: _Entry, words: Sequence[tuple[int, int, int]]) -> str:
+        text, moved = readable(entry.text)
+
+        def placed(ranges: Sequence[Sequence[int]]) -> Sequence[Sequence[int]]:
+            return ranges if text == entry.text else [(moved(a), moved(b), *rest) for a, b, *rest in ranges]
+
+        record = entry.facts | {"text": encodable(text), "spans": placed(entry.spans)}
+        record |= {"id": encodable(str(record["id"])), "words": _deltas(placed(words))}
+        if gold := entry.gold:
+            record["gold"] = {"spans": placed(self._numbers(gold.spans)), "unscored": placed(gold.unscored)}
+        return script_json({key: value for key, value in record.items() if value is not None})
+
+    def sheets(self) -> dict[str, Table]:
+        facts = ("id", "date", "rating", "entity", *self.subject.by)
+        lists = [
+            f"{says}_{kind}" for says in ("complaint", "praise", "request") for kind in ("aspects", "themes")
+        ]
+        return {
+            "reviews": Table((*facts, *lists, "text"), self._review_rows()),
+            "spans": Table((*facts, "aspect", "theme", "sentiment", "request", "text"), self._span_rows()),
+        }
+
+    def _cells(self, block: Block, row: int) -> list[Any]:
+        facts = self._facts(block, row)
+        return [facts["id"], facts["date"], facts["rating"], *facts["groups"]]
+
+    def _review_rows(self) -> Iterator[list[Any]]:
+        items = self.subject.items
+        for block in self.subject.blocks:
+            for row, (start, stop) in enumerate(pairwise(block.marks.indptr.tolist())):
+                marks = [divmod(mark, len(MEASURES)) for mark in block.marks.indices[start:stop].tolist()]
+                names = [
+                    "; ".join(items[item].name for item, says in marks if says == measure and item in kind)
+                    for measure in (COMPLAINT, PRAISE, REQUEST)
+                    for kind in (items.aspects, items.themes)
+                ]
+                yield [*self._cells(block, row), *names, block.texts[row]]
+
+    def _span_rows(self) -> Iterator[list[Any]]:
+        items = self.subject.items
+        for block in self.subject.blocks:
+            spans = self._spans(block).tolist()
+            for row, (first, last) in enumerate(pairwise(block.found.edges.tolist())):
+                cells = self._cells(block, row)
+                for start, end, aspect, theme, says in spans[first:last]:
+                    names = items[aspect].name, items[theme].name if theme >= 0 else None
+                    said = SENTIMENT_OF[says % _REQUEST_BIT], says >= _REQUEST_BIT
+                    yield [*cells, *names, *said, block.texts[row][start:end]]
+
+
+def script_json(value: Any) -> str:
+    """With no "<" left in it, nothing in the JSON can end its <script> element."""
+    return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS).decode().replace("<", "\\u003c")
+
+
+def _deltas(words: Sequence[Sequence[int]]) -> list[int]:
     """Each word's distance from the last, length and topic: small numbers, which halve the size."""
     numbers, position = [], 0
     for start, end, topic in words:
-        if topic >= 0:
+        if topic >= 0 and end > start:
             numbers += [start - position, end - start, topic]
             position = end
     return numbers
-
-
-def _to_json(value: Any) -> Markup:
-    return htmlsafe_json_dumps(value, json.dumps, ensure_ascii=False, separators=(",", ":"))
-
-
-def _size(record: str) -> int:
-    return len(record.encode(errors="replace"))

@@ -1,139 +1,288 @@
-"""Mentions and sentiment over time, and the largest changes in them."""
+"""Complaints and mentions over time: their changes, and shifts in the sample that could feign one."""
 
-import datetime
-from collections import Counter
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from aspectra.report.changes import Change, find_change
-from aspectra.report.periods import Period, choose_unit, without_strays
-from aspectra.report.section import Finding, Section, Subject, Table
-from aspectra.report.tally import NEGATIVE, SPLIT_COLUMNS, Block, Split
-from aspectra.report.wording import percent
+from aspectra.report.changes import Change, find_changes
+from aspectra.report.counts import (
+    ASPECT_COLUMNS,
+    COMPLAINT,
+    MENTION,
+    NEGATIVE,
+    NO_THEME,
+    THEME_COLUMNS,
+    aspect_cells,
+    theme_cells,
+)
+from aspectra.report.periods import Period
+from aspectra.report.section import Section, Table
+from aspectra.report.statistics import ratio
+
+# What each share counts, and of what: of all reviews, or of those that mention the aspect.
+SHARES = {
+    "complaint_share": (COMPLAINT, None),
+    "mention_share": (MENTION, None),
+    "negative_share": (NEGATIVE, MENTION),
+}
+FEWEST_HITS = 5
+# How far the sample must shift to be warned of: volume and length by a factor, an entity by a share.
+VOLUME_FACTOR, LENGTH_FACTOR, MIX_CHANGE = 2.0, 1.25, 0.1
+_LARGEST_GROUPS = 10
+
+State = Literal["new", "up", "up again", "down", "over", "steady"]
+
+
+class History(NamedTuple):
+    """The changes in one of SHARES for an item, in order of time."""
+
+    item: int
+    share: str
+    changes: list[Change]
+
+    @property
+    def state(self) -> State:
+        """How things stand in the last period."""
+        *earlier, now = self.changes
+        if now.rise:
+            if (
+                earlier
+                and not earlier[-1].rise
+                and (len(earlier) > 1 or now.value > 0.75 * earlier[0].baseline)
+            ):
+                return "up again" if max(change.baseline for change in earlier) > 0.75 * now.value else "up"
+            return "new" if now.baseline < now.value / 10 and not earlier else "up"
+        peak = earlier[-1] if earlier and earlier[-1].rise else None
+        return "over" if peak and now.value - peak.baseline < (peak.value - peak.baseline) / 4 else "down"
+
+
+class Stretch(NamedTuple):
+    """The complaints of an item among the reviews of periods `first` through `last`."""
+
+    first: int
+    last: int
+    complaints: int
+    reviews: int
+
+    @property
+    def share(self) -> float:
+        return self.complaints / self.reviews
+
+
+class Movement(NamedTuple):
+    state: State
+    earlier: Stretch
+    recent: Stretch
+
+
+class Drift(NamedTuple):
+    """From `period` through `last`, the sample itself had `value` in place of `baseline`.
+
+    `kind` is "volume" (reviews a period), "length" (characters a review) or "mix" (an entity's share).
+    """
+
+    kind: str
+    period: int
+    last: int
+    lasting: bool
+    baseline: float
+    value: float
+    entity: str | None = None
 
 
 class Timeline(NamedTuple):
-    """P consecutive periods, with their reviews (int64[P]) and verdicts (int64[P, A, 3])."""
+    """For each of P periods: int64[P] reviews, int64[P, I, 7] counts, and what could make the sample differ.
 
-    periods: list[Period]
+    characters  int64[P]
+    long        int64[P]     reviews that are longer than the typical one
+    entities    int64[P, G]  reviews of each of the largest entities
+    """
+
     reviews: np.ndarray
     counts: np.ndarray
-
-
-class Shift(NamedTuple):
-    """A change in an aspect's `measure`, which is "mention_share" or "negative_share"."""
-
-    aspect: int
-    measure: str
-    period: Period
-    change: Change
-
-    @property
-    def headline(self) -> str:
-        more = "More" if self.change.value > self.change.baseline else "Fewer"
-        noun = "mentions" if self.measure == "mention_share" else "complaints"
-        during = "on" if self.period.unit == "day" else "in"
-        article = "the " if self.period.unit == "week" else ""
-        return f"{more} {noun} {'since' if self.change.lasting else during} {article}{self.period.label}"
-
-    @property
-    def figures(self) -> str:
-        whole = "reviews" if self.measure == "mention_share" else "mentions"
-        otherwise = "before" if self.change.lasting else "at other times"
-        return f"{percent(self.change.value)} of {whole}, against {percent(self.change.baseline)} {otherwise}"
+    characters: np.ndarray
+    long: np.ndarray
+    entities: np.ndarray
 
 
 class Trends(Section):
     name = "trends"
     title = "Trends"
 
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self._reviews: Counter[datetime.date] = Counter()
-        self._counts: dict[datetime.date, np.ndarray] = {}
-
-    def add(self, block: Block) -> None:
-        for review, counts in zip(block.reviews, block.counts().astype(np.int64), strict=True):
-            if review.date:
-                self._reviews[review.date] += 1
-                self._counts[review.date] = counts + self._counts.get(review.date, 0)
+    @property
+    def periods(self) -> list[Period]:
+        return self.subject.calendar.periods
 
     def applies(self) -> bool:
-        return len(self._reviews) > 1 and len(self.timeline.periods) > 1 and bool(self.timeline.counts.any())
+        return len(self.periods) > 1 and bool(self.timeline.counts.any())
 
     @cached_property
     def timeline(self) -> Timeline:
-        days = without_strays(self._reviews)
-        unit = choose_unit(days[0], days[-1], sum(self._reviews[day] for day in days))
-        first, last = Period.holding(days[0], unit).number, Period.holding(days[-1], unit).number
-        periods = [Period(unit, number) for number in range(first, last + 1)]
-        reviews = np.zeros(len(periods), dtype=np.int64)
-        counts = np.zeros((len(periods), *self.subject.tally.counts.shape), dtype=np.int64)
-        for day in days:
-            position = Period.holding(day, unit).number - first
-            reviews[position] += self._reviews[day]
-            counts[position] += self._counts[day]
-        return Timeline(periods, reviews, counts)
+        subject, size, entities = self.subject, len(self.periods), self.subject.groupings[0]
+        reviews, characters, long = np.zeros((3, size), np.int64)
+        counts = np.zeros((size, *subject.counts.shape), np.int64)
+        mix = np.zeros((size, min(len(entities.names), _LARGEST_GROUPS)), np.int64)
+        typical = np.median([np.median(list(map(len, block.texts))) for block in subject.blocks])
+        for block in subject.blocks:
+            periods, groups = subject.calendar.positions(block.days), entities.positions(block)
+            block.add_to(counts, periods)
+            dated, lengths = periods >= 0, np.array(list(map(len, block.texts)))
+            for sums, values in (
+                (reviews, np.ones_like(lengths)),
+                (characters, lengths),
+                (long, lengths > typical),
+            ):
+                np.add.at(sums, periods[dated], values[dated])
+            known = dated & (groups >= 0) & (groups < mix.shape[1])
+            np.add.at(mix, (periods[known], groups[known]), 1)
+        return Timeline(reviews, counts, characters, long, mix)
 
-    @property
-    def undated(self) -> int:
-        return self.subject.tally.reviews - self._reviews.total()
-
-    @property
-    def strays(self) -> int:
-        return self._reviews.total() - int(self.timeline.reviews.sum())
-
-    def series(self, aspect: int) -> list[Split]:
-        _, reviews, counts = self.timeline
-        return [
-            Split(n, *split) for n, split in zip(reviews.tolist(), counts[:, aspect].tolist(), strict=True)
-        ]
+    def series(self, item: int, share: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each period's hits and total."""
+        (part, whole), counts = SHARES[share], self.timeline.counts[:, item]
+        return counts[:, part], self.timeline.reviews if whole is None else counts[:, whole]
 
     @cached_property
-    def shifts(self) -> list[Shift]:
-        """Every change that is more than noise, largest first."""
-        periods, reviews, counts = self.timeline
-        aspects, shifts = self.subject.tally.ranking(), []
-        for aspect in aspects:
-            mentions, negative = counts[:, aspect].sum(axis=1), counts[:, aspect, NEGATIVE]
-            measures = {"mention_share": (mentions, reviews), "negative_share": (negative, mentions)}
-            for measure, (hits, totals) in measures.items():
-                if change := find_change(hits, totals, searches=len(measures) * len(aspects)):
-                    shifts.append(Shift(aspect, measure, periods[change.period], change))
-        return sorted(shifts, key=lambda shift: -shift.change.least)
+    def histories(self) -> dict[tuple[int, str], History]:
+        """Every series with a change that is more than noise, the largest last change first."""
+        subject, items = self.subject, self.subject.items
+        finer = [*items.themes, *items.unthemed, items.all_unthemed] if subject.has_themes else []
+        families = [
+            [(aspect, share) for aspect in subject.aspects for share in SHARES],
+            [(item, "complaint_share") for item in (*finer, items.everything)],
+        ]
+        found = []
+        for family in families:
+            # Each family gets half of the level, so that hundreds of themes don't blunt the aspects' tests.
+            tried = [key for key in family if self.series(*key)[0].sum() >= FEWEST_HITS]
+            found += [History(*key, find_changes(*self.series(*key), 2 * len(tried))) for key in tried]
+        changed = sorted((each for each in found if each.changes), key=lambda each: -each.changes[-1].least)
+        return {(history.item, history.share): history for history in changed}
 
-    def findings(self) -> list[Finding]:
-        if not self.shifts:
-            return []
-        shift = self.shifts[0]
-        figures = f"{percent(shift.change.baseline)} to {percent(shift.change.value)}"
-        return [Finding("Largest change", shift.aspect, f"{shift.headline} ({figures})")]
+    @property
+    def stories(self) -> list[History]:
+        """Histories of complaints but general opinion: growing ones first, and specific before broad."""
+        items = self.subject.items
+        told = [
+            history
+            for (item, share), history in self.histories.items()
+            if share == "complaint_share" and not items[item].general
+        ]
+        return sorted(told, key=lambda each: (not each.changes[-1].rise, each.item not in items.themes))
+
+    def movement(self, item: int) -> Movement:
+        """Complaints since their last change against those just before or, with none, in the last quarter."""
+        hits, totals = self.series(item, "complaint_share")
+        if history := self.histories.get((item, "complaint_share")):
+            state, before, start = history.state, history.changes[-1].before, history.changes[-1].period
+        else:
+            # The shortest stretch that has a quarter of the periods and a tenth of the reviews.
+            enough = np.flatnonzero(totals[::-1].cumsum()[::-1] >= totals.sum() / 10)[-1]
+            state, before, start = "steady", 0, max(1, min(int(enough), len(hits) - max(1, len(hits) // 4)))
+        earlier, recent = (
+            Stretch(first, stop - 1, int(hits[first:stop].sum()), int(totals[first:stop].sum()))
+            for first, stop in ((before, start), (start, len(hits)))
+        )
+        return Movement(state, earlier, recent)
+
+    @cached_property
+    def drifts(self) -> list[Drift]:
+        reviews, _, characters, long, entities = self.timeline
+
+        def shifted(kind: str, changes: list[Change], sums: np.ndarray, counts: np.ndarray) -> list[Drift]:
+            def level(first: int, stop: int) -> float:
+                return float(ratio(sums[first:stop].sum(), counts[first:stop].sum()))
+
+            return [
+                Drift(
+                    kind, c.period, c.last, c.lasting, level(c.before, c.period), level(c.period, c.last + 1)
+                )
+                for c in changes
+            ]
+
+        # An export starts and stops within a period, so a dip at either end is no sign.
+        whole = np.ones(len(reviews), int)
+        whole[[0, -1]] = reviews[[0, -1]] >= reviews[[1, -2]]
+        # As a small share of a large total, a count is Poisson's.
+        volume = shifted(
+            "volume", find_changes(reviews * whole, whole * 20 * reviews.max(), 3), reviews * whole, whole
+        )
+        length = shifted("length", find_changes(long, reviews, 3), characters, reviews)
+        found = [
+            drift
+            for drifts, factor in ((volume, VOLUME_FACTOR), (length, LENGTH_FACTOR))
+            for drift in drifts
+            if max(drift.baseline, drift.value) >= factor * min(drift.baseline, drift.value)
+        ]
+        mix: dict[int, Drift] = {}
+        for name, counts in zip(self.subject.groupings[0].names, entities.T, strict=False):
+            for drift in shifted(
+                "mix", find_changes(counts, reviews, 3 * entities.shape[1]), counts, reviews
+            ):
+                # One entity's gain is the others' loss, so the largest stands for its period.
+                other = mix.get(drift.period)
+                if abs(drift.value - drift.baseline) >= (
+                    abs(other.value - other.baseline) if other else MIX_CHANGE
+                ):
+                    mix[drift.period] = drift._replace(entity=name)
+        return sorted([*found, *mix.values()], key=lambda drift: drift.period)
+
+    def drifts_at(self, change: Change) -> list[str]:
+        """The kinds of shift in the sample that came within a period of a change."""
+        return list(dict.fromkeys(d.kind for d in self.drifts if abs(d.period - change.period) <= 1))
 
     def tables(self) -> dict[str, Table]:
-        names = self.subject.names
-        trends = [
-            (names[aspect], period.label, period.first.isoformat(), period.last.isoformat(), *split.cells())
-            for aspect in self.subject.tally.ranking()
-            for period, split in zip(self.timeline.periods, self.series(aspect), strict=True)
-        ]
+        subject, (reviews, counts, *_) = self.subject, self.timeline
+        periods = [(p.label, p.first.isoformat(), p.last.isoformat()) for p in self.periods]
+        dates = ("period", "first_date", "last_date")
+
+        def until(step: Change | Drift) -> str | None:
+            return None if step.lasting else self.periods[step.last].label
+
+        aspects = (
+            (subject.items[aspect].name, *period, *aspect_cells(reviews[p], counts[p, aspect].tolist()))
+            for aspect in subject.aspects
+            for p, period in enumerate(periods)
+        )
+        themes = (
+            (*subject.names(theme), *period, *theme_cells(reviews[p], counts[p, theme].tolist()))
+            for theme in subject.ranking(subject.items.themes)
+            for p, period in enumerate(periods)
+        )
         changes = [
             (
-                names[aspect],
-                measure,
-                period.label,
-                c.lasting,
-                c.baseline,
-                c.value,
-                c.value - c.baseline,
-                c.low,
-                c.high,
+                subject.names(item)[0],
+                f"unthemed_{share}" if subject.items[item].theme == NO_THEME else share,
+                *(
+                    self.periods[c.period].label,
+                    c.lasting,
+                    c.baseline,
+                    c.value,
+                    c.value - c.baseline,
+                    c.low,
+                    c.high,
+                ),
+                *(until(c), subject.names(item)[1], ", ".join(self.drifts_at(c)) or None),
             )
-            for aspect, measure, period, c in self.shifts
+            # What holds now comes first.
+            for item, share, c in sorted(
+                ((item, share, c) for item, share, found in self.histories.values() for c in found),
+                key=lambda row: (not row[2].lasting, -row[2].least),
+            )
+            if subject.names(item)[0] is not None
         ]
         figures = ("baseline", "value", "change", "change_low", "change_high")
+        drifts = [
+            (d.kind, d.entity, self.periods[d.period].label, until(d), d.baseline, d.value)
+            for d in self.drifts
+        ]
         return {
-            "trends": Table(("aspect", "period", "first_date", "last_date", *SPLIT_COLUMNS), trends),
-            "changes": Table(("aspect", "measure", "period", "lasting", *figures), changes),
+            "trends": Table(("aspect", *dates, *ASPECT_COLUMNS), aspects),
+            "theme_trends": Table(("aspect", "theme", *dates, *THEME_COLUMNS), themes),
+            "changes": Table(
+                ("aspect", "measure", "period", "lasting", *figures, "until", "theme", "sample_shift"),
+                changes,
+            ),
+            "sample_shifts": Table(("kind", "entity", "period", "until", "baseline", "value"), drifts),
         }

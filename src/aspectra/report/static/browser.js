@@ -1,7 +1,7 @@
-// The review browser: its filters, and the links from charts that set them.
+// The review browser. The address holds its filters, so a link sets them and Back restores them.
 
 const PAGE_SIZE = 10;
-const SENTIMENTS = Object.keys(legend.signs);
+const ADDRESS = "#reviews?";
 
 const reviews = JSON.parse(document.getElementById("review-data").textContent);
 const form = document.getElementById("filters");
@@ -12,25 +12,33 @@ const topicSwitch = document.getElementById("show-topics");
 const controls = [...form.querySelectorAll("[name]")];
 
 let filter = {};
+let patterns = [];
 let matching = [];
 
+/** One span must meet all three conditions, as in the counts, so that a figure and its list agree. */
+function isChosen({ aspect, theme, sentiment, request }) {
+  if (filter.aspect && aspect !== Number(filter.aspect)) return false;
+  if (filter.theme && theme !== (filter.theme === "none" ? -1 : Number(filter.theme))) return false;
+  return !filter.sentiment || (filter.sentiment === "request" ? request : sentiment === filter.sentiment);
+}
+
 function matches(review) {
-  if (filter.entity && review.entity !== filter.entity) return false;
+  if (filter.review) return review.n === Number(filter.review);
+  for (const name in filter) {
+    if (name.startsWith("group") && review.groups?.[name.slice("group".length)] !== filter[name]) return false;
+  }
   if (filter.from && !(review.date >= filter.from)) return false;
   if (filter.to && !(review.date <= filter.to)) return false;
-  // The verdicts are what the charts counted, so a bar and its list agree.
-  const verdicts = filter.aspect ? [review.verdicts[filter.aspect]] : Object.values(review.verdicts);
-  if (filter.aspect && verdicts[0] === undefined) return false;
-  if (filter.sentiment && !verdicts.includes(SENTIMENTS.indexOf(filter.sentiment))) return false;
-  return filter.words.every((word) => (review.folded ??= fold(review.text)).includes(word));
+  if ((filter.aspect || filter.theme || filter.sentiment) && !review.spans.map(readSpan).some(isChosen)) return false;
+  return patterns.every((pattern) => (review.folded ??= fold(review.text)).search(pattern) >= 0);
 }
 
 function drawReview(review) {
-  const chosen = (spans) => spanMarks(spans.filter(([, , aspect]) => !filter.aspect || aspect === Number(filter.aspect)));
+  const chosen = (spans) => spanMarks(spans.map(readSpan).filter(isChosen));
   const marks = topicSwitch.checked ? topicMarks(review.words) : chosen(review.spans);
-  let body = drawText(review.text, marks, filter.words);
+  let body = drawText(review.text, marks, patterns);
   if (review.gold) {
-    const annotated = drawText(review.text, chosen(review.gold.spans), filter.words, review.gold.unscored);
+    const annotated = drawText(review.text, chosen(review.gold.spans), patterns, review.gold.unscored);
     body = element(
       "div",
       { className: "pair" },
@@ -42,10 +50,10 @@ function drawReview(review) {
   const header = element(
     "header",
     {},
-    review.entity && element("bdi", { className: "entity" }, review.entity),
-    "rating" in review && element("span", {}, `Rated ${Number(review.rating.toFixed(2))}`),
+    ...(review.groups ?? []).map((name, i) => name && element("bdi", { className: i ? "" : "entity" }, name)),
+    "rating" in review && element("span", {}, `Rated ${review.rating}`),
     review.date && element("time", {}, review.date),
-    element("bdi", { className: "id", title: review.id }, `#${review.id}`),
+    element("bdi", { className: "id" }, `#${review.id}`),
   );
   return element("article", { className: "review" }, header, element("div", {}, body, key));
 }
@@ -55,52 +63,69 @@ function showUpTo(count) {
   moreButton.hidden = list.childElementCount === matching.length;
 }
 
-function applyFilters(count = PAGE_SIZE) {
-  filter = Object.fromEntries(controls.map((control) => [control.name, control.value]));
-  filter.words = fold(filter.search).split(/\s+/).filter(Boolean);
+function counted(count) {
+  return `${count.toLocaleString("en")} ${count === 1 ? "review" : "reviews"}`;
+}
+
+function followAddress() {
+  const query = location.hash.startsWith(ADDRESS) ? location.hash.slice(ADDRESS.length) : "";
+  filter = Object.fromEntries(new URLSearchParams(query));
+  for (const control of controls) {
+    // Setting a field to what it holds would still disturb a half-typed date or word.
+    if (control.value !== (filter[control.name] ?? "")) control.value = filter[control.name] ?? "";
+  }
+  patterns = searchPatterns(filter.search ?? "");
   matching = reviews.filter(matches);
 
-  const active = controls.some((control) => control.value);
-  const total = `${reviews.length.toLocaleString("en")} ${reviews.length === 1 ? "review" : "reviews"}`;
-  document.getElementById("review-count").textContent = active ? `${matching.length.toLocaleString("en")} of ${total}` : total;
-  clearButton.hidden = !active;
+  const total = Number(filter.of);
+  const share = query ? `${matching.length.toLocaleString("en")} of ` : "";
+  document.getElementById("review-count").textContent = share + counted(reviews.length);
+  document.getElementById("review-total").textContent =
+    total > matching.length ? `listed here. The figure counts ${counted(total)}, which the workbook holds.` : "";
+  clearButton.hidden = !query;
   list.replaceChildren();
-  showUpTo(count);
+  showUpTo(PAGE_SIZE);
 }
 
-/** Each filter takes the data attribute of its name, from the link or from what holds the link. */
-function followLink(link) {
-  for (const control of controls) {
-    const attribute = `data-${control.name}`;
-    control.value = link.closest(`[${attribute}]`)?.getAttribute(attribute) ?? "";
-  }
-  applyFilters();
-}
-
-function offerFilters() {
-  // An entity of the table may have no review in the sample, but its link must still find an option.
-  const compared = [...document.querySelectorAll("[data-entity]")].map((row) => row.dataset.entity);
-  const entities = [...new Set([...reviews.map((review) => review.entity), ...compared])].filter(Boolean);
-  for (const entity of entities.sort(new Intl.Collator().compare)) form.elements.entity.add(new Option(entity, entity));
-  form.elements.entity.parentElement.hidden = entities.length < 2;
-
-  const dated = reviews.some((review) => review.date);
-  for (const input of [form.elements.from, form.elements.to]) input.parentElement.hidden = !dated;
-  form.hidden = false;
+function addressOfForm() {
+  const chosen = controls.filter((control) => control.value).map((control) => [control.name, control.value]);
+  return ADDRESS + new URLSearchParams(chosen);
 }
 
 form.addEventListener("submit", (event) => event.preventDefault());
-form.addEventListener("input", (event) => applyFilters(event.target === topicSwitch ? list.childElementCount : PAGE_SIZE));
+form.addEventListener("input", ({ target }) => {
+  if (target === topicSwitch) {
+    const shown = list.childElementCount;
+    list.replaceChildren();
+    showUpTo(shown);
+    return;
+  }
+  // A theme belongs to one aspect, so the two filters together would mostly find nothing.
+  const { aspect, theme } = form.elements;
+  if (target === theme && theme.value !== "none") aspect.value = "";
+  if (target === aspect && theme.value !== "none") theme.value = "";
+  // Each choice is a step for Back, but not each letter.
+  if (target.tagName === "SELECT" || !filter[target.name]) location.hash = addressOfForm();
+  else location.replace(addressOfForm());
+  followAddress();
+});
 moreButton.addEventListener("click", () => showUpTo(list.childElementCount + 3 * PAGE_SIZE));
 clearButton.addEventListener("click", () => {
-  for (const control of controls) control.value = "";
-  applyFilters();
+  location.hash = ADDRESS;
   form.elements.search.focus();
 });
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("[data-filter]");
-  if (link) followLink(link);
+  const link = event.target.closest(`a[href^="${ADDRESS}"]`);
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  // In this order, so that Back returns to where the link was.
+  location.hash = link.getAttribute("href");
+  followAddress();
+  form.scrollIntoView();
+  form.focus({ preventScroll: true });
 });
+addEventListener("hashchange", followAddress);
 
-offerFilters();
-applyFilters();
+form.hidden = false;
+followAddress();
+if (location.hash.startsWith(ADDRESS)) form.scrollIntoView();

@@ -11,9 +11,7 @@ function sortRows(heading) {
   const sign = descending ? -1 : 1;
   // In either direction, figures that rest on little come after the sound ones, and empty cells last.
   const doubt = (cell) => ("value" in cell.dataset ? Number(cell.classList.contains("thin")) : 2);
-  const compare = byName
-    ? (a, b) => sign * a.textContent.localeCompare(b.textContent)
-    : (a, b) => doubt(a) - doubt(b) || sign * (a.dataset.value - b.dataset.value) || 0;
+  const compare = (a, b) => doubt(a) - doubt(b) || sign * (a.dataset.value - b.dataset.value) || 0;
   const cells = [...table.tBodies[0].rows].map((row) => row.cells[heading.cellIndex]);
   table.tBodies[0].append(...cells.sort(compare).map((cell) => cell.parentElement));
 }
@@ -23,7 +21,7 @@ for (const button of document.querySelectorAll(".sortable thead button")) {
 }
 
 for (const link of document.querySelectorAll('a[href^="#aspect-"]')) {
-  link.addEventListener("click", () => (document.querySelector(link.hash).open = true));
+  link.addEventListener("click", () => (document.querySelector(`${link.hash} > details`).open = true));
 }
 
 const sectionWatcher = new IntersectionObserver(
@@ -35,9 +33,3 @@ const sectionWatcher = new IntersectionObserver(
   { rootMargin: "-20% 0px -79%" },
 );
 for (const section of document.querySelectorAll("main > section")) sectionWatcher.observe(section);
-
-addEventListener("beforeprint", () => {
-  const closed = document.querySelectorAll("details:not([open])");
-  for (const details of closed) details.open = true;
-  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
-});

@@ -9,24 +9,42 @@ function element(tag, properties, ...children) {
   return node;
 }
 
-/** What a search compares: case and accents don't count. */
+/** What a search compares: case, accents and the shape of quotation marks and hyphens don't count. */
 function fold(text) {
-  return text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ς", "σ");
+  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ς", "σ");
+  return plain.replace(/[‘’‛ʼ`′]/g, "'").replace(/[“”„]/g, '"').replace(/[‐‑]/g, "-");
 }
 
-/** For each character, whether it is part of one of the folded search words. */
-function findHits(characters, words) {
+// Scripts that have no spaces, or that join small words to the front of others.
+const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan", "Arabic", "Hebrew"];
+const LETTER = String.raw`(?![${UNSPACED.map((script) => String.raw`\p{scx=${script}}`).join("")}])[\p{L}\p{N}]`;
+
+/** A pattern for each typed word. It matches from the start of a word: "delay" finds "delayed", "rice" not "price". */
+function searchPatterns(query) {
+  const words = fold(query).split(/\s+/).filter(Boolean);
+  return words.map((word) => {
+    const start = new RegExp(`^${LETTER}`, "u").test(word) ? `(?<!${LETTER})` : "";
+    return new RegExp(start + word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "gu");
+  });
+}
+
+/** For each character, whether one of the patterns matches there. */
+function findHits(characters, patterns) {
   const hits = new Uint8Array(characters.length);
-  if (!words.length) return hits;
+  if (!patterns.length) return hits;
   const pieces = characters.map(fold);
   const origins = pieces.flatMap((piece, position) => Array(piece.length).fill(position));
-  const folded = pieces.join("");
-  for (const word of words) {
-    for (let at = folded.indexOf(word); at >= 0; at = folded.indexOf(word, at + word.length)) {
-      hits.fill(1, origins[at], origins[at + word.length] ?? characters.length);
+  for (const pattern of patterns) {
+    for (const { 0: word, index } of pieces.join("").matchAll(pattern)) {
+      hits.fill(1, origins[index], origins[index + word.length] ?? characters.length);
     }
   }
   return hits;
+}
+
+/** A span of the data, whose last number holds its sentiment and whether it is a request. */
+function readSpan([start, end, aspect, theme, says]) {
+  return { start, end, aspect, theme, sentiment: Object.keys(legend.signs)[says % 4], request: says >= 4 };
 }
 
 function colourClass(aspect) {
@@ -36,14 +54,14 @@ function colourClass(aspect) {
 // A mark is a range of the text, with a function that wraps the range's nodes in an element.
 
 function spanMarks(spans) {
-  return spans.map(([start, end, aspect, sentiment]) => ({
+  return spans.map(({ start, end, aspect, theme, sentiment, request }) => ({
     start,
     end,
     wrap(content) {
-      const name = legend.aspects[aspect];
-      const tag = element("span", { className: "tag" }, element("bdi", {}, name), sentiment && `\u00a0${legend.signs[sentiment]}`);
-      const title = sentiment ? `${name}, ${sentiment}` : name;
-      return element("mark", { className: `span ${colourClass(aspect)}`, title }, content, tag);
+      const name = legend.themes[theme] ?? legend.aspects[aspect];
+      const sign = sentiment && `\u00a0${legend.signs[sentiment]}`;
+      const tag = element("span", { className: "tag" }, element("bdi", {}, name), sign, request && "\u00a0request");
+      return element("mark", { className: `span ${colourClass(aspect)}` }, content, tag);
     },
   }));
 }
@@ -83,9 +101,9 @@ const HIT = 1;
 const UNSCORED = 2;
 
 /** A paragraph of the text with its marks, which are in order and don't overlap. */
-function drawText(text, marks, searchWords, unscored = []) {
+function drawText(text, marks, patterns, unscored = []) {
   const characters = Array.from(text);
-  const flags = findHits(characters, searchWords);
+  const flags = findHits(characters, patterns);
   for (const [start, end] of unscored) for (let i = start; i < end; i++) flags[i] |= UNSCORED;
 
   function stretch(start, end) {

@@ -1,0 +1,164 @@
+"""What each review says of each aspect and theme. Every figure of the report counts reviews, by these marks.
+
+A review complains of something if it has a negative span on it, and praises it if it has a positive one.
+"""
+
+import pickle
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.spans import Found
+from aspectra.report.statistics import Share
+
+T = TypeVar("T")
+
+# The last three are a review's one verdict on an aspect: the side that more of its spans take, or neutral.
+MEASURES = MENTION, COMPLAINT, PRAISE, REQUEST, NEGATIVE, NEUTRAL, POSITIVE = range(7)
+ANY, NO_THEME = -1, -2
+
+
+class Item(NamedTuple):
+    """Something that is counted: the spans of an aspect (or ANY) that have a theme (or ANY, or NO_THEME)."""
+
+    name: str
+    aspect: int
+    theme: int
+    general: bool = False
+
+
+class Items(list[Item]):
+    """The aspects, the themes, what fits no theme in each aspect, everything, and all that fits no theme."""
+
+    def __init__(self, model: FittedModel) -> None:
+        names, themes = [aspect.name for aspect in model.aspects], model.theme_list
+        self += [Item(name, a, ANY, name == model.general_aspect) for a, name in enumerate(names)]
+        self += [Item(t.name, names.index(t.aspect), number, t.general) for number, t in enumerate(themes)]
+        self += [aspect._replace(theme=NO_THEME) for aspect in self[: len(names)]]
+        self += [Item("anything", ANY, ANY), Item("anything", ANY, NO_THEME)]
+        self.aspects = range(len(names))
+        self.themes = range(len(names), len(names) + len(themes))
+        self.unthemed = range(self.themes.stop, len(self) - 2)
+        self.everything, self.all_unthemed = len(self) - 2, len(self) - 1
+
+    def of_spans(self, found: Found) -> tuple[np.ndarray, np.ndarray]:
+        """Pairs of a span and an item that it counts for."""
+        spans, bare = np.arange(len(found.aspects)), np.flatnonzero(found.themes < 0)
+        own = np.where(
+            found.themes < 0, self.unthemed.start + found.aspects, self.themes.start + found.themes
+        )
+        items = (
+            found.aspects,
+            own,
+            np.full(len(spans), self.everything),
+            np.full(len(bare), self.all_unthemed),
+        )
+        return np.concatenate([spans, spans, spans, bare]), np.concatenate(items)
+
+    def marks(self, found: Found) -> sparse.csr_array:
+        """bool[R, I × 7]: whether each review counts for each item by each measure. See `column`."""
+        spans, items = self.of_spans(found)
+        reviews, says = owners(found), sayings(found)
+        pairs, measures = np.nonzero(says[spans])
+        rows, columns = [reviews[spans[pairs]]], [column(items[pairs], measures)]
+
+        cells, cell = np.unique(reviews * len(self) + found.aspects, return_inverse=True)
+        balance = np.bincount(cell, says[:, PRAISE].astype(int) - says[:, COMPLAINT], len(cells))
+        rows.append(cells // len(self))
+        columns.append(column(cells % len(self), NEUTRAL + np.sign(balance).astype(int)))
+
+        places = np.concatenate(rows), np.concatenate(columns)
+        shape = len(found.edges) - 1, len(self) * len(MEASURES)
+        return sparse.csr_array((np.ones(len(places[0]), bool), places), shape)
+
+
+def column(item: T, measure: T | int) -> T:
+    return item * len(MEASURES) + measure  # type: ignore[operator]
+
+
+def owners(found: Found) -> np.ndarray:
+    """Each span's review."""
+    return np.repeat(np.arange(len(found.edges) - 1), np.diff(found.edges))
+
+
+def sayings(found: Found) -> np.ndarray:
+    """bool[S, 4]: whether each span is a mention, a complaint, praise and a request."""
+    sentiments = found.sentiments
+    return np.column_stack([np.ones(len(sentiments), bool), sentiments == 0, sentiments == 2, found.requests])
+
+
+class Block(NamedTuple):
+    """R reviews as columns, starting with review number `first`.
+
+    ratings  float64[R], or NaN
+    days     int64[R], as `date.toordinal` gives them, or 0
+    labels   for the entity, and then for each column to compare by, the cell of every review
+    lots     float64[R], random numbers, by which reviews are sampled
+    """
+
+    first: int
+    ids: Sequence[str]
+    texts: Sequence[str]
+    ratings: np.ndarray
+    days: np.ndarray
+    labels: Sequence[Sequence[str]]
+    lots: np.ndarray
+    found: Found
+    marks: sparse.csr_array
+
+    def add_to(self, counts: np.ndarray, groups: np.ndarray) -> None:
+        """Add to counts[G, I, 7] the marks of the reviews in each group. Group -1 is left out."""
+        rows, columns = self.marks.nonzero()
+        inside = groups[rows] >= 0
+        np.add.at(
+            counts.reshape(len(counts), -1), (groups[rows[inside]], columns[inside]), counts.dtype.type(1)
+        )
+
+
+class Tape(Generic[T]):
+    """A stream that is kept in a temporary file, so that it can be read again and again in flat memory."""
+
+    def __init__(self, values: Iterable[T]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the tape)
+        weakref.finalize(self, self._file.close)
+        self._starts = []
+        for value in values:
+            self._starts.append(self._file.tell())
+            pickle.dump(value, self._file, pickle.HIGHEST_PROTOCOL)
+
+    def __iter__(self) -> Iterator[T]:
+        for start in self._starts:
+            self._file.seek(start)
+            # The file has no name and only this process wrote it, so unpickling is safe.
+            yield pickle.load(self._file)
+
+
+VERDICT_COLUMNS = (
+    *("reviews", "negative", "neutral", "positive", "mentions"),
+    *Share.columns("mention"),
+    *Share.columns("negative"),
+    *Share.columns("positive"),
+)
+OPINION_COLUMNS = ("complaints", *Share.columns("complaint"), "praises", *Share.columns("praise"), "requests")
+ASPECT_COLUMNS = (*VERDICT_COLUMNS, *OPINION_COLUMNS)
+THEME_COLUMNS = ("reviews", "mentions", *Share.columns("mention"), *OPINION_COLUMNS)
+
+
+def theme_cells(reviews: int, counts: Sequence[int]) -> list[float | None]:
+    """The values of THEME_COLUMNS, for an item's counts among some reviews."""
+    cells: list[float | None] = [reviews]
+    for measure in (MENTION, COMPLAINT, PRAISE):
+        cells += [counts[measure], *Share.of(counts[measure], reviews)]
+    return [*cells, counts[REQUEST]]
+
+
+def aspect_cells(reviews: int, counts: Sequence[int]) -> list[float | None]:
+    """The values of ASPECT_COLUMNS."""
+    cells = theme_cells(reviews, counts)
+    sides = (*Share.of(counts[NEGATIVE], counts[MENTION]), *Share.of(counts[POSITIVE], counts[MENTION]))
+    return [reviews, *counts[NEGATIVE:], *cells[1:5], *sides, *cells[5:]]

@@ -1,0 +1,108 @@
+"""Reviews in groups, by their entity or by any column, and which groups stand out."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cached_property
+
+import numpy as np
+
+from aspectra.formats.output import encodable
+from aspectra.formats.reviews.table import label_key, natural
+from aspectra.report.counts import COMPLAINT, MEASURES, Block
+from aspectra.report.statistics import contrast, discoveries, p_value, ratio
+
+MOST_GROUPS = 2_000
+BETTER, WORSE = -1, 1
+
+
+class Grouping:
+    """The G groups with the most reviews, out of `total`. Labels that differ in case or spaces are one.
+
+    Entities come largest first, and a column's values in natural order. Arrays have a last row for the
+    reviews of all the smaller groups.
+
+    reviews  int64[G + 1]
+    counts   int32[G + 1, I, 7]
+    """
+
+    def __init__(self, number: int, column: str | None, blocks: Iterable[Block], n_items: int) -> None:
+        self.number, self.column = number, column
+        self.total, largest = _largest(block.labels[number] for block in blocks)
+        largest.sort(key=lambda group: (0 if column else -group[1], natural(group[0])))
+        self.names = [name for name, _ in largest]
+        self._positions = {label_key(name): position for position, name in enumerate(self.names)} | {"": -1}
+
+        size = len(self.names) + 1
+        self.reviews, self._rated = np.zeros((2, size), np.int64)
+        self._rating_sums = np.zeros(size)
+        self.counts = np.zeros((size, n_items, len(MEASURES)), np.int32)
+        for block in blocks if self.names else ():
+            groups = self.positions(block)
+            rated = (groups >= 0) & np.isfinite(block.ratings)
+            block.add_to(self.counts, groups)
+            self.reviews += np.bincount(groups[groups >= 0], minlength=size)
+            self._rated += np.bincount(groups[rated], minlength=size)
+            self._rating_sums += np.bincount(groups[rated], block.ratings[rated], size)
+
+    def positions(self, block: Block) -> np.ndarray:
+        """Each review's group: G for one of the smaller ones, and -1 for none."""
+        labels = block.labels[self.number]
+        known = {
+            label: self._positions.get(label_key(encodable(label)), len(self.names)) for label in set(labels)
+        }
+        return np.array([known[label] for label in labels], int)
+
+    def spelling(self, label: str) -> str | None:
+        """The name of a label's group."""
+        label = encodable(" ".join(label.split()))
+        position = self._positions.get(label_key(label))
+        return label if position is None else self.names[position] if position >= 0 else None
+
+    def mean_rating(self, group: int) -> float | None:
+        return float(self._rating_sums[group] / self._rated[group]) if self._rated[group] else None
+
+    @cached_property
+    def standings(self) -> np.ndarray:
+        """int8[G, I]: whether a group's share of complaints is WORSE or BETTER than the others'."""
+        complaints = self.counts[:, :, COMPLAINT]
+        return standings(complaints, np.broadcast_to(self.reviews[:, None], complaints.shape))
+
+    @cached_property
+    def worst(self) -> list[int | None]:
+        """For each item, of the groups that are WORSE, the one with the highest share of complaints."""
+        # Drawn a little towards zero, so that three of four reviews don't outrank sixty of a hundred.
+        shares = self.counts[:-1, :, COMPLAINT] / (self.reviews[:-1, None] + 10) * (self.standings == WORSE)
+        return [int(column.argmax()) if column.any() else None for column in shares.T]
+
+
+def standings(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """For each row but the last, which shares differ from the others', at a false discovery rate of 5%."""
+    found = np.zeros((len(hits) - 1, hits.shape[1]), np.int8)
+    all_hits, all_totals = hits.sum(axis=0), totals.sum(axis=0)
+    rows, columns = np.nonzero((totals[:-1] > 0) & (all_hits > 0))
+    cells = hits[rows, columns], totals[rows, columns], all_hits[columns], all_totals[columns]
+    higher = ratio(*cells[:2]) > ratio(*cells[2:])
+    found[rows, columns] = discoveries(p_value(contrast(*cells))) * np.where(higher, WORSE, BETTER)
+    return found
+
+
+def _largest(batches: Iterable[Iterable[str]]) -> tuple[int, list[tuple[str, int]]]:
+    """The number of groups, and the commonest spelling and the size of each of the largest."""
+    # A marketplace has more products than fit in memory; a nameless database spills to a temporary file.
+    with closing(sqlite3.connect("")) as database:
+        database.execute("CREATE TABLE parts (key, name, reviews)")
+        for labels in batches:
+            names = Counter(encodable(" ".join(label.split())) for label in labels)
+            parts = [(label_key(name), name, reviews) for name, reviews in names.items() if label_key(name)]
+            database.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
+        (total,) = database.execute("SELECT count(DISTINCT key) FROM parts").fetchone()
+        # Beside max(), SQLite gives a bare column the value of the row that has the maximum.
+        largest = database.execute(
+            "SELECT name, sum(reviews), max(reviews) FROM "
+            "(SELECT key, name, sum(reviews) AS reviews FROM parts GROUP BY key, name) "
+            "GROUP BY key ORDER BY 2 DESC, 1 LIMIT ?",
+            (MOST_GROUPS,),
+        )
+        return total, [(name, reviews) for name, reviews, _ in largest]
