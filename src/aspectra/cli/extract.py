@@ -94,4 +94,6 @@ def extract(
             write_table(output, header, ([review.id, *theta] for review, theta in mixtures))
         else:
             shape = {"per_review": per_review, "keep_columns": keep_columns, "explain": explain}
-            write_results(fitted, source, output, min_confidence=min_confidence, **shape, **running)
+            write_results(
+                fitted, source, output, min_confidence=min_confidence, processes=True, **shape, **running
+            )

@@ -45,17 +45,19 @@ def fit(
     read: ReadOptions,
 ) -> None:
     """Learn aspects from reviews, guided by annotations, seed words, both or neither."""
+    from aspectra.formats.read_ahead import ReadAhead
+
+    # The reviews are already being read while the rest loads.
+    source = ReadAhead(reviews, replace(read, ids=False), note, 1 if scheduler else threads)
     from aspectra.cli.summary import print_summary
     from aspectra.engine import connect
     from aspectra.engine.checkpoints import CheckpointFile
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.destination import check_output
-    from aspectra.formats.review_files import ReviewFiles
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.pipeline.model import FittedModel
 
-    source = ReviewFiles(reviews, replace(read, ids=False), note)
     check_output(
         output, "model", [*source.paths, *(annotations or ()), aspects, update, choices.get("stop_words")]
     )

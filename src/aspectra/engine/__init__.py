@@ -1,3 +1,5 @@
+"""Runs a function over the blocks or shards of a corpus: on threads, in processes or on Dask."""
+
 import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -13,7 +15,12 @@ if TYPE_CHECKING:
 _CONNECT_SECONDS = 10
 
 
-def open_engine(threads: int | None, client: "Client | None") -> "closing[Driver]":
+def open_engine(threads: int | None, client: "Client | None", processes: bool = False) -> "closing[Driver]":
+    """With `processes`, a stream may be worked through in as many processes as there would be threads."""
+    if client is None and processes:
+        from aspectra.engine.processes import ProcessEngine
+
+        return closing(ProcessEngine(threads))
     if client is None:
         return closing(ThreadEngine(threads))
     from aspectra.engine.cluster import ClusterEngine

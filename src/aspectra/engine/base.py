@@ -137,7 +137,7 @@ class Driver(Engine, Protocol):
     def stream(
         self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
     ) -> Iterator[tuple[Block, R]]:
-        """Each block with `finish(reviews, task(reviews))`, in order. `finish` runs in this process."""
+        """Each block with `finish(reviews, task(reviews))`, in order. Only `finish` sees ids."""
 
     def states(self) -> Iterator[State]:
         """For one shard at a time, the arrays of its state that have changed since `prepare`."""

@@ -154,7 +154,12 @@ class ThreadEngine:
         self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
     ) -> Iterator[tuple[Block, R]]:
         self.take(source)
-        return self.map(lambda block: (block, finish(block.reviews, task(block.reviews))), self.blocks)
+        return self._finished(self.blocks, task, finish)
+
+    def _finished(
+        self, blocks: Iterable[Block], task: Callable[[list[Review]], T], finish: Finish[T, R]
+    ) -> Iterator[tuple[Block, R]]:
+        return self.map(lambda block: (block, finish(block.reviews, task(block.reviews))), blocks)
 
     def states(self) -> Iterator[State]:
         return map(self.changed_state, range(len(self.parts)))

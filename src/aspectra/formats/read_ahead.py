@@ -15,9 +15,7 @@ import warnings
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import fields
 from itertools import starmap
-from operator import attrgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,6 +24,7 @@ from aspectra.formats.files import StrPath
 from aspectra.formats.review_files import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.stream import Note
+from aspectra.formats.spool import as_tuple
 from aspectra.records import Review
 
 # Smaller files are read in less time than another Python takes to start.
@@ -37,9 +36,6 @@ _START = f"""import pickle, sys
 sys.path, job = pickle.load(sys.stdin.buffer)
 from {__name__} import _serve
 _serve(job)"""
-
-# Tuples are pickled several times faster than dataclasses.
-_as_tuple = attrgetter(*(field.name for field in fields(Review)))
 
 
 class ReadAhead(ReviewFiles):
@@ -118,7 +114,7 @@ def _serve(job: bytes) -> None:
         chars = 0
         try:
             for review in files:
-                batch.append(_as_tuple(review))
+                batch.append(as_tuple(review))
                 chars += len(review.text) + 100 * (1 + len(review.columns or ()))
                 if chars > _BATCH_CHARS:
                     send("reviews", batch)

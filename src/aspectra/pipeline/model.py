@@ -177,10 +177,12 @@ class FittedModel:
         threads: int | None = None,
         client: "Client | None" = None,
         progress: Progress = silent,
+        processes: bool = False,
     ) -> Iterator[Any]:
-        """Blocks of reviews with their spans in arrays, or what `finish` makes of the two on any thread."""
+        """Blocks of reviews with their spans in arrays, or what `finish` makes of the two on any worker."""
         find = self._finding(min_confidence, explain)
-        return (result for _, result in self._streamed(reviews, find, finish, threads, client, progress))
+        results = self._streamed(reviews, find, finish, threads, client, progress, processes)
+        return (result for _, result in results)
 
     def mixture(self, texts: Iterable[str]) -> np.ndarray:
         """float64[R, K]: each review's θ."""
@@ -261,11 +263,13 @@ class FittedModel:
         threads: int | None,
         client: "Client | None",
         progress: Progress,
+        processes: bool = False,
     ) -> Iterator[tuple[Block, R]]:
         use_threads(threads)
         progress("Extracting", 0, None)
         unmatched = bool(self.given)
-        with open_engine(threads, client) as engine:
+        # An encoder has threads of its own, and is too large to hold a copy of for each core.
+        with open_engine(threads, client, processes and not self.settings.encoder) as engine:
             for block, result in engine.stream(Source(reviews, self._block_chars), task, finish):
                 unmatched = unmatched and not self._given(block.reviews)
                 yield block, result

@@ -1,10 +1,11 @@
 """Extracted spans in the shapes that they are written in: a record, a row for each span or for each review.
 
-Each is made from a block's arrays, on the thread that found them, with no object for each span.
+Each is made from a block's arrays, by the worker that found them, with no object for each span.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -56,11 +57,7 @@ def write_results(
         write_columns(path, rows.header, model.stream_found(reviews, finish=rows, **options))
         return
 
-    def with_cells(block: Sequence[Review], found: Found) -> tuple[Columns, list[Mapping[str, Any]], Any]:
-        repeats = 1 if per_review else np.diff(found.edges)
-        return rows(block, found), [review.columns or {} for review in block], repeats
-
-    parts = model.stream_found(reviews, finish=with_cells, **options)
+    parts = model.stream_found(reviews, finish=partial(_with_cells, rows), **options)
     kept, widened = _with_kept_columns(parts, rows.kept_at, numbers=output_format(path) == ".xlsx")
     taken = dict(rows.header)
     between: Header = [(f"input_{name}" if name in taken else name, None) for name in kept]
@@ -85,7 +82,7 @@ class Records:
             for request in (False, True)
         )
 
-    def __call__(self, reviews: Sequence[Review], found: Found) -> memoryview:
+    def __call__(self, reviews: Sequence[Review], found: Found) -> bytes:
         spans = Spans(
             found.edges.astype(np.int64),
             *np.array(
@@ -108,7 +105,7 @@ class Records:
             self._notes,
             _bytes(_members({"explanation": words}) for words in found.explanations or ()),
             _bytes(map(_kept_members, reviews) if self._keep_columns else ()),
-        ).data
+        ).tobytes()
 
 
 def _members(values: dict[str, Any]) -> bytes:
@@ -216,6 +213,14 @@ def _owners(found: Found) -> np.ndarray:
 
 def _picked(values: Sequence[Any], numbers: np.ndarray) -> list[Any]:
     return np.fromiter(values, object, len(values))[numbers].tolist()
+
+
+def _with_cells(
+    rows: SpanRows | ReviewRows, reviews: Sequence[Review], found: Found
+) -> tuple[Columns, list[Mapping[str, Any]], Any]:
+    """A block's columns, the input's other cells, and how many rows each review has."""
+    repeats = 1 if isinstance(rows, ReviewRows) else np.diff(found.edges)
+    return rows(reviews, found), [review.columns or {} for review in reviews], repeats
 
 
 def _with_kept_columns(

@@ -70,7 +70,7 @@ class Prior:
 
     def sweep_tables(self, drawn: Counts) -> "SweepTables":
         counts, background = self.total(drawn), self.config.background
-        return self.chain(counts), (
+        return segments.padded(self.chain(counts)), (
             *_token_effect(counts.terms, self.unigram, self.smoothing, background),
             background,
         )
