@@ -16,22 +16,35 @@ _OPENING = tuple(map(ord, "\"'“‘„«([¿¡「『（#"))
 _CLOSING = tuple(map(ord, ".,!?…\"'”’»)]。，、！？」』）؟،।"))
 _MOST_PUNCTUATION = 8
 _LINE_FEED = ord("\n")
+_loops = kernel(allocates=False)
 
 
-@kernel
 def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """`table.take(codes, mode="clip")`, without NumPy's 64-bit copy of the codes."""
+    """`table.take(codes, mode="clip")` for bytes, without NumPy's 64-bit copy of the codes."""
     found = np.empty(len(codes), table.dtype)
-    for at in range(len(codes)):
-        found[at] = table[min(codes[at], len(table) - 1)]
+    _look_up(table.view(np.uint8), codes, found.view(np.uint8))
     return found
 
 
-@kernel
+@_loops
+def _look_up(table: np.ndarray, codes: np.ndarray, found: np.ndarray) -> None:
+    last = np.uint32(len(table) - 1)
+    for at in range(len(codes)):
+        found[at] = table[codes[at] if codes[at] < last else last]
+
+
+@_loops
 def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
     """Where the word at `start` ends, and how many letters it has."""
     first = last = kinds[start]
     at, letters = start + 1, 1
+    if first <= DIGIT:
+        # Nearly every word is plain letters up to a blank.
+        while at < limit and kinds[np.uint64(at)] <= DIGIT:
+            at += 1
+        last, letters = kinds[np.uint64(at - 1)], at - start
+        if at == limit or kinds[np.uint64(at)] == BLANK:
+            return at, letters
     while at < limit:
         kind = kinds[at]
         if kind == MARK:
@@ -57,13 +70,15 @@ def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
     return at, letters
 
 
-@kernel
+@_loops
 def _gap(seen: int, periods: int, before: int, letters: int, after: int) -> int:
     """Classify the text between two words.
 
     `seen` has a bit for each kind of character in it. `before` and `after` are the kinds of the two
     words' first characters, and `letters` is the length of the first word.
     """
+    if seen == 1 << BLANK and before != PIECE:
+        return SPACE
     spaced = seen & (1 << BLANK | 1 << NEWLINE)
     if seen & 1 << NEWLINE:
         wrapped = after == LOWER and not seen & (1 << STOP | 1 << PERIOD)
@@ -83,7 +98,6 @@ def _gap(seen: int, periods: int, before: int, letters: int, after: int) -> int:
     return JOINED if seen & 1 << HYPHEN else SPACE
 
 
-@kernel
 def find_words(kinds: np.ndarray, text_start: np.ndarray) -> tuple[np.ndarray, ...]:
     """Split texts, laid end to end as character kinds, into words.
 
@@ -92,13 +106,26 @@ def find_words(kinds: np.ndarray, text_start: np.ndarray) -> tuple[np.ndarray, .
     review_start = np.zeros(len(text_start), np.int64)
     starts, ends = np.empty(len(kinds), np.int32), np.empty(len(kinds), np.int32)
     gaps = np.empty(len(kinds), np.uint8)
+    _find_words(kinds, text_start, review_start, starts, ends, gaps)
+    return review_start, *(found[: review_start[-1]].copy() for found in (starts, ends, gaps))
+
+
+@_loops
+def _find_words(
+    kinds: np.ndarray,
+    text_start: np.ndarray,
+    review_start: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
     n = 0
     for review in range(len(text_start) - 1):
         at, limit = text_start[review], text_start[review + 1]
-        seen = periods = letters = 0
-        before = -1
+        seen = periods = letters = np.int64(0)
+        before = np.int64(-1)
         while at < limit:
-            kind = int(np.int64(kinds[at]))
+            kind = np.int64(kinds[np.uint64(at)])
             if kind == MARK or kind > SYMBOL:
                 seen |= 1 << kind
                 periods += kind == PERIOD
@@ -111,10 +138,8 @@ def find_words(kinds: np.ndarray, text_start: np.ndarray) -> tuple[np.ndarray, .
             before, seen, periods = kind, 0, 0
             n += 1
         review_start[review + 1] = n
-    return review_start, starts[:n].copy(), ends[:n].copy(), gaps[:n].copy()
 
 
-@kernel
 def number_spellings(
     codes: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -122,11 +147,17 @@ def number_spellings(
 
     Returns the numbers, and each number's code points with a line feed after them.
     """
-    size = 16
-    while size < 2 * len(starts):
-        size *= 2
-    slots, numbers = np.full(size, -1, np.int32), np.empty(len(starts), np.int32)
+    slots, numbers = np.full(2 << len(starts).bit_length(), -1, np.int32), np.empty(len(starts), np.int32)
     listed, places = np.empty(len(codes) + len(starts), np.uint32), np.empty(len(starts) + 1, np.int64)
+    return numbers, listed[: _number_spellings(codes, starts, ends, (slots, numbers, listed, places))]
+
+
+@_loops
+def _number_spellings(
+    codes: np.ndarray, starts: np.ndarray, ends: np.ndarray, room: tuple[np.ndarray, ...]
+) -> int:
+    slots, numbers, listed, places = room
+    size = len(slots)
     distinct = places[0] = 0
     for word in range(len(starts)):
         # An unsigned index spares Numba's check for a negative one.
@@ -151,10 +182,10 @@ def number_spellings(
             slots[slot], places[distinct + 1] = distinct, places[distinct] + length + 1
             distinct += 1
         numbers[word] = slots[slot]
-    return numbers, listed[: places[distinct]]
+    return places[distinct]
 
 
-@kernel
+@_loops
 def widen(
     codes: np.ndarray, text_start: np.ndarray, edges: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> None:
@@ -185,7 +216,7 @@ def count_reviews(review_start: np.ndarray, numbers: np.ndarray, distinct: int) 
     return counts
 
 
-@kernel
+@_loops
 def join_phrases(keys: np.ndarray, terms: np.ndarray, gaps: np.ndarray, trie: tuple[np.ndarray, ...]) -> None:
     """Replace, in `terms` and `gaps`, the longest phrase that starts at each word, from left to right.
 
@@ -199,8 +230,11 @@ def join_phrases(keys: np.ndarray, terms: np.ndarray, gaps: np.ndarray, trie: tu
         end = ahead = at + 1
         while node >= 0 and ahead < len(keys) and keys[ahead] >= 0 and gaps[ahead] <= CONJUNCTION:
             edge = np.int64(node) << 32 | keys[ahead]
-            place = np.searchsorted(edges, edge)
-            node = targets[place] if place < len(edges) and edges[place] == edge else -1
+            place, size = 0, len(edges)
+            while size > 1:  # A binary search with no branch to mispredict.
+                half = size >> 1
+                place, size = place + half * (edges[np.uint64(place + half)] <= edge), size - half
+            node = targets[place] if size and edges[place] == edge else -1
             ahead += 1
             if node >= 0 and phrases[node] >= 0:
                 terms[at], end = phrases[node], ahead

@@ -44,9 +44,13 @@ def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.nd
     at = 0
     while at < len(keys):
         found, end = singles[keys[at]], at + 1
+        second = np.uint32(keys[at + 1] if end < len(keys) else 0)
         for place in range(openings[keys[at]], openings[keys[at] + 1]):
-            pattern = opened[place]
+            pattern = np.uint32(opened[np.uint32(place)])
             size, optional = shapes[pattern, 0], shapes[pattern, 1]
+            # Nearly all fail at their second word.
+            if size > 1 and not optional & 2 and not accepts[np.uint32(slots[pattern, 1]), second]:
+                continue
             if shapes[pattern, 2] and gaps[at] < CONJUNCTION:
                 continue
             # Bit j is set while the words so far can be followed by slot j.

@@ -138,8 +138,9 @@ def normalise(word: str) -> str:
 
 def code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The texts end to end (uint32), and where each one begins (int64[R + 1])."""
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
-    return codes, np.cumsum([0, *map(len, texts)], dtype=np.int64)
+    joined, starts = "".join(texts), np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)), out=starts[1:])
+    return np.array([joined]).view(np.uint32)[: len(joined)], starts
 
 
 def _string(codes: np.ndarray) -> str:

@@ -62,7 +62,9 @@ class Layout(NamedTuple):
             return spans
         first, last = spans.segments
         changes = np.flatnonzero(np.diff(self.sides * ~self.skipped - self.skipped.astype(np.int8))) + 1
-        edges = np.union1d(np.append(first, last), changes)
+        cuts = np.zeros(len(self.sides) + 1, bool)
+        cuts[first] = cuts[last] = cuts[changes] = True
+        edges = np.flatnonzero(cuts)
         rows = np.searchsorted(first, edges[:-1], "right") - 1
         kept = (rows >= 0) & (edges[:-1] < last[rows]) & ~self.skipped[edges[:-1]]
         return spans.where(rows[kept])._replace(segments=Segments(edges[:-1][kept], edges[1:][kept]))

@@ -11,6 +11,7 @@ from scipy.special import expit
 from aspectra.config import Section
 from aspectra.engine.base import State
 from aspectra.kernels import sentiment as kernel
+from aspectra.kernels.arrays import Places, run_sums
 from aspectra.models.base import SpanTable
 from aspectra.models.sentiment.layout import Layout
 from aspectra.models.sentiment.lexicon import Lexicon
@@ -94,7 +95,7 @@ class Clauses(NamedTuple):
         return cls(edges, np.cumsum(opens) - 1, np.cumsum(gaps == REVIEW) - 1, links)
 
     def total(self, words: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(words, self.edges[:-1], dtype=np.float32)
+        return run_sums(words, self.edges)
 
     def damping(self, typical_words: float) -> np.ndarray:
         """What a clause's learnt sum is multiplied by, since its words repeat each other's evidence."""
@@ -142,8 +143,8 @@ class Weights:
         pairs = np.full(len(tokens), -1, np.int32)
         ends = 1 + np.flatnonzero((tokens[:-1] >= 0) & (tokens[1:] >= 0) & (shard.gaps[1:] < CONJUNCTION))
         if len(ends) and len(self.pairs):
-            rows = self._pair_rows[tokens[ends - 1], tokens[ends]]
-            pairs[ends] = np.where(rows > 0, rows, -1)
+            rows = self._pair_places.find(tokens[ends - 1].astype(np.int64) << 32 | tokens[ends])
+            pairs[ends] = np.where(rows >= 0, rows + len(self.tokens) - len(self.pairs), -1)
         return tokens, pairs
 
     def of_words(self, shard: Shard, modes: np.ndarray) -> np.ndarray:
@@ -156,10 +157,8 @@ class Weights:
         return np.vstack([self.tokens, np.zeros(len(HEADS), np.float32)])
 
     @cached_property
-    def _pair_rows(self) -> sparse.csr_array:
-        size = len(self.tokens) - len(self.pairs)
-        rows = np.arange(size, len(self.tokens), dtype=np.int32)
-        return sparse.csr_array((rows, tuple(self.pairs.T)), shape=(size, size))
+    def _pair_places(self) -> Places:
+        return Places(self.pairs[:, 0].astype(np.int64) << 32 | self.pairs[:, 1])
 
 
 class Reading(NamedTuple):
