@@ -318,10 +318,6 @@ class SentimentModel:
 
     @classmethod
     def restore(cls, values: dict[str, Any], arrays: State, vocabulary: Vocabulary) -> Self:
-        if values.get("format") == 1:
-            from aspectra.models.sentiment import restore_sentiment
-
-            return restore_sentiment(values, arrays, vocabulary)  # type: ignore[return-value]
         lexicon, forms = Lexicon(**values["lexicon"]), len(vocabulary.forms)
         keys, tokens, pairs = arrays["keys"], arrays["tokens"], arrays["pairs"]
         size = len(kernel.MODES) * forms
