@@ -35,12 +35,14 @@ from aspectra.wording import counted
 MAX_PARALLEL = 256
 # So many failures in a row are the model's or the server's fault, and going on would only cost money.
 _HOPELESS = 10
+# Resampling fewer reviews gives an interval that is far too narrow.
+_LEAST_RESAMPLED = 5
 
 
 class Check(NamedTuple):
     """Micro F1 in percent, by "word" or by "review", on annotations that neither model has seen.
 
-    `interval` is the 95% interval of `teacher` − `own`, for F1 by word.
+    `interval` is the 95% interval of `teacher` − `own`, for F1 by word on five reviews or more.
     """
 
     reviews: int
@@ -275,7 +277,8 @@ def _check(asking: _Asking, own: FittedModel, tested: Sequence[Annotation]) -> C
     ours = score(gold, own.extract([one.text for one in gold]))
     if any(one.spans and not one.review_labels for one in gold):
         _, low, high = bootstrap(theirs, ours)["micro"]["difference"]
-        check = Check(len(gold), "word", theirs.micro, ours.micro, (low, high))
+        interval = (low, high) if len(gold) >= _LEAST_RESAMPLED else None
+        check = Check(len(gold), "word", theirs.micro, ours.micro, interval)
     else:
         check = Check(len(gold), "review", theirs.mention_pairs.micro.f1, ours.mention_pairs.micro.f1, None)
     if check.teacher < check.own:

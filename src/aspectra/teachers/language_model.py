@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BeforeValidator, create_model
+from pydantic import BeforeValidator, Field, create_model
 
 from aspectra.formats.annotations import spellings
 from aspectra.formats.aspects import tidy
@@ -196,14 +196,19 @@ def _place(part: str | None, text: str) -> range:
     return range(start, start + len(part)) if part and start >= 0 else range(0)
 
 
+def _at_most(**bound: Any) -> Any:
+    """A bound that stops a small model from running on. A reply that ignores it is still of use."""
+    return Field(json_schema_extra=bound)
+
+
 class _Proposed(Reply):
-    name: str
-    description: str
-    seeds: list[str]
+    name: Annotated[str, _at_most(maxLength=40)]
+    description: Annotated[str, _at_most(maxLength=160)]
+    seeds: Annotated[list[Annotated[str, _at_most(maxLength=30)]], _at_most(maxItems=8)]
 
 
 class _Proposal(Reply):
-    aspects: list[_Proposed]
+    aspects: Annotated[list[_Proposed], _at_most(maxItems=12)]
 
 
 def proposal_question(reviews: Sequence[Review]) -> Question:

@@ -41,3 +41,10 @@ def test_who_labelled_and_whole_text_labels_come_back_from_a_file(tmp_path):
     written = [Annotation("1", TEXT, [], [(0, 23)], labelled_by="model", review_labels=labels)]
     write_annotations(written, tmp_path / "a.jsonl")
     assert read_annotations(tmp_path / "a.jsonl") == written
+
+
+@pytest.mark.filterwarnings("error")
+def test_spans_win_over_whole_text_labels():
+    marked = Annotation("1", TEXT, [SOUP, WAITER])
+    whole = Annotation("1", TEXT, [Span(0, 23, "food")], review_labels={"food": None})
+    assert merge_annotations([whole], [marked]) == [marked]

@@ -182,8 +182,9 @@ def review_key(text: str) -> str:
 def merge_annotations(*files: Iterable[Annotation]) -> list[Annotation]:
     """One annotation for each review, where it first appears. They must have passed `validate`.
 
-    A person's labels win over a model's. Where people differ, the majority decides each word and a tie is
-    left unscored; a repeat of the same labels has one vote. No label depends on the order of the input.
+    A person's labels win over a model's, and spans over whole-text labels. Where people differ, the majority
+    decides each word and a tie is left unscored; a repeat of the same labels has one vote. No label depends
+    on the order of the input.
     """
     copies = defaultdict(list)
     for annotation in unify_aspects(list(chain(*files))):
@@ -202,6 +203,9 @@ def _distinct(copies: Sequence[Annotation]) -> list[Annotation]:
     if len(copies) == 1:
         return list(copies)
     copies = [copy for copy in copies if not copy.labelled_by] or copies
+    # Spans say all that whole-text labels do, and where.
+    if any(copy.spans and not copy.review_labels for copy in copies):
+        copies = [copy for copy in copies if not copy.review_labels]
     # Offsets hold for one spelling of the text alone. Take the one with the most marked.
     _, text = max((sum(span.end - span.start for span in copy.spans), copy.text) for copy in copies)
     views: dict[str, Annotation] = {}
