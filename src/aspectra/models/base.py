@@ -74,11 +74,10 @@ class Factor(NamedTuple):
 
 
 class Previous(NamedTuple):
-    """The model that a fit updates. `terms` maps its terms into the new vocabulary, which has them all."""
+    """The model that a fit updates, and its named aspects. Its terms come first in the new vocabulary."""
 
     model: "Model"
     aspects: Sequence[str]
-    terms: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -106,6 +105,12 @@ class Training:
     taught: Sequence[Labels] = ()
     encoder: Pretrained | None = None
     tuned_on: Sequence[int] = ()
+
+    @property
+    def excluded_terms(self) -> list[list[int]]:
+        """The terms that the user says are not of each aspect."""
+        words = (self.guidance.excluded.get(name, ()) for name in self.aspects)
+        return [sorted({term for word in some for term in self.vocabulary.terms_of(word)}) for some in words]
 
     @property
     def seed_terms(self) -> list[list[int]]:

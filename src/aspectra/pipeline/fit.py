@@ -19,9 +19,12 @@ from aspectra.engine.checkpoints import CheckpointFile
 from aspectra.engine.threads import ThreadEngine, thread_count
 from aspectra.errors import AspectraError, warn
 from aspectra.models import model_class
-from aspectra.models.base import Previous, Training
+from aspectra.models.base import Labels, Previous, SpanTable, Stage, Training
+from aspectra.models.breaks import Breaks
 from aspectra.models.constraints import resolve
-from aspectra.models.sentiment.fit import fit_sentiment
+from aspectra.models.segment.model import SegmentModel
+from aspectra.models.sentiment.fit import SentimentFit
+from aspectra.models.sentiment.model import NEGATIVE
 from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import name_classes
 from aspectra.pipeline.model import FittedModel
@@ -74,12 +77,20 @@ def fit(
 
         with threadpool_limits(1):
             training = pretrained.with_pretrained(training)
-        learn_sentiment = partial(fit_sentiment, training, previous.sentiment if previous else None)
+        learn_sentiment = partial(SentimentFit, training, previous.sentiment if previous else None)
         # BLAS adds up in an order that depends on its number of threads.
         with threadpool_limits(1), _meanwhile(learn_sentiment, threads) as wait_for_sentiment:
             model = model_class(settings.model).fit(training)
             progress("Learning sentiment", 0, None)
-            sentiment = wait_for_sentiment()
+            sentiment_fit = wait_for_sentiment()
+            sentiment = sentiment_fit.model
+            if isinstance(model, SegmentModel) and model.estimate and model.held_out:
+                model.estimate |= _complaint_estimate(
+                    training.annotated, model.held_out, sentiment_fit.held_out
+                )
+            breaks = (
+                Breaks.fit(training, model.topics, sentiment.leaning) if settings.model == "segment" else None
+            )
             encoded = pretrained.encoded_sentiment(training, sentiment)
         naming = name_classes(model.topics, training, previous)
         fitted = FittedModel(
@@ -92,6 +103,7 @@ def fit(
             training.factors,
             origin,
             encoded_sentiment=encoded,
+            breaks=breaks,
         )
         with threadpool_limits(1):
             return add_themes(fitted, training, previous)
@@ -151,8 +163,8 @@ def _read(
         )
     carried = None
     if previous:
-        carried = Previous(previous.model, old_aspects, np.arange(len(previous.vocabulary.terms)))
-        vocabulary.term_counts[carried.terms] += previous.vocabulary.term_counts
+        carried = Previous(previous.model, old_aspects)
+        vocabulary.term_counts[: len(previous.vocabulary.terms)] += previous.vocabulary.term_counts
 
     training = Training(
         settings=settings,
@@ -170,6 +182,29 @@ def _read(
     )
     labels.warn_of_unguided(training)
     return training, _origin(training, annotations, reviews_digest, unusable, previous)
+
+
+def _complaint_estimate(labels: Labels, tested: SpanTable, sentiment: Stage) -> dict[str, float]:
+    """The F1 of (review, aspect) pairs with a negative span, and how many are found for each 100 true ones."""
+    shard, unmarked = labels.batch.shard, labels.aspects.shape[1] - 1
+    reviews = shard.review_of(labels.segments.first)
+    # Reviews that were marked without sentiments can't say whether a complaint is right.
+    judged = np.intersect1d(
+        reviews[labels.sentiments.sum(axis=1) > 0], shard.review_of(tested.segments.first)
+    )
+    negative = (labels.sentiments[:, NEGATIVE] > 0) & np.isin(reviews, judged)
+    true = set(zip(reviews[negative].tolist(), labels.aspects[negative].argmax(axis=1).tolist(), strict=True))
+    if not true or (tested.aspects == unmarked).all():
+        return {}
+    spans = sentiment(labels.batch, tested.where(tested.aspects != unmarked))
+    places = shard.review_of(spans.segments.first)
+    negative = (spans.sentiments == NEGATIVE) & np.isin(places, judged)
+    negative &= labels.word_labels()[spans.segments.first] >= 0
+    found = set(zip(places[negative].tolist(), spans.aspects[negative].tolist(), strict=True))
+    return {
+        "complaints": 200 * len(true & found) / (len(true) + len(found)),
+        "overcount": 100 * len(found) / len(true),
+    }
 
 
 def _origin(

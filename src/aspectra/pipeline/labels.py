@@ -1,7 +1,9 @@
 """From the user's annotations and seed words to `Labels`."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
 from itertools import chain
 
 import numpy as np
@@ -20,6 +22,8 @@ from aspectra.text.vocabulary import Vocabulary
 
 # A phrase that only holds a seed counts for less than the seed itself.
 IMPLIED_WEIGHT = 0.2
+RELATED_WEIGHT = 0.5
+_NAME_BREAKS = re.compile(r"[\s_#/&,-]+")
 # A language model's label, beside a person's: it errs more, and has its own idea of the scheme.
 MODEL_WEIGHT = 0.5
 
@@ -185,6 +189,15 @@ def from_seeds(guidance: Guidance, aspects: Sequence[str], vocabulary: Vocabular
             (words, -1, aspect, 1.0) for words, term in zip(given, exact, strict=True) if term not in found
         ]
 
+    rows += _related_seeds(aspects, vocabulary, taken={row[1] for row in rows})
+    excluded = {
+        (term, aspects.index(name))
+        for name, words in guidance.excluded.items()
+        for word in words
+        for term in vocabulary.terms_of(word)
+    }
+    rows = [row for row in rows if row[1:3] not in excluded]
+
     texts, terms, owners, weights = ([row[column] for row in rows] for column in range(4))
     edges, none = np.arange(len(rows) + 1), np.zeros(len(rows), np.int32)
     gaps, ends = np.full(len(rows), REVIEW, np.uint8), np.array([len(str(text)) for text in texts], np.int32)
@@ -192,6 +205,29 @@ def from_seeds(guidance: Guidance, aspects: Sequence[str], vocabulary: Vocabular
     classes = np.eye(len(aspects) + 1, dtype=np.float32)[np.array(owners, int)]
     labels = Labels.of(batch, Segments(edges[:-1], edges[1:]), classes, SEED)
     return labels._replace(weights=np.array(weights, np.float32))
+
+
+def _related_seeds(
+    aspects: Sequence[str], vocabulary: Vocabulary, taken: set[int]
+) -> list[tuple[str, int, int, float]]:
+    """Weak seeds for the aspects that related.toml knows by name. The user's own seeds are never among them."""
+    subjects = tomllib.loads(
+        resources.files(__package__).joinpath("related.toml").read_text(encoding="utf-8")
+    )
+    claims: dict[int, set[int]] = {}
+    for aspect, name in enumerate(aspects):
+        parts = _NAME_BREAKS.split(aspect_key(name))
+        whole = [each for each in subjects.values() if "_".join(parts) in each["names"].split()]
+        for subject in whole or [each for each in subjects.values() if {*parts} & {*each["names"].split()}]:
+            for word in " ".join(subject.get(code, "") for code in vocabulary.languages).split():
+                term = vocabulary.term_of(word.replace("_", " "))
+                if term is not None and term not in taken and vocabulary.term_counts[term]:
+                    claims.setdefault(term, set()).add(aspect)
+    return [
+        (vocabulary.labels[term], term, aspect, RELATED_WEIGHT)
+        for term, (aspect, *others) in sorted(claims.items())
+        if not others
+    ]
 
 
 def warn_of_unguided(training: Training) -> None:
@@ -211,7 +247,7 @@ def _seed_terms(name: str, seeds: Sequence[str], vocabulary: Vocabulary) -> list
         ]
         return [term for term in found if vocabulary.term_counts[term]]
 
-    terms = set(terms_of(name) or (term for word in re.split(r"[\s_#/&,]+", name) for term in terms_of(word)))
+    terms = set(terms_of(name) or (term for word in _NAME_BREAKS.split(name) for term in terms_of(word)))
     for seed in seeds:
         if not (found := terms_of(seed)):
             known = (

@@ -35,4 +35,7 @@ def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, An
     language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code, later=False))}
     vocabulary = document["vocabulary"] | {"languages": [language], "homes": {}, "renamed": {}}
     changed = {"config": config, "vocabulary": vocabulary, "sentiment": document["sentiment"] | {"format": 1}}
+    if segment:
+        table = arrays["model.table"]
+        arrays = arrays | {"model.wider": table[None][:0], "model.layout": table[:0]}
     return document | changed, arrays

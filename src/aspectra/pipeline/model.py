@@ -14,6 +14,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage
+from aspectra.models.breaks import Breaks
 from aspectra.models.sentiment import Sentiment
 from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.models.themes.model import Themes
@@ -55,6 +56,7 @@ class FittedModel:
     origin: Origin
     encoded_sentiment: EncodedSentiment | None = None
     themes: Themes | None = None
+    breaks: Breaks | None = None
     given: Mapping[str, Annotation] = field(default_factory=dict)
     """Annotations by `review_key`, whose spans stand in for the model's. They are never saved."""
 
@@ -134,7 +136,9 @@ class FittedModel:
 
     def find(self, batch: Batch, explain: bool = False) -> SpanTable:
         """The whole of extraction, for one batch."""
-        spans = marked(batch, self.model, themes.marking(self), explain)
+        spans = marked(
+            self.breaks(batch) if self.breaks else batch, self.model, themes.marking(self), explain
+        )
         for stage in self.stages:
             if len(spans.aspects):
                 spans = stage(batch, spans)

@@ -9,7 +9,7 @@ from aspectra.errors import AspectraError
 from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Stage, Training
 from aspectra.models.segment.classifier import softmax
 from aspectra.models.segment.cuts import segments_of
-from aspectra.models.segment.fit import ENCODED_WORDS, Learner, _even_sample, _usage
+from aspectra.models.segment.guide import ENCODED_WORDS, Learner, even_sample, usage_of
 from aspectra.models.sentiment.encoded import EncodedSentiment, fit_encoded_sentiment
 from aspectra.settings import Settings
 from aspectra.teachers import encoder as models
@@ -57,7 +57,7 @@ def with_pretrained(training: Training) -> Training:
 def encoded_sentiment(training: Training, fast: Stage) -> EncodedSentiment | None:
     if not training.encoder:
         return None
-    return fit_encoded_sentiment(training, fast, _even_sample(training, ENCODED_WORDS, filled=True))
+    return fit_encoded_sentiment(training, fast, even_sample(training, ENCODED_WORDS, filled=True))
 
 
 def _with_encoder(training: Training) -> Training:
@@ -98,7 +98,7 @@ def _aspects(training: Training, name: str) -> Labels:
     training.progress("Asking the teacher for aspects", 0, None)
     model = load_encoder(name)
     reading = replace(training, encoder=Pretrained(name, model.fingerprint))
-    learner = Learner(reading, SegmentConfig(), _usage(training, None))
+    learner = Learner(reading, SegmentConfig(), usage_of(training, None))
     batch, pieces = learner.probe
     segments = segments_of(pieces)
     scores = sum(scorer.scores(batch, segments) for scorer in learner.guide(learner.words).scorers)
@@ -108,7 +108,7 @@ def _aspects(training: Training, name: str) -> Labels:
 
 def _sentiments(training: Training, teacher: Encoder) -> Labels:
     training.progress("Asking the teacher for sentiment", 0, None)
-    batch = _even_sample(training, teacher.affordable(SENTIMENT_WORK), filled=True)
+    batch = even_sample(training, teacher.affordable(SENTIMENT_WORK), filled=True)
     clauses = split_at(batch.shard, CONJUNCTION)
     found = teacher.encode(batch.strings(clauses)) ** (1 / TEMPERATURE)
     labels = Labels.of(batch, clauses, np.zeros((len(found), len(training.aspects) + 1), np.float32), TEACHER)

@@ -14,6 +14,7 @@ from aspectra.errors import AspectraError
 from aspectra.formats import archive
 from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
+from aspectra.models.breaks import Breaks
 from aspectra.models.sentiment import restore_sentiment
 from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.models.themes.model import Themes
@@ -71,10 +72,12 @@ def encode(fitted: "FittedModel") -> bytes:
         "model": fitted.model.state(),
         "sentiment": fitted.sentiment.state(),
     }
-    if fitted.encoded_sentiment:
-        parts["encoded_sentiment"] = fitted.encoded_sentiment.state()
-    if fitted.themes:
-        parts["themes"] = fitted.themes.state()
+    optional = {
+        "encoded_sentiment": fitted.encoded_sentiment,
+        "themes": fitted.themes,
+        "breaks": fitted.breaks,
+    }
+    parts |= {name: part.state() for name, part in optional.items() if part}
     document = {
         "settings": asdict(fitted.settings),
         "origin": asdict(fitted.origin),
@@ -126,6 +129,7 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
     sizes, themes = (len(vocabulary.forms), len(vocabulary.terms)), document.get("themes")
     return {
         "themes": themes and Themes.restore(themes, state("themes"), sizes, len(naming.shown)),
+        "breaks": Breaks.restore(state("breaks"), vocabulary) if "breaks" in document else None,
         "settings": settings,
         "vocabulary": vocabulary,
         "model": model,

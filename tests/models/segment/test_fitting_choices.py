@@ -7,7 +7,8 @@ import pytest
 
 from aspectra import Annotation, Guidance, Review, Span
 from aspectra.kernels.scan import COMMA
-from aspectra.models.segment.fit import LEAST_TOPICS, _guessed_shares
+from aspectra.models.segment.fit import LEAST_TOPICS
+from aspectra.models.segment.guide import _guessed_shares
 from aspectra.pipeline.fit import fit, prepare
 from aspectra.settings import Settings
 from tests.models.lda import planted

@@ -1,6 +1,7 @@
 """The fast scorer: logistic regression on a piece's words, their vectors, and its neighbours' words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -11,11 +12,16 @@ from aspectra.config import SegmentConfig
 from aspectra.kernels.pieces import leads, spread
 from aspectra.models.segment.features import Features
 from aspectra.text.batch import Batch
-from aspectra.text.shard import CONJUNCTION, Segments
+from aspectra.text.shard import CONJUNCTION, GAPS, REVIEW, SENTENCE, Segments, Shard
 
 VARIANCE = 2.0
 VECTOR_SCALE = 0.55
 STEPS = 40
+LAYOUT = 6
+# From this weight of labelled pieces on, the classifier also learns from sentence, review and layout.
+MANY_LABELS = 400
+# The prior's standard deviations there, beside that of a word's own weight.
+OWN_SCALE, WIDER_SCALES, LAYOUT_SCALE = 1.2, (0.6, 0.7), 0.5
 
 
 class Context(NamedTuple):
@@ -46,26 +52,63 @@ class Context(NamedTuple):
         return (scores + neighbours / (1 + leads(scores)[:, None])) * self.scale
 
 
-class Classifier(NamedTuple):
-    """With D features and C classes, `table` is float32[D, C] and `bias` float32[C].
+def wider_contexts(words: sparse.csr_array, gaps: np.ndarray, config: SegmentConfig) -> list[Context]:
+    """A piece's whole sentence, and its whole review."""
+    alike, kinds = replace(config, neighbours=1.0), np.arange(len(GAPS))
+    return [Context.of(words, gaps, kinds < gap, alike) for gap in (SENTENCE, REVIEW)]
 
-    Word vectors are folded into the table, so that scoring a word is one look-up.
+
+def layout_of(shard: Shard, segments: Segments) -> np.ndarray:
+    """float32[S, LAYOUT]: where each segment's sentence stands in its review, and the three lengths."""
+    opens = np.flatnonzero(shard.gaps >= SENTENCE)
+    ends, reviews = np.append(opens[1:], shard.n_words), shard.review_of(opens)
+    low, high = shard.review_start[reviews], shard.review_start[reviews + 1]
+    place = ((opens + ends) / 2 - low) / (high - low)
+    sentences = np.column_stack([opens == low, ends == high, place, np.log(ends - opens), np.log(high - low)])
+    own = sentences[np.searchsorted(opens, segments.first, "right") - 1]
+    return np.column_stack([own, np.log(segments.last - segments.first)]).astype(np.float32)
+
+
+class Weights(NamedTuple):
+    """For D features and C classes, in float32. Only many labels can teach the last two, else they are empty.
+
+    table   [D, C]       what a word says of its own piece, with its vector's part folded in
+    bias    [C]
+    wider   [2, D, C]    what it says of its sentence, and of its review
+    layout  [LAYOUT, C]
     """
 
-    features: Features
     table: np.ndarray
     bias: np.ndarray
+    wider: np.ndarray
+    layout: np.ndarray
+
+
+class Classifier(NamedTuple):
+    features: Features
+    weights: Weights
     carry: np.ndarray
     config: SegmentConfig
 
     def scores(self, batch: Batch, segments: Segments) -> np.ndarray:
-        words, context = self._read(batch, segments)
-        return context.consult(words @ self.table) + self.bias
+        (table, bias, wider, layout), (words, context) = self.weights, self._read(batch, segments)
+        scores = context.consult(words @ table) + bias
+        if len(wider):
+            contexts = wider_contexts(words, batch.shard.gaps[segments.first], self.config)
+            for context, table in zip(contexts, wider, strict=True):
+                scores += context.mix(words @ table)
+            # Not BLAS, whose rounding depends on a row's place in the batch.
+            scores += np.einsum("pd,dc->pc", layout_of(batch.shard, segments), layout)
+        return scores
+
+    def shifted(self, shift: np.ndarray) -> "Classifier":
+        return self._replace(weights=self.weights._replace(bias=self.weights.bias + shift))
 
     def support(self, batch: Batch, segments: Segments, classes: np.ndarray) -> np.ndarray:
         """float32[N]: what each word adds to the score of its segment's class, above the mean class's."""
         lengths, ids = segments.last - segments.first, self.features.of_words(batch.shard)
-        table = (self.table - self.table.mean(axis=1, keepdims=True)) * self.features.weights[:, None]
+        table = self.weights.table + self.weights.wider[:1].sum(axis=0)
+        table = (table - table.mean(axis=1, keepdims=True)) * self.features.weights[:, None]
         scale = np.repeat(self._read(batch, segments)[1].scale[:, 0], lengths)
         return scale * (table[ids, np.repeat(classes, lengths)[:, None]] * (ids >= 0)).sum(axis=1)
 
@@ -81,13 +124,14 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 class Examples(NamedTuple):
-    """A row for each piece: its words, the gap before it, its encoder's vector (or none), and its targets.
+    """A row for each piece: its words, the gap before it, its layout, its encoder's vector and its targets.
 
-    `targets[row, class]` sums to the row's weight.
+    `targets[row, class]` sums to the row's weight. A seed stands in no review, so its layout is NaN.
     """
 
     words: sparse.csr_array
     gaps: np.ndarray
+    layout: np.ndarray
     encoded: np.ndarray
     targets: np.ndarray
 
@@ -99,39 +143,54 @@ class Examples(NamedTuple):
 
 def train(
     examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: SegmentConfig
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The table, the bias, and the weights of the encoder's dimensions.
+) -> tuple[Weights, np.ndarray]:
+    """The most probable weights under a Gaussian prior, and those of the encoder's dimensions.
 
     A word's weight is its own plus a linear function of its vector. An unseen word has only that.
     """
     from scipy.optimize import minimize  # extraction starts sooner without it
 
     targets = _balanced(examples.targets)
-    weights = targets.sum(axis=1, keepdims=True)
-    context = Context.of(examples.words, examples.gaps, carry, config)
+    weights, in_review = targets.sum(axis=1, keepdims=True), np.isfinite(examples.layout[:, :1])
+    contexts, scales = [Context.of(examples.words, examples.gaps, carry, config)], [1.0]
+    layout, usual = examples.layout[:, :0], np.zeros(0, np.float32)
+    if examples.targets[in_review[:, 0]].sum() >= MANY_LABELS:
+        wider = wider_contexts(examples.words, examples.gaps, config)
+        contexts += [context._replace(scale=context.scale * in_review) for context in wider]
+        scales, usual = [OWN_SCALE, *WIDER_SCALES], np.nanmean(examples.layout, axis=0)
+        layout = np.nan_to_num(examples.layout - usual) * np.float32(LAYOUT_SCALE)
+    dense = np.hstack([examples.encoded, layout, np.ones_like(weights)])
     seen = np.unique(examples.words.indices)
     words, basis = examples.words[:, seen], vectors[seen] * np.float32(VECTOR_SCALE)
-    transposed = words.T.tocsr()
-    blocks = np.cumsum([len(seen), basis.shape[1], examples.encoded.shape[1], 1])
+    transposed, size = words.T.tocsr(), len(seen) + basis.shape[1]
 
     def unpack(flat: np.ndarray) -> list[np.ndarray]:
-        return np.split(flat.reshape(blocks[-1], -1).astype(np.float32), blocks[:-1])
+        """For each context its words' and its vectors' weights; then the dense ones."""
+        rows = flat.reshape(-1, targets.shape[1]).astype(np.float32)
+        return np.split(rows, size * np.arange(1, len(contexts) + 1))
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        own, shared, dense, bias = unpack(flat)
-        guess = softmax(context.mix(words @ (own + basis @ shared)) + examples.encoded @ dense + bias)
-        errors = guess * weights - targets
-        by_word = transposed @ spread(errors * context.scale, context.links)
-        gradient = np.vstack([by_word, basis.T @ by_word, examples.encoded.T @ errors, errors.sum(axis=0)])
+        *blocks, rest = unpack(flat)
+        scores = dense @ rest
+        for context, scale, block in zip(contexts, scales, blocks, strict=True):
+            scores += context.mix(words @ (scale * block[: len(seen)] + basis @ block[len(seen) :]))
+        guess = softmax(scores)
+        errors, gradient = guess * weights - targets, []
+        for context, scale in zip(contexts, scales, strict=True):
+            by_word = transposed @ spread(errors * context.scale, context.links)
+            gradient += [scale * by_word, basis.T @ by_word]
         misfit = -np.sum(targets * np.log(guess + 1e-30), dtype=np.float64)
-        return misfit + flat @ flat / (2 * VARIANCE), gradient.ravel() + flat / VARIANCE
+        penalty = flat @ flat / (2 * VARIANCE)
+        return misfit + penalty, np.vstack([*gradient, dense.T @ errors]).ravel() + flat / VARIANCE
 
-    start = np.zeros(blocks[-1] * targets.shape[1])
+    start = np.zeros((len(contexts) * size + dense.shape[1]) * targets.shape[1])
     options = {"maxiter": STEPS, "maxcor": 5, "ftol": 1e-5}
-    own, shared, dense, bias = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
-    table = vectors @ shared * np.float32(VECTOR_SCALE)
-    table[seen] += own
-    return table, bias[0], dense
+    *blocks, rest = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
+    tables = np.stack([vectors @ block[len(seen) :] * np.float32(VECTOR_SCALE) for block in blocks])
+    tables[:, seen] += [scale * block[: len(seen)] for scale, block in zip(scales, blocks, strict=True)]
+    encoded, by_layout, bias = np.split(rest, [examples.encoded.shape[1], -1])
+    by_layout *= np.float32(LAYOUT_SCALE)
+    return Weights(tables[0], bias[0] - usual @ by_layout, tables[1:], by_layout), encoded
 
 
 def _balanced(targets: np.ndarray) -> np.ndarray:

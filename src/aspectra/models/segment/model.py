@@ -11,8 +11,8 @@ from aspectra.config import SegmentConfig
 from aspectra.engine.base import State
 from aspectra.kernels import segments
 from aspectra.kernels.segments import Chain, Pieces
-from aspectra.models.base import Labelled, Scorer, Topics, Training
-from aspectra.models.segment.classifier import Classifier, softmax
+from aspectra.models.base import Labelled, Scorer, SpanTable, Topics, Training
+from aspectra.models.segment.classifier import LAYOUT, Classifier, Weights, softmax
 from aspectra.models.segment.cuts import LONG, pieces_of, segments_of
 from aspectra.models.segment.encoding import EncoderScorer
 from aspectra.models.segment.features import Features, Usage, unweighted
@@ -55,7 +55,10 @@ def calibrated(margin: np.ndarray, calibration: np.ndarray) -> np.ndarray:
 
 @dataclass
 class SegmentModel:
-    """`usage` and `segments` (how many each topic has) serve only a later fit."""
+    """`usage` and `segments` (how many each topic has) serve only a later fit.
+
+    `held_out` has the cross-validated class of each piece that a person annotated. It is not stored.
+    """
 
     config: SegmentConfig
     topics: Topics
@@ -66,6 +69,7 @@ class SegmentModel:
     usage: Usage
     segments: np.ndarray
     estimate: dict[str, Any] | None = None
+    held_out: SpanTable | None = None
 
     @classmethod
     def fit(cls, training: Training) -> "SegmentModel":
@@ -81,7 +85,7 @@ class SegmentModel:
     def label(self, batch: Batch, explain: bool = False) -> Labelled:
         """A piece with no named aspect goes to a likely discovered one, or else to "no aspect" itself."""
         pieces, topics, _ = self._read(batch)
-        unnamed = len(self.classifier.bias) - 1
+        unnamed = len(self.classifier.weights.bias) - 1
         scores = class_scores(topics, self.chain.owner, unnamed + 1)
         classes, confidence = scores.argmax(axis=1), calibrated(margins(scores), self.calibration)
         rest = np.flatnonzero(classes == unnamed)
@@ -128,7 +132,7 @@ class SegmentModel:
 
     def state(self) -> tuple[dict[str, Any], State]:
         classifier = self.classifier
-        none = {"centre": np.empty(0, np.float32), "dense": classifier.table[:0]}
+        none = {"centre": np.empty(0, np.float32), "dense": classifier.weights.table[:0]}
         encoder, encoder_arrays = self.encoder.state() if self.encoder else (None, none)
         values = {
             "config": asdict(self.config),
@@ -136,8 +140,7 @@ class SegmentModel:
             "clauses": self.usage.n_clauses,
         }
         return values, {
-            "table": classifier.table,
-            "bias": classifier.bias,
+            **classifier.weights._asdict(),
             "weights": classifier.features.weights,
             "carry": classifier.carry,
             **encoder_arrays,
@@ -160,7 +163,9 @@ class SegmentModel:
             config=config,
             topics=topics,
             chain=Chain(lift, owner, topics.alpha, arrays["hazard"], config.longest_segment),
-            classifier=Classifier(features, arrays["table"], arrays["bias"], arrays["carry"], config),
+            classifier=Classifier(
+                features, Weights(*(arrays[name] for name in Weights._fields)), arrays["carry"], config
+            ),
             encoder=values["encoder"]
             and EncoderScorer.restore(values["encoder"], arrays, config.sentence_share),
             calibration=arrays["calibration"],
@@ -176,6 +181,8 @@ def _check(arrays: State, topics: Topics, n_features: int) -> None:
         "table": (n_features, n_classes),
         "dense": (len(arrays["centre"]), n_classes),
         "bias": (n_classes,),
+        "wider": (2 * bool(len(arrays["wider"])), n_features, n_classes),
+        "layout": (LAYOUT * bool(len(arrays["wider"])), n_classes),
         "weights": (n_features,),
         "carry": (len(GAPS),),
         "hazard": (len(GAPS), LONG + 1),
