@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
         # An empty answer that is the whole review.
         for first in found[(kinds[found] == EMPTY) & (before == REVIEW) & (after == REVIEW)].tolist():
-            skipped[first : first + lengths[first]] = True
+            skipped[first : first + int(lengths[first])] = True
 
         parts = _columns(batch)
         titles = found[(kinds[found] <= HEADING) & (after >= PAUSE)]
