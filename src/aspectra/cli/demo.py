@@ -24,8 +24,9 @@ def demo(
     seed: Seed = 0,
     threads: Threads = None,
 ) -> None:
-    """Fit the bundled sample, print spans and write a report. It needs no network."""
+    """Fit the bundled sample, print spans and the things to fix, and write a report."""
     from aspectra import demo as sample
+    from aspectra.cli.report import print_findings
     from aspectra.cli.summary import print_summary
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
@@ -34,7 +35,7 @@ def demo(
     from aspectra.report.build import write_report
     from aspectra.settings import Settings
 
-    _copy_sample([sample.REVIEWS, sample.ANNOTATIONS, sample.ASPECTS], folder)
+    _copy_sample([sample.REVIEWS, sample.ANNOTATIONS, sample.CHECKED, sample.ASPECTS], folder)
     reviews = read_reviews(sample.REVIEWS, dates=True)
     annotations, guidance = read_annotations(sample.ANNOTATIONS), read_aspects(sample.ASPECTS)
     note("The sample is model-written and model-labelled. A first run compiles the kernels, once.")
@@ -47,12 +48,15 @@ def demo(
 
     say("\nSpans in three reviews that it has not seen:\n")
     rows = [
-        [number, span.aspect, span.sentiment, f"{span.confidence:.2f}", span.text]
+        [number, span.aspect, span.theme or "", span.sentiment, span.text]
         for number, spans in enumerate(model.extract(_UNSEEN), 1)
         for span in spans
     ]
-    print_table(["Review", "Aspect", "Sentiment", "Confidence", "Span"], rows)
-    write_report(model, reviews, folder / "report.html", source="the model-written sample", threads=threads)
+    print_table(["Review", "Aspect", "Theme", "Sentiment", "Span"], rows)
+    checked, source = read_annotations(sample.CHECKED), "the model-written sample"
+    print_findings(
+        write_report(model, reviews, folder / "report.html", source=source, checked=checked, threads=threads)
+    )
     say(f"Next, try: aspectra topics {shlex.quote(str(folder / 'demo.aspectra'))}")
     say(f"Wrote {folder / 'report.html'}. Open it in a browser.")
 
