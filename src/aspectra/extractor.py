@@ -186,6 +186,36 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         shard, settings = fitted.vocabulary.batch(texts).shard, fitted.settings
         return -math.log(perplexity(fitted.model.topics, shard, unit=settings.unit, seed=settings.seed))
 
+    def report(
+        self,
+        X: Texts,
+        path: StrPath | None = None,
+        *,
+        by: Sequence[str] = (),
+        checked: StrPath | Iterable[Annotation] | None = None,
+        annotations: Iterable[Annotation] | None = None,
+        gold: Iterable[Annotation] | None = None,
+        client: "Client | None" = None,
+    ) -> dict[str, list[dict[str, Any]]]:
+        """The tables that `report --json` prints. With a `path`, the page or the workbook is written too.
+
+        Trends need reviews with dates, and `by` names their columns: give the export's `Path`, or
+        `read_reviews(path, dates=True, keep_columns=True)`. The keywords do what the flags do.
+        """
+        from aspectra.report.build import report_tables
+
+        return report_tables(
+            self._fitted(),
+            X if isinstance(X, Path) else as_reviews(X),
+            path,
+            by=by,
+            checked=checked,
+            annotations=as_annotations(annotations),
+            gold=as_annotations(gold),
+            threads=self._threads(),
+            client=client,
+        )
+
     def describe(self) -> dict[str, Any]:
         """Aspects with their topics and words, constraints, and estimated F1: what `topics --json` prints."""
         return self._fitted().describe()

@@ -14,10 +14,13 @@ _WEAKEST = 3
 def print_summary(model: FittedModel, path: Path) -> None:
     described = model.describe()
     corpus = described["corpus"]
+    mix = model.vocabulary.mix
+    shares = ", ".join(f"{code} {share:.0%}" for code, share in mix.items())
+    languages = f"languages {shares}" if len(mix) > 1 else f"language {corpus['language']}"
     say(
-        f"Fitted {counted(corpus['reviews'], 'review')} ({corpus['annotated']:,} annotated; language "
-        f"{corpus['language']}): {counted(corpus['terms'], 'term')}, {counted(corpus['topics'], 'topic')}, "
-        f"{counted(corpus['sweeps'], 'sweep')}.\n"
+        f"Fitted {counted(corpus['reviews'], 'review')} ({corpus['annotated']:,} annotated; {languages}): "
+        f"{counted(corpus['terms'], 'term')}, {counted(corpus['topics'], 'topic')}, "
+        f"{counted(len(model.theme_names), 'theme')}, {counted(corpus['sweeps'], 'sweep')}.\n"
     )
     print_table(
         ["Aspect", "Share", "Words"], [_row(_title(aspect), aspect) for aspect in described["aspects"]]
@@ -68,6 +71,11 @@ def _print_estimate(estimate: dict[str, Any] | None) -> None:
         f"Estimated F1: {estimate['micro']:.0f} micro, {estimate['macro']:.0f} macro, "
         f"cross-validated on {counted(estimate['reviews'], 'annotated review')}."
     )
+    if "complaints" in estimate:
+        say(
+            f"Complaints: F1 {estimate['complaints']:.0f}, "
+            f"with {estimate['overcount']:.0f} found for each 100 that were marked."
+        )
     scores = estimate["aspects"]
     if weakest := sorted(scores, key=scores.get)[: min(_WEAKEST, len(scores) // 2)]:
         listed = ", ".join(f"{name} ({scores[name]:.0f})" for name in weakest)
