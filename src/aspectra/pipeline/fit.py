@@ -185,7 +185,7 @@ def _read(
 
 
 def _complaint_estimate(labels: Labels, tested: SpanTable, sentiment: Stage) -> dict[str, float]:
-    """The F1 of (review, aspect) pairs with a negative span, and how many are found for each 100 true ones."""
+    """The F1 of (review, aspect) pairs with a negative span, and how many are found for 100 true ones."""
     shard, unmarked = labels.batch.shard, labels.aspects.shape[1] - 1
     reviews = shard.review_of(labels.segments.first)
     # Reviews that were marked without sentiments can't say whether a complaint is right.

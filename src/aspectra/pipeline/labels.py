@@ -210,7 +210,7 @@ def from_seeds(guidance: Guidance, aspects: Sequence[str], vocabulary: Vocabular
 def _related_seeds(
     aspects: Sequence[str], vocabulary: Vocabulary, taken: set[int]
 ) -> list[tuple[str, int, int, float]]:
-    """Weak seeds for the aspects that related.toml knows by name. The user's own seeds are never among them."""
+    """Weak seeds for the aspects that related.toml knows by name, but for the terms that are `taken`."""
     subjects = tomllib.loads(
         resources.files(__package__).joinpath("related.toml").read_text(encoding="utf-8")
     )

@@ -126,14 +126,16 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
     _check(vocabulary, topics, naming, factors)
     model = model_class(settings.model).restore(topics, document["model"], state("model"), vocabulary)
     model.estimate = document["estimate"]
+    sentiment: Any = restore_sentiment(document["sentiment"], state("sentiment"), vocabulary)
+    breaks = document.get("breaks")
     sizes, themes = (len(vocabulary.forms), len(vocabulary.terms)), document.get("themes")
     return {
         "themes": themes and Themes.restore(themes, state("themes"), sizes, len(naming.shown)),
-        "breaks": Breaks.restore(state("breaks"), vocabulary) if "breaks" in document else None,
+        "breaks": breaks and Breaks.restore(breaks, state("breaks"), vocabulary, sentiment.leaning),
         "settings": settings,
         "vocabulary": vocabulary,
         "model": model,
-        "sentiment": restore_sentiment(document["sentiment"], state("sentiment"), vocabulary),
+        "sentiment": sentiment,
         "encoded_sentiment": (encoded := document.get("encoded_sentiment"))
         and EncodedSentiment.restore(encoded, state("encoded_sentiment"), getattr(model, "encoder", None)),
         "naming": naming,

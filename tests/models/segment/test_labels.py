@@ -8,6 +8,7 @@ from aspectra import Annotation, Guidance, Review, Span
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings
+from aspectra.text.words import sentences
 from tests.fits import annotations, reviews
 from tests.models.lda import planted
 from tests.models.lda.planted import NAMED, WORDS
@@ -42,11 +43,11 @@ def test_only_people_enter_the_estimate():
 
 def test_a_person_outweighs_a_model_on_the_same_words():
     def saying(aspect, start):
-        return [Annotation("", f"valet garage {n}", [Span(0, 12, aspect)]) for n in range(start, start + 6)]
+        return [Annotation("", f"corkage fee {n}", [Span(0, 11, aspect)]) for n in range(start, start + 6)]
 
     for person, model in (("price", "service"), ("service", "price")):
         labels = planted.annotations(9) + saying(person, 0) + by_model(saying(model, 6))
-        assert aspects(fitted(labels), ["valet garage"]) == [person]
+        assert aspects(fitted(labels), ["corkage fee"]) == [person]
 
 
 def test_labels_on_whole_reviews_find_their_places():
@@ -78,16 +79,22 @@ def test_a_common_aspect_works_by_its_name_alone():
 @pytest.fixture(scope="module")
 def whole_sentences():
     """Fitted by someone who never cuts a sentence."""
-    whole = [replace(one, spans=[replace(one.spans[0], start=0, end=len(one.text))]) for one in annotations()]
-    seeds = Guidance({"food": ["pizza"], "service": ["waiter"]})
-    return fit(reviews(), [one for one in whole if len(one.text) < 90], seeds, Settings(grain=0))
+    whole = [replace(one, spans=list(_sentence_spans(one))) for one in annotations()]
+    return fit(reviews(), whole, Guidance({"food": ["pizza"], "service": ["waiter"]}), Settings(grain=0))
+
+
+def _sentence_spans(annotation):
+    for start, end in sentences(annotation.text):
+        if inside := [span for span in annotation.spans if start <= span.start < end]:
+            yield Span(start, end, inside[0].aspect)
 
 
 @pytest.mark.parametrize(
     ("text", "parts"),
     [
-        ("The food was awful, the waiter was rude", ["The food was awful", "the waiter was rude"]),
+        ("The food was awful, the waiter was rude", ["The food was awful,", "the waiter was rude"]),
         ("great food terrible service", ["great food", "terrible service"]),
+        ("delicious food terrible service", ["delicious food", "terrible service"]),
         ("food amazing service awful", ["food amazing", "service awful"]),
         ("the pizza was delicious the waiter was rude", ["the pizza was delicious", "the waiter was rude"]),
     ],
@@ -97,8 +104,9 @@ def test_two_verdicts_are_two_spans(whole_sentences, text, parts):
     assert [(span.text, span.aspect) for span in spans] == list(zip(parts, ["food", "service"], strict=True))
 
 
-def test_two_keywords_with_one_verdict_are_one_span(whole_sentences):
-    assert len(whole_sentences.extract(["The rude waiter dropped the pizza"])[0]) == 1
+@pytest.mark.parametrize("text", ["The rude waiter brought the pizza", "expensive pizza", "pizza"])
+def test_one_verdict_is_one_span(whole_sentences, text):
+    assert len(whole_sentences.extract([text])[0]) == 1
 
 
 def test_the_estimate_counts_complaints(demo_model):

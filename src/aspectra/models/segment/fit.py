@@ -14,13 +14,7 @@ from aspectra.errors import warn
 from aspectra.kernels import segments
 from aspectra.kernels.pieces import spread
 from aspectra.kernels.segments import Pieces
-from aspectra.models.base import (
-    PERSON,
-    Previous,
-    SpanTable,
-    Topics,
-    Training,
-)
+from aspectra.models.base import PERSON, Previous, SpanTable, Topics, Training
 from aspectra.models.segment.discovery import discover
 from aspectra.models.segment.features import unit_rows
 from aspectra.models.segment.guide import Guide, Learner, usage_of

@@ -1,5 +1,6 @@
 """What labels teach before any topic is fitted: the cuts, the classifier, and each class's share."""
 
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +23,7 @@ from aspectra.models.segment.cuts import USUAL_LENGTH, learn_cuts, pieces_of, se
 from aspectra.models.segment.encoding import EncoderScorer, with_teacher
 from aspectra.models.segment.features import Usage, combined, learn_usage, unweighted, weighted
 from aspectra.models.segment.model import SegmentModel
-from aspectra.models.segment.topics import (
-    Supervision,
-)
+from aspectra.models.segment.topics import Supervision
 from aspectra.text.batch import Batch
 from aspectra.text.shard import REVIEW
 
@@ -165,7 +164,7 @@ class Learner:
         return Examples(words, np.full(len(columns), REVIEW, np.uint8), layout, encoded, targets)
 
     def _constrained(self, weights: Weights) -> Weights:
-        """Must-linked words share the mean of their weights, and an excluded word speaks against its aspect."""
+        """Must-linked words share the mean of their weights; an excluded word speaks against its aspect."""
         rarity = self.features.weights[:, None]
         for table in (weights.table, *weights.wider):
             for factor in self.training.factors:
@@ -206,7 +205,9 @@ def even_sample(training: Training, n_words: int, filled: bool = False) -> Batch
     if filled and sizes.sum() < n_words:
         texts += training.annotated.batch.texts
         sizes = np.append(sizes, np.diff(training.annotated.batch.shard.review_start))
-    order = np.random.default_rng(0).permutation(np.flatnonzero(sizes))
+    # By a hash of the text, so that a smaller sample lies within a larger, and an encoder reads it once.
+    order = np.argsort([zlib.crc32(text.encode(errors="surrogatepass")) for text in texts], kind="stable")
+    order = order[sizes[order] > 0]
     chosen = np.sort(order[np.cumsum(sizes[order]) - sizes[order] < n_words])
     return training.vocabulary.batch([texts[review][: 6 * n_words] for review in chosen])
 
