@@ -56,3 +56,10 @@ def test_a_review_cannot_steer_the_terminal(run, tmp_path, format):
     assert printed.replace("\n", "").isprintable() and "\\u001b[2J" in printed
     run("convert", "-", "--to", format, "-o", tmp_path / "out", stdin=record)
     assert set(text) <= set(json.loads(run("convert", tmp_path / "out").out)["text"])
+
+
+def test_a_file_of_reviews_is_not_replaced(run, source):
+    content = '{"text": "Fine soup"}\n{"text": "Slow staff"}\n'
+    (reviews := source.with_name("reviews.jsonl")).write_text(content)
+    assert "holds reviews" in run("convert", source, "-o", reviews).err
+    assert reviews.read_text() == content

@@ -28,6 +28,7 @@ def read(folder, text, encoding="utf-8"):
     ("text", "encoding"),
     [
         (FILE, "utf-8-sig"),
+        (FILE.replace(" ", "\xa0"), "utf-8"),
         (FILE.replace("\n", "\r\n"), "utf-16"),
         (FILE.replace("[aspects]", "[Aspects]").replace("must_link", "must-link"), "utf-8"),
         (FILE.replace('["cheap"]', '" cheap, "').replace('"dish",', '"dish", "dish ",'), "utf-8"),

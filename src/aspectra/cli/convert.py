@@ -38,10 +38,10 @@ def convert(
     """Convert annotations from and to other tools' formats."""
     from aspectra.formats.annotations import brat, read_annotations, write_annotations
     from aspectra.formats.annotations.writing import choose_format
-    from aspectra.formats.files import refuse_overwrite
+    from aspectra.formats.destination import check_output
 
     pairs = [file.with_suffix(suffix) for file in brat.files(annotations) for suffix in (".ann", ".txt")]
-    refuse_overwrite(output, pairs or [annotations])
+    check_output(output, "annotations", pairs or [annotations])
     format = choose_format(output, to)
     reviews = read_annotations(annotations, encoding=encoding, annotator=annotator, widen=widen)
     write_annotations(reviews, output, format)

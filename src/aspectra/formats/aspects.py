@@ -42,7 +42,8 @@ def _guidance(source: str, path: str | Path) -> Guidance:
 
 
 def _source(path: str | Path) -> str:
-    return re.sub(r"\r\n?", "\n", read_text(path))
+    # Text copied from a web page has no-break spaces, which TOML does not take for spaces.
+    return re.sub(r"\r\n?", "\n", read_text(path)).replace("\xa0", " ")
 
 
 def _parse(source: str, path: str | Path) -> dict[str, Any]:

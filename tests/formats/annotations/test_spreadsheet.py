@@ -134,3 +134,9 @@ def test_themes_requests_and_who_labelled(tmp_path):
     assert review.spans == [Span(0, 8, "food", theme="menu", request=True, sentiment_confidence=0.5)]
     assert review.labelled_by == "model"
     assert read(tmp_path, "text,theme\nAdd soup,food\n")[0].spans == [Span(0, 8, "food")]
+
+
+@pytest.mark.usefixtures("recwarn")
+def test_ticks_typed_at_full_width(tmp_path):
+    reviews = read(tmp_path, "text,food,service\nFine soup,１,０\nSlow bar,０,１\n")
+    assert [review.review_labels or review.spans[0].aspect for review in reviews] == ["food", "service"]

@@ -31,6 +31,7 @@ def texts(reviews):
     [
         ("review,rating\nGreat pizza,5\nAverage,3\nCold soup,2\n", ["Great pizza", "Average", "Cold soup"]),
         ("review,rating\nGreat pizza,5\nAverage,3\n", ["Great pizza", "Average"]),
+        ("comment,rating,date\nOk,4,2024-01-02\nAverage,3,2024-01-03\n", ["Ok", "Average"]),
         ("review,rating\nTotal,1\nGreat pizza,5\n", ["Total", "Great pizza"]),
         (
             "Great pizza,Luigi\nA rude waiter,Mario\nFine wine,Luigi\n",
@@ -53,7 +54,37 @@ def test_totals_under_the_text_are_skipped(read):
         assert texts(read("review,rating\nGreat pizza,5\nTotal,5\nAverage,5\n")) == ["Great pizza"]
 
 
-@pytest.mark.parametrize("first", ["Would you pay $30 for a cold pizza?", "How do you stay in business?"])
+@pytest.mark.parametrize(
+    ("first", "rest", "message"),
+    [
+        (
+            "Great pizza",
+            "Cold soup\nReview\nFine wine",
+            '3: "Review" was read as the header, so "Great pizza"',
+        ),
+        (
+            "Great pizza,Ada",
+            "Feedback,Customer\nFine wine,Bo",
+            '2: "Feedback, Customer" was read as the header',
+        ),
+        ("Top10", "Fine wine", '1: "Top10" was read as the header'),
+        (
+            "great,bob",
+            "A rude waiter today,ada\nFine wine and soup,cy",
+            '1: "great, bob" was read as the header',
+        ),
+    ],
+)
+def test_a_header_that_may_have_eaten_a_review_is_quoted(read, first, rest, message):
+    with pytest.warns(AspectraWarning, match=f"line {message}.*`header=False`"):
+        read(f"{first}\n{rest}\n")
+    assert read(f"{first}\n{rest}\n", header=False, text_columns=1)[0].text == first.split(",")[0]
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["Would you pay $30 for a cold pizza?", "How do you stay in business?", "What do you think I got?"],
+)
 def test_a_question_that_may_be_a_review_is_kept_and_quoted(read, first):
     content = f"{first}\nLovely staff.\n"
     with pytest.warns(AspectraWarning, match=r'line 1: ".*\?" was read as a review.*`header=True`'):
@@ -170,7 +201,7 @@ def test_free_text_that_is_not_read_is_named(read, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["weighted_vote_score", "helpfulness_rating", "usefulScore", "Was it helpful?"]
+    "name", ["weighted_vote_score", "helpfulness_rating", "usefulScore", "agree_score", "Was it helpful?"]
 )
 def test_helpfulness_is_never_the_rating(read, name):
     assert [r.rating for r in read(table(review=ANSWERS[:2], **{name: ["3/5", "1/5"]}))] == [None, None]
@@ -181,6 +212,7 @@ def test_helpfulness_is_never_the_rating(read, name):
     [
         ("recommended", ["Yes", "no"]),
         ("Recommended IND", [1, 0]),
+        ("Liked", [1, 0]),
         ("recommendation", ["Recommended", "Not Recommended"]),
         ("Would you recommend us?", ["Ja", "Nein"]),
     ],
@@ -188,6 +220,22 @@ def test_helpfulness_is_never_the_rating(read, name):
 def test_a_recommendation_is_the_rating_where_there_are_no_stars(read, name, cells):
     assert [r.rating for r in read(table(review=ANSWERS[:2], **{name: cells}))] == [1, 0]
     assert [r.rating for r in read(table(review=ANSWERS[:2], **{name: cells}, stars=[4, 2]))] == [4, 2]
+
+
+def test_a_models_score_is_no_rating(read):
+    assert [r.rating for r in read(table(review=ANSWERS[:2], toxicity_score=[0.1, 0.8]))] == [None, None]
+
+
+def test_maybe_is_no_verdict_and_hides_none(read):
+    reviews = read(table(review=ANSWERS[:3], **{"Would you recommend us?": ["Yes", "Maybe", "No"]}))
+    assert [review.rating for review in reviews] == [1, None, 0]
+
+
+def test_a_bare_rating_among_several_scales_is_named(read):
+    with pytest.warns(AspectraWarning, match="several scales.*out of 10.*`rating_scale`"):
+        read(table(review=ANSWERS[:4], rating=["3/5", "6/10", "8", "4"]))
+    reviews = read(table(review=ANSWERS[:4], rating=["3/5", "6/10", "5", "4"]), rating_scale=5)
+    assert [review.rating for review in reviews] == [3, 3, 5, 4]
 
 
 def test_reviews_by_their_numbers_with_a_thumb(read):
@@ -205,7 +253,8 @@ def test_reviews_by_their_numbers_with_a_thumb(read):
     ("name", "found"),
     [
         *((name, True) for name in ("product_handle", "bank", "game", "Nama Aplikasi", "kennelName")),
-        *((name, False) for name in ("first_name", "user_name", "cuisine")),
+        *((name, True) for name in ("parent_asin", "car_model", "Name des Hotels", "店名")),
+        *((name, False) for name in ("first_name", "user_name", "cuisine", "tweet_location", "hotel_floor")),
     ],
 )
 def test_entities(read, name, found):

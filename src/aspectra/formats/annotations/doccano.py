@@ -49,10 +49,11 @@ def from_rows(rows: Sequence[Record]) -> list[Record] | None:
         return None
     cells = [cell_text(row.fields.get("label")).strip() for row in rows]
     joined = [cell.split("#") for cell in cells if "#" in cell]
-    # doccano sorts the labels that it joins, and SemEval's ENTITY#ATTRIBUTE is one label.
-    joins = (
-        joined and all(all(each) and each == sorted(each) for each in joined) and not "".join(cells).isupper()
-    )
+    alone = set(cells)
+    # doccano sorts the labels that it joins. SemEval's ENTITY#ATTRIBUTE is one label, whose parts are none.
+    are_sorted = all(each == sorted(each) for each in joined) and not "".join(cells).isupper()
+    stand_alone = any(set(each) <= alone for each in joined)
+    joins = joined and all(map(all, joined)) and (are_sorted or stand_alone)
     # A sheet that people keep may have these columns too, with a row for each sentence or aspect.
     ids = [(row.fields.get("id"), row.number) for row in rows]
     kept = "sentiment" in header or any(id and (id, line + 1) == after for (id, line), after in pairwise(ids))

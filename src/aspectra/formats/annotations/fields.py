@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from aspectra.errors import AspectraError
 from aspectra.formats.parsing import parse_json
+from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Sentiment, Span
 from aspectra.text.marks import normalize
 
@@ -87,7 +88,7 @@ def as_offset(value: Any, what: str) -> int:
 
 def as_id(value: Any, number: int) -> str:
     """A record's id, or else its number in the file."""
-    return as_text(str(number if value is None or value == "" else value), "the id")
+    return as_text(str(number if value is None or value == "" else cell_text(value)), "the id")
 
 
 def known_sentiment(word: str) -> Sentiment | None:

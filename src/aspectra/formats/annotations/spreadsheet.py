@@ -21,6 +21,7 @@ from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.reviews.names import fold, kinds, names_text
 from aspectra.formats.reviews.table import Table, cell_text, is_missing, quoted
 from aspectra.records import Span
+from aspectra.text.marks import normalize
 
 # Each role's names, best first, as `fold` gives them.
 _NAMES = {
@@ -94,7 +95,7 @@ def _rows(table: Table, notes: Notes) -> list[_Row]:
     if ticked := _aspect_columns(table, cells, notes):
         listed = ", ".join(map(quoted, ticked[:12]))
         notes.add("table", f"read with a column for each aspect: {listed}", table.where(cells[0][0]))
-        used = {row.get(name, "").strip() for _, row in cells for name in ticked}
+        used = {_tick(row, name) for _, row in cells for name in ticked}
         # A dash is a sentiment only beside a plus, and 1 only beside -1.
         meant = ({} if "+" in used else {"-": "none"}) | ({"1": "+1"} if "-1" in used else {})
         cells = [(number, _folded(row, ticked, meant)) for number, row in cells]
@@ -138,7 +139,7 @@ def _aspect_columns(table: Table, cells: Sequence[tuple[int, dict[str, str]]], n
     for column in header:
         if column in roles.values() or kinds(column) & {"id", "rating"}:
             continue
-        filled = [(line, cell) for line, row in cells if (cell := row.get(column, "").strip().lower())]
+        filled = [(line, cell) for line, row in cells if (cell := _tick(row, column))]
         odd = [(line, cell) for line, cell in filled if not (_is_present(cell) or _is_absent(cell))]
         if 2 * len(odd) <= len(filled) and any(_is_present(cell) for _, cell in filled):
             found += [] if odd else [column]
@@ -151,6 +152,10 @@ def _aspect_columns(table: Table, cells: Sequence[tuple[int, dict[str, str]]], n
     return found if len(found) > 1 else []
 
 
+def _tick(row: dict[str, str], column: str) -> str:
+    return normalize("NFKC", row.get(column, "")).strip().lower()
+
+
 def _is_present(cell: str) -> bool:
     return cell in _YES or bool(known_sentiment(cell)) or says_mixed(cell)
 
@@ -161,7 +166,7 @@ def _is_absent(cell: str) -> bool:
 
 def _folded(row: dict[str, str], aspects: Sequence[str], meant: dict[str, str]) -> dict[str, str]:
     """The row with its columns of aspects as one. A row with none filled in is unread, or about no aspect."""
-    cells = {name: meant.get(cell := row.get(name, "").strip().lower(), cell) for name in aspects}
+    cells = {name: meant.get(cell := _tick(row, name), cell) for name in aspects}
     labels = [
         joint_label(_SEVERAL.sub(" ", name), known_sentiment(cell))
         for name, cell in cells.items()

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.reviews.dates import parse_date
 from aspectra.formats.reviews.header import is_figure
-from aspectra.formats.reviews.names import fold, kinds, names_text
+from aspectra.formats.reviews.names import fold, kinds, names_text, words
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.ratings import parse_rating, parse_verdict
-from aspectra.formats.reviews.table import cell_text, check_width, is_missing, quoted
+from aspectra.formats.reviews.ratings import is_undecided, parse_rating, parse_verdict
+from aspectra.formats.reviews.table import cell_text, check_width, is_missing, label_key, quoted
 
 # A link, an e-mail address, or a list of JSON objects.
 _NOT_WORDS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@\S+|\[\{.*")
@@ -23,7 +23,8 @@ _PHRASE = re.compile(r"[^\d\s<>]\s+\S|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u
 _UNNAMED = re.compile(r"column \d+")
 _ROW_NUMBER = re.compile(r"column 1|unnamed: \d+|index|row|#|__index_level_0__")
 _SELF_EVIDENT_RATING = re.compile(r"(?i)[★⭐]|\d\s*(?:/\s*(?:5|10)$|stars?\b|out of)")
-_PERSONAL_NAME = re.compile("first|last|given|family|middle|display|screen|file")
+_FRACTION = re.compile(r"\s*-?0?[.,]\d+\s*")
+_PERSONAL = re.compile("first|last|given|family|middle|display|screen|file|location")
 _SOURCE = re.compile(r"(?:review[ _]?)?(?:source|site|platform|portal|channel|quelle|plattform|fuente)")
 
 
@@ -95,7 +96,7 @@ class Column:
 
     @property
     def repeats(self) -> bool:
-        return len(set(self.values)) <= len(self.values) / 2
+        return len({label_key(value[:200]) for value in self.values}) <= len(self.values) / 2
 
     @property
     def size(self) -> int:
@@ -112,8 +113,8 @@ def _is_rating(value: str) -> bool:
     if rating is None:
         return False
     # A short review can hold a number too: "Waited 40 minutes", "10/10 would eat here again".
-    words = re.findall(r"[^\W\d]+", value)
-    return len(words) <= (3 if rating.out_of else 1 if value.lstrip()[0].isdigit() or " " not in value else 0)
+    n_words = len(re.findall(r"[^\W\d]+", value))
+    return n_words <= (3 if rating.out_of else 1 if value.lstrip()[0].isdigit() or " " not in value else 0)
 
 
 class _Text(IntEnum):
@@ -169,12 +170,13 @@ def _rating_rank(column: Column) -> int:
 
     2: whether the reviewer recommends it. 1: named a rating, so the user hears why its cells can't be read.
     """
-    found = column.kinds
+    # "Liked" is the reviewer's verdict where its cells are yes and no, and the pros where they are words.
+    found = {"recommend"} if fold(column.name) == "liked" else column.kinds
     if found & {"other", "helpful", "pros", "cons", "id", "date", "reply"} or not column.values:
         return 0
     named = "rating" in found and found <= {"rating", "review", "person"}
     numbers = column.mostly(_is_rating) or ("question" in found and column.mostly(parse_rating))
-    verdicts = column.mostly(lambda value: parse_verdict(value) is not None, 0.9)
+    verdicts = column.mostly(lambda value: parse_verdict(value) is not None or is_undecided(value), 0.9)
     if "recommend" in found and "rating" not in found:
         # A bare "recommendations" of 0, 3 and 17 counts votes for the review.
         return 2 if verdicts or (numbers and "question" in found) else 0
@@ -185,6 +187,8 @@ def _rating_rank(column: Column) -> int:
     if found == {"review"}:
         # "Bewertung" is the stars, but "reviews" is how many a place has.
         return 0 if fold(column.name) == "reviews" else 4
+    if column.mostly(_FRACTION.fullmatch):
+        return 0  # A weight or a model's probability, as in "toxicity score".
     return 4 if "rating" in found else 3 * column.mostly(_SELF_EVIDENT_RATING.search)
 
 
@@ -203,7 +207,10 @@ def _date_rank(column: Column) -> int:
 
 
 def _entity_rank(column: Column) -> int:
-    """4: a known thing's name. 3: its code. 2: a name that recurs, as in "kennel name". 1: a place."""
+    """4: a known thing's name. 3: its code. 2: a name that recurs, as in "kennel name".
+
+    1: a place, or a known thing with another word, as in "parent asin".
+    """
     found = column.kinds
     if not column.values:
         return 0
@@ -211,8 +218,11 @@ def _entity_rank(column: Column) -> int:
         # A bare "location" is as often where the reviewer lives.
         is_code = found & {"id", "code"} or not column.is_wording
         return 1 if fold(column.name) == "location" else 3 if is_code else 4
-    is_name = {"name", "unknown"} <= found <= {"name", "unknown", "entity"}
-    return 2 if is_name and column.repeats and not _PERSONAL_NAME.search(fold(column.name)) else 0
+    if not column.repeats or _PERSONAL.search(fold(column.name)):
+        return 0
+    if {"name", "unknown"} <= found <= {"name", "unknown", "entity"}:
+        return 2
+    return int(found == {"entity", "unknown"} and "entity" in kinds(words(column.name)[-1]))
 
 
 def _side_rank(side: str) -> Callable[[Column], int]:

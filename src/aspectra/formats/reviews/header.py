@@ -18,7 +18,11 @@ HEAD_ROWS = 40
 
 _NUMBER = re.compile(r"\s*[-+]?\d[\d.,/]*\s*")
 _TOTAL = re.compile(r"(grand )?total:?|sum|summe|gesamt|average|totale|totaal|итого|合计", re.IGNORECASE)
+# The kinds of column that a reviewer fills with words.
+_WRITTEN = frozenset({"text", "review", "title", "answer", "question", "pros", "cons"})
 _CODE = re.compile(r"[A-Za-z]+[_\d]\w*")
+# A code that is no word with a number on it, as "Top10" is.
+_SURE_CODE = re.compile(r"[Qq]\d\w*|[A-Za-z]+\d*_\w+")
 _PROMPT = re.compile(r"(?:suggestion|reason|note|improvement|description)s?|advice", re.IGNORECASE)
 _ASKS_THE_READER = re.compile(r"\b(your?|sie|ihre?n?|vous|votre|usted|su)\b.*\?\s*$", re.IGNORECASE)
 # A survey asks for an opinion, where a reviewer's question ("Would you pay $30 for this?") gives one.
@@ -28,6 +32,8 @@ _ASKS_FOR_AN_OPINION = re.compile(
     r"|\b(?:ihnen\b.*\bgefallen|verbessern|pensez.vous|avez.vous pensé|améliorer|opina|mejorar)\b",
     re.IGNORECASE,
 )
+# What a reviewer's question has, and a survey's lacks.
+_TELLS_A_STORY = re.compile(r"\b(?:I|my|me|no|they|ich|je|yo)\b|[$€£]", re.IGNORECASE)
 
 
 class _Header(NamedTuple):
@@ -60,13 +66,16 @@ def _single_column_header(rows: list[list[str]]) -> _Header:
     cells = ["".join(row).strip() for row in rows[:4]]
     for index in reversed(range(len(cells))):
         if names_text(cells[index]) and known_names([cells[index]]):
-            # A sentence above it could be a title, or the first review.
-            return _Header(index, index if any(cell.endswith((".", "!")) for cell in cells[:index]) else None)
+            return _Header(index)
     first = cells[0][:300]
-    is_question = (first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)) or _PROMPT.fullmatch(first)
-    if _CODE.fullmatch(first) or is_question or kinds(first) == {"answer"}:
+    invites = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
+    if invites and not _TELLS_A_STORY.search(first):
         return _Header(0)
-    return _Header(None, 0 if _ASKS_THE_READER.search(first) else None)
+    if _SURE_CODE.fullmatch(first) or _PROMPT.fullmatch(first) or kinds(first) == {"answer"}:
+        return _Header(0)
+    if _CODE.fullmatch(first):
+        return _Header(0, 0)
+    return _Header(None, 0 if invites or _ASKS_THE_READER.search(first) else None)
 
 
 def _recurs(rows: list[list[str]], index: int) -> bool:
@@ -172,14 +181,18 @@ def _unknown_header(rows: list[list[str]], index: int) -> _Header:
     if _is_review(rows, index):
         return _Header(None, index)
     single_words = not any(" " in cell for cell in cells)
-    if (
-        questions > 1
-        or known_names(cells)
-        or (single_words and all(c.islower() or _CODE.match(c) for c in cells))
-    ):
+    if questions > 1 or known_names(cells) or (single_words and any(map(_SURE_CODE.fullmatch, cells))):
         return _Header(index)
     is_likely = single_words or questions or any(map(_CODE.fullmatch, cells)) or _stands_out(rows, index)
     return _Header(index if is_likely and not any(map(_is_sentence, cells)) else None, index)
+
+
+def _may_be_reviews(above: list[GridRow], header: GridRow) -> bool:
+    """Whether the rows above a header run into it and are as full as it is, which a title seldom is."""
+    if not above or above[-1][0] + 1 < header[0]:
+        return False
+    full = ([cell for cell in row if cell.strip()] for _, row in above if _filled(row) >= _filled(header[1]))
+    return any(not (cells[0].startswith("#") or ":" in cells[0] or known_names(cells)) for cells in full)
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -211,8 +224,11 @@ def grid_table(
     index, doubtful = _Header(None) if has_header is False else _find_header(rows, wanted)
     if has_header and index is None:
         index = _first_full(rows)
+    if index and _may_be_reviews(head[:index], head[index]):
+        doubtful = index
     if has_header is None and doubtful is not None:
         taken, other = ("a review", "True") if index is None else ("the header", "False")
+        taken += f", so {quoted(rows[0][0])} and all else above it was skipped" if index else ""
         warn(
             f"{name}, {unit} {head[doubtful][0]}: {quoted(', '.join(filter(None, rows[doubtful])))} was read "
             f"as {taken}. If that is wrong, give `header={other}`."
@@ -236,7 +252,8 @@ def grid_table(
             }
         if _lacks_index_heading(header, head[start:]):
             header = ["", *header]
-    text_first = _wordiest(rows[start:]) == 0
+    first = kinds(header[0])
+    text_first = _wordiest(rows[start:]) == 0 or (bool(first & _WRITTEN) and "id" not in first)
     table.rows = _named_rows(
         table, header, _without_totals(table, header, chain(head[start:], grid), text_first)
     )
@@ -246,7 +263,7 @@ def grid_table(
 def _without_totals(
     table: Table, header: list[str], grid: Iterator[GridRow], text_first: bool
 ) -> Iterator[GridRow]:
-    """Where the text comes first, "Average" is a review, and so is "Total" unless it ends the table."""
+    """Under a reviewer's words, "Average" is a review, and so is "Total" unless it ends the table."""
     if _filled(header) < 2:
         yield from grid
         return

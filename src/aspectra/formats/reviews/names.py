@@ -2,13 +2,14 @@
 
 import functools
 import re
-import unicodedata
+
+from aspectra.text.marks import normalize
 
 
 def fold(name: str) -> str:
     """A name without its case, accents and stray spaces."""
-    letters = unicodedata.normalize("NFKD", name.casefold().replace("ı", "i").replace("đ", "d"))
-    plain = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u200b-\u200f\ufeff]", "", letters))
+    letters = normalize("NFKD", name.casefold().replace("ı", "i").replace("đ", "d"))
+    plain = normalize("NFC", re.sub("[\u0300-\u036f\u200b-\u200f\ufeff]", "", letters))
     return " ".join(plain.split())
 
 
@@ -53,6 +54,7 @@ _WORDS = {
         商品 产品 產品 製品 店铺 店舗 酒店 餐厅 상품 제품 المنتج
         application bank outlet dealer dealership clinic hospital pharmacy drug school university provider
         supplier insurer carrier airport attraction cafe resort organization organisation institution
+        facility hostel campsite salon gym museum agency model device software podcast 店名 店舗名 商品名
         anwendung spiel geschäft banque jeu marque boutique aplicación banco juego marca sucursal aplicativo
         jogo banca gioco applicazione aplikacja gra uygulama oyun mağaza şirket aplikasi toko restoran
         perusahaan cabang приложение приложения банк банка игра игры товара 应用 游戏 银行 门店 品牌 アプリ
@@ -64,7 +66,8 @@ _WORDS = {
         推荐 おすすめ""",
     # What readers think of the review, which says nothing of what the reviewer thinks.
     "helpful": """helpful helpfulness unhelpful useful usefulness vote votes upvote upvotes downvote downvotes
-        thumbs funny karma relevance hilfreich nützlich utile utilité útil utilidad nuttig pomocna
+        thumbs funny karma agree disagree kudos claps retweet retweets
+        relevance hilfreich nützlich utile utilité útil utilidad nuttig pomocna
         полезность полезно 有用 点赞""",
     "name": """name username nickname nom nombre nome naam nazwa název namn navn adı nama tên название
         名称 名 명""",
@@ -101,6 +104,8 @@ _ROLES = frozenset({"text", "review", "title", "id", "rating", "date", "entity",
 def _word_kinds(word: str) -> list[str]:
     if word in _KINDS:
         return [_KINDS[word]]
+    if _KINDS.get(word.removesuffix("s")) == "entity":  # "Name des Hotels"
+        return ["entity"]
     # Compounds: reviewtext, Bewertungsdatum, 评论内容.
     for cut in range(2, len(word)):
         first = _KINDS.get(word[:cut]) or _KINDS.get(word[:cut].removesuffix("s"))
@@ -110,19 +115,19 @@ def _word_kinds(word: str) -> list[str]:
     return ["unknown"]
 
 
-def _words(name: str) -> list[str]:
+def words(name: str) -> list[str]:
     return _SEPARATORS.sub(" ", _TWO_WORDS.sub(r"\1\2", fold(_CAMEL.sub(" ", name)))).split()
 
 
 def asks(name: str) -> bool:
-    return name.rstrip().endswith(("?", "？")) or not _ASKING.isdisjoint(_words(name[:200]))
+    return name.rstrip().endswith(("?", "？")) or not _ASKING.isdisjoint(words(name[:200]))
 
 
 @functools.lru_cache(maxsize=4096)
 def _kinds(name: str) -> frozenset[str]:
-    words = _words(name)
-    found = {kind for word in words for kind in _word_kinds(word)}
-    if len(words) > 7 or asks(name):
+    parts = words(name)
+    found = {kind for word in parts for kind in _word_kinds(word)}
+    if len(parts) > 7 or asks(name):
         # A survey's question mentions hotels and prices without being about them.
         return frozenset(
             {"question", "unknown", *found & {"text", "review", "rating", "recommend", "helpful"}}
@@ -140,7 +145,7 @@ def names_text(name: str) -> bool:
     found = kinds(name)
     if "review" in found:
         # "Customer review" is the text, and "review author" is not.
-        return found <= {"text", "review", "person", "entity"} and not kinds(_words(name)[-1]) & _NOT_LAST
+        return found <= {"text", "review", "person", "entity"} and not kinds(words(name)[-1]) & _NOT_LAST
     return "text" in found and found <= {"text", "person"}
 
 

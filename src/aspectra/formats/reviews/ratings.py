@@ -2,7 +2,6 @@
 
 import functools
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Faults, Table, is_missing, label_key, quoted
+from aspectra.text.marks import normalize
 
 _NUMBER = re.compile(r"(?:(?<![\w.,])-)?\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?\b)?")
 _WORDS = {word: float(n) for n, word in enumerate(["one", "two", "three", "four", "five"], 1)}
@@ -21,6 +21,7 @@ _STARS = re.compile("[★⭐*]+[☆]*")
 _YES = "yes|y|true|1|1.0|recommended|👍|thumbs up|ja|oui|si|sim|tak|evet|ya|да|是|推荐|はい"
 _NO = "no|n|false|0|0.0|not recommended|👎|thumbs down|nein|nee|non|nao|nie|hayir|tidak|нет|否|不推荐|いいえ"
 _VERDICTS = dict.fromkeys(_YES.split("|"), 1.0) | dict.fromkeys(_NO.split("|"), 0.0)
+_UNDECIDED = re.compile(r"maybe|perhaps|unsure|not sure|don.t know|no opinion|vielleicht|peut-etre|tal vez")
 # "Rating (1-10)", "Score out of 100"
 _NAMED_TOP = re.compile(r"(?:\b[01] ?(?:-|–|to) ?|out of |/ ?)(\d{1,3})\b")
 # Fewer ratings than this, all of them low, could as well be on a longer scale.
@@ -38,7 +39,7 @@ def parse_rating(text: str) -> Rating | None:
 
 @functools.lru_cache(maxsize=1024)
 def _parse(text: str) -> Rating | None:
-    text = unicodedata.normalize("NFKC", text.replace("½", ".5").replace("−", "-")).strip()
+    text = normalize("NFKC", text.replace("½", ".5").replace("−", "-")).strip()
     if text.startswith(("#", "Err:")):  # A spreadsheet's error, such as #DIV/0!
         return None
     numbers = [float(number.replace(",", ".")) for number in _NUMBER.findall(text)]
@@ -57,6 +58,11 @@ def _parse(text: str) -> Rating | None:
 def parse_verdict(text: str) -> float | None:
     """1 for yes and 0 for no."""
     return _VERDICTS.get(fold(text)) if len(text) <= 20 else None
+
+
+def is_undecided(text: str) -> bool:
+    """Whether it is the third answer to a question of yes or no."""
+    return len(text) <= 20 and bool(_UNDECIDED.fullmatch(fold(text)))
 
 
 class Scale(NamedTuple):
@@ -88,7 +94,7 @@ class Ratings:
     ) -> None:
         self.column = column
         self._unreadable, self._beyond = Faults(table.name, table.unit), Faults(table.name, table.unit)
-        cells = [(text, site) for text, site in sample if not is_missing(text)]
+        cells = [(text, site) for text, site in sample if not (is_missing(text) or is_undecided(text))]
         self._are_verdicts = 2 * sum(
             parse_verdict(text) is not None and not parse_rating(text) for text, _ in cells
         ) > len(cells)
@@ -104,6 +110,11 @@ class Ratings:
         self._divisor = 10 if tenfold else 1
         self._bare_top = given or _bare_top([value / self._divisor for value in bare], tops)
         self._site_tops = {} if given or tenfold else self._by_site(table.name, parsed)
+        if len(tops) > 1 and not given and any(value <= sorted(tops)[-2] for value in bare):
+            warn(
+                f"{table.name}: the ratings are on several scales, and those that name none are taken to be "
+                f"out of {self._bare_top or max(tops):g}. If that is wrong, give `rating_scale`."
+            )
         if self._bare_top:
             tops[self._bare_top] += len(bare)
         self.scale = None
@@ -138,7 +149,7 @@ class Ratings:
     def read(self, text: str, site: str, line: int) -> float | None:
         rating = self._parse(text)
         if rating is None:
-            if not is_missing(text):
+            if not (is_missing(text) or is_undecided(text)):
                 self._unreadable.add(line, text)
             return None
         value, top = rating

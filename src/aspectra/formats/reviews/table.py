@@ -5,7 +5,6 @@ import functools
 import json
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
+from aspectra.text.marks import normalize
 
 Row = tuple[int, dict[str, Any]]
 
@@ -100,7 +100,7 @@ def label_key(text: str) -> str:
     """What the spellings of one value share, whatever their case and spaces. Empty for a missing one."""
     if is_missing(text):
         return ""
-    key = "".join(unicodedata.normalize("NFC", text).casefold().split())
+    key = "".join(normalize("NFC", text).casefold().split())
     # A column of whole numbers with a gap in it comes out of pandas as 5.0.
     return key[:-2] if key.endswith(".0") and key[:-2].isdecimal() else key
 
@@ -120,7 +120,7 @@ class Labels:
         if not (key := label_key(cell)):
             return None
         if key not in self._spellings:
-            self._spellings[key] = unicodedata.normalize("NFC", " ".join(cell.split()))
+            self._spellings[key] = normalize("NFC", " ".join(cell.split()))
         return self._spellings[key]
 
 
