@@ -31,8 +31,7 @@ from aspectra.engine import connect
 from aspectra.engine.cluster import Sites
 from aspectra.evaluation.f1 import score
 from aspectra.formats.annotations import write_annotations
-from aspectra.formats.review_files import ReviewFiles
-from aspectra.formats.reviews import ReadOptions
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings

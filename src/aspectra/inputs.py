@@ -11,8 +11,7 @@ from typing import Any
 from aspectra import limits
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import validate, warn_of_slips
-from aspectra.formats.review_files import ReviewFiles
-from aspectra.formats.reviews import ReadOptions
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.records import Annotation, Guidance, Review
 
 _ENDED: Any = object()

@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from aspectra import AspectExtractor, AspectraWarning
-from aspectra.formats.review_files import ReviewFiles
-from aspectra.formats.reviews import ReadOptions
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from tests.fits import LINKED, MODELS, after_checkpoints, annotations, quick_fit, reviews, texts
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")

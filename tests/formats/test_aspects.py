@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aspectra import AspectraError, Guidance, read_aspects
-from aspectra.formats.aspects import write_aspects
+from aspectra.formats.aspects import read_stop_words, write_aspects
 
 FILE = """# Our shop
 [aspects]
@@ -102,3 +102,8 @@ def test_a_renamed_aspect_keeps_its_line(tmp_path):
     renamed = Guidance({"the meal": ["dish", "wine list"], "price": ["cheap"]}, GUIDANCE.must_link)
     write_aspects(renamed, tmp_path / "aspects.toml")
     assert (tmp_path / "aspects.toml").read_text() == FILE.replace("food", '"the meal"')
+
+
+def test_words_may_be_separated_and_quoted_as_in_a_spreadsheet(tmp_path):
+    (tmp_path / "stop.txt").write_bytes('# Ours\r\nthe, "a";café  # and more\r\ndon\'t\r\n'.encode("utf-16"))
+    assert read_stop_words(tmp_path / "stop.txt") == ("the", "a", "café", "don't")

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aspectra import Annotation, AspectraWarning, Review, Span
-from aspectra.formats.review_files import ReviewFiles
-from aspectra.formats.reviews import ReadOptions
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from tests.fits import MODELS, quick_fit, reviews, texts
 
 fitted = cache(quick_fit)

@@ -19,9 +19,8 @@ from aspectra.annotate.sample import Row, review_key
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import jsonl, validate
 from aspectra.formats.annotations.checks import aspects_of
-from aspectra.formats.decoding import read_text
+from aspectra.formats.decoding import parse_json, read_text
 from aspectra.formats.files import atomic_write
-from aspectra.formats.parsing import parse_json
 from aspectra.records import Annotation, Span, aspect_key
 
 T = TypeVar("T")

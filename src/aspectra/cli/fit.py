@@ -94,6 +94,6 @@ def _settings(base: Settings, choices: dict[str, Any]) -> Settings:
 
 
 def _stop_words(source: str) -> tuple[str, ...]:
-    from aspectra.formats.stop_words import read_stop_words
+    from aspectra.formats.aspects import read_stop_words
 
     return () if source.lower() == "none" else read_stop_words(source)

@@ -60,7 +60,7 @@ def report(
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.destination import check_output
     from aspectra.formats.files import is_stream
-    from aspectra.formats.review_files import ReviewFiles
+    from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline.model import FittedModel
     from aspectra.report.build import build_report, check_format, read_checked, source_label
     from aspectra.report.section import Subject

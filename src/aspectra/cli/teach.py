@@ -77,7 +77,7 @@ def teach(
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.files import refuse_overwrite
-    from aspectra.formats.review_files import ReviewFiles
+    from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import teaching
     from aspectra.teachers.sampling import draw
 

@@ -21,7 +21,7 @@ from aspectra._version import __version__
 from aspectra.engine.base import Block, Finish, Join, Shared, Source, State, blocks, reported, runs
 from aspectra.engine.threads import Arena, ThreadEngine, thaw, thread_count
 from aspectra.errors import AspectraError, AspectraWarning, warn
-from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.sources import open_table
 from aspectra.progress import Progress, silent
 from aspectra.records import Review

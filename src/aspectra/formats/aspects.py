@@ -1,4 +1,4 @@
-"""The aspects file: seed words, descriptions, themes and word constraints, in TOML."""
+"""The files of words that guide a fit: the aspects file, in TOML, and a list of stop words."""
 
 import re
 import tomllib
@@ -9,7 +9,7 @@ from typing import Any
 from aspectra.errors import AspectraError, near_matches
 from aspectra.formats.annotations.checks import spellings
 from aspectra.formats.decoding import read_text
-from aspectra.formats.files import atomic_write
+from aspectra.formats.files import StrPath, atomic_write
 from aspectra.records import Guidance, aspect_key
 from aspectra.text.marks import normalize
 
@@ -183,3 +183,9 @@ def _assign(table: Any, key: str, items: list[Any]) -> None:
             current.extend(items[len(current) :])
             return
     table[key] = items
+
+
+def read_stop_words(path: StrPath) -> tuple[str, ...]:
+    """Words separated by spaces, commas or lines. `#` starts a comment."""
+    lines = (line.partition("#")[0] for line in read_text(path).splitlines())
+    return tuple(word for line in lines for word in re.findall(r"""[^\s,;"]+""", line))

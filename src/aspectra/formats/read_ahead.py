@@ -21,7 +21,7 @@ from typing import IO, Any
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import StrPath
-from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.stream import Note
 from aspectra.formats.spool import as_tuple

@@ -13,7 +13,7 @@ from aspectra.formats.annotations import read_annotations
 from aspectra.formats.destination import check_output
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.formats.output import encodable, write_workbook
-from aspectra.formats.review_files import ReviewFiles
+from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent

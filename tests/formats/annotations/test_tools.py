@@ -364,7 +364,6 @@ def test_whole_text_labels_of_doccano_and_prodigy(tmp_path, content, labels):
 
 
 @pytest.mark.usefixtures("recwarn")
-@pytest.mark.usefixtures("recwarn")
 def test_labels_that_also_stand_alone_were_joined_in_any_order_and_case(tmp_path):
     reviews = read(tmp_path, "id,text,label\n1,Nice,SERVICE#FOOD\n2,Hot,FOOD\n3,Slow,SERVICE\n")
     assert reviews[0].review_labels == {"SERVICE": None, "FOOD": None}
@@ -374,6 +373,7 @@ def test_an_id_from_a_data_frame_is_a_whole_number(tmp_path):
     assert read(tmp_path, [{"id": 7.0, "text": "Nice", "label": [[0, 4, "food"]]}])[0].id == "7"
 
 
+@pytest.mark.usefixtures("recwarn")
 def test_doccanos_annotators_stay_apart_in_its_zip_and_in_joined_files(tmp_path):
     work = {"admin": [], "ana": [[0, 9, "food"], [15, 25, "service"]], "bo": [[0, 9, "food"]]}
     records = {

@@ -6,8 +6,7 @@ from datetime import date, datetime
 import pytest
 
 from aspectra import AspectraError, AspectraWarning, read_reviews
-from aspectra.formats.review_files import ReviewFiles
-from aspectra.formats.reviews import ReadOptions
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.table import natural
 
 pytestmark = pytest.mark.filterwarnings("error::aspectra.AspectraWarning")

@@ -4,8 +4,7 @@ from itertools import chain
 import pytest
 
 from aspectra import AspectraError, AspectraWarning, read_reviews
-from aspectra.formats.review_files import ReviewFiles
-from aspectra.formats.reviews import ReadOptions
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 
 
 def column(name, values):

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
 from aspectra.errors import AspectraError
-from aspectra.formats.parsing import parse_json
+from aspectra.formats.decoding import parse_json
 from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Sentiment, Span
 from aspectra.text.marks import normalize

@@ -30,7 +30,7 @@ from aspectra.formats.annotations.fields import (
     split_label,
 )
 from aspectra.formats.annotations.offsets import Offsets
-from aspectra.formats.parsing import parse_json
+from aspectra.formats.decoding import parse_json
 from aspectra.formats.reviews.names import names_text
 from aspectra.formats.reviews.table import quoted
 from aspectra.records import Annotation, Span

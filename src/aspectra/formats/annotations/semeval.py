@@ -8,7 +8,7 @@ from aspectra.errors import AspectraError
 from aspectra.formats.annotations.drafts import Draft, Notes, Sentence, join_sentences
 from aspectra.formats.annotations.fields import as_id, as_offset, as_sentiment
 from aspectra.formats.annotations.offsets import Offsets
-from aspectra.formats.parsing import parse_xml
+from aspectra.formats.decoding import parse_xml
 from aspectra.records import Span, aspect_key
 
 

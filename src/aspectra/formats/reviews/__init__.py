@@ -7,11 +7,11 @@ from aspectra.errors import near_matches
 from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.sources import expand
-from aspectra.formats.reviews.stream import stream_reviews
+from aspectra.formats.reviews.stream import ReviewFiles, stream_reviews
 from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Review
 
-__all__ = ["ReadOptions", "expand", "read_reviews", "stream_reviews"]
+__all__ = ["ReadOptions", "ReviewFiles", "expand", "read_reviews", "stream_reviews"]
 
 # The other fields say what a command has a use for.
 _KEYWORDS = ReadOptions.__dataclass_fields__.keys() - {"ids", "ratings", "duplicates", "by"}

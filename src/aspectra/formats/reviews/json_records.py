@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from aspectra.errors import AspectraError
-from aspectra.formats.parsing import parse_json
+from aspectra.formats.decoding import parse_json
 from aspectra.formats.reviews.header import grid_table
 from aspectra.formats.reviews.names import kinds, names_text
 from aspectra.formats.reviews.options import ReadOptions

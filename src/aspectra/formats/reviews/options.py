@@ -1,8 +1,22 @@
-"""The choices that reading reviews takes."""
+"""What a user asks of a reading, and the rows that this chooses."""
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from aspectra.errors import AspectraError, near_matches
+from aspectra.formats.reviews.dates import parse_period
+from aspectra.formats.reviews.table import cell_text, label_key, quoted
+from aspectra.records import Review
+
+# A review's value in one column, from the review and its row.
+Cell = Callable[[Review, Mapping[str, Any]], Any]
+
+_CONDITION = re.compile(r"(.+?)(!?)==?(.*)", re.DOTALL)
+# The most values of a column that are kept, to suggest one in a message.
+_EXAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -46,3 +60,79 @@ class ReadOptions:
         parts = [f"{bound} {day}" for bound in ("since", "until") if (day := getattr(self, bound))]
         parts += [each.replace("=", " = ", 1).replace("! = ", " ≠ ", 1) for each in self.where]
         return ", ".join([*parts, "without duplicates"] if self.dedupe else parts)
+
+
+@dataclass
+class _Condition:
+    """The values that a column may have, and may not. `seen` are some that it had, for a message."""
+
+    wanted: dict[str, str] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)
+    seen: dict[str, str] = field(default_factory=dict)
+
+    def allows(self, value: Any) -> bool:
+        key = label_key(text := cell_text(value))
+        if key not in self.seen and (len(self.seen) < _EXAMPLES or key in self.wanted):
+            self.seen[key] = text
+        return key not in self.refused and (not self.wanted or key in self.wanted)
+
+
+class Selection:
+    """`where`, `since` and `until`. A column matches any of its values, and every column has to match."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._conditions: dict[str, _Condition] = {}
+        for given in options.where:
+            if not (match := _CONDITION.fullmatch(given)):
+                raise AspectraError(f"`where` {quoted(given)}: has no value. Write it as COLUMN=VALUE.")
+            column, negated, value = match.groups()
+            condition = self._conditions.setdefault(column.strip().casefold(), _Condition())
+            if negated:
+                condition.refused.add(label_key(value))
+            else:
+                condition.wanted[label_key(value)] = value
+        self.columns = list(self._conditions)
+        self._first = _period("since", options.since, options.date_order)[0]
+        self._last = _period("until", options.until, options.date_order)[1]
+        if self._first > self._last:
+            raise AspectraError(f"`since` ({self._first}) is after `until` ({self._last}). Swap them.")
+        self._earliest, self._latest = datetime.date.max, datetime.date.min
+
+    def matches(self, cells: Sequence[Cell], review: Review, row: Mapping[str, Any]) -> bool:
+        """`cells` give the value of each of `columns`."""
+        pairs = zip(self._conditions.values(), cells, strict=True)
+        # Every condition sees every row, so that it knows which of its values never occur.
+        return False not in [condition.allows(cell(review, row)) for condition, cell in pairs]
+
+    def covers(self, day: datetime.date) -> bool:
+        self._earliest, self._latest = min(self._earliest, day), max(self._latest, day)
+        return self._first <= day <= self._last
+
+    def unmatched(self) -> list[str]:
+        """A sentence for each wanted value that no row had."""
+        return [
+            f"No row has {quoted(value)} in {quoted(column)}."
+            + (
+                near_matches(value, condition.seen.values())
+                or f" It holds {', '.join(map(quoted, list(condition.seen.values())[:8]))}."
+            )
+            for column, condition in self._conditions.items()
+            for key, value in condition.wanted.items()
+            if key not in condition.seen
+        ]
+
+    def dates_seen(self) -> list[str]:
+        known = self._earliest <= self._latest
+        return [f"The dates run from {self._earliest} to {self._latest}."] if known else []
+
+
+def _period(
+    name: str, given: str | datetime.date | None, order: str | None
+) -> tuple[datetime.date, datetime.date]:
+    if given is None:
+        return datetime.date.min, datetime.date.max
+    if period := parse_period(cell_text(given), order):
+        return period
+    raise AspectraError(
+        f"`{name}` {quoted(given)}: is not one clear date. Write it as 2024-01-31, 2024-01 or 2024."
+    )

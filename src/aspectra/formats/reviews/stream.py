@@ -1,6 +1,8 @@
-"""From tables to reviews."""
+"""From tables to reviews: one pass over files, and files that can be read again."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -13,10 +15,9 @@ from aspectra.formats.reviews import repeats
 from aspectra.formats.reviews.columns import Columns, Sample
 from aspectra.formats.reviews.dates import ORDERS, read_dates
 from aspectra.formats.reviews.names import fold
-from aspectra.formats.reviews.options import ReadOptions
+from aspectra.formats.reviews.options import Cell, ReadOptions, Selection
 from aspectra.formats.reviews.ratings import Ratings, Scale
 from aspectra.formats.reviews.repeats import Counts, Entry
-from aspectra.formats.reviews.selection import Cell, Selection
 from aspectra.formats.reviews.sources import expand, joint_name, open_table
 from aspectra.formats.reviews.table import Faults, Labels, Row, Table, cell_text, is_missing, quoted
 from aspectra.records import Review
@@ -229,3 +230,47 @@ def _within_limit(rows: Iterator[Row]) -> Iterator[Row]:
         chars += sum(len(cell) for cell in row[1].values() if isinstance(cell, str))
         if chars > limits.MAX_ROW_CHARS:
             return
+
+
+class ReviewFiles:
+    """`counts` are those of the latest reading."""
+
+    def __init__(self, paths: Iterable[StrPath], options: ReadOptions, note: Note | None = None) -> None:
+        self.paths = expand(paths)
+        self.options = options
+        self.note = note
+        self.counts = Counts()
+        self._scale: Scale | None = None
+
+    def __iter__(self) -> Iterator[Review]:
+        reading = Reading(self.paths, self.options, self.note, self._scale)
+        reading.counts.total, self.counts = self.counts.total, reading.counts
+        return reading.reviews()
+
+    def __length_hint__(self) -> int:
+        """The number of reviews once a reading has had to count them, and 0 until then."""
+        return self.counts.total
+
+    @property
+    def name(self) -> str:
+        return joint_name(self.paths)
+
+    @property
+    def separable(self) -> bool:
+        """Whether `parts` give the same reviews as the whole, which a choice of rows rules out."""
+        return not self.options.selection()
+
+    def parts(self) -> list["ReviewFiles"]:
+        """Each file by itself, for its texts and its ratings, which stay on the scale of the whole."""
+        options = replace(self.options, ids=False, dates=False, keep_columns=False, by=())
+        parts = [ReviewFiles([path.absolute()], options) for path in self.paths]
+        scale = None
+        for part in parts:
+            part._scale = scale
+            if scale is None and options.ratings and part is not parts[-1]:
+                reading = Reading(part.paths, options)
+                # Whoever reads the part hears of its faults.
+                with warnings.catch_warnings(action="ignore"), suppress(AspectraError):
+                    next(reading.reviews())
+                scale = reading.scale
+        return parts
