@@ -1,1 +1,0 @@
-from aspectra.engine.threads import Arena, thaw  # noqa: F401

@@ -1,1 +1,0 @@
-from aspectra.engine.base import Block, Source, blocks, reported, runs  # noqa: F401

@@ -1,1 +1,0 @@
-from aspectra.engine import Driver, connect, open_engine  # noqa: F401

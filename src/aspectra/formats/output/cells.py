@@ -1,1 +1,0 @@
-from aspectra.formats.files import encodable  # noqa: F401

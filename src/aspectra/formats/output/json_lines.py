@@ -1,1 +1,0 @@
-from aspectra.formats.output.tables import json_line  # noqa: F401
