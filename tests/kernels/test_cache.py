@@ -1,5 +1,11 @@
 import subprocess
 import sys
+from functools import partial
+
+import numba
+
+from aspectra.kernels import segments
+from tests.fits import quick_fit
 
 CALLER = """
 from aspectra.kernels import kernel
@@ -31,3 +37,20 @@ def test_a_kernel_is_compiled_again_when_only_its_callees_callee_changes(tmp_pat
         return subprocess.check_output([sys.executable, "-B", "-c", RUN], cwd=tmp_path, text=True).split()
 
     assert [result_and_hits(value) for value in (1, 1, 2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_what_is_compiled_ahead_is_what_a_fit_runs(monkeypatch):
+    def signatures(work):
+        seen = {}
+        with monkeypatch.context() as patch:
+            for name in ("_sweep", "_posteriors"):
+                patch.setattr(segments, name, partial(noted, seen, getattr(segments, name)))
+            work()
+        return seen
+
+    def noted(seen, kernel, *args):
+        seen.setdefault(kernel, set()).add(numba.typeof(args))
+        return kernel(*args)
+
+    ahead = signatures(segments.compile_kernels)
+    assert (len(ahead), ahead) == (2, signatures(lambda: quick_fit("segment")))

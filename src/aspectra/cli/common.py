@@ -1,7 +1,9 @@
 """The options and the ways of printing that commands share."""
 
+import atexit
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -59,6 +61,14 @@ def check_writable(output: Path | None) -> None:
         raise AspectraError(f"{output}: its folder does not exist. Create it, or write to another place.")
     if not os.access(output.parent, os.W_OK):
         raise AspectraError(f"{output}: its folder is read-only. Write to another place.")
+
+
+def compile_ahead(threads: int | None) -> None:
+    """For a first run. Numba compiles one kernel at a time, so another process takes on the largest."""
+    if threads != 1 and os.cpu_count() != 1:
+        program = "from aspectra.kernels.segments import compile_kernels; compile_kernels()"
+        helper = subprocess.Popen([sys.executable, "-P", "-c", program], stderr=subprocess.DEVNULL)
+        atexit.register(helper.kill)
 
 
 def say(text: str = "") -> None:

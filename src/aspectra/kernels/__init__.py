@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 _IMPORT = re.compile(rb"^from [\w.]*kernels\.(\w+) import", re.MULTILINE)
 
@@ -27,6 +28,11 @@ def kernel(function: Callable[..., Any] | None = None, /, allocates: bool = True
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
     options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
     return numba.njit(**options)(function)
+
+
+# For a function that only kernels call, and that makes no array. It compiles sooner than a kernel, since it
+# needs no entry from Python, and its callers' caches hold it.
+inner = register_jitable(_nrt=False, error_model="numpy")
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.kernels import kernel
+from aspectra.kernels import inner, kernel
 
 _ID, _TEXT, _SPANS, _START, _END, _SURE, _DIGITS = (
     np.frombuffer(part, np.uint8)
@@ -63,21 +63,21 @@ def span_lines(
     return out[: _put_lines(out, ids, texts, spans, (labels, notes, reasons, cells))]
 
 
-@kernel(allocates=False)
+@inner
 def _put(out: np.ndarray, at: int, data: np.ndarray) -> int:
     for place in range(len(data)):
         out[np.uint64(at + place)] = data[place]
     return at + len(data)
 
 
-@kernel(allocates=False)
+@inner
 def _put_nth(out: np.ndarray, at: int, strings: Strings, number: int) -> int:
     if number + 1 >= len(strings.edges):
         return at
     return _put(out, at, strings.data[strings.edges[number] : strings.edges[number + 1]])
 
 
-@kernel(allocates=False)
+@inner
 def _put_whole(out: np.ndarray, at: int, number: int) -> int:
     end, rest = at + 1, number
     while rest >= 10:
@@ -88,14 +88,14 @@ def _put_whole(out: np.ndarray, at: int, number: int) -> int:
     return end
 
 
-@kernel(allocates=False)
+@inner
 def _put_fraction(out: np.ndarray, at: int, thousandths: int) -> int:
     _put_whole(out, at + 1, 1000 + thousandths % 1000)
     out[at], out[at + 1] = _DIGITS[thousandths // 1000], _POINT
     return at + 5 - (thousandths % 10 == 0) - (thousandths % 100 == 0)
 
 
-@kernel(allocates=False)
+@inner
 def _put_string(out: np.ndarray, at: int, codes: np.ndarray) -> int:
     """Code points as a JSON string in UTF-8."""
     out[at] = _QUOTE

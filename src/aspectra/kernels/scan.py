@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aspectra.kernels import kernel
+from aspectra.kernels import inner, kernel
 
 # Kinds of character. Up to MARK they make up words; a PIECE or a SYMBOL always begins a new one.
 LOWER, UPPER, CASELESS, DIGIT, UNSPACED, PIECE, MARK, SYMBOL = range(8)
@@ -12,8 +12,10 @@ APOSTROPHE, PERIOD, STOP, COMMA_SIGN, PAUSE_SIGN, HYPHEN, BLANK, NEWLINE, OTHER 
 SPACE, JOINED, CONJUNCTION, COMMA, PAUSE, SENTENCE, LINE, REVIEW = range(8)
 
 # What belongs to a span though it is no word: a quote before it, and the punctuation after it.
-_OPENING = tuple(map(ord, "\"'“‘„«([¿¡「『（#"))
-_CLOSING = tuple(map(ord, ".,!?…\"'”’»)]。，、！？」』）؟،।"))
+_OPENING, _CLOSING = 1, 2
+_CLINGING = np.zeros(1 << 16, np.uint8)
+_CLINGING[[*map(ord, "\"'“‘„«([¿¡「『（#")]] |= _OPENING
+_CLINGING[[*map(ord, ".,!?…\"'”’»)]。，、！？」』）؟،।")]] |= _CLOSING
 _MOST_PUNCTUATION = 8
 _LINE_FEED = ord("\n")
 _loops = kernel(allocates=False)
@@ -33,7 +35,7 @@ def _look_up(table: np.ndarray, codes: np.ndarray, found: np.ndarray) -> None:
         found[at] = table[codes[at] if codes[at] < last else last]
 
 
-@_loops
+@inner
 def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
     """Where the word at `start` ends, and how many letters it has."""
     first = last = kinds[start]
@@ -70,7 +72,7 @@ def _word_end(kinds: np.ndarray, start: int, limit: int) -> tuple[int, int]:
     return at, letters
 
 
-@_loops
+@inner
 def _gap(seen: int, periods: int, before: int, letters: int, after: int) -> int:
     """Classify the text between two words.
 
@@ -185,7 +187,6 @@ def _number_spellings(
     return places[distinct]
 
 
-@_loops
 def widen(
     codes: np.ndarray, text_start: np.ndarray, edges: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> None:
@@ -193,27 +194,51 @@ def widen(
 
     Text r has the runs edges[r] : edges[r + 1]. What lies between two runs goes to the first that takes it.
     """
+    _widen(codes, text_start, edges, starts, ends, _CLINGING)
+
+
+@_loops
+def _widen(
+    codes: np.ndarray,
+    text_start: np.ndarray,
+    edges: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    clinging: np.ndarray,
+) -> None:
     for review in range(len(edges) - 1):
         text, taken = codes[text_start[review] : text_start[review + 1]], 0
         for run in range(edges[review], edges[review + 1]):
-            low, high = max(taken, starts[run] - _MOST_PUNCTUATION), ends[run] + _MOST_PUNCTUATION
-            while starts[run] > low and text[starts[run] - 1] in _OPENING:
+            for _ in range(_MOST_PUNCTUATION):
+                code = text[starts[run] - 1] if starts[run] > taken else 0
+                if code >= len(clinging) or not clinging[code] & _OPENING:
+                    break
                 starts[run] -= 1
-            while ends[run] < min(high, len(text)) and text[ends[run]] in _CLOSING:
+            for _ in range(_MOST_PUNCTUATION):
+                code = text[ends[run]] if ends[run] < len(text) else 0
+                if code >= len(clinging) or not clinging[code] & _CLOSING:
+                    break
                 ends[run] += 1
             taken = ends[run]
 
 
-@kernel
 def count_reviews(review_start: np.ndarray, numbers: np.ndarray, distinct: int) -> np.ndarray:
     """How many reviews hold each number. Negative numbers are passed over."""
-    counts, last_seen = np.zeros(distinct, np.int64), np.full(distinct, -1, np.int64)
+    counts = np.zeros(distinct, np.int64)
+    _count_reviews(review_start, numbers, counts, np.full(distinct, -1, np.int64))
+    return counts
+
+
+@_loops
+def _count_reviews(
+    review_start: np.ndarray, numbers: np.ndarray, counts: np.ndarray, last_seen: np.ndarray
+) -> None:
     for review in range(len(review_start) - 1):
-        for number in numbers[review_start[review] : review_start[review + 1]]:
+        for word in range(review_start[review], review_start[review + 1]):
+            number = numbers[word]
             if number >= 0 and last_seen[number] != review:
                 last_seen[number] = review
                 counts[number] += 1
-    return counts
 
 
 @_loops

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.kernels import kernel
+from aspectra.kernels import inner, kernel
 from aspectra.kernels.lanes import LANES, load, store, total, zeros
 from aspectra.kernels.random import stream, uniform
 from aspectra.kernels.scan import SENTENCE
@@ -136,6 +136,17 @@ def pool(topics: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
     return sums
 
 
+def compile_kernels() -> None:
+    """Put the two largest kernels into the cache, by running them on a review of one word."""
+    terms, one, evidence = np.zeros(1, np.int32), np.ones(1, np.float32), np.ones((1, 1), np.float32)
+    pieces = Pieces(np.arange(2, dtype=np.int64), np.arange(2, dtype=np.int64), np.zeros(1, np.uint8))
+    chain = Chain(evidence, terms, np.ones(1), np.ones((1, 1)), 1)
+    draws = Draws(np.full(1, -1, np.int16), np.zeros(1, np.uint8), one, one, 0.0)
+    sums = np.zeros((1, 1), np.int64), np.zeros(1, np.int64), np.zeros(1, np.int64)
+    sweep(terms, pieces, evidence, chain, draws, (0, 0, 0, 0, 1), sums)
+    posteriors(terms, pieces, evidence, chain, 1)
+
+
 def _read(
     terms: np.ndarray, pieces: Pieces, evidence: np.ndarray, chain: Chain, rounds: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
@@ -146,7 +157,7 @@ def _read(
     return found, mixtures, _posteriors(terms, pieces, evidence, chain, rounds, found, mixtures, room)
 
 
-@_loops
+@inner
 def _emit(terms: np.ndarray, edges: np.ndarray, evidence: np.ndarray, chain: Chain, room: _Room) -> int:
     """Fill in a review's emissions and tokens, and return the number of tokens."""
     emission, tokens, lift, owner = room.emission, room.tokens, chain.lift, chain.owner
@@ -165,7 +176,7 @@ def _emit(terms: np.ndarray, edges: np.ndarray, evidence: np.ndarray, chain: Cha
     return count
 
 
-@_loops
+@inner
 def _filter(edges: np.ndarray, gaps: np.ndarray, hazard: np.ndarray, room: _Room) -> float:
     """The forward pass over one review, which fills `prior` and `back`. Returns the log of its total weight.
 
@@ -205,7 +216,7 @@ def _filter(edges: np.ndarray, gaps: np.ndarray, hazard: np.ndarray, room: _Room
     return log_weight + math.log(weight)
 
 
-@_loops
+@inner
 def _smooth(size: int, room: _Room) -> None:
     """The backward pass: sums[p + 1] becomes piece p's posterior."""
     emission, sums, prior, back, rows, ends, _ = room
@@ -265,7 +276,7 @@ def _posteriors(
     return log_weight
 
 
-@_loops
+@inner
 def _gamma(shape: float, key: int) -> float:
     """A draw from Gamma(shape, 1), by Marsaglia and Tsang's method."""
     index = np.int64(1)
@@ -290,7 +301,7 @@ def _gamma(shape: float, key: int) -> float:
             return d * cube * boost
 
 
-@_loops
+@inner
 def _pick(weights: np.ndarray, point: float) -> int:
     """The index at which the running sum passes `point`, counted with no branch."""
     chosen = 0
