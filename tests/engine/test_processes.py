@@ -32,10 +32,10 @@ def test_processes_write_what_one_thread_does(run, demo_model, demo_reviews, mon
     assert (two.code, two.out.count("\n"), two) == (0, len(reviews()), one)
 
 
-def test_only_the_first_block_is_labelled_here_and_no_worker_is_left():
+def test_workers_label_every_block_and_none_is_left():
     before = set(multiprocessing.active_children())
-    first, *rest = places(lambda _: os.getpid())
-    assert (first, first in rest, len(set(rest)) <= 2) == (os.getpid(), False, True)
+    workers = set(places(lambda _: os.getpid()))
+    assert (os.getpid() in workers, 1 <= len(workers) <= 2) == (False, True)
     assert set(multiprocessing.active_children()) <= before
 
 

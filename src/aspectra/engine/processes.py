@@ -26,9 +26,9 @@ from aspectra.records import Review
 T = TypeVar("T")
 R = TypeVar("R")
 
-# A fork starts at once, with the model and the kernels that one block has loaded. Elsewhere a worker takes
-# seconds to start, which only a long run repays.
-_METHOD, _BLOCKS_HERE = ("fork", 1) if sys.platform == "linux" else ("spawn", 30)
+# A fork starts at once, with the model and the kernels that are loaded. Elsewhere a worker takes seconds to
+# start, which only a long run repays.
+_METHOD, _BLOCKS_HERE = ("fork", 0) if sys.platform == "linux" else ("spawn", 30)
 _MOST_WORKERS = 61  # on Windows
 
 _work: Any = None

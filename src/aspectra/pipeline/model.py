@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 BLOCK_CHARS, ENCODED_BLOCK_CHARS = 1_000_000, 40_000
+# A text of this many terms has a span, and so passes through every stage.
+_WARMING_TERMS = 200
 
 
 def _paired(reviews: list[Review], result: R) -> tuple[list[Review], R]:
@@ -273,7 +275,12 @@ class FittedModel:
         progress("Extracting", 0, None)
         unmatched = bool(self.given)
         # An encoder has threads of its own, and is too large to hold a copy of for each core.
-        with open_engine(threads, client, processes and not self.settings.encoder) as engine:
+        processes = processes and not (client or self.settings.encoder)
+        if processes:
+            # The kernels and the lexicon load here, once for all workers, while a reader is still starting.
+            made_up = [Review("", ". ".join(self.vocabulary.labels[:_WARMING_TERMS]))]
+            finish(made_up, task(made_up))
+        with open_engine(threads, client, processes) as engine:
             for block, result in engine.stream(Source(reviews, self._block_chars), task, finish):
                 unmatched = unmatched and not self._given(block.reviews)
                 yield block, result

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.kernels.arrays import run_sums
 from aspectra.kernels.scan import widen
 from aspectra.models.base import Model, Reasons, SpanTable
 from aspectra.pipeline.aspects import Aspect, Naming
@@ -67,8 +68,11 @@ def join(batch: Batch, spans: SpanTable) -> SpanTable:
     tails = np.append(heads[1:], len(first))
     segments = Segments(first[heads], last[tails - 1])
 
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(values * (last - first), heads, axis=-1) / (segments.last - segments.first)
+    # Means over words.
+    words, in_all = last - first, segments.last - segments.first
+    confidence = np.add.reduceat(spans.confidence * words, heads) / in_all
+    shares = (words / np.repeat(in_all, tails - heads)).astype(np.float32)
+    probabilities = run_sums(spans.sentiment_probabilities * shares[:, None], np.append(heads, len(first)))
 
     def merged(reasons: Reasons | None) -> Reasons | None:
         """Each part's strongest word comes before any part's second."""
@@ -79,8 +83,8 @@ def join(batch: Batch, spans: SpanTable) -> SpanTable:
 
     return spans.where(heads)._replace(
         segments=segments,
-        confidence=np.round(mean(spans.confidence), 3),
-        sentiment_probabilities=mean(spans.sentiment_probabilities.T).T.astype(np.float32),
+        confidence=np.round(confidence, 3),
+        sentiment_probabilities=probabilities,
         aspect_reasons=merged(spans.aspect_reasons),
         sentiment_reasons=merged(spans.sentiment_reasons),
     )
