@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,6 @@ from scipy.special import gammaln
 ALPHA, ETA = 0.1, 0.01
 CHECK_EVERY = 3
 MOST_SWEEPS = 300
-INFERRED = 2000
-GAIN_SWEEPS = 15
 HELD_OUT = 100
 TURNS, TURN_SWEEPS = 10, 3
 
@@ -193,36 +191,6 @@ def tomotopy(folder, topics, threads, sweeps):
     return projected(times) | {"log_joint": log_joint(terms, drawn, doc_start, topics)}
 
 
-def timed(work, *args, **options):
-    started = time.perf_counter()
-    work(*args, **options)
-    return time.perf_counter() - started
-
-
-def whole(folder, topics, sweeps):
-    """tomotopy's seconds for 500 sweeps, its `infer` in reviews a second, and what two threads gain."""
-    model = tomotopy_model(folder, topics, 2)
-    seconds = timed(model.train, sweeps, workers=2) * 500 / sweeps
-    unseen = [model.make_doc(words) for words in islice(documents(folder), INFERRED)]
-    infer = {threads: timed(model.infer, unseen, workers=threads) for threads in (1, 2)}
-    short = {
-        threads: timed(tomotopy_model(folder, topics, threads).train, GAIN_SWEEPS, workers=threads)
-        for threads in (1, 2)
-    }
-    gains = {"gain": short[1] / short[2], "infer_gain": infer[1] / infer[2]}
-    return {"seconds": seconds, "infer": len(unseen) / infer[2]} | gains
-
-
-def extractor(model, corpus):
-    """The call that a script makes, on texts that are in memory."""
-    from aspectra import AspectExtractor
-
-    fitted, texts = AspectExtractor.load(model), [review.text for review in streamed(corpus)]
-    started = time.perf_counter()
-    spans = fitted.set_params(n_jobs=2).extract(texts)
-    return {"seconds": time.perf_counter() - started, "reviews": len(spans)}
-
-
 def mallet(folder, topics, threads, sweeps, program):
     """Its log gives the times, which leaves out the start of Java and the writing of the state."""
     imported, state = Path(folder, "tokens.mallet"), Path(folder, "state.gz")
@@ -246,7 +214,5 @@ def mallet(folder, topics, threads, sweeps, program):
 
 
 if __name__ == "__main__":
-    run = {
-        job.__name__: job for job in (tokens, aspectra, scaling, start, tomotopy, whole, extractor, mallet)
-    }[sys.argv[1]]
+    run = {job.__name__: job for job in (tokens, aspectra, scaling, start, tomotopy, mallet)}[sys.argv[1]]
     print(json.dumps(run(**json.loads(sys.argv[2]))))

@@ -7,6 +7,7 @@ Each part prints a Markdown table and can run alone. Parts that are named togeth
 
 import argparse
 import gzip
+import io
 import itertools
 import random
 import re
@@ -18,12 +19,13 @@ import tempfile
 import time
 import timeit
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 import orjson
+import polars as pl
 import psutil
 
 from aspectra import Guidance, read_annotations, read_reviews
@@ -34,6 +36,7 @@ from aspectra.formats.annotations import write_annotations
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.results import Records, SpanRows
 from aspectra.settings import Settings
 
 LABELS = 20
@@ -48,9 +51,9 @@ class Run(NamedTuple):
     output: Path
 
 
-def measure(*arguments, output):
-    """A whole command's time, and the peak of its anonymous memory, with that of its reading process."""
-    command = [sys.executable, "-m", "aspectra", *map(str, arguments), "-o", output]
+def measure(*arguments, output, program=("-m", "aspectra")):
+    """A whole command's time, and the peak of its anonymous memory, added to that of its child processes."""
+    command = [sys.executable, *program, *map(str, arguments), "-o", output]
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         while process.poll() is None:
@@ -61,7 +64,7 @@ def measure(*arguments, output):
                 ]
                 status = "".join(Path(f"/proc/{pid}/status").read_text() for pid in family)
                 peak = max(peak, sum(map(int, re.findall(r"RssAnon:\s*(\d+)", status))))
-            time.sleep(0.02)
+            time.sleep(0.05)
         if process.returncode:
             log.seek(0)
             sys.exit(log.read().decode())
@@ -140,6 +143,37 @@ class Benchmark:
         """That happens once after an install, and is no part of any timing."""
         self.extract(500, 2)
 
+    def encoders(self):
+        """JSON Lines for one block of reviews, by the kernel and by two libraries."""
+        model = FittedModel.load(self.fit(min(self.small, 5000), 2).output)
+        reviews, found = next(model.stream_found(read_reviews(self.corpus(min(self.small, 5000))), threads=1))
+        names = model.aspects, model.theme_names
+        rows, edges = SpanRows(*names, explain=False), list(itertools.pairwise(found.edges.tolist()))
+        keys = [name for name, _ in rows.header]
+
+        def by_orjson():
+            columns = [c.tolist() if hasattr(c, "tolist") else c for c in rows(reviews, found)]
+            spans = [dict(zip(keys[1:], row, strict=False)) for row in zip(*columns[1:], strict=True)]
+            for review, (low, high) in zip(reviews, edges, strict=True):
+                orjson.dumps({"id": review.id, "text": review.text, "spans": spans[low:high]})
+
+        def by_polars():
+            spans = pl.DataFrame(dict(zip(keys, rows(reviews, found), strict=True)))
+            spans = spans.group_by("id").agg(pl.struct(keys[1:]).alias("spans"))
+            frame = pl.DataFrame({"id": [r.id for r in reviews], "text": [r.text for r in reviews]})
+            frame.join(spans, "id", "left", maintain_order="left").write_ndjson(io.BytesIO())
+
+        works = {
+            "The kernel": partial(Records(*names), reviews, found),
+            "orjson": by_orjson,
+            "polars": by_polars,
+            "(finding the spans)": lambda: list(model.stream_found(reviews, threads=1)),
+        }
+        least = {name: min(timeit.repeat(w, timer=time.process_time, number=1)) for name, w in works.items()}
+        print_table(
+            ["Writer", "CPU µs a review"], ([n, f"{1e6 * s / len(reviews):.0f}"] for n, s in least.items())
+        )
+
     def million(self):
         rows = []
         for name, command in (("fit", self.fit), ("extract", self.extract)):
@@ -152,6 +186,12 @@ class Benchmark:
         """An empty round on two workers, through the engine's actors and through Dask's futures."""
         with two_workers() as address, connect(address) as client:
             sites, workers = Sites(client, 1), list(client.nthreads())
+
+            def cpu():
+                others = [client.run_on_scheduler(time.process_time), *client.run(time.process_time).values()]
+                return time.process_time() + sum(others)
+
+            clocks = time.perf_counter, cpu
             rounds = {
                 "Actors": lambda: sites.call_all(bool),
                 "Futures": lambda: client.gather(
@@ -159,10 +199,13 @@ class Benchmark:
                 ),
             }
             rows = [
-                [name, f"{1e3 * min(timeit.repeat(one, number=100)) / 100:.1f}"]
+                [
+                    name,
+                    *(f"{10 * min(timeit.repeat(one, timer=t, repeat=3, number=100)):.1f}" for t in clocks),
+                ]
                 for name, one in rounds.items()
             ]
-        print_table(["Calls through", "A round, ms"], rows)
+        print_table(["Calls through", "A round, ms", "CPU ms in all four processes"], rows)
 
     def cluster(self):
         fits = {self.options.model: ()}
@@ -222,7 +265,7 @@ class Benchmark:
         print_table(["Task", "F1 before, micro / macro", "F1 after", "Every name kept"], rows)
 
 
-PARTS = ("cluster", "calls", "sweep", "update", "million")
+PARTS = ("cluster", "calls", "encoders", "sweep", "update", "million")
 
 
 def main():
@@ -240,7 +283,7 @@ def main():
         parser.error(f"no such part: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(options, Path(folder))
-        if set(options.parts or PARTS) - {"calls", "sweep", "update"}:
+        if {"cluster", "million"} & set(options.parts or PARTS):
             benchmark.compile_kernels()
             benchmark.fit(500, 2, "--model", "lda", "--iterations", 20)
         for part in options.parts or PARTS:

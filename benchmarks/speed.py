@@ -6,20 +6,33 @@ python benchmarks/speed.py DATA extract memory    some of its rows
 
 import argparse
 import tempfile
+import time
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
-from lda_speed import HEADLINE_TOPICS, contend
+from lda_contenders import documents, tokens, tomotopy_model
+from lda_speed import HEADLINE_TOPICS
 from scale import Benchmark, measure, print_table
 
 COPIES = 5
 # Memory does not depend on the number of sweeps, so the largest fit makes few.
-FEW_SWEEPS = 4
+FEW_SWEEPS = 2
+# tomotopy's sweeps on one thread, and the reviews that its `infer` is timed on.
+GAIN_SWEEPS, INFERRED = 8, 1000
 OUTPUTS = {
     "CSV": ("spans.csv",),
     "Parquet": ("spans.parquet",),
     "`--per-review`, CSV": ("reviews.csv", "--per-review"),
 }
+SCRIPT = """import pathlib, sys, aspectra
+aspectra.AspectExtractor.load(sys.argv[1]).set_params(n_jobs=2).extract(pathlib.Path(sys.argv[2]))"""
+
+
+def timed(work, *args, **options):
+    started = time.perf_counter()
+    work(*args, **options)
+    return time.perf_counter() - started
 
 
 class Speed(Benchmark):
@@ -28,8 +41,17 @@ class Speed(Benchmark):
         self.many, self.peer = COPIES * self.small, cache(self.peer)
 
     def peer(self):
-        contend("tokens", corpus=self.corpus(self.small), folder=self.folder)
-        return contend("whole", folder=self.folder, topics=HEADLINE_TOPICS, sweeps=self.options.peer_sweeps)
+        """tomotopy's seconds for 500 sweeps, its `infer` in reviews a second, and what two threads gain."""
+        tokens(self.corpus(self.small), self.folder)
+        sweep = {}
+        for threads, sweeps in ((1, GAIN_SWEEPS), (2, self.options.peer_sweeps)):
+            model = tomotopy_model(self.folder, HEADLINE_TOPICS, threads)
+            model.train(2, workers=threads)  # The first sweeps are the slowest.
+            sweep[threads] = timed(model.train, sweeps, workers=threads) / sweeps
+        unseen = [model.make_doc(words) for words in islice(documents(self.folder), INFERRED)]
+        infer = {threads: timed(model.infer, unseen, workers=threads) for threads in (1, 2)}
+        gains = {"gain": sweep[1] / sweep[2], "infer_gain": infer[1] / infer[2]}
+        return {"seconds": 500 * sweep[2], "infer": len(unseen) / infer[2]} | gains
 
     def fitting(self):
         one, two, peer = self.fit(self.small, 1).seconds, self.fit(self.small, 2).seconds, self.peer()
@@ -50,18 +72,22 @@ class Speed(Benchmark):
 
         one, two, peer = self.extract(self.many, 1).seconds, self.extract(self.many, 2).seconds, self.peer()
         against = f"{self.many / two / peer['infer']:.0f}× `infer` ({peer['infer']:.0f} a second)"
-        yield "`extract` to JSON Lines", rate(two), against
+        yield "`extract` to JSON Lines, five copies", rate(two), against
         yield (
             "The same on one thread",
             rate(one),
             f"two are {one / two:.2f}× (`infer` {peer['infer_gain']:.2f}×)",
         )
-        for title, output in OUTPUTS.items():
-            seconds = self.extract(self.many, 2, *output).seconds
-            yield f"`extract` to {title}", rate(seconds), f"{two / seconds:.2f}× JSON Lines"
-        model = self.fit(self.small, 2).output
-        seconds = contend("extractor", model=model, corpus=self.corpus(self.many))["seconds"]
-        yield "`AspectExtractor.extract`", rate(seconds), f"{two / seconds:.2f}× JSON Lines"
+
+    def outputs(self):
+        model, lines = self.fit(self.small, 2).output, self.extract(self.small, 2).seconds
+        runs = {
+            f"`extract` to {name}": self.extract(self.small, 2, *flags) for name, flags in OUTPUTS.items()
+        }
+        script = measure(model, self.corpus(self.small), output="-", program=("-c", SCRIPT))
+        for title, run in (runs | {"`AspectExtractor.extract`": script}).items():
+            against = f"{lines / run.seconds:.2f}× JSON Lines ({lines:.1f} s)"
+            yield f"{title}, one copy", f"{run.seconds:.1f} s", against
 
     def report(self, size):
         model, output = self.fit(self.small, 2).output, self.folder / "report.html"
@@ -78,7 +104,7 @@ class Speed(Benchmark):
             yield f"Memory of `{name}`, ten copies", f"{large.megabytes:.0f} MB", against
 
 
-PARTS = {"fit": Speed.fitting, "extract": Speed.extraction, "memory": Speed.memory}
+PARTS = {"fit": Speed.fitting, "extract": Speed.extraction, "outputs": Speed.outputs, "memory": Speed.memory}
 
 
 def main():
@@ -86,7 +112,7 @@ def main():
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default: all")
     parser.add_argument("--reviews", type=int, help="use only so many of the Yelp reviews, for a quick look")
-    parser.add_argument("--peer-sweeps", type=int, default=500, help="fewer are scaled up to 500")
+    parser.add_argument("--peer-sweeps", type=int, default=30, help="their time is scaled up to 500")
     parser.set_defaults(model="segment", iterations=None)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
