@@ -43,11 +43,11 @@ def test_only_people_enter_the_estimate():
 
 def test_a_person_outweighs_a_model_on_the_same_words():
     def saying(aspect, start):
-        return [Annotation("", f"corkage fee {n}", [Span(0, 11, aspect)]) for n in range(start, start + 6)]
+        return [Annotation("", f"coat hanger {n}", [Span(0, 11, aspect)]) for n in range(start, start + 6)]
 
     for person, model in (("price", "service"), ("service", "price")):
         labels = planted.annotations(9) + saying(person, 0) + by_model(saying(model, 6))
-        assert aspects(fitted(labels), ["corkage fee"]) == [person]
+        assert aspects(fitted(labels), ["coat hanger"]) == [person]
 
 
 def test_labels_on_whole_reviews_find_their_places():
