@@ -8,6 +8,7 @@ A part of the model is taken out by replacing one of its functions or constants 
 import argparse
 import warnings
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -16,14 +17,13 @@ import baselines
 import numpy as np
 
 from aspectra import Guidance, read_annotations, read_aspects, read_reviews
+from aspectra.config import SegmentConfig
 from aspectra.evaluation.calibration import calibration_error, reliability
 from aspectra.evaluation.f1 import score
-from aspectra.models.segment import cuts, decoder, head, learning, validation
+from aspectra.models.segment import classifier, cuts
+from aspectra.models.segment.fit import USUAL_CALIBRATION
 from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
-from aspectra.text.words import forms_of
-
-SEGMENT = "aspectra.models.segment"
 
 
 class Case(NamedTuple):
@@ -49,21 +49,24 @@ def segment(replaced=None, calibrate=False):
     def method(case, texts):
         with ExitStack() as stack:
             if not calibrate:
-                skipped = validation.Validation(None, head.USUAL_CALIBRATION)
-                stack.enter_context(patch.object(learning, "validate", return_value=skipped))
+                skipped = None, USUAL_CALIBRATION, None
+                stack.enter_context(patch("aspectra.models.segment.fit._validate", return_value=skipped))
             for name, value in (replaced or {}).items():
-                stack.enter_context(patch(f"{SEGMENT}.{name}", value))
+                stack.enter_context(patch(f"aspectra.{name}", value))
             settings = Settings(seed=case.draw)
             return fit(case.reviews, case.annotations, settings=settings, threads=1).extract(texts)
 
     return method
 
 
-def head_alone(self, view):
-    """In place of `Decoder.posteriors`: the head's probabilities, shared evenly among each class's topics."""
-    owner = self.chain.owner
-    classes = head.softmax(decoder.HEAD_WEIGHT * self.head.scores(view, self.carry))
-    return (classes / np.bincount(owner))[:, owner].astype(np.float32), None
+def configured(**fields):
+    return {"models.segment.model.SegmentConfig": partial(SegmentConfig, **fields)}
+
+
+def classifier_alone(batch, pieces, scorers, chain, config):
+    """In place of `posteriors`: the classifier's probabilities, shared evenly among each class's topics."""
+    classes = classifier.softmax(config.scorer_weight * scorers[0].scores(batch, cuts.segments_of(pieces)))
+    return (classes / np.bincount(chain.owner))[:, chain.owner].astype(np.float32), None
 
 
 def usual_cuts(pieces, words):
@@ -82,15 +85,16 @@ def fixed_cuts(chance):
 
 PARTS = {
     "the default": segment(calibrate=True),
-    "without the topic model": segment({"decoder.Decoder.posteriors": head_alone}),
-    "without the head at extraction": segment({"decoder.HEAD_WEIGHT": 0.0}),
-    "cut priors not learnt": segment({"guide.learn_cuts": usual_cuts}),
-    "a cut at every candidate": segment({"guide.learn_cuts": fixed_cuts(0.999)}),
-    "whole sentences": segment({"guide.learn_cuts": fixed_cuts(0.001), "head.NEIGHBOURS": 1.0}),
-    "neighbours count alike": segment({"head.Context.consult": head.Context.mix}),
-    "without word vectors in the head": segment({"regression.VECTOR_SCALE": 0.0}),
-    "without aspect names as examples": segment({"material.SEED_WEIGHT": 0.0}),
-    "without matching shares": segment({"guide.MATCHING": 0.0}),
+    "without the topic model": segment({"models.segment.model.posteriors": classifier_alone}),
+    "without the classifier at extraction": segment(configured(scorer_weight=0.0)),
+    "cut priors not learnt": segment({"models.segment.guide.learn_cuts": usual_cuts}),
+    "a cut at every candidate": segment({"models.segment.guide.learn_cuts": fixed_cuts(0.999)}),
+    "whole sentences": segment(
+        {"models.segment.guide.learn_cuts": fixed_cuts(0.001), **configured(neighbours=1.0)}
+    ),
+    "without word vectors in the classifier": segment({"models.segment.classifier.VECTOR_SCALE": 0.0}),
+    "without related words": segment({"pipeline.labels._related_seeds": lambda *_, **__: []}),
+    "without names as seeds": segment({"models.segment.guide.SEED_WEIGHT": 0.0}),
 }
 BASELINES = {
     "TF-IDF and logistic regression on clauses": baselines.tf_idf,
@@ -117,39 +121,12 @@ def measure(method, case):
     return scores.micro, scores.macro, calibration_error(reliability(case.gold, spans)) or 0.0
 
 
-def with_text(share):
-    def method(case, texts):
-        return segment()(case._replace(reviews=case.reviews[: int(share * len(case.reviews))]), texts)
-
-    return method
-
-
-def print_lengths(tasks):
-    """How well annotated spans' lengths are predicted by one distribution, and by one for each review (ψ)."""
-    print(
-        "\n| task | bits a span, shared | with ψ for each review, at its best concentration |\n|---|--:|--:|"
-    )
-    for task in tasks:
-        reviews = [
-            [len(forms_of(review.text[span.start : span.end])).bit_length() for span in review.spans]
-            for review in read_annotations(task / "pool.jsonl")
-        ]
-        shared = np.bincount([size for sizes in reviews[::2] for size in sizes], minlength=16) + 0.1
-        shared /= shared.sum()
-
-        def bits(weight, reviews=reviews, shared=shared):
-            chances = [
-                (sizes[:seen].count(size) + weight * shared[size]) / (seen + weight)
-                for sizes in reviews[1::2]
-                for seen, size in enumerate(sizes)
-            ]
-            return -np.mean(np.log2(chances))
-
-        print(f"| {task.name} | {bits(1e9):.3f} | {min(map(bits, (1, 3, 10, 30, 100))):.3f} |")
+def without_text(case, texts):
+    return segment()(case._replace(reviews=[]), texts)
 
 
 def main():
-    parts = ["parts", "baselines", "labels", "text", "lengths"]
+    parts = ["parts", "baselines", "labels", "text"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -171,11 +148,7 @@ def main():
             for size in (5, 50, 200):
                 print_table({f"{size} annotated reviews": segment()}, cases(size))
         elif part == "text":
-            print_table(
-                {f"{share:.0%} of the unannotated text": with_text(share) for share in (0, 0.25)}, cases()
-            )
-        elif part == "lengths":
-            print_lengths(tasks)
+            print_table({"no unannotated text": without_text}, cases())
         else:
             print_table({"parts": PARTS, "baselines": BASELINES}[part], cases())
 

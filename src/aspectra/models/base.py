@@ -207,7 +207,7 @@ class SpanTable(NamedTuple):
         """The spans that a mask or an array of row numbers picks."""
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         picked: list[Any] = [
-            column[rows]
+            column.take(rows, axis=0)
             if isinstance(column, np.ndarray)
             else column and [column[row] for row in rows.tolist()]
             for column in self[1:]

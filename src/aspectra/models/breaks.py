@@ -61,7 +61,8 @@ class Breaks(NamedTuple):
         heads = np.flatnonzero(np.diff(classes[keywords], prepend=-1) | np.diff(clauses, prepend=-1))
         first, last = keywords[heads], keywords[np.append(heads, len(keywords))[1:] - 1]
         clauses = clauses[heads]
-        turns = np.flatnonzero(np.diff(classes[first]))
+        sentences = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first, "right")
+        turns = np.flatnonzero((np.diff(classes[first]) != 0) & (np.diff(sentences) == 0))
         if not len(turns):
             return batch
         felt = self._felt(batch)

@@ -229,10 +229,14 @@ def _origin(
         warn(
             "The model already holds these reviews, so they will count twice. An update takes only new ones."
         )
+    by_people = {text_hash(one.text) for one in annotations if not one.labelled_by}
+    by_people |= set(earlier.annotated).difference(earlier.taught)
+    annotated = {*earlier.annotated, *(text_hash(one.text) for one in annotations)}
     return Origin(
         hashes=[*earlier.hashes, hashes],
         unannotated=earlier.unannotated + training.engine.n_reviews,
-        annotated=sorted({*earlier.annotated, *(text_hash(one.text) for one in annotations)}),
+        annotated=sorted(annotated),
+        taught=sorted(annotated - by_people),
         skipped={"no usable words": unusable} if unusable else {},
     )
 

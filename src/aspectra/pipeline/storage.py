@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +35,8 @@ _TOPIC_ARRAYS = ("counts", "alpha", "gamma", "classes")
 class Origin:
     """What a model remembers of its inputs: hashes and counts, never text.
 
-    `hashes` has an entry for the fit and for each update. `annotated` holds `text_hash` values.
+    `hashes` has an entry for the fit and for each update. `annotated` holds `text_hash` values, and
+    `taught` those among them that only a language model labelled.
     """
 
     hashes: list[dict[str, str]]
@@ -43,6 +44,7 @@ class Origin:
     annotated: list[str]
     skipped: dict[str, int]
     version: str = __version__
+    taught: list[str] = field(default_factory=list)
 
 
 def text_key(text: str) -> str:

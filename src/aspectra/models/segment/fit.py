@@ -40,6 +40,8 @@ LEAST_GAIN = 0.01
 LEAST_TOKENS = 400
 TRIAL_SWEEPS = 8
 POINTS_PER_TOPIC = 200
+# Beside that of a class's surest piece.
+LEAST_BELIEF = 1e-3
 NEW_ASPECT_TOPICS = 2
 
 FOLDS, LEAST_REVIEWS = 5, 10
@@ -129,8 +131,10 @@ def _start(
     memberships = np.zeros((len(points), len(owner)), np.float32)
     for own_class in np.unique(owner):
         topics = np.flatnonzero(owner == own_class)
-        nearest = _k_means(points, beliefs[:, own_class], len(topics), rng)
-        memberships[np.arange(len(points)), topics[nearest]] = beliefs[:, own_class]
+        # A class's cost follows its own pieces, so that a scheme of many aspects stays quick.
+        own = np.flatnonzero(beliefs[:, own_class] >= LEAST_BELIEF * beliefs[:, own_class].max())
+        nearest = _k_means(points[own], beliefs[own, own_class], len(topics), rng)
+        memberships[own, topics[nearest]] = beliefs[own, own_class]
     # Topics that an earlier fit filled start from its counts alone.
     memberships[:, prior.base.segments > 0] = 0
     counts = Counts(sparse.vstack(terms).T @ memberships, memberships.sum(axis=0, dtype=np.float64))
@@ -149,6 +153,8 @@ def _term_matrix(terms: np.ndarray, pieces: Pieces, n_terms: int) -> sparse.csr_
 
 def _k_means(points: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """Each point's nearest of k directions, which are fitted to points drawn by weight."""
+    if k == 1:
+        return np.zeros(len(points), int)
     chances = np.square(weights, dtype=np.float64) + 1e-12
     drawn = points[rng.choice(len(points), POINTS_PER_TOPIC * k, p=chances / chances.sum())]
     centres = drawn[:k]
