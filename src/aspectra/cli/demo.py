@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from aspectra.cli.common import Seed, Threads, note, print_table, progress_bars, say
+from aspectra.cli.common import Seed, Threads, compile_ahead, note, print_table, progress_bars, say
 from aspectra.errors import AspectraError
 
 _UNSEEN = [
@@ -25,6 +25,7 @@ def demo(
     threads: Threads = None,
 ) -> None:
     """Fit the bundled sample, print spans and the things to fix, and write a report."""
+    compile_ahead(threads)
     from aspectra import demo as sample
     from aspectra.cli.report import print_findings
     from aspectra.cli.summary import print_summary
