@@ -10,6 +10,8 @@ import pytest
 
 from aspectra import AspectExtractor, AspectraWarning
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
+from aspectra.pipeline.fit import fit
+from aspectra.settings import Settings
 from tests.fits import LINKED, MODELS, after_checkpoints, annotations, quick_fit, reviews, texts
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
@@ -48,6 +50,15 @@ def test_workers_read_the_files_and_fit_the_same_model(model, client, files, mon
     expected = quick_fit(model, guidance=LINKED).to_bytes()
     monkeypatch.setattr(ReviewFiles, "__iter__", lambda self: pytest.fail("the coordinator read a file"))
     assert quick_fit(model, files, LINKED, client=client).to_bytes() == expected
+
+
+def test_themes_and_the_aspects_made_of_them_are_the_same_on_threads_and_workers(client):
+    settings = Settings(n_topics=10, iterations=12)
+    here, *others = (
+        fit(reviews(), settings=settings, **on) for on in ({"threads": 1}, {"threads": 3}, {"client": client})
+    )
+    assert here.themes.grouped
+    assert {model.to_bytes() for model in others} == {here.to_bytes()}
 
 
 def test_tables_of_changes_give_the_same_model(client, monkeypatch):

@@ -1,6 +1,7 @@
 import gzip
 import os
 import shutil
+import socket
 from typing import get_args
 
 import polars as pl
@@ -69,3 +70,24 @@ def test_an_empty_or_damaged_output_is_replaced(tmp_path):
     (tmp_path / "a.aspectra").write_bytes(b"\0\1")
     assert accepted(tmp_path / "tmp.x7") == set(get_args(Kind))
     assert accepted(tmp_path / "a.aspectra") == {"model"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit REVIEWS -o",
+        "extract MODEL REVIEWS -o",
+        "topics MODEL --rename food=meals -o",
+        "convert LABELS -o",
+        "teach REVIEWS --llm http://127.0.0.1:PORT/v1 --llm-model any -o",
+    ],
+)
+def test_no_command_replaces_reviews(run, demo_model, demo_reviews, demo_annotations, tmp_path, command):
+    path, held = tmp_path / "p1.jsonl", '{"text": "Good soup."}\n{"text": "Cold tea."}\n'
+    path.write_text(held)
+    files = {"MODEL": demo_model, "REVIEWS": demo_reviews, "LABELS": demo_annotations}
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        words = command.replace("PORT", str(unanswered.getsockname()[1])).split()
+        result = run(*(files.get(word, word) for word in words), path)
+    assert (result.code, "would be replaced" in result.err, path.read_text()) == (2, True, held)

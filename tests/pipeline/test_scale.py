@@ -1,13 +1,17 @@
 import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 from collections import deque
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from aspectra import TextOptions
+from aspectra.kernels import segments
+from aspectra.pipeline.model import FittedModel
 from tests.fits import quick_fit, reviews
 
 
@@ -57,3 +61,24 @@ def test_a_killed_fit_resumes_to_the_same_model(run, demo_reviews, demo_annotati
     assert run(*arguments, tmp_path / "model", "--resume").code == 0
     assert run(*arguments, tmp_path / "unbroken").code == 0
     assert (tmp_path / "model").read_bytes() == (tmp_path / "unbroken").read_bytes()
+    assert FittedModel.load(tmp_path / "model").theme_names
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_threads_start_no_pools_of_their_own(monkeypatch):
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: (started.append(thread), start(thread)))
+    blas, sweep = set(), segments.sweep
+
+    def noted(*args):
+        blas.update(pool["num_threads"] for pool in ([] if blas else threadpool_info()))
+        sweep(*args)
+
+    monkeypatch.setattr(segments, "sweep", noted)
+    with threadpool_limits(4):
+        fitted = quick_fit("segment", threads=8)
+    # The engine's two pools, and a few threads that work meanwhile.
+    assert (2 < len(started) < 3 * 8, blas) == (True, {1})
+    started.clear()
+    deque(fitted.stream(reviews(), threads=8), 0)
+    assert 1 <= len(started) <= 8
