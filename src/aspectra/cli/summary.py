@@ -9,6 +9,7 @@ from aspectra.wording import counted
 
 _WORDS = 8
 _WEAKEST = 3
+_THEMES = 8
 
 
 def print_summary(model: FittedModel, path: Path) -> None:
@@ -24,6 +25,9 @@ def print_summary(model: FittedModel, path: Path) -> None:
     )
     print_table(
         ["Aspect", "Share", "Words"], [_row(_title(aspect), aspect) for aspect in described["aspects"]]
+    )
+    _print_themes(
+        described, [t for t in described["themes"] if t["complaint_share"] and not t["general"]][:_THEMES]
     )
     _print_constraints(described["constraints"], each=False)
     for reason, number in corpus["skipped"].items():
@@ -42,8 +46,21 @@ def print_topics(described: dict[str, Any]) -> None:
         rows.append(["(no aspect)", "", ""])
         rows += [_row(f"  topic {topic['id']}", topic) for topic in described["unassigned"]]
     print_table(["Aspect", "Share", "Words"], rows)
+    _print_themes(described, described["themes"])
+    if seeds := [
+        [a["name"], ", ".join(a["suggested_seeds"])] for a in described["aspects"] if a["suggested_seeds"]
+    ]:
+        print_table(["Aspect", "Seed words to consider for the aspects file"], seeds)
     _print_constraints(described["constraints"], each=True)
     _print_estimate(described["estimate"])
+
+
+def _print_themes(described: dict[str, Any], themes: list[dict[str, Any]]) -> None:
+    """Shares are of reviews. The last row keeps in sight the complaints that no theme has."""
+    if themes:
+        rows = [[t["name"], t["aspect"], f"{t['complaint_share']:.1%}", f"{t['share']:.1%}"] for t in themes]
+        rows.append(["(no theme)", "", f"{described['unthemed_complaint_share']:.1%}", ""])
+        print_table(["Theme", "Aspect", "Complain", "Mention"], rows)
 
 
 def _title(aspect: dict[str, Any]) -> str:

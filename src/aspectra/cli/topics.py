@@ -2,27 +2,44 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from aspectra.cli.common import Json, Model, note, print_json
+from aspectra.cli.review_options import with_read_options
+from aspectra.cli.teach import Llm, LlmModel
 from aspectra.errors import AspectraError
+from aspectra.formats.reviews.options import ReadOptions
 from aspectra.records import aspect_key
 
+Names = list[str] | None
 
+
+def _edit(flag: str, metavar: str, description: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{description} Repeatable.")
+
+
+@with_read_options
 def topics(
     path: Model,
     *,
-    rename: Annotated[
-        list[str] | None, typer.Option("--rename", metavar="OLD=NEW", help="Rename an aspect. Repeatable.")
+    rename: Annotated[Names, _edit("--rename", "OLD=NEW", "Rename an aspect.")] = None,
+    merge: Annotated[Names, _edit("--merge", "OLD=INTO", "Make one aspect part of another.")] = None,
+    drop: Annotated[Names, _edit("--drop", "NAME", "Stop marking an aspect.")] = None,
+    rename_theme: Annotated[Names, _edit("--rename-theme", "OLD=NEW", "Rename a theme.")] = None,
+    merge_theme: Annotated[
+        Names, _edit("--merge-theme", "OLD=INTO", "Make one theme part of another.")
     ] = None,
-    merge: Annotated[
-        list[str] | None,
-        typer.Option("--merge", metavar="OLD=INTO", help="Make one aspect part of another. Repeatable."),
+    move_theme: Annotated[
+        Names, _edit("--move-theme", "THEME=ASPECT", "Move a theme, to a new aspect if need be.")
     ] = None,
-    drop: Annotated[
-        list[str] | None, typer.Option("--drop", metavar="NAME", help="Stop marking an aspect. Repeatable.")
+    drop_theme: Annotated[Names, _edit("--drop-theme", "NAME", "Leave a theme's spans without one.")] = None,
+    llm: Llm = None,
+    llm_model: LlmModel = None,
+    reviews: Annotated[
+        list[Path] | None,
+        _edit("--reviews", "FILE", "Reviews whose spans --llm reads, to rename themes and merge twins."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Where to write the edited model.")
@@ -34,30 +51,41 @@ def topics(
         ),
     ] = None,
     as_json: Json = False,
+    read: ReadOptions,
 ) -> None:
-    """Show a model's aspects, with their topics and words, or edit them without a refit."""
+    """Show a model's aspects and themes, or edit them without a refit."""
     from aspectra.cli.summary import print_topics
-    from aspectra.formats.files import refuse_overwrite
-    from aspectra.pipeline import aspects as editing
+    from aspectra.formats.destination import check_output
+    from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline.description import export_tables
+    from aspectra.pipeline.editing import Edits, edited
     from aspectra.pipeline.model import FittedModel
 
-    if (rename or merge or drop) and output is None:
+    editing = any([rename, merge, drop, rename_theme, merge_theme, move_theme, drop_theme, llm, llm_model])
+    if editing and output is None:
+        raise AspectraError("An edit writes a copy of the model. Name it with -o.")
+    if output and not editing:
         raise AspectraError(
-            "--rename, --merge and --drop write an edited copy of the model. Name it with -o."
+            "-o is for an edited model. Add an edit such as --rename, or use --export for tables."
         )
-    if output and not (rename or merge or drop):
-        raise AspectraError(
-            "-o is for an edited model. Add --rename, --merge or --drop, or use --export for tables."
-        )
-    refuse_overwrite(output, [path])
-    refuse_overwrite(export, [path])
+    if reviews and not llm:
+        raise AspectraError("--reviews are for a language model to read. Name it with --llm.")
+    check_output(output, "model", [path])
+    check_output(export, "topics", [path])
     model = FittedModel.load(path)
-    for flag, edit, pairs in (("--rename", editing.rename, rename), ("--merge", editing.merge, merge)):
+    for edit, pairs in (
+        ("rename", rename),
+        ("merge", merge),
+        ("rename_theme", rename_theme),
+        ("merge_theme", merge_theme),
+        ("move_theme", move_theme),
+    ):
         for pair in pairs or ():
-            model = edit(model, *_split(flag, pair, [aspect.name for aspect in model.aspects]))
-    for name in drop or ():
-        model = editing.drop(model, name)
+            names = model.theme_names if "theme" in edit else [aspect.name for aspect in model.aspects]
+            split = _split(f"--{edit.replace('_', '-')}", pair, names)
+            model = edited(model, Edits(**{edit: [split]}), None, None)  # type: ignore[arg-type]
+    quoted = ReviewFiles(reviews, read) if reviews else ()
+    model = edited(model, Edits(drop=drop or (), drop_theme=drop_theme or ()), llm, llm_model, quoted)
     if output:
         model.save(output)
         note(f"Wrote {output}.")
@@ -67,7 +95,7 @@ def topics(
 
 
 def _split(flag: str, pair: str, names: Sequence[str]) -> tuple[str, str]:
-    """A name may itself hold `=`, so the cut that gives a known aspect wins."""
+    """A name may itself hold `=`, so the cut that gives a known name wins."""
     cuts = [(pair[:place], pair[place + 1 :]) for place, sign in enumerate(pair) if sign == "="]
     if not cuts:
         raise AspectraError(f'{flag} {pair}: needs two names. Write them as {flag} "old name=new name".')

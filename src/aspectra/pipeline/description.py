@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aspectra.errors import AspectraError
+from aspectra.pipeline.seeds import suggest_seeds
 
 if TYPE_CHECKING:
     from aspectra.pipeline.model import FittedModel
@@ -39,10 +40,17 @@ def describe(fitted: "FittedModel") -> dict[str, Any]:
     def each(members: np.ndarray) -> list[dict[str, Any]]:
         return [{"id": topic, **summary(np.array([topic]))} for topic in members.tolist()]
 
-    aspects = []
+    aspects, seeds = [], suggest_seeds(fitted)
     for number, aspect in enumerate(fitted.aspects):
         members = by_size[owners[by_size] == number]
-        aspects.append({**aspect._asdict(), **summary(members), "topics": each(members)})
+        found = {"suggested_seeds": seeds.get(aspect.name, []), "topics": each(members)}
+        aspects.append(aspect._asdict() | summary(members) | found)
+        if fitted.themes and (fitted.themes.grouped or not len(members)):
+            # Here themes decide what an aspect holds, and topics don't.
+            shares = np.array(fitted.themes.class_shares)
+            share = shares[fitted.naming.numbers(np.arange(len(shares))) == number].sum()
+            words = [theme.name for theme in fitted.theme_list if theme.aspect == aspect.name][:_WORDS]
+            aspects[-1] |= {"share": round(float(share), 6), "words": aspects[-1]["words"] or words}
     held = zip(fitted.factors, divergences(topics.counts, fitted.factors), strict=True)
     return {
         "aspects": sorted(aspects, key=lambda aspect: (aspect["discovered"], -aspect["share"])),

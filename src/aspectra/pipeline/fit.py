@@ -27,9 +27,9 @@ from aspectra.models.sentiment.fit import SentimentFit
 from aspectra.models.sentiment.model import NEGATIVE
 from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import name_classes
+from aspectra.pipeline.fit_themes import add_themes
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import Origin, digest, text_hash
-from aspectra.pipeline.theming import add_themes
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings

@@ -1,49 +1,74 @@
 """Finds the themes of a sample: clusters of spans, each named and bounded by a frequent phrase."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 
 from aspectra.errors import warn
+from aspectra.kernels.scan import CONJUNCTION
 from aspectra.kernels.themes import SPECIFIC, WHOLE
-from aspectra.models.base import SpanTable
+from aspectra.models.base import SpanTable, Topics
+from aspectra.models.sentiment import Sentiment
+from aspectra.models.themes.fit_space import share_after, topicality
 from aspectra.models.themes.model import (
     COMPLAINT,
     DEFINED,
     FOUND,
-    KINDS,
+    NEITHER,
     PRAISE,
+    SIDES,
     Entry,
     Pattern,
     Themes,
+    shares_of,
     sides_of,
 )
 from aspectra.models.themes.phrases import LEAST_REVIEWS, Cues, Speller, find_cues, presence
-from aspectra.models.themes.space import Space, unit
+from aspectra.models.themes.space import Space, sums, unit, words_in
 from aspectra.records import aspect_key
+from aspectra.settings import Settings
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.vocabulary import Vocabulary
 
 # A theme needs LEAST · √spans of them, where one that is no complaint counts as OTHER_WEIGHT.
-LEAST, OTHER_WEIGHT = 0.12, 0.4
-CLUSTERS, SPANS_A_CLUSTER = 130, 30
-CLUSTERED = 20_000
-BAR = 0.75
-TWINS = 0.85
-BROAD = 0.012
-PHRASE_BONUS = 3.0
-CLOSENESS = 2.0
-SECOND = 1.5
-KEY_SHARE = 0.2
-MIX = 1.0
-LONGEST_CUE, DEFINED_BAR = 4, 0.7
-SUBSET = 1
-SIDED = 0.75
-INSIDE = 3
-NOISY = 1
+LEAST, OTHER_WEIGHT = 0.1, 0.4
+# The most clusters, the least spans for each, and the most spans that are clustered.
+CLUSTERS, SPANS_A_CLUSTER, CLUSTERED = 150, 25, 20_000
+# What a span's cosine and bonus must reach. A bare subject asks for more, since it is often named in passing.
+BAR, SUBJECT_BAR, DEFINED_BAR = 0.95, 1.15, 0.8
+# The cosines of two centres from which they are twins: any two; two with nested cues, in short answers; two
+# faults, in longer reviews; two with nested cues, there; and two whose cues have the same gist.
+TWINS, SHORT_KIN, FAULT_TWINS, KIN, NEAR = 0.93, 0.88, 0.86, 0.8, 0.7
+# A phrase stands for its telling word if it has this share of the word's spans.
+MAJOR = 0.2
+# Spans are short answers if they make up this share of their reviews.
+SHORT = 0.55
+# A phrase says how things are from these log-odds of praise or complaint. What is learnt of a lone word is
+# mostly the company that it keeps, so it needs the second, unless a lexicon lists it or it is an adjective:
+# one that follows "too" or "very" this often.
+TONE, UNLISTED_TONE, GRADABLE = 1.0, 3.0, 0.02
+# A thing is liked if complaints' share of its opinions is below this multiple of the usual, and this bound.
+LIKED, MOST_LIKED = 1.3, 0.4
+# A thing is a sore point if its log-odds of complaint are this far above the usual.
+SORE = 1.5
+# A word in more than this share of the spans tells no theme from another.
+EVERYWHERE = 0.08
+# A subject follows an article this often, keeps to few topics, and is in no more than this share of spans.
+NOUN, TOPICAL, BROAD = 0.25, 0.6, 0.01
+# What a name is worth beside a lone word, if it has two specific words, tells of a fault, or is unclear.
+PHRASE_WORTH, FAULT_WORTH, UNCLEAR_WORTH = 3.0, 2.0, 0.15
+# What one is worth if it is a fragment, as "minute wait" is.
+FRAGMENT_WORTH = 0.3
+# A pattern is compared with the spans that hold a key which this share of its cue's spans hold.
+KEY_SHARE = 0.1
+# A user's phrase of more keys than this is an example sentence, which spans need only be near to.
+LONGEST_CUE = 4
 
 
 @dataclass(frozen=True)
@@ -51,6 +76,7 @@ class Sample:
     """S spans. `homes` holds each one's class, or -1 where themes make the aspects.
 
     A complaint has the weight 1, and general opinion, which takes no part in finding themes, has 0.
+    `shares` are of their reviews' words. `keys` has one for each word, and `held` marks each span's.
     """
 
     space: Space
@@ -62,6 +88,7 @@ class Sample:
     weights: np.ndarray
     points: np.ndarray
     keys: np.ndarray
+    shares: np.ndarray
     held: sparse.csr_array
 
     @classmethod
@@ -72,14 +99,41 @@ class Sample:
         homes = np.full(len(sides), -1) if homes is None else homes
         points, keys = space.points(batch, rows, segments), space.keys(batch.shard, rows)
         held = presence(keys, segments, 2 * len(space.roles))
-        return cls(space, batch, segments, homes, sides, general, weights, points, keys, held)
+        return cls(
+            space,
+            batch,
+            segments,
+            homes,
+            sides,
+            general,
+            weights,
+            points,
+            keys,
+            shares_of(batch.shard, segments),
+            held,
+        )
+
+    @cached_property
+    def everywhere(self) -> np.ndarray:
+        """bool[W]: the words that are too common to tell themes apart, such as an airline's "flight"."""
+        return self.held.sum(axis=0)[::2] > max(EVERYWHERE * self.held.shape[0], 100)
+
+    def gist(self, cue: Collection[int]) -> set[int]:
+        """The keys that say what a cue is about."""
+        specific = {key for key in cue if self.space.roles[key // 2] == SPECIFIC}
+        return {key for key in specific if key % 2 or not self.everywhere[key // 2]} or {*cue}
 
     def matches(self, themes: Themes) -> np.ndarray:
         """Each span's pattern, or -1."""
         homes = np.array([pattern.home for pattern in themes.patterns], int)
         allowed = (homes == np.arange(-1, self.homes.max(initial=0) + 1)[:, None]) | (homes < 0)
         matches = themes.matches(
-            self.keys, self.segments, self.points, 3 * (self.homes + 1) + self.sides, allowed
+            self.batch.shard,
+            self.keys,
+            self.segments,
+            self.points,
+            3 * (self.homes + 1) + self.sides,
+            allowed,
         )
         return np.where(self.general, -1, matches)
 
@@ -88,8 +142,8 @@ class Sample:
         return np.where(self.general, themes.general, themes.theme_of[self.matches(themes)])
 
 
-def counted(sample: Sample, themes: Themes) -> Themes:
-    """With the numbers of sampled reviews that have each theme."""
+def counted(sample: Sample, themes: Themes, homes: np.ndarray) -> Themes:
+    """With the numbers of sampled reviews that have each theme, and each class's share."""
     labels, reviews = sample.labels(themes) + 1, sample.batch.shard.review_of(sample.segments.first)
     size, complaining = len(themes.entries) + 1, sample.sides == COMPLAINT
     mentions, complaints = (
@@ -98,7 +152,12 @@ def counted(sample: Sample, themes: Themes) -> Themes:
     )
     counts = zip(themes.entries, mentions[1:], complaints[1:], strict=True)
     entries = [entry._replace(reviews=one, complaints=other) for entry, one, other in counts]
-    return replace(themes, entries=entries, sampled=[len(sample.batch.texts), complaints[0]])
+    classes = np.where(labels > 0, np.array([0, *(entry.owner for entry in entries)])[labels], homes)
+    words = np.bincount(classes, sample.segments.last - sample.segments.first)
+    shares = np.round(words / max(words.sum(), 1), 6).tolist()
+    return replace(
+        themes, entries=entries, sampled=[len(sample.batch.texts), complaints[0]], class_shares=shares
+    )
 
 
 def majorities(labels: np.ndarray, size: int, values: np.ndarray) -> np.ndarray:
@@ -130,7 +189,7 @@ def define_themes(
         cues = [_cue(space, keys[first:last]) for first, last in zip(*segments, strict=True)]
         for cue, point in zip(cues, space.points(batch, rows, segments), strict=True):
             patterns.append(
-                Pattern(theme, -1, "any", [cue] * (0 < len(cue) <= LONGEST_CUE), cue, DEFINED_BAR)
+                Pattern(theme, -1, SIDES, [cue] * (0 < len(cue) <= LONGEST_CUE), cue, DEFINED_BAR)
             )
             centres.append(point)
         if not any(cues):
@@ -144,12 +203,6 @@ def _cue(space: Space, keys: np.ndarray) -> list[int]:
     keys = np.unique(keys[keys > 1])
     roles = space.roles[keys // 2]
     return (keys[roles != WHOLE] if (roles == SPECIFIC).any() else keys).tolist()
-
-
-def sums(labels: np.ndarray, size: int, weights: np.ndarray) -> sparse.csr_array:
-    """The matrix that adds up the rows with each label. A label of -1 is left out."""
-    rows = np.flatnonzero(labels >= 0)
-    return sparse.csr_array((weights[rows], (labels[rows], rows)), (size, len(labels)))
 
 
 def k_means(points: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
@@ -174,119 +227,299 @@ def k_means(points: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Gene
     return centres
 
 
-def find_themes(sample: Sample, known: Themes, grain: float, seed: int) -> Themes:
+def find_themes(
+    sample: Sample,
+    known: Themes,
+    vocabulary: Vocabulary,
+    topics: Topics,
+    sentiment: Sentiment,
+    settings: Settings,
+) -> Themes:
     """Adds to the `known` themes those of the spans that they leave."""
-    points, weights = sample.points, sample.weights
+    points, weights, grain = sample.points, sample.weights, settings.grain
     if not (grain and weights.any()):
         return known
     least = max(LEAST_REVIEWS, LEAST * len(points) ** 0.5 / grain)
     cues = find_cues(sample.space, sample.batch, sample.keys, sample.segments, sample.held, int(least))
     if not len(cues.keys):
         return known
-    holders, homes, kinds, worth = _appraised(sample, cues)
-    cue_centres = unit(holders.T @ points)
-    spell, names = Speller(sample.space, sample.batch, sample.keys, cues), {}
-    patterns, centres, used = list(known.patterns), list(known.centres), []
 
-    def add(cue: int, centre: np.ndarray) -> bool:
-        worth[cue], keys = 0, cues.keys_of(cue)
-        if any(
-            ({*keys} <= {*old} and SUBSET)
-            or (({*keys} >= {*old} or {*keys} <= {*old}) and other @ centre >= TWINS)
-            for pattern, other in zip(patterns, centres, strict=True)
-            for old in pattern.cues
-        ) or not (name := spell(cue)):
-            return False
-        spans = holders.indices[holders.indptr[cue] : holders.indptr[cue + 1]]
-        shares = np.bincount(sample.held[spans].indices) / len(spans)
-        common = np.flatnonzero(shares >= KEY_SHARE).tolist()
-        names[len(patterns)] = name
-        patterns.append(Pattern(-1, int(homes[cue]), kinds[cue], [keys], common, BAR))
-        centres.append(centre)
-        used.append(cue)
-        return True
+    tone = partial(_tones, vocabulary, sentiment)
+    spell = Speller(sample.space, sample.batch, sample.keys, cues, vocabulary)
+    nouns = np.zeros(len(sample.space.roles), bool)
+    nouns[sample.space.of_term[topicality(topics.counts) >= TOPICAL]] = True
+    if (articled := share_after("articles", sample.space, sample.batch, vocabulary)).any():
+        nouns &= articled >= NOUN
+    gradable = share_after("degrees", sample.space, sample.batch, vocabulary) >= GRADABLE
+    search = _Search(
+        sample, known, _appraised(sample, cues, nouns, gradable, tone(spell.examples())), spell, least
+    )
 
-    def matched() -> np.ndarray:
-        return sample.matches(replace(known, patterns=patterns, centres=_stacked(centres, points)))
-
-    free = np.flatnonzero((matched() < 0) & (weights > 0))
+    free = np.flatnonzero((search.matches() < 0) & (weights > 0))
     if k := int(grain * min(CLUSTERS, len(free) / SPANS_A_CLUSTER)):
-        clusters = k_means(points[free], weights[free], k, np.random.default_rng(seed))
+        search.name_clusters(
+            k_means(points[free], weights[free], k, np.random.default_rng(settings.seed)), free
+        )
+    search.cover_rest()
+    return search.themes(tone)
+
+
+def _tones(vocabulary: Vocabulary, sentiment: Sentiment, texts: Sequence[str]) -> np.ndarray:
+    """float64[2, n]: the log-odds that each phrase is praise, by the model and by its lexicon alone."""
+    batch = vocabulary.batch(texts)
+    phrases = Segments(batch.shard.review_start[:-1], batch.shard.review_start[1:])
+    weights = sentiment.lexicon.table[1][sentiment.cues(batch).classes]
+    listed = np.bincount(words_in(phrases)[0], weights, len(texts))
+    return np.array([sentiment.leaning(batch, phrases), listed])
+
+
+class _Candidates(NamedTuple):
+    """What each of C cues would be as a theme.
+
+    holders  sparse [S, C]  the spans that it could take, which are of its home and sides
+    takes    bool[C, 3]     its sides
+    worth    float64[C]     what each such span is worth to it as a name
+    clear    bool[C]        whether it says how things are, or what it is about
+    telling  bool[C]        whether it says how things are
+    short    bool[C]        whether its spans are mostly short answers
+    """
+
+    cues: Cues
+    holders: sparse.csc_array
+    homes: np.ndarray
+    takes: np.ndarray
+    bars: np.ndarray
+    worth: np.ndarray
+    clear: np.ndarray
+    telling: np.ndarray
+    short: np.ndarray
+
+    def spans(self, cue: int) -> np.ndarray:
+        return self.holders.indices[self.holders.indptr[cue] : self.holders.indptr[cue + 1]]
+
+
+def _appraised(
+    sample: Sample, cues: Cues, nouns: np.ndarray, gradable: np.ndarray, tones: np.ndarray
+) -> _Candidates:
+    tone, listed = tones
+    ones, sides = np.ones(len(sample.points), np.float32), sample.sides
+    by_side = (sums(sides, 3, ones) @ cues.holders).toarray()
+    complaining = (by_side[COMPLAINT] + 0.5) / (by_side[COMPLAINT] + by_side[PRAISE] + 1)
+    usual = (np.sum(sides == COMPLAINT) + 0.5) / (np.sum(sides != NEITHER) + 1)
+    fault = (tone <= -TONE) & (complaining >= max(usual, 0.5))
+    merit = (tone >= TONE) & (complaining <= min(usual, 0.5))
+    short = sample.shares @ cues.holders > SHORT * by_side.sum(axis=0)
+    # The few complaints that name a much-liked thing are mostly about something else.
+    liked = merit | (~fault & ~short & (complaining < min(LIKED * usual, MOST_LIKED)))
+    takes = np.column_stack([~liked, np.ones(len(tone), bool), ~fault])
+
+    homes = (sums(sample.homes + 1, sample.homes.max() + 2, ones) @ cues.holders).toarray().argmax(axis=0) - 1
+    pairs = cues.holders.tocoo(copy=True)
+    pairs.data *= takes[pairs.col, sides[pairs.row]] & (homes[pairs.col] == sample.homes[pairs.row])
+    pairs.eliminate_zeros()
+
+    present, rows = cues.keys >= 0, cues.keys // 2
+    negated, specific = present & (cues.keys % 2 == 1), present & (sample.space.roles[rows] == SPECIFIC)
+    lone, compound = (present.sum(axis=1) == 1) & ~negated.any(axis=1), specific.sum(axis=1) > 1
+    firm = (np.abs(listed) >= TONE) | gradable[rows[:, -1]] | (np.abs(tone) >= UNLISTED_TONE)
+    denial = (negated & specific).any(axis=1) & (short | (np.abs(tone) >= TONE))
+    telling = ((fault | merit) & (~lone | firm)) | denial
+    # "The cord is stiff" is about the cord, and "it broke in the car" is not about the car.
+    discussed = _openers(sample)[rows] | (short | (logit(complaining) - logit(usual) >= SORE))[:, None]
+    narrow = (by_side.sum(axis=0) <= max(BROAD * len(ones), 100))[:, None] | ~lone[:, None]
+    subject = (specific & nouns[rows] & discussed & narrow & ~sample.everywhere[rows]).any(axis=1)
+    clear = cues.bound & (telling | compound | subject)
+    worth = np.select([lone, compound], [1, PHRASE_WORTH], PHRASE_WORTH**0.5) * np.where(
+        fault, FAULT_WORTH, 1
+    )
+    worth *= telling | (specific & ~sample.everywhere[rows]).any(axis=1)
+    bars = np.where(telling | compound | short, BAR, SUBJECT_BAR)
+    return _Candidates(cues, pairs.tocsc(), homes, takes, bars, worth, clear, telling, short)
+
+
+def _openers(sample: Sample) -> np.ndarray:
+    """bool[W]: the words that open their clauses more often than specific words do on average."""
+    rows, size = sample.keys // 2, len(sample.space.roles)
+    places = np.flatnonzero((rows >= 0) & (sample.space.roles[rows] == SPECIFIC))
+    content = np.flatnonzero(rows >= 0)
+    starts = np.flatnonzero(sample.batch.shard.gaps >= CONJUNCTION)
+    start = starts[np.searchsorted(starts, places, "right") - 1]
+    opens = (places - start < 3) & (content[np.searchsorted(content, start)] == places)
+    return np.bincount(rows[places], opens - opens.sum() / max(len(opens), 1), size) > 0
+
+
+class _Search:
+    """Picks cues one by one and makes a pattern of each, and then themes of the patterns."""
+
+    def __init__(
+        self, sample: Sample, known: Themes, candidates: _Candidates, spell: Speller, least: float
+    ) -> None:
+        self.sample, self.known, self.candidates, self.spell, self.least = (
+            sample,
+            known,
+            candidates,
+            spell,
+            least,
+        )
+        self.cue_centres = unit(candidates.holders.T @ sample.points)
+        self.untried = np.ones(len(candidates.worth), bool)
+        self.patterns, self.centres = list(known.patterns), list(known.centres)
+        # The cue and the wording of each new pattern.
+        self.picked: dict[int, tuple[int, str]] = {}
+
+    def matches(self) -> np.ndarray:
+        centres = _stacked(self.centres, self.sample.points)
+        return self.sample.matches(replace(self.known, patterns=self.patterns, centres=centres))
+
+    def name_clusters(self, clusters: np.ndarray, spans: np.ndarray) -> None:
+        """Each cluster takes the best cue that is left: one that many of its spans hold, and few others."""
+        points, candidates = self.sample.points, self.candidates
         labels = np.full(len(points), -1)
-        labels[free] = (points[free] @ clusters.T).argmax(axis=1)
-        inside = (sums(labels, k, weights) @ holders).toarray()
-        scores = inside * (clusters @ cue_centres.T).clip(0) ** CLOSENESS * (inside >= least / INSIDE)
-        for cluster in np.argsort(-(scores * worth).max(axis=1), kind="stable"):
-            while (scores[cluster] * worth).any():
-                cue = int((scores[cluster] * worth).argmax())
-                if add(cue, unit((MIX * clusters[cluster] + cue_centres[cue])[None])[0]):
+        labels[spans] = (points @ clusters.T).argmax(axis=1)[spans]
+        inside = (sums(labels, len(clusters), self.sample.weights) @ candidates.holders).toarray()
+        scores = inside * (inside >= self.least / 3) * (clusters @ self.cue_centres.T).clip(0) ** 2
+        # Short answers are nearly all about something, so a cluster of them may make do with a poorer name.
+        members = sums(labels, len(clusters), np.ones(len(points)))
+        short = members @ self.sample.shares > SHORT * members.sum(axis=1)
+        scores *= candidates.worth * np.where(candidates.clear, 1, UNCLEAR_WORTH * short[:, None])
+        for cluster in np.argsort(-scores.max(axis=1), kind="stable"):
+            while (left := scores[cluster] * self.untried).any():
+                cue = int(left.argmax())
+                centre = unit(clusters[[cluster]] + self.cue_centres[cue])[0]
+                if self._add(cue, centre, TWINS if short[cluster] else KIN):
                     break
 
-    left, by_span = weights * (matched() < 0), holders.tocsr()
-    support = holders.T @ left
-    while (gains := support * worth * (support >= SECOND * least)).any():
-        cue = int(gains.argmax())
-        if add(cue, cue_centres[cue]):
-            spans = holders.indices[holders.indptr[cue] : holders.indptr[cue + 1]]
-            support -= by_span[spans].T @ left[spans]
-            left[spans] = 0
+    def cover_rest(self) -> None:
+        """Greedily, each clear cue that enough of the spans with no theme hold."""
+        candidates = self.candidates
+        left, by_span = self.sample.weights * (self.matches() < 0), candidates.holders.tocsr()
+        support, worth = candidates.holders.T @ left, candidates.worth * candidates.clear
+        while (gains := support * worth * self.untried * (support >= self.least)).any():
+            cue = int(gains.argmax())
+            if self._add(cue, self.cue_centres[cue], KIN):
+                spans = candidates.spans(cue)
+                support -= by_span[spans].T @ left[spans]
+                left[spans] = 0
 
-    sizes = sums(matched(), len(patterns), weights).sum(axis=1)
-    entries, leaders, taken = list(known.entries), [], {aspect_key(entry.name) for entry in known.entries}
-    kept = list(range(len(known.patterns)))
-    for number in sorted(names, key=lambda number: -sizes[number]):
-        pattern, name = patterns[number], names[number]
-        alike = [
-            (centres[other] @ centres[number], other)
-            for other in [*range(len(known.patterns)), *leaders]
-            if patterns[other].home in (pattern.home, -1)
-            and {patterns[other].kind, pattern.kind} != {"complaint", "praise"}
-        ]
-        likeness, twin = max(alike, default=(0, 0))
-        if likeness >= TWINS:
-            theme = patterns[twin].theme
-            if theme >= 0:
-                entries[theme] = entries[theme]._replace(phrases=[*entries[theme].phrases, name])
-        elif sizes[number] >= least / 2 and aspect_key(name) not in taken:
-            theme = len(entries)
-            entries.append(Entry(name, pattern.home, FOUND, [name]))
-            leaders.append(number)
-            taken.add(aspect_key(name))
-        else:
-            continue
-        patterns[number] = pattern._replace(theme=theme)
-        kept.append(number)
-    return replace(
-        known,
-        entries=entries,
-        patterns=[patterns[n] for n in kept],
-        centres=_stacked([centres[n] for n in kept], points),
-    )
+    def _add(self, cue: int, centre: np.ndarray, alike: float) -> bool:
+        self.untried[cue], candidates = False, self.candidates
+        if any(self._blurs(cue, centre, number, alike) for number in range(len(self.patterns))):
+            return False
+        if not (wording := self.spell(cue)):
+            return False
+        spans = candidates.spans(cue)
+        common = np.flatnonzero(np.bincount(self.sample.held[spans].indices) >= KEY_SHARE * len(spans))
+        home, sides = int(candidates.homes[cue]), np.flatnonzero(candidates.takes[cue]).tolist()
+        self.picked[len(self.patterns)] = cue, wording
+        self.patterns.append(
+            Pattern(
+                -1, home, sides, [candidates.cues.keys_of(cue)], common.tolist(), float(candidates.bars[cue])
+            )
+        )
+        self.centres.append(centre)
+        return True
+
+    def _blurs(self, cue: int, centre: np.ndarray, number: int, alike: float) -> bool:
+        """ "Bag" would blur "lost bag", but "loud" is more than "loud music". The same gist makes a twin."""
+        candidates, gist = self.candidates, self.sample.gist
+        keys = set(candidates.cues.keys_of(cue))
+        for old in map(set, self.patterns[number].cues):
+            if old == keys:
+                return True
+            if (old < keys or old > keys) and gist(old) != gist(keys):
+                size = len(candidates.spans(self.picked[number][0])) if number in self.picked else np.inf
+                wider = candidates.telling[cue] and size < MAJOR * len(candidates.spans(cue))
+                if not wider and self.centres[number] @ centre >= (KIN if old > keys else alike):
+                    return True
+        return False
+
+    def themes(self, tone: Callable[[Sequence[str]], np.ndarray]) -> Themes:
+        """The known themes, with the new patterns that are their twins, and then the new themes."""
+        known, matches = self.known, self.matches()
+        entries, patterns, centres = list(known.entries), list(known.patterns), list(known.centres)
+        taken = {aspect_key(entry.name) for entry in entries}
+        for leader, members in self._twins(matches).items():
+            phrases = [self.picked[number][1] for number in members]
+            if leader in self.picked:
+                parts = [p for p in self._named(members, matches, tone) if aspect_key(p[0]) not in taken]
+            else:
+                parts, theme = [], self.patterns[leader].theme
+                patterns += [self.patterns[number]._replace(theme=theme) for number in members]
+                centres += [self.centres[number] for number in members]
+                if theme >= 0 and entries[theme].origin == FOUND:
+                    entries[theme] = entries[theme]._replace(phrases=[*entries[theme].phrases, *phrases])
+            for name, sides in parts:
+                for pattern in map(self.patterns.__getitem__, members):
+                    patterns.append(
+                        pattern._replace(theme=len(entries), sides=[s for s in pattern.sides if s in sides])
+                    )
+                centres += [self.centres[number] for number in members]
+                entries.append(Entry(name, self.patterns[leader].home, FOUND, phrases))
+                taken.add(aspect_key(name))
+        return replace(
+            known, entries=entries, patterns=patterns, centres=_stacked(centres, self.sample.points)
+        )
+
+    def _twins(self, matches: np.ndarray) -> dict[int, list[int]]:
+        """The new patterns by their leaders. From the best down, each joins a twin, or leads if large."""
+        centres = _stacked(self.centres, self.sample.points)
+        sizes, likeness = sums(matches, len(centres), self.sample.weights).sum(axis=1), centres @ centres.T
+        groups: dict[int, list[int]] = {number: [] for number in range(len(self.known.patterns))}
+        for number in sorted(self.picked, key=lambda n: -sizes[n] * self.candidates.worth[self.picked[n][0]]):
+            near = [other for other in groups if likeness[number, other] >= NEAR]
+            if twins := [other for other in near if self._are_twins(number, other, likeness[number, other])]:
+                groups[max(twins, key=likeness[number].__getitem__)].append(number)
+            elif sizes[number] >= self.least / 2:
+                groups[number] = [number]
+        return groups
+
+    def _are_twins(self, number: int, leader: int, likeness: float) -> bool:
+        """Related things lie near each other too, so all but the nearest must share their specific words."""
+        new, old = self.patterns[number], self.patterns[leader]
+        if old.home not in (new.home, -1) or not {*new.sides} & {*old.sides} - {NEITHER}:
+            return False
+        one, *others = map(self.sample.gist, (*new.cues, *old.cues))
+        nested = any(one < other or one > other for other in others)
+        short = self.candidates.short[self.picked[number][0]]
+        faults = not short and PRAISE not in (*new.sides, *old.sides)
+        return one in others or likeness >= min(
+            FAULT_TWINS if faults else TWINS, (SHORT_KIN if short else KIN) if nested else 1
+        )
+
+    def _named(
+        self, members: Sequence[int], matches: np.ndarray, tone: Callable[[Sequence[str]], np.ndarray]
+    ) -> list[tuple[str, Sequence[int]]]:
+        """A name that most of the spans bear out, with its sides.
+
+        A subject that reviews judge in a set wording makes two: "poor reception" and "great reception".
+        """
+        sample, candidates = self.sample, self.candidates
+        spans = np.flatnonzero(np.isin(matches, members))
+        held = sample.held[spans].sum(axis=0) / max(len(spans), 1)
+
+        def fit(number: int) -> float:
+            cue = self.picked[number][0]
+            keys = candidates.cues.keys_of(cue)
+            worth = candidates.worth[cue] * (FRAGMENT_WORTH if self.spell.is_fragment(cue) else 1)
+            return held[list(sample.gist(keys))].min() * held[keys].min() ** 0.5 * worth
+
+        cue, name = self.picked[max(members, key=fit)]
+        sides = np.flatnonzero(candidates.takes[cue]).tolist()
+        if candidates.telling[cue]:
+            return [(name, sides)]
+        parts: list[tuple[str, Sequence[int]]] = []
+        for side, sign in ((COMPLAINT, -1), (PRAISE, 1)):
+            chosen = spans[sample.sides[spans] == side]
+            where = np.zeros(sample.batch.shard.n_words, bool)
+            where[words_in(Segments(sample.segments.first[chosen], sample.segments.last[chosen]))[1]] = True
+            judged = self.spell.judged(cue, where) if len(chosen) >= self.least / 2 else []
+            fitting = np.flatnonzero(sign * tone(judged)[0] >= TONE) if judged else []
+            if len(fitting):
+                parts.append((judged[fitting[0]], [side]))
+            elif side == COMPLAINT and side in sides:
+                return [(name, sides)]
+        return parts or [(name, sides)]
 
 
 def _stacked(centres: Sequence[np.ndarray], points: np.ndarray) -> np.ndarray:
     return np.array(centres, np.float32).reshape(len(centres), points.shape[1])
-
-
-def _appraised(sample: Sample, cues: Cues) -> tuple[sparse.csc_array, np.ndarray, list[str], np.ndarray]:
-    """The spans that each cue could take, its home and kind, and what each of them is worth as a name."""
-    ones, sides = np.ones(len(sample.points), np.float32), sample.sides
-    by_side = (sums(sides, 3, ones) @ cues.holders).toarray()
-    complaining = (by_side[COMPLAINT] + 0.5) / (by_side[COMPLAINT] + by_side[PRAISE] + 1)
-    kinds = np.select(
-        [complaining >= SIDED, complaining <= 0.95 - SIDED], ["complaint", "praise"], "any"
-    ).tolist()
-    homes = (sums(sample.homes + 1, sample.homes.max() + 2, ones) @ cues.holders).toarray().argmax(axis=0) - 1
-    pairs, takes = cues.holders.tocoo(), np.array([KINDS[kind] for kind in kinds])
-    pairs.data *= takes[pairs.col, sides[pairs.row]] & (homes[pairs.col] == sample.homes[pairs.row])
-    pairs.eliminate_zeros()
-
-    present = cues.keys >= 0
-    specific = (present & ((sample.space.roles[cues.keys // 2] == SPECIFIC) | (cues.keys % 2 == 1))).sum(
-        axis=1
-    )
-    words = present.sum(axis=1) + (present & (cues.keys % 2 == 1)).any(axis=1)
-    worth = np.where(words == 1, 1, np.where(specific > 1, PHRASE_BONUS, PHRASE_BONUS**0.5))
-    worth *= np.where(np.array(kinds) == "complaint", 1.5, 1)
-    worth[(words == 1) & (by_side.sum(axis=0) > max(BROAD * len(ones), 100)) & (complaining < 0.75)] = 0
-    return pairs.tocsc(), homes, kinds, worth

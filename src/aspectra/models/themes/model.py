@@ -12,13 +12,12 @@ from aspectra.kernels import themes as kernels
 from aspectra.models.base import SpanTable
 from aspectra.models.themes.space import Space, ThemeConfig
 from aspectra.text.batch import Batch
-from aspectra.text.shard import Segments
+from aspectra.text.shard import Segments, Shard
 
 # A span's side. A request counts with the complaints.
-COMPLAINT, NEITHER, PRAISE = range(3)
-# The sides that each kind of theme takes.
-KINDS = {"complaint": (True, True, False), "any": (True, True, True), "praise": (False, True, True)}
+COMPLAINT, NEITHER, PRAISE = SIDES = (0, 1, 2)
 GENERAL, FOUND, DEFINED = "general", "found", "defined"
+# A pattern's keys are bits of one int64.
 MOST_KEYS = 62
 
 
@@ -26,6 +25,7 @@ class Entry(NamedTuple):
     """A theme. `owner` is the class whose aspect it is shown under, and `origin` GENERAL, FOUND or DEFINED.
 
     `reviews` and `complaints` count the sampled reviews that have a span, and a complaint, under it.
+    `renamed` says that the user chose the name.
     """
 
     name: str
@@ -34,33 +34,29 @@ class Entry(NamedTuple):
     phrases: Sequence[str] = ()
     reviews: int = 0
     complaints: int = 0
+    renamed: bool = False
 
 
 class Pattern(NamedTuple):
     """One way to recognise a theme. Edits change only `theme`, which is -1 once it is dropped.
 
     home  the class of the spans that it takes, or -1 for any
+    sides the sides of the spans that it takes
     cues  sets of keys: a span that holds a whole one needs to be less near to the centre
     keys  a span that holds none of these is not compared with it, unless there is an encoder
     """
 
     theme: int
     home: int
-    kind: str
+    sides: Sequence[int]
     cues: Sequence[Sequence[int]]
     keys: Sequence[int]
     bar: float
 
 
-class Index(NamedTuple):
-    """The patterns of each key, and the cues of each pattern. A pattern gives each of its keys a bit."""
-
-    key_start: np.ndarray
-    key_patterns: np.ndarray
-    key_bits: np.ndarray
-    cue_start: np.ndarray
-    cue_bits: np.ndarray
-    cue_bonus: np.ndarray
+def shares_of(shard: Shard, segments: Segments) -> np.ndarray:
+    """The share of its review's words that each segment has."""
+    return (segments.last - segments.first) / np.diff(shard.review_start)[shard.review_of(segments.first)]
 
 
 def sides_of(spans: SpanTable) -> np.ndarray:
@@ -74,6 +70,7 @@ class Themes:
 
     Where the aspects were made from the themes, row c of `regions` is the centre of class c, or zeros.
     Otherwise it has no rows. `sampled` counts reviews, and those with a complaint in no theme.
+    `class_shares` are of the sampled spans' words.
     """
 
     space: Space
@@ -82,6 +79,7 @@ class Themes:
     centres: np.ndarray
     regions: np.ndarray
     sampled: Sequence[int] = (0, 0)
+    class_shares: Sequence[float] = ()
 
     @cached_property
     def general(self) -> int:
@@ -144,6 +142,7 @@ class Themes:
 
     def matches(
         self,
+        shard: Shard,
         keys: np.ndarray,
         segments: Segments,
         points: np.ndarray,
@@ -151,20 +150,19 @@ class Themes:
         allowed: np.ndarray,
     ) -> np.ndarray:
         """Each span's pattern, or -1. allowed[g, pattern] is for the spans whose group // 3 is g."""
-        kinds = np.array([KINDS[pattern.kind] for pattern in self.patterns], bool).reshape(-1, 3)
-        table = (allowed[:, None, :] & kinds.T).reshape(3 * len(allowed), len(kinds))
-        bars = np.array([pattern.bar for pattern in self.patterns], np.float32)
-        index, groups = tuple(self._index), groups.astype(np.int64)
-        return kernels.choose(keys, *segments, points, groups, index, self.centres, table, bars)
+        takes = np.array([[side in pattern.sides for pattern in self.patterns] for side in range(3)], bool)
+        table = np.ascontiguousarray(
+            (allowed[:, None, :] & takes).reshape(3 * len(allowed), len(self.patterns))
+        )
+        first, last, groups = (column.astype(np.int64) for column in (*segments, groups))
+        slack = self.space.config.slack * shares_of(shard, segments)
+        return kernels.choose(kernels.Spans(keys, first, last, points, groups, slack), self._index, table)
 
     def _themes(
         self, batch: Batch, spans: SpanTable, rows: np.ndarray, points: np.ndarray, allowed: np.ndarray
     ) -> np.ndarray:
-        keys, groups = (
-            self.space.keys(batch.shard, rows),
-            3 * spans.aspects + sides_of(spans),
-        )
-        return self.theme_of[self.matches(keys, spans.segments, points, groups, allowed)]
+        keys, groups = self.space.keys(batch.shard, rows), 3 * spans.aspects + sides_of(spans)
+        return self.theme_of[self.matches(batch.shard, keys, spans.segments, points, groups, allowed)]
 
     def _owners(self, aspect_of: np.ndarray) -> np.ndarray:
         """Each theme's aspect, and then -1."""
@@ -185,7 +183,7 @@ class Themes:
         return np.array([pattern.theme for pattern in self.patterns] + [-1], np.int32)
 
     @cached_property
-    def _index(self) -> Index:
+    def _index(self) -> kernels.Index:
         config, every = self.space.config, 2 * len(self.space.roles)
         entries, cues = [], []
         for number, pattern in enumerate(self.patterns):
@@ -203,7 +201,18 @@ class Themes:
             self.theme_of[owners]
         ]
         bonus = np.where(defined, config.defined_bonus, config.cue_bonus) + config.word_bonus * (sizes - 1)
-        return Index(key_start, patterns, key_bits, cue_start, cue_bits, bonus)
+        bars = np.array([pattern.bar for pattern in self.patterns], np.float32)
+        return kernels.Index(
+            key_start,
+            patterns,
+            key_bits,
+            cue_start,
+            cue_bits,
+            bonus,
+            self.centres,
+            bars,
+            config.cue_preference,
+        )
 
     def state(self) -> tuple[dict[str, Any], State]:
         values, arrays = self.space.state()
@@ -212,6 +221,7 @@ class Themes:
             "entries": [entry._asdict() for entry in self.entries],
             "patterns": [pattern._asdict() for pattern in self.patterns],
             "sampled": list(self.sampled),
+            "class_shares": list(self.class_shares),
         }
         return values, arrays | {"centres": self.centres, "regions": self.regions}
 
@@ -229,8 +239,8 @@ class Themes:
         if not (
             all(isinstance(entry.name, str) and entry.owner in range(n_classes) for entry in entries)
             and all(p.theme in range(-1, len(entries)) and p.home in range(-1, n_classes) for p in patterns)
-            and all(pattern.kind in KINDS and np.isfinite(pattern.bar) for pattern in patterns)
+            and all({*pattern.sides} <= {*SIDES} and np.isfinite(pattern.bar) for pattern in patterns)
             and all(key in range(2 * len(space.roles)) for key in keys)
         ):
             raise ValueError("a theme points outside the model")
-        return cls(space, entries, patterns, centres, regions, values["sampled"])
+        return cls(space, entries, patterns, centres, regions, values["sampled"], values["class_shares"])

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from aspectra.config import Section
 from aspectra.engine.base import State
@@ -26,10 +27,14 @@ class ThemeConfig(Section):
     # How many words away a negator acts.
     reach: int = 3
     # What a whole cue adds to a cosine, and each of its words after the first.
-    cue_bonus: float = 0.4
+    cue_bonus: float = 0.55
     word_bonus: float = 0.1
     # A cue that the user gave wins over any other theme.
-    defined_bonus: float = 3.0
+    defined_bonus: float = 30.0
+    # The part of a cue's bonus that counts when themes compete for a span.
+    cue_preference: float = 0.1
+    # What the bar falls by for a span that is its whole review: a one-line answer is seldom about nothing.
+    slack: float = 0.35
     # The encoder's share of a cosine, beside the words'.
     encoder_share: float = 0.7
     # Where aspects are made from themes: what the topics' choice adds to a cosine, and cosines to log-odds.
@@ -50,9 +55,22 @@ def unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.sqrt(np.einsum("sd,sd->s", rows, rows))[:, None].clip(1e-9)
 
 
+def sums(labels: np.ndarray, size: int, weights: np.ndarray) -> sparse.csr_array:
+    """The matrix that adds up the rows with each label. A label of -1 is left out."""
+    rows = np.flatnonzero(labels >= 0)
+    return sparse.csr_array((weights[rows], (labels[rows], rows)), (size, len(labels)))
+
+
+def words_in(segments: Segments) -> tuple[np.ndarray, np.ndarray]:
+    """The segment and the position of each word that lies in one."""
+    sizes = segments.last - segments.first
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (segments.first - np.cumsum(sizes) + sizes)[owners]
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
-    """W words, each standing for all its inflections. Word 0 is any unknown one.
+    """W words, each standing for its inflections and listed synonyms. Word 0 is any unknown one.
 
     of_form  int32[F]    each form's word
     of_term  int32[V]    each term's, for an inflection that the corpus lacked
@@ -79,10 +97,8 @@ class Space:
     def rows(self, shard: Shard) -> np.ndarray:
         """int32[N]: each word of the shard as one of the W."""
         of_form, of_term = self._padded
-        rows = of_form.take(shard.forms)
-        unseen = np.flatnonzero(shard.forms < 0)
-        rows[unseen] = of_term[shard.terms[unseen]]
-        return rows
+        by_term = of_term.take(shard.terms)
+        return np.where(by_term > 0, by_term, of_form.take(shard.forms))
 
     def keys(self, shard: Shard, rows: np.ndarray) -> np.ndarray:
         return kernels.word_keys(rows, self.roles, shard.gaps, self.config.reach)
@@ -96,8 +112,8 @@ class Space:
         config, edges = self.config, batch.shard.review_start
         reviews, owners = Segments(edges[:-1], edges[1:]), batch.shard.review_of(segments.first)
         weights = np.minimum(config.most_context, config.context_words / np.diff(edges).clip(1))
-        sums = (kernels.summed(rows, self.vectors, *runs) for runs in (segments, reviews))
-        points = kernels.blended(*sums, owners, weights)
+        totals = (kernels.summed(rows, self.vectors, *runs) for runs in (segments, reviews))
+        points = kernels.blended(*totals, owners, weights)
         if not self.encoding:
             return points
         name, fingerprint, centre, basis = self.encoding

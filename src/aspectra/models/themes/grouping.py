@@ -8,29 +8,30 @@ from scipy import sparse
 
 from aspectra.kernels.themes import SPECIFIC
 from aspectra.models.base import Topics
-from aspectra.models.themes.fit import Sample, sums
+from aspectra.models.themes.fit import Sample
+from aspectra.models.themes.fit_space import listed
 from aspectra.models.themes.model import Themes
-from aspectra.models.themes.space import unit
-from aspectra.models.themes.words import listed, words_in
+from aspectra.models.themes.space import sums, unit, words_in
 from aspectra.records import aspect_key
 from aspectra.text.vocabulary import Vocabulary
 
-LEAST_REGIONS, MOST_REGIONS = 4, 14
+# There are 2 √themes regions, within these bounds.
+LEAST_REGIONS, MOST_REGIONS = 4, 16
 # No region keeps more than this share of the spans, or twice an even one.
 LARGEST = 0.2
 # At an update, new themes this far from every region make one of their own, given this share of the spans.
 FAR, LEAST_NEW = 0.45, 0.03
 # One noun names a region if this share of its spans hold it.
-ENOUGH = 0.45
+ENOUGH = 0.3
 
 
-def find_regions(sample: Sample, themes: Themes, wanted: int | None, seed: int) -> np.ndarray:
-    """The centres of new regions. Each is the mean of whole themes, the largest first."""
+def find_regions(sample: Sample, themes: Themes, wanted: int | None) -> np.ndarray:
+    """The centres of new regions. Each starts as the mean of whole themes, the largest first."""
     labels, size = sample.labels(themes), len(themes.entries)
     totals = sums(labels, size, (~sample.general).astype(np.float32)) @ sample.points
     sizes = np.bincount(labels[(labels >= 0) & ~sample.general], minlength=size).astype(np.float64)
     members = np.flatnonzero((sizes > 0) & np.array([entry.owner < 0 for entry in themes.entries], bool))
-    k = wanted or int(np.clip(1.2 * len(members) ** 0.5, LEAST_REGIONS, MOST_REGIONS))
+    k = wanted or int(np.clip(2 * len(members) ** 0.5, LEAST_REGIONS, MOST_REGIONS))
     if themes.grouped:
         members = members[(unit(totals[members]) @ themes.regions.T).max(axis=1) < FAR]
         share = sizes[members].sum() / max(sizes.sum(), 1)
@@ -39,7 +40,12 @@ def find_regions(sample: Sample, themes: Themes, wanted: int | None, seed: int) 
         return totals[:0]
     groups = _agglomerated(unit(totals[members]), sizes[members], k)
     order = np.argsort(-np.bincount(groups, sizes[members]), kind="stable")
-    return unit(sums(groups, len(order), np.ones(len(groups), np.float32)) @ totals[members])[order]
+    centres = unit(sums(groups, len(order), np.ones(len(groups), np.float32)) @ totals[members])[order]
+    # Most spans have no theme, so steps of k-means let them move the centres too.
+    for _ in range(0 if themes.grouped else 5):
+        nearest = (sample.points @ centres.T).argmax(axis=1)
+        centres = unit(centres + sums(nearest, len(centres), sample.weights) @ sample.points)
+    return centres
 
 
 def _agglomerated(centres: np.ndarray, sizes: np.ndarray, k: int) -> np.ndarray:
@@ -94,9 +100,15 @@ def name_regions(
     counts = _term_counts(sample, labels, size, n_terms)
     total = np.bincount(shard.terms[shard.terms >= 0], minlength=n_terms) + 1
     follows = shard.terms[1:][np.append(listed(vocabulary, "articles"), False)[shard.forms[:-1]]]
-    nouns = np.minimum(np.bincount(follows[follows >= 0], minlength=n_terms) / total, 0.3) + 0.03
+    nouns = np.minimum(np.bincount(follows[follows >= 0], minlength=n_terms) / total, 0.3) + 0.01
     specific = space.roles[space.of_term] == SPECIFIC
-    merits = counts**2 / total * nouns * np.where(specific, 1, 0.05)
+    for term in np.flatnonzero(space.of_term == 0).tolist():
+        parts = [vocabulary.term_of(word) for word in vocabulary.labels[term].split()]
+        specific[term] = any(specific[part] for part in parts if part is not None)
+    specific &= np.array(
+        [label.replace(" ", "").isalpha() or not label.isascii() for label in vocabulary.labels]
+    )
+    merits = counts**2 / total * nouns * np.where(specific, 1, 0.02)
     spans = np.bincount(labels[labels >= 0], minlength=size)
 
     used, names = set(map(aspect_key, taken)), []

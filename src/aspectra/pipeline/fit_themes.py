@@ -1,16 +1,17 @@
 """Adds themes to a fitted model, and with no guidance makes its aspects from them."""
 
 import copy
+import zlib
 from dataclasses import replace
 
 import numpy as np
 
 from aspectra.models.base import SpanTable, Training
 from aspectra.models.segment.features import learn_usage, unweighted
-from aspectra.models.themes import words
+from aspectra.models.themes import fit_space
 from aspectra.models.themes.fit import Sample, counted, define_themes, find_themes, majorities
+from aspectra.models.themes.grouping import find_regions, name_regions, nearest_regions, topic_classes
 from aspectra.models.themes.model import DEFINED, GENERAL, Entry, Themes
-from aspectra.models.themes.regions import find_regions, name_regions, nearest_regions, topic_classes
 from aspectra.models.themes.space import Space
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.corpus import SAMPLE_CHARS, SAMPLE_REVIEWS
@@ -50,7 +51,9 @@ def _sampled(training: Training) -> Batch:
     chars_before = np.cumsum([0, *map(len, texts)])[:-1]
     chosen = np.flatnonzero(chars_before[:SAMPLE_REVIEWS] < SAMPLE_CHARS)
     if name := training.settings.encoder:
-        drawn = np.random.default_rng(0).permutation(chosen)
+        # Drawn by text, as other stages' samples are, so that the encoder has read most of them already.
+        hashes = [zlib.crc32(texts[number].encode(errors="surrogatepass")) for number in chosen]
+        drawn = chosen[np.argsort(hashes, kind="stable")]
         chosen = np.sort(
             drawn[np.cumsum(sizes[drawn]) - sizes[drawn] < load_encoder(name).affordable(ENCODER_WORK)]
         )
@@ -84,7 +87,7 @@ def _fitted(
         name: texts for name, texts in training.guidance.themes.items() if texts != earlier.get(name)
     }
     themes = define_themes(sample, themes, definitions, training.vocabulary)
-    themes = find_themes(sample, themes, settings.grain, settings.seed)
+    themes = find_themes(sample, themes, training.vocabulary, model.topics, fitted.sentiment, settings)
 
     homes = sample.homes
     if grouped:
@@ -101,7 +104,7 @@ def _fitted(
         naming, owner = naming.with_class(Aspect(_catch_all(training, sample.space), discovered=True))
         if all(aspect_key(entry.name) != GENERAL_THEME for entry in themes.entries):
             themes = replace(themes, entries=[*themes.entries, Entry(GENERAL_THEME, owner, GENERAL)])
-    return replace(fitted, model=model, naming=naming, themes=counted(sample, themes).without([]))
+    return replace(fitted, model=model, naming=naming, themes=counted(sample, themes, homes).without([]))
 
 
 def _space(
@@ -109,13 +112,13 @@ def _space(
 ) -> Space:
     vocabulary, encoder = training.vocabulary, training.settings.encoder
     usage = getattr(fitted.model, "usage", None) or learn_usage([batch.shard], unweighted(vocabulary))
-    space, handles = words.learn_space(training, batch, usage, fitted.model.topics)
+    space, handles = fit_space.learn_space(training, batch, usage, fitted.model.topics)
     if old:
-        return words.extended(old.space, space)
+        return fit_space.extended(old.space, space)
     if encoder:
-        return words.with_encoder(space, encoder, load_encoder(encoder), batch, spans.segments, handles)
+        return fit_space.with_encoder(space, encoder, load_encoder(encoder), batch, spans.segments, handles)
     if teacher := vector_teacher(training.settings, vocabulary.languages):
-        return words.taught(space, teacher, vocabulary, handles, teacher.affordable(TEACHER_WORK) // 3)
+        return fit_space.taught(space, teacher, vocabulary, handles, teacher.affordable(TEACHER_WORK) // 3)
     return space
 
 
@@ -146,7 +149,7 @@ def _carried(themes: Themes, previous: FittedModel, naming: Naming, sample: Samp
 
 def _grouped(themes: Themes, naming: Naming, sample: Sample, training: Training) -> tuple[Themes, Naming]:
     """With a class for each new region."""
-    centres = find_regions(sample, themes, training.settings.n_topics, training.settings.seed)
+    centres = find_regions(sample, themes, training.settings.n_topics)
     first = len(naming.shown)
     regions = np.vstack([np.pad(themes.regions, ((0, first - len(themes.regions)), (0, 0))), centres])
     labels = nearest_regions(sample.points, regions) - first
@@ -173,7 +176,7 @@ def _owned(themes: Themes, naming: Naming, sample: Sample, homes: np.ndarray) ->
 def _catch_all(training: Training, space: Space) -> str:
     """The user's aspect for general opinion, by its name or by what is annotated with it."""
     for aspect in training.aspects:
-        if words.is_catch_all(aspect, training.vocabulary, space.of_form, space.roles):
+        if fit_space.is_catch_all(aspect, training.vocabulary, space.of_form, space.roles):
             return aspect
     labels, shard = training.annotated, training.annotated.batch.shard
     general = space.are_general(
