@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aspectra.models.breaks import KEYWORD_SHARE, OPINION
 from aspectra.text.shard import Segments
 
 if TYPE_CHECKING:
@@ -16,6 +15,8 @@ _SUGGESTED = 8
 _LEAST_SHARE, _DOUBT = 0.5, 3.0
 # Ranking by share to this power, times the tokens, puts a telling word before a merely frequent one.
 _SHARE_POWER = 4
+# A term is an opinion from these log-odds of praise or complaint, and is kept only with this share.
+_OPINION, _OWN_SHARE = 1.0, 0.8
 
 
 def suggest_seeds(fitted: "FittedModel") -> dict[str, list[str]]:
@@ -37,7 +38,7 @@ def suggest_seeds(fitted: "FittedModel") -> dict[str, list[str]]:
         likely = np.flatnonzero(share >= _LEAST_SHARE)
         best = likely[np.argsort(-(own * share**_SHARE_POWER)[likely], kind="stable")][: 8 * _SUGGESTED]
         suggested[name], covered = [], set(stems)
-        for term in best[(share[best] >= KEYWORD_SHARE) | ~_are_opinions(fitted, best)].tolist():
+        for term in best[(share[best] >= _OWN_SHARE) | ~_are_opinions(fitted, best)].tolist():
             if covered.isdisjoint(vocabulary.terms[term].split()):
                 suggested[name].append(vocabulary.labels[term])
                 covered.update(vocabulary.terms[term].split())
@@ -49,4 +50,4 @@ def _are_opinions(fitted: "FittedModel", terms: np.ndarray) -> np.ndarray:
         return np.zeros(0, bool)
     batch = fitted.vocabulary.batch([fitted.vocabulary.labels[term] for term in terms])
     edges = batch.shard.review_start
-    return np.abs(fitted.sentiment.leaning(batch, Segments(edges[:-1], edges[1:]))) >= OPINION
+    return np.abs(fitted.sentiment.leaning(batch, Segments(edges[:-1], edges[1:]))) >= _OPINION

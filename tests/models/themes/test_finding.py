@@ -1,0 +1,151 @@
+import io
+import zipfile
+
+import pytest
+
+from aspectra import Guidance, TextOptions
+from aspectra.pipeline.model import FittedModel
+from aspectra.records import Review
+from tests.fits import texts
+from tests.models.themes.planted import (
+    COMPLAINTS,
+    GENERAL,
+    NEW,
+    REMARKS,
+    fitted,
+    model,
+    reviews,
+    span,
+    theme_of,
+)
+
+SEEDS = Guidance({"crashes": ["crash", "app"], "cost": ["expensive", "subscription"]})
+
+
+def test_each_planted_remark_is_one_theme_whatever_its_wording():
+    found = {kind: {span(model(), text).theme for text in wordings} for kind, wordings in REMARKS.items()}
+    assert all(len(themes) == 1 and None not in themes for themes in found.values()), found
+    assert len(set.union(*found.values())) == len(REMARKS)
+
+
+def test_names_are_phrases_from_the_reviews_that_say_what_is_wrong():
+    telling = {"crash": "crash", "ads": "ads", "battery": "drain", "price": "expensive", "support": "rude"}
+    written = " ".join(review.text.lower() for review in reviews())
+    for kind, word in telling.items():
+        name = theme_of(model(), kind).lower()
+        assert word in name and " " in name and name in written
+
+
+def test_a_complaint_takes_no_praise():
+    kinds = {theme.name: theme.kind for theme in model().theme_list}
+    assert kinds[theme_of(model(), "price")] == "complaint"
+    assert span(model(), "The subscription is not expensive at all").theme != theme_of(model(), "price")
+
+
+def test_a_subject_that_is_both_blamed_and_praised_makes_two_themes():
+    endings = ["indoors", "downtown", "upstairs", "outside", "underground"]
+    sides = {side: [f"{side} reception {end}" for end in endings] for side in ("Poor", "Great")}
+    both = fitted(reviews(REMARKS | sides))
+    assert [span(both, f"{side} reception").theme for side in sides] == ["poor reception", "great reception"]
+
+
+def test_a_complaint_that_fits_no_theme_has_none_and_is_counted():
+    odd = ["The zebra icon is ugly", "A stupid penguin mascot", "Horrible trumpet jingle", "Dull origami"]
+    mixed = fitted([*reviews(size=396), *(Review(text, text) for text in odd)], text=TextOptions(min_df=1))
+    assert [(span(mixed, text).sentiment, span(mixed, text).theme) for text in odd] == [("negative", None)] * 4
+    left = [any(s.sentiment == "negative" and not s.theme for s in one) for one in mixed.extract(reviews(size=396))]
+    assert mixed.describe()["unthemed_complaint_share"] == pytest.approx((sum(left) + 4) / 400)
+
+
+def test_grain_sets_how_many_there_are():
+    source = [Review(str(number), text) for number, text in enumerate(texts())]
+    none, coarse, fine = (len(fitted(source, grain=grain).theme_names) for grain in (0, 0.3, 1))
+    assert none == 0 < coarse < fine
+
+
+def test_general_opinion_stays_out_of_specific_aspects_and_comes_last():
+    seeded = fitted(guidance=SEEDS)
+    assert {(span(seeded, t).aspect, span(seeded, t).theme) for t in GENERAL} == {("general", "general opinion")}
+    assert span(seeded, "This app crashes on startup").aspect == "crashes"
+    assert seeded.describe()["themes"][-1]["name"] == "general opinion"
+
+
+def test_general_opinion_goes_to_the_users_catch_all():
+    own = fitted(guidance=Guidance({**SEEDS.aspects, "Overall": ["recommend"]}))
+    assert {span(own, text).aspect for text in GENERAL} == {"Overall"}
+    assert "general" not in [aspect.name for aspect in own.aspects]
+
+
+def test_with_no_guidance_themes_make_aspects_and_none_swallows_the_corpus():
+    aspects = model().describe()["aspects"]
+    assert len(aspects) >= 5 and max(aspect["share"] for aspect in aspects) < 0.35
+    assert sum(aspect["share"] for aspect in aspects) == pytest.approx(1, abs=1e-3)
+    assert "battery" in span(model(), COMPLAINTS["battery"][0]).aspect
+    owners = {theme.name: theme.aspect for theme in model().theme_list}
+    assert all(s.aspect == owners[s.theme] for one in model().extract(reviews()) for s in one if s.theme)
+
+
+def test_a_review_gets_the_same_themes_alone_in_a_batch_and_from_a_saved_model(demo_model):
+    saved, some = FittedModel.load(demo_model), texts()[:60]
+    together = saved.extract(some)
+    assert sum(bool(s.theme) for one in together for s in one) > 30
+    assert [saved.extract([text])[0] for text in some] == together
+    again = FittedModel.from_bytes(model().to_bytes())
+    assert again.extract(reviews(seed=1)) == model().extract(reviews(seed=1))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_one_seed_gives_one_model_on_any_threads():
+    one = fitted(threads=1)
+    assert one.themes.grouped and fitted(threads=3).to_bytes() == one.to_bytes()
+
+
+@pytest.mark.parametrize("guidance", [None, SEEDS], ids=["no guidance", "seeds"])
+def test_an_update_keeps_the_old_themes_and_adds_new_ones(guidance):
+    old = fitted(guidance=guidance)
+    new = fitted(reviews(REMARKS | NEW, seed=1), guidance, previous=old)
+    assert set(old.theme_names) < set(new.theme_names)
+    assert [theme_of(new, kind) for kind in REMARKS] == [theme_of(old, kind) for kind in REMARKS]
+    assert theme_of(new, "sync") in set(new.theme_names) - set(old.theme_names)
+
+
+@pytest.mark.parametrize(
+    "remarks",
+    [
+        [["物流太慢了", "物流太慢，等了很久"], ["电池不耐用", "电池不耐用，掉电快"], ["屏幕很清晰", "屏幕清晰漂亮"]],
+        [
+            ["Доставка очень медленная", "Медленная доставка курьером"],
+            ["Батарея быстро садится", "Батарея садится за час"],
+            ["Яркий экран", "Экран яркий и чёткий"],
+        ],
+    ],
+    ids=["zh", "ru"],
+)
+def test_any_script(remarks):
+    found = fitted(reviews(dict(zip("abc", remarks, strict=True)), size=200))
+    names = [span(found, wordings[0]).theme for wordings in remarks]
+    assert len(set(names) - {None}) == 3
+    assert all(name.lower() in " ".join(said).lower() for name, said in zip(names, remarks, strict=True))
+
+
+def test_the_model_file_holds_no_wording_of_one_review_however_often_it_is_posted():
+    secret = Review("x", "Doctor Quill misdiagnosed my psoriasis")
+    data = fitted([*reviews(), *[secret] * 12], text=TextOptions(phrases=False)).to_bytes()
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        held = b" ".join(map(archive.read, archive.namelist())).lower()
+    assert theme_of(model(), "ads").encode() in held
+    assert b"misdiagnosed my" not in held and b"quill misdiagnosed" not in held
+
+
+def test_a_typical_quote_is_nearer_to_its_theme():
+    quotes = ["It drains my battery", "Battery aside, the beautiful design and playlists"]
+    typical, passing = model().typicality(quotes, [theme_of(model(), "battery")] * 2)
+    assert typical > 0.8 > passing
+
+
+def test_an_encoder_finds_a_theme_in_other_words(minilm):
+    encoded = fitted(reviews(size=160), encoder="minilm")
+    assert span(encoded, "It eats the battery").theme == theme_of(encoded, "battery") is not None
+    some = reviews(size=12, seed=2)
+    assert [encoded.extract([one])[0] for one in some] == encoded.extract(some)
+    assert FittedModel.from_bytes(encoded.to_bytes()).extract(some) == encoded.extract(some)

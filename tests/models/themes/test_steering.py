@@ -1,0 +1,126 @@
+import json
+
+import pytest
+
+from aspectra import AspectExtractor, Guidance
+from aspectra.pipeline.editing import Edits, edited
+from aspectra.pipeline.model import FittedModel
+from tests.models.themes.planted import NEW, REMARKS, fitted, model, reviews, span, theme_of
+from tests.teachers.mock_chat import server  # noqa: F401
+
+
+@pytest.fixture
+def saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model().save("model")
+    lines = [json.dumps({"text": review.text}) for review in reviews(size=60)]
+    (tmp_path / "reviews.jsonl").write_text("\n".join(lines))
+    return {kind: theme_of(model(), kind) for kind in REMARKS}
+
+
+def test_topics_lists_themes_and_the_complaints_that_have_none(run, saved):
+    printed = run("topics", "model").out
+    assert all(name in printed for name in [*saved.values(), "(no theme)"])
+    shares = [theme["complaint_share"] for theme in json.loads(run("topics", "model", "--json").out)["themes"]]
+    assert shares[:-1] == sorted(shares[:-1], reverse=True) and shares[0] > 0.1
+
+
+def test_topics_edits_themes_and_leaves_the_rest(run, saved):
+    edits = {
+        "--rename-theme": f"{saved['ads'].upper()}=a=b",
+        "--merge-theme": f"{saved['login']}={saved['crash']}",
+        "--move-theme": f"{saved['price']}=billing",
+        "--drop-theme": saved["battery"],
+    }
+    assert run("topics", "model", *(part for edit in edits.items() for part in edit), "-o", "out").code == 0
+    after = FittedModel.load("out")
+    expected = saved | {"ads": "a=b", "login": saved["crash"], "battery": None}
+    assert {kind: theme_of(after, kind) for kind in REMARKS} == expected
+    assert span(after, REMARKS["price"][0]).aspect == "billing"
+    assert span(after, REMARKS["battery"][0]).aspect == span(model(), REMARKS["battery"][0]).aspect
+
+
+def test_python_edits_them_too(saved):
+    extractor = AspectExtractor.load("model").edit(rename_theme={saved["ads"]: "advertising"})
+    assert "advertising" in extractor.themes_
+    assert extractor.extract([REMARKS["ads"][0]])[0][0].theme == "advertising"
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--drop-theme", "{ads}"], "with -o"),
+        (["--drop-theme", "{ads}x", "-o", "out"], "nearest names are '{ads}'"),
+        (["--rename-theme", "{ads}={price}", "-o", "out"], "--merge-theme"),
+        (["--rename-theme", "{ads}= ", "-o", "out"], "empty"),
+        (["--merge-theme", "{ads}={ads}", "-o", "out"], "itself"),
+        (["--merge-theme", "general opinion={ads}", "-o", "out"], "built in"),
+        (["--move-theme", "{ads}", "-o", "out"], "two names"),
+        (["--reviews", "reviews.jsonl"], "--llm"),
+        (["--llm-model", "m", "-o", "out"], "--llm"),
+        (["--drop-theme", "{ads}", "-o", "reviews.jsonl"], "reviews"),
+    ],
+)
+def test_bad_edits(flags, cause, run, saved, tmp_path):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = run("topics", "model", *(flag.format(**saved) for flag in flags))
+    assert result.code == 2 and cause.format(**saved) in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_edits_outlast_an_update(saved):
+    edits = Edits(
+        rename_theme=[(saved["ads"], "advertising")],
+        move_theme=[(saved["price"], "billing")],
+        drop_theme=[saved["battery"]],
+    )
+    new = fitted(reviews(REMARKS | NEW, seed=1), previous=edited(model(), edits, None, None))
+    assert (theme_of(new, "ads"), theme_of(new, "battery")) == ("advertising", None)
+    assert span(new, REMARKS["price"][0]).aspect == "billing"
+
+
+def test_a_user_defines_a_theme_by_phrases_or_sentences():
+    themes = {
+        "overnight trouble": ["overnight"],
+        "help desk": ["The support agent on the chat was rude about my account"],
+        "dark mode": ["dark mode"],
+    }
+    own = fitted(guidance=Guidance(themes=themes))
+    assert span(own, "The battery drains overnight").theme == "overnight trouble"
+    assert span(own, "It drains my battery").theme not in (None, *themes)
+    assert theme_of(own, "support") == "help desk"
+    assert span(own, "The design needs a dark mode").theme == "dark mode", "no review had its words"
+    assert span(own, "Good app").theme == "general opinion"
+
+
+def ask(run, server, *flags):  # noqa: F811
+    return run("topics", "model", "--llm", server.url, "--llm-model", "m", *flags, "-o", "out")
+
+
+def test_a_language_model_renames_and_merges(run, saved, server):  # noqa: F811
+    names = {saved["ads"]: "ads interrupt videos", saved["battery"]: "x" * 200, "mine": "theirs"}
+    twins = {saved["login"]: saved["crash"], saved["crash"]: saved["login"], saved["price"]: saved["design"]}
+
+    def answer(request):
+        numbers = {theme["name"]: theme["number"] for theme in json.loads(request["messages"][1]["content"])}
+        return {
+            "themes": [
+                {"number": number, "name": names.get(name, name), "same_as": numbers.get(twins.get(name))}
+                for name, number in (numbers | {"not asked for": 999}).items()
+            ]
+        }
+
+    server.answer = answer
+    result = ask(run, server, "--reviews", "reviews.jsonl", "--rename-theme", f"{saved['support']}=mine")
+    after = {kind: theme_of(FittedModel.load("out"), kind) for kind in REMARKS}
+    assert after["login"] == after["crash"] in (saved["login"], saved["crash"])
+    kept = saved | {"ads": "ads interrupt videos", "support": "mine"}
+    assert after == kept | dict.fromkeys(["login", "crash"], after["crash"])
+    assert "keep their names" in result.err
+    assert REMARKS["ads"][1] in server.requests[0]["messages"][1]["content"]
+
+
+def test_a_language_model_that_names_nothing_writes_nothing(run, saved, server, tmp_path):  # noqa: F811
+    server.answer = lambda request: "Sure! Here are the names."
+    result = ask(run, server)
+    assert result.code == 2 and "named no theme" in result.err and not (tmp_path / "out").exists()
