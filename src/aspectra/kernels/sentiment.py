@@ -9,7 +9,7 @@ from aspectra.kernels.scan import COMMA, CONJUNCTION, SENTENCE
 
 # What a cue does to the words around it. OPINION does nothing but have a weight; 0 is no cue at all.
 INERT, OPINION, NEGATOR, LATE_NEGATOR, BRIDGE, DEFINITE, OWN, CONTRAST = range(8)
-EXCESS, BOOSTER, WISH, REQUEST, CONDITION, RIVAL = range(8, 14)
+EXCESS, BOOSTER, WISH, REQUEST, CONDITION, RIVAL, COPULA, MODAL, BARRIER = range(8, 17)
 # How a word is meant.
 ASSERTED, NEGATED, UNREAL = MODES = range(3)
 
@@ -33,14 +33,21 @@ class Patterns(NamedTuple):
     accepts: np.ndarray
 
 
-@kernel
 def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
     """The longest cue that starts at each word, from left to right. None runs past punctuation.
 
     Returns uint8[N] twice: a cue's class and its number of words, at its first word and 0 elsewhere.
     """
+    classes, lengths = np.zeros((2, len(keys)), np.uint8)
+    _match(keys, gaps, patterns, classes, lengths)
+    return classes, lengths
+
+
+@kernel(allocates=False)
+def _match(
+    keys: np.ndarray, gaps: np.ndarray, patterns: Patterns, classes: np.ndarray, lengths: np.ndarray
+) -> None:
     singles, openings, opened, slots, shapes, accepts = patterns
-    classes, lengths = np.zeros(len(keys), np.uint8), np.zeros(len(keys), np.uint8)
     at = 0
     while at < len(keys):
         found, end = singles[keys[at]], at + 1
@@ -72,7 +79,6 @@ def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.nd
         if found:
             classes[at], lengths[at] = found, end - at
         at = end
-    return classes, lengths
 
 
 class Reach(NamedTuple):
@@ -86,34 +92,54 @@ class Reach(NamedTuple):
     of_rival: float = -0.5
 
 
-@kernel
+class Scopes(NamedTuple):
+    """Each word's log-odds of praise (float32), its mode (uint8), and whether it is in a request (bool)."""
+
+    weights: np.ndarray
+    modes: np.ndarray
+    asked: np.ndarray
+
+
 def scopes(
     classes: np.ndarray, lengths: np.ndarray, gaps: np.ndarray, table: tuple[np.ndarray, ...], reach: Reach
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each word's weight (float32), its mode (uint8), and whether it is part of a request (bool).
+) -> Scopes:
+    """`table` has each class's role, and its weights when asserted and when negated."""
+    found = Scopes(*(np.zeros(len(classes), kind) for kind in (np.float32, np.uint8, np.bool_)))
+    _scopes(classes, lengths, gaps, table, reach, found)
+    return found
 
-    `table` has each class's role, and its weights when asserted and when negated.
-    """
-    roles, asserted, negated = table
-    size = len(classes)
-    weights, modes, asked = np.zeros(size, np.float32), np.zeros(size, np.uint8), np.zeros(size, np.bool_)
-    at = clause = earlier = negator = until = boost = excess = 0
-    wished = asking = supposed = rival = faults = False
+
+@kernel(allocates=False)
+def _scopes(
+    classes: np.ndarray,
+    lengths: np.ndarray,
+    gaps: np.ndarray,
+    table: tuple[np.ndarray, ...],
+    reach: Reach,
+    found: Scopes,
+) -> None:
+    (roles, asserted, negated), (weights, modes, asked), size = table, found, len(classes)
+    # Where this clause and the one before it began, and where its last negator and "would" stand.
+    at = clause = earlier = negator = modal = 0
+    # Where a negation, a booster and an excess end.
+    until = boost = excess = 0
+    # `pending`: the negator has denied nothing yet. `unreal`: the sentence has had a wish.
+    wished = asking = supposed = rival = faults = pending = unreal = False
     while at < size:
         kind, end = classes[at], at + max(1, lengths[at])
         role = roles[kind]
         if gaps[at] >= CONJUNCTION or role in (CONTRAST, OWN):
             rival = False
-        if gaps[at] >= CONJUNCTION or role == CONTRAST:
+        if gaps[at] >= CONJUNCTION or role in (CONTRAST, BARRIER):
             until = boost = excess = 0
         if gaps[at] >= COMMA or role == CONTRAST:
-            earlier, clause, wished, supposed = clause, at, False, False
+            earlier, clause, modal, wished, supposed = clause, at, size, False, False
         if gaps[at] >= SENTENCE or role == CONTRAST:
-            earlier, asking = at, False
+            earlier, asking, unreal = at, False, False
         weight, denied = asserted[kind], at < until
 
         if role == NEGATOR:
-            negator, until, faults, denied = at, end + reach.negator, True, False
+            negator, until, faults, pending, denied = at, end + reach.negator, True, True, False
         elif role == LATE_NEGATOR:
             for word in range(max(clause, at - reach.late_negator), at):
                 modes[word] = NEGATED
@@ -121,6 +147,11 @@ def scopes(
                     weights[word], weight = negated[classes[word]], 0
         elif denied and role == BRIDGE:
             until = end + reach.negator
+        elif role in (COPULA, MODAL):
+            if denied and pending:  # "none of the dishes were"
+                until, faults = end + reach.negator, True
+            if role == MODAL:
+                modal, wished = min(modal, at), wished or unreal
         elif role in (DEFINITE, OWN):
             faults = False  # "didn't mention the noise" takes the noise for granted
         elif role == EXCESS and denied and end < size and roles[classes[end]] == OPINION:
@@ -128,7 +159,7 @@ def scopes(
         elif role in (OPINION, EXCESS):
             if denied and (weight > 0 or faults):
                 # In "didn't fix problems" only the fixing is denied; in "no hiss or hum" both faults are.
-                faults, until = weight < 0, min(until, end + 2)
+                faults, until, pending = weight < 0, min(until, end + 2), False
                 weight, weights[negator] = negated[kind], 0
                 if faults:
                     modes[negator] = NEGATED
@@ -145,11 +176,14 @@ def scopes(
         elif denied:
             weight = negated[kind]
         elif role == WISH:
-            wished = True
+            wished = unreal = True
+            for word in range(modal, at):  # "would be perfect if it had"
+                weights[word], modes[word] = min(weights[word], 0), UNREAL
         elif role == REQUEST:
             asking = True
             alone = at == clause and (end == size or gaps[end] >= SENTENCE)  # "More sauce, please."
-            asked[earlier if alone else clause : at] = True
+            for word in range(earlier if alone else clause, at):
+                asked[word] = True
         elif role == CONDITION:
             supposed = True
         elif role == RIVAL:
@@ -166,4 +200,3 @@ def scopes(
             modes[word] = UNREAL if wished or asking or rival else NEGATED if denied else ASSERTED
             asked[word] = asking
         at = end
-    return weights, modes, asked

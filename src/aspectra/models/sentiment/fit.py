@@ -36,18 +36,17 @@ from aspectra.text.batch import Batch
 from aspectra.text.shard import COMMA, CONJUNCTION, Segments, split_at
 
 PAIR_COUNT = 3  # how often two words must follow each other to get a weight of their own
-RARE = 4.0  # a feature in one clause of e ** RARE is free to move; more common ones are held back
+RARE = 5.0  # a feature in one clause of e ** RARE is free to move; more common ones are held back
 
 ROUNDS = 2
-# What the rest of the statement, its neighbours, the other side of a "but" and the review say of a clause.
-SURROUNDINGS = (1.0, 0.5, -0.3, 1.0)
+# What the rest of the statement, its neighbours and the review say of a clause.
+SURROUNDINGS = (1.0, 0.5, 2.0)
 # Standard deviations, in log-odds: of the two noisy labels, and of a clause's own score in the end.
 CONTEXT_SPREAD, RATING_SPREAD, OWN_SPREAD, LEAST_LEARNT = 2.0, 4.0, 2.2, 1.2
 TRUSTED_CLAUSES = 300  # what is learnt from this many counts half
 CORPUS_PRECISION, CORPUS_STEPS = 6.0, 10
-BASE_RATE = 0.5  # the weight of the corpus's own log-odds of praise
 
-LABEL_PRECISION, LABEL_STEPS = (1.5, 6.0, 0.5), 20  # by head
+LABEL_PRECISION, LABEL_STEPS = (3.0, 6.0, 0.5), 20  # by head
 EVIDENCE_PRECISION = 40.0
 UNMARKED = 0.3  # how much text that has no aspect counts as neutral
 SIDES = 0.5  # the weight of an item in a list of pros or cons
@@ -337,17 +336,18 @@ def _sides(batch: Batch, model: SentimentModel) -> Labels:
 
 def _for_corpus(corpus: Reading, config: SentimentConfig) -> SentimentConfig:
     """With the corpus's own log-odds of praise, which are found by EM."""
-    scores, odds = weighed(corpus.for_praise(config), (0, *config.praise[1:])), 0.0
+    scores, odds = weighed(corpus.for_praise(config), (0, *config.praise[1:-1], 0)), 0.0
     for _ in range(10):
         odds = logit((expit(scores + odds).sum() + TRUSTED_CLAUSES / 2) / (len(scores) + TRUSTED_CLAUSES))
-    return replace(config, praise=(config.praise[0] + BASE_RATE * float(odds), *config.praise[1:]))
+    return replace(config, base_rate=float(odds))
 
 
 def _averaged(old: SentimentConfig, new: SentimentConfig, share: float) -> SentimentConfig:
     def mean(one: Sequence[float], other: Sequence[float]) -> tuple[float, ...]:
         return tuple(share * a + (1 - share) * b for a, b in zip(one, other, strict=True))
 
-    return replace(new, praise=mean(old.praise, new.praise), opinion=mean(old.opinion, new.opinion))
+    (base_rate,) = mean([old.base_rate], [new.base_rate])
+    return replace(new, praise=mean(old.praise, new.praise), opinion=mean(old.opinion, new.opinion), base_rate=base_rate)
 
 
 def _apart_from_base_rates(

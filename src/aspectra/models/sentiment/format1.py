@@ -108,7 +108,7 @@ class Format1Sentiment:
             clauses.total(words) * clauses.damping(config.typical_words),
             clauses.total(words * words),
         )
-        statement, neighbours, _, review = clauses.context(own / np.sqrt(1 + (own / config.loudest) ** 2))
+        statement, neighbours, review = clauses.context(own / np.sqrt(1 + (own / config.loudest) ** 2))
         context = config.statement * statement + config.neighbours * neighbours + config.review * review
         pooling = clauses.pooling(segments)
         return _Reading(

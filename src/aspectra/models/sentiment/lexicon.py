@@ -40,10 +40,14 @@ CLASSES: dict[str, tuple[int, float, float]] = {
     "remedy": (kernel.NEGATOR, 0, 0),  # "prevents"
     "late_negator": (kernel.LATE_NEGATOR, -1.2, 0),
     "bridge": (kernel.BRIDGE, 0, 0),  # carries a negation on: "don't think that", "no hiss or"
+    "copula": (kernel.COPULA, 0, 0),  # carries on one that has denied nothing yet
+    "modal": (kernel.MODAL, 0, 0),  # likewise, and it is unreal beside a wish: "would"
+    "barrier": (kernel.BARRIER, 0, 0),  # ends a negation: "until", "which"
     "definite": (kernel.DEFINITE, 0, 0),
     "own": (kernel.OWN, 0, 0),
     "contrast": (kernel.CONTRAST, 0, 0),
     "excess": (kernel.EXCESS, -2, 1.2),
+    "hedge": (kernel.EXCESS, -1.6, 0.5),  # a polite complaint: "a bit"
     "booster": (kernel.BOOSTER, 0, 0),
     "wish": (kernel.WISH, -2.6, 0.5),
     "hope": (kernel.WISH, -1.2, 0),

@@ -36,11 +36,13 @@ class SentimentConfig(Section):
     # The words that a clause's sum is scaled to, and the most that one clause passes on to others.
     typical_words: float = 5.0
     loudest: float = 3.0
-    # A clause whose own log-odds are this large heeds its context half as much as a vague one.
+    # A clause whose cues are this loud heeds its context half as much as a vague one.
     firm: float = 2.0
     # The weights of `Reading.for_praise` and `Reading.for_opinion`. A fit moves them toward its labels.
-    praise: tuple[float, ...] = (0.3, 0.7, 0.7, 1.0, 0.1, 0.3, 2.0, -0.3)
-    opinion: tuple[float, ...] = (0.0, 0.6, 0.6, 0.5, -0.6, 0.2, 1.0)
+    praise: tuple[float, ...] = (0.0, 0.8, 0.7, 0.95, 0.15, 1.6, -0.45, 1.1)
+    opinion: tuple[float, ...] = (0.6, 0.6, 0.5, 0.9, -3.8, 0.5, 1.0)
+    # The corpus's own log-odds of praise.
+    base_rate: float = 0.0
     # A span is neutral where an opinion is less probable than this.
     least_opinion: float = 0.5
     # The log-odds of a request where no cue announces one, and what a cue adds.
@@ -105,17 +107,14 @@ class Clauses(NamedTuple):
         return np.bincount(self.statements, values)[self.statements]
 
     def context(self, voice: np.ndarray) -> list[np.ndarray]:
-        """What the rest of each clause's statement says, its neighbours, its opposites and its review."""
+        """What the rest of each clause's statement says, its neighbours and its review."""
         said, size = np.bincount(self.statements, voice), np.bincount(self.statements)
         statement = (said[self.statements] - voice) / np.sqrt(np.maximum(size - 1, 1))[self.statements]
-        tone, beside = said / np.sqrt(size), []
-        for link in (1, -1):
-            linked, near = self.links[1:] == link, np.zeros(len(said))
-            near[1:] += linked * tone[:-1]
-            near[:-1] += linked * tone[1:]
-            beside.append(near[self.statements])
+        tone, linked, near = said / np.sqrt(size), self.links[1:] == 1, np.zeros(len(said))
+        near[1:] += linked * tone[:-1]
+        near[:-1] += linked * tone[1:]
         total, length = np.bincount(self.reviews, voice), np.bincount(self.reviews)
-        return [statement, *beside, (total[self.reviews] - voice) / (length + 1)[self.reviews]]
+        return [statement, near[self.statements], (total[self.reviews] - voice) / (length + 1)[self.reviews]]
 
     def pooling(self, segments: Segments) -> sparse.csr_array:
         """[S, C]: each clause's share of each segment's words."""
@@ -189,35 +188,37 @@ class Reading(NamedTuple):
         return config.request + config.request_cue * self.asked + self.learnt[:, REQUEST]
 
     def for_praise(self, config: SentimentConfig) -> np.ndarray:
-        """[C, 8]: the evidence that an opinion is praise."""
-        own, voice = self.own, self.voice(config)
-        heed = 1 / (1 + (own / config.firm) ** 2)
-        statement, *around = self.clauses.context(voice)
-        told = self.clauses.in_statement(voice)
-        far = heed / (1 + (told / config.firm) ** 2)
-        opposing = self.clauses.links[self.clauses.statements] < 0
+        """[C, 8]: the evidence that an opinion is praise. The louder its own cues, the less the rest counts."""
+        clauses = self.clauses
+        heed = 1 / (1 + (self.loudness / config.firm) ** 2)
+        far = 1 / (1 + (clauses.in_statement(self.loudness) / config.firm) ** 2)
+        statement, neighbours, review = clauses.context(self.voice(config))
         columns = [
+            np.ones(len(heed)),
             self.rules,
             self.learnt[:, PRAISE],
             heed * statement,
-            *(far * each for each in around),
-            opposing,
+            far * neighbours,
+            far * review,
+            clauses.links[clauses.statements] < 0,
+            np.sqrt(heed) * config.base_rate,
         ]
-        return np.column_stack([np.ones(len(own)), *columns])
+        return np.array(columns).T
 
     def for_opinion(self, config: SentimentConfig, praise: np.ndarray) -> np.ndarray:
         """[C, 7]: the evidence that a clause is an opinion at all, given its log-odds of `praise`."""
         in_statement = self.clauses.in_statement
-        size = np.sqrt(in_statement(np.ones(len(praise))))
+        size, loudness = np.sqrt(in_statement(np.ones(len(praise)))), in_statement(self.loudness)
         columns = [
-            np.log1p(self.loudness),
-            np.log1p(in_statement(self.loudness)),
+            np.ones(len(praise)),
+            np.log1p(loudness),
             np.log1p(np.abs(in_statement(self.learnt[:, PRAISE]) / size)),
-            np.minimum(in_statement(self.narration), 2),
-            np.tanh(praise),
+            np.log1p(np.abs(praise)),
+            np.minimum(in_statement(self.narration), 1) / (1 + loudness),
+            np.log(in_statement(np.diff(self.clauses.edges))) / (1 + loudness),
             in_statement(self.learnt[:, OPINION]) / size,
         ]
-        return np.column_stack([np.ones(len(praise)), *columns])
+        return np.array(columns).T
 
 
 @dataclass(frozen=True)
@@ -282,7 +283,7 @@ class SentimentModel:
     def leaning(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float64[S]: each segment's log-odds of praise, without the corpus's base rate."""
         reading = self.read(batch.shard, self.cues(batch), segments)
-        praise = weighed(reading.for_praise(self.config), (0, *self.config.praise[1:]))
+        praise = weighed(reading.for_praise(self.config), (0, *self.config.praise[1:-1], 0))
         return reading.clauses.pooling(segments) @ praise
 
     def cues(self, batch: Batch) -> Cues:
