@@ -159,7 +159,7 @@ def _mark_emoticons(
             kinds[at : at + len(found.group())] = scan.MARK
             kinds[at] = scan.SYMBOL
     wide = np.flatnonzero(codes >= min(_STARS))
-    stars = wide[np.isin(codes[wide], _STARS)]
+    stars = wide[np.isin(codes[wide], _STARS)] if len(wide) else wide
     if len(stars):
         # A variation selector may stand between two.
         follows = np.diff(stars, prepend=-3) <= 1 + (codes[stars - 1] == 0xFE0F)
@@ -194,8 +194,12 @@ def _mend_stops(
     gaps, ends = words.gaps, words.ends + shift
     dotted = np.flatnonzero(codes.take(ends[:-1]) == ord("."))
     dotted = dotted[(gaps[dotted + 1] == scan.PAUSE) | (gaps[dotted + 1] == scan.SENTENCE)]
+    if not len(dotted):
+        return
+    distinct, places = np.unique(words.numbers[dotted], return_inverse=True)
+    forms = [words.forms[number] for number in distinct.tolist()]
     title, short, numbering = (
-        are_among(words.forms, frozenset(listed.split()))[words.numbers[dotted]]
+        are_among(forms, frozenset(listed.split()))[places]
         for listed in (config.titles, config.abbreviations, config.numbering)
     )
     end, following = ends[dotted], words.starts[dotted + 1] + shift[dotted]
@@ -227,13 +231,15 @@ def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Word
     words = Words(review_start, np.array(numbers, np.int32).take(spellings), gaps, starts, ends, list(forms))
     if config.abbreviations:
         _mend_stops(words, codes, kinds, shift, config)
-    if config.emoji:
-        _attach_emoji(words, np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL))
+    if config.emoji and len(symbols := np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL)):
+        _attach_emoji(words, symbols)
     return words
 
 
 def forms_of(text: str) -> list[str]:
     """The normalised words of a short text, such as a seed."""
+    if text.isascii() and text.isalpha():
+        return [text.lower()]
     words = split_words([text])
     return [words.forms[number] for number in words.numbers]
 

@@ -11,7 +11,7 @@ from aspectra.formats.annotations import read_annotations
 from aspectra.formats.reviews import read_reviews
 from aspectra.models.base import SpanTable
 from aspectra.models.sentiment import SentimentModel
-from aspectra.models.sentiment.fit import fit_sentiment
+from aspectra.models.sentiment.fit import SentimentFit
 from aspectra.pipeline.fit import fit, prepare
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Review, Span
 from aspectra.settings import Settings, TextOptions
@@ -36,7 +36,7 @@ class Fitted:
         reviews = [Review(str(i), r) if isinstance(r, str) else r for i, r in enumerate(reviews)]
         settings = Settings(text=TextOptions(language=language))
         with prepare(reviews, annotations, Guidance(), settings, threads=threads) as training:
-            self.vocabulary, self.model = training.vocabulary, fit_sentiment(training)
+            self.vocabulary, self.model = training.vocabulary, SentimentFit(training).model
 
     def label(self, *texts, gap=COMMA):
         batch = self.vocabulary.batch(texts)

@@ -51,6 +51,7 @@ EVIDENCE_PRECISION = 40.0
 UNMARKED = 0.3  # how much text that has no aspect counts as neutral
 SIDES = 0.5  # the weight of an item in a list of pros or cons
 FOLDS = 4
+LEAST_SUPPORT = 0.6  # with it, about as many complaints are found as people mark
 
 
 class Examples(NamedTuple):
@@ -89,13 +90,11 @@ class Lesson(NamedTuple):
     folds: np.ndarray
 
 
-def fit_sentiment(training: Training, previous: Sentiment | None = None) -> SentimentModel:
-    """`previous` is the model that this fit updates; its forms come first in the new vocabulary."""
-    return SentimentFit(training, previous).model
-
-
 class SentimentFit:
-    """A fit's `model`, and its `held_out` reading of the annotated reviews."""
+    """A fit's `model`, and its `held_out` reading of the annotated reviews.
+
+    `previous` is the model that this fit updates; its forms come first in the new vocabulary.
+    """
 
     def __init__(self, training: Training, previous: Sentiment | None = None) -> None:
         self._blank = _blank(training, previous)
@@ -132,6 +131,9 @@ class SentimentFit:
         config = _for_corpus(corpus.under(weights), self._blank.config)
         if isinstance(previous, SentimentModel):
             config = _averaged(previous.config, config, old_share)
+        # Only a segment model that has seen annotated spans has probabilities of aspects to go by.
+        if training.settings.model == "segment" and (training.annotated.sources != WHOLE_REVIEW).any():
+            config = replace(config, least_support=LEAST_SUPPORT)
         self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
 
     def held_out(self, batch: Batch, spans: SpanTable) -> SpanTable:
@@ -347,7 +349,8 @@ def _averaged(old: SentimentConfig, new: SentimentConfig, share: float) -> Senti
         return tuple(share * a + (1 - share) * b for a, b in zip(one, other, strict=True))
 
     (base_rate,) = mean([old.base_rate], [new.base_rate])
-    return replace(new, praise=mean(old.praise, new.praise), opinion=mean(old.opinion, new.opinion), base_rate=base_rate)
+    praise, opinion = mean(old.praise, new.praise), mean(old.opinion, new.opinion)
+    return replace(old, praise=praise, opinion=opinion, base_rate=base_rate)
 
 
 def _apart_from_base_rates(

@@ -52,6 +52,9 @@ class SentimentConfig(Section):
     heading: float = 4.0
     pros_column: float = 5.0
     cons_column: float = 30.0
+    # See `without_doubtful`: the support that a complaint needs, and what a unit of cue weight adds to it.
+    least_support: float = 0.0
+    cue_support: float = 0.15
 
     def __post_init__(self) -> None:
         sizes = [len(self.reach), len(self.praise), len(self.opinion)]
@@ -273,12 +276,16 @@ class SentimentModel:
             reasons = strongest_words(
                 shard, spans.segments, sentiments, scores, cues.lengths, negated, *negators
             )
-        return spans._replace(
+        spans = spans._replace(
             sentiments=sentiments,
             sentiment_probabilities=probabilities.astype(np.float32),
             requests=requests,
             sentiment_reasons=reasons,
         )
+        if not config.least_support:
+            return spans
+        cued = pooling.sign() @ np.maximum(-reading.rules, 0) + np.abs(push) + config.request_cue * requests
+        return without_doubtful(batch.shard, spans, cued, config)
 
     def leaning(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float64[S]: each segment's log-odds of praise, without the corpus's base rate."""
@@ -337,6 +344,33 @@ class SentimentModel:
             raise ValueError("the sentiment weights do not fit the vocabulary")
         config = SentimentConfig.restore(values["config"])
         return cls(config, lexicon, vocabulary, keys, Weights(tokens, pairs), int(values["clauses"]))
+
+
+def without_doubtful(shard: Shard, spans: SpanTable, cued: np.ndarray, config: SentimentConfig) -> SpanTable:
+    """A report counts a complaint for any negative span, so stray scraps of an angry review would add up.
+
+    A review's complaint of an aspect stands if one of its spans has enough support: from the probabilities
+    of its aspect and sentiment, its length, and the weight of its cues of complaint (`cued`). The spans of
+    any other go to a complaint that stands in their sentence, or are left out.
+    """
+    rows = np.flatnonzero(spans.sentiments == NEGATIVE)
+    first, aspects = spans.segments.first[rows], spans.aspects.copy()
+    size = np.sqrt(np.minimum((spans.segments.last[rows] - first) / config.typical_words, 1))
+    support = spans.sentiment_probabilities[rows, NEGATIVE] * spans.confidence[rows] * size
+    pairs = shard.review_of(first).astype(np.int64) << 32 | aspects[rows]
+    stands = np.isin(pairs, pairs[support + config.cue_support * cued[rows] >= config.least_support])
+
+    sentences = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first, "right")
+    hosts, doubtful = np.flatnonzero(stands), np.flatnonzero(~stands)
+    kept = np.ones(len(aspects), bool)
+    kept[rows[doubtful]] = False
+    if len(hosts):
+        after = np.searchsorted(hosts, doubtful)
+        # The one before it has the last word.
+        for host in (hosts.take(after, mode="clip"), hosts.take(after - 1, mode="clip")):
+            near = sentences[host] == sentences[doubtful]
+            aspects[rows[doubtful[near]]], kept[rows[doubtful[near]]] = aspects[rows[host[near]]], True
+    return spans._replace(aspects=aspects).where(kept)
 
 
 def weighed(evidence: np.ndarray, weights: "tuple[float, ...] | np.ndarray") -> np.ndarray:
