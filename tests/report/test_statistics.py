@@ -10,8 +10,7 @@ from scipy import stats
 
 from aspectra.report.changes import find_changes
 from aspectra.report.periods import UNITS, Period, choose_unit, without_strays
-from aspectra.report.regression import Moments, Regression
-from aspectra.report.statistics import contrast, difference_interval, discoveries, wilson
+from aspectra.report.statistics import Moments, Regression, contrast, difference_interval, discoveries, wilson
 from aspectra.report.wording import fine_percent, percent, signed
 from benchmarks import changes as simulation
 

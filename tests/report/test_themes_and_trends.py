@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from aspectra import AspectraWarning
-from aspectra.report.markup import readable
+from aspectra.report.quotes import readable
 from aspectra.report.sections import comparison
 from aspectra.report.sections import reviews as browser
 from tests.report.planted import PlantedModel, pick

@@ -1,8 +1,10 @@
 """What is said of each aspect and theme: quotes that are typical, short and unlike each other, and words."""
 
+import html
 import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -12,7 +14,6 @@ import regex
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Span
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, Block, Item, owners, sayings
-from aspectra.report.markup import readable
 from aspectra.report.statistics import contrast
 
 if TYPE_CHECKING:
@@ -32,6 +33,33 @@ CLEAR_LEAN = 2.0
 SENTIMENT = {COMPLAINT: "negative", MENTION: "neutral", PRAISE: "positive"}
 _PAUSES = ",;:，、،"
 _SENTENCE_END = regex.compile(r"(?:\p{Sentence_Terminal}|[…\n])\W*$")
+# Any other tag stays as it is written, since it may be what the review is about.
+_MARKUP = regex.compile(r"(?:</?(?:br|p) ?/?>)+|&(?:amp;)*(#?\w{1,12});", regex.IGNORECASE)
+
+
+def readable(text: str) -> tuple[str, Callable[[int], int]]:
+    """The text as its writer saw it, and a function that takes an offset in `text` to one in that.
+
+    Exports often hold `&amp;` and `<br />` in place of & and a new line.
+    """
+    parts, starts, ends, position, length = [], [], [], 0, 0
+    for match in _MARKUP.finditer(text) if "&" in text or "<" in text else ():
+        plain = html.unescape(f"&{match[1]};") if match[1] else "\n"
+        # `unescape` also reads the start of a longer name, as in "this&notthat;".
+        if len(plain) <= 2:
+            parts += [text[position : match.start()], plain]
+            length += match.start() - position + len(plain)
+            position = match.end()
+            starts.append(match.start())
+            ends.append((position, length))
+
+    def moved(offset: int) -> int:
+        if not (before := bisect_left(starts, offset)):
+            return offset
+        old, new = ends[before - 1]
+        return new + max(offset - old, 0)
+
+    return "".join(parts) + text[position:], moved
 
 
 class Quote(NamedTuple):

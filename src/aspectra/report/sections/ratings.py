@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from aspectra.report.counts import COMPLAINT, NEGATIVE, POSITIVE, PRAISE, column
-from aspectra.report.regression import Effect, Moments, Regression
 from aspectra.report.section import Section, Table
+from aspectra.report.statistics import Effect, Moments, Regression
 
 FEWEST_REVIEWS = 10
 # The regression's memory grows with the square of its features.

@@ -14,7 +14,7 @@ from aspectra.formats.spool import batches
 from aspectra.pipeline.spans import SENTIMENT_OF
 from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
 from aspectra.report.counts import COMPLAINT, MEASURES, PRAISE, REQUEST, Block, column
-from aspectra.report.markup import readable
+from aspectra.report.quotes import readable
 from aspectra.report.section import Section, Table
 
 MOST_REVIEWS = 10_000
