@@ -127,6 +127,18 @@ def test_reviews_that_cannot_serve_are_left_out_or_refused(model, export, sample
         model.report(export, checked=spoiled(model, sample, cause))
 
 
+@pytest.mark.parametrize("labeller", [None, "model"])
+def test_a_checkers_own_labels_cannot_both_stand_in_for_the_model_and_check_it(
+    model, export, sample, labeller
+):
+    model.with_annotations = lambda _: model
+    given = [replace(each, labelled_by=labeller) for each in sample]
+    with pytest.raises(AspectraError, match="100 also given as annotations"):
+        model.report(export, checked=given, annotations=given)
+    other = [replace(each, labelled_by=None if labeller else "model") for each in sample]
+    assert food(model.report(export, checked=other, annotations=given))["checked"]
+
+
 def test_a_sample_that_chance_would_not_give_is_warned_of(model, export, sample):
     with pytest.warns(AspectraWarning, match="more than a random sample would"):
         model.report(export, checked=sample[::2])

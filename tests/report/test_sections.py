@@ -82,6 +82,13 @@ def test_an_aside_or_a_first_clause_makes_a_worse_quote_than_a_sentence(model, p
     assert pick(tables["quotes"], "quote") == [("The soup was cold.",)]
 
 
+def test_a_statement_makes_a_better_complaint_than_a_question(model):
+    texts = ["is the soup cold or is it not?", "the soup is cold and it is so."]
+    for order in (texts, texts[::-1]):
+        tables = model.report([model.review(("food", "negative", text)) for text in order]).to_json()
+        assert tables["quotes"][0]["quote"] == texts[1]
+
+
 def test_a_long_quote_is_cut_at_a_word_when_there_is_no_other(model):
     tables = model.report([model.review(("food", "negative", "cold soup " * 100))]).to_json()
     assert re.fullmatch(r"(cold soup ){10,15}(cold|cold soup)…", tables["quotes"][0]["quote"])
@@ -106,7 +113,7 @@ def test_a_planted_change_is_called_out_and_steady_aspects_are_not(model, html):
     assert "Up since Sep 2024" in page
     assert 'id="dates">Jan 2024 to Dec 2024<' in page
     assert "1 review with no date" in page
-    assert "1 review dated years away" in page
+    assert "1 review with a placeholder for a date" in page
 
 
 def test_an_aspect_is_not_credited_with_the_stars_of_one_that_it_goes_with(model):

@@ -56,6 +56,13 @@ def test_a_share_that_always_wobbles_is_rarely_called_a_change():
     assert sum(bool(find_changes(hits, totals, searches=10)) for hits in series) <= 0.05 * len(series)
 
 
+def test_a_large_episode_shows_through_a_short_series_that_wobbles():
+    random, totals = np.random.default_rng(0), np.full(9, 1000)
+    odds = np.repeat([0.3, 1.2, 0.3], [4, 3, 2]) * random.lognormal(0, 0.3, (100, 9))
+    found = [find_changes(hits, totals, searches=48) for hits in random.binomial(totals, odds / (1 + odds))]
+    assert sum({4, 7} <= {change.period for change in changes} for changes in found) >= 85
+
+
 @pytest.mark.parametrize(("raised", "lasting"), [(slice(7, None), True), (slice(7, 8), False)])
 def test_a_step_and_a_spike_are_found_where_they_are(raised, lasting):
     shares, totals = np.full(12, 0.1), np.full(12, 200)

@@ -5,9 +5,11 @@ import json
 import re
 from urllib.parse import parse_qsl
 
+import numpy as np
 import pytest
 
 from aspectra import AspectraWarning
+from aspectra.report.page import ShareChart
 from aspectra.report.quotes import readable
 from aspectra.report.sections import comparison
 from aspectra.report.sections import reviews as browser
@@ -78,13 +80,27 @@ def test_without_themes_the_things_to_fix_are_the_specific_aspects(html):
     [
         (
             [0.24] * 9 + [0.55] * 3 + [0.24] * 12,
-            "Over: it was high from Oct 2024 to Dec 2024",
+            "Back down: it was high from Oct to Dec 2024",
             [("Jan 2025", None, 0.55, 0.24), ("Oct 2024", "Dec 2024", 0.24, 0.55)],
         ),
         (
             [0.55] * 10 + [0.2] * 11 + [0.55] * 3,
             "Up again since Oct 2025",
             [("Oct 2025", None, 0.2, 0.55), ("Nov 2024", "Sep 2025", 0.55, 0.2)],
+        ),
+        (
+            [0.1] * 10 + [0.4] * 4 + [0.8] * 4 + [0.1] * 6,
+            "Back down: it was high from Nov 2024 to Jun 2025",
+            [
+                ("Jul 2025", None, 0.8, 0.1),
+                ("Mar 2025", "Jun 2025", 0.4, 0.8),
+                ("Nov 2024", "Feb 2025", 0.1, 0.4),
+            ],
+        ),
+        (
+            [0.1] * 12 + [0.8] * 6 + [0.4] * 6,
+            "Easing since Jul 2025, but still high",
+            [("Jul 2025", None, 0.8, 0.4), ("Jan 2025", "Jun 2025", 0.1, 0.8)],
         ),
         ([0] * 22 + [0.1] * 2, "New since Nov 2025", [("Nov 2025", None, 0, 0.1)]),
         ([0.5] * 12 + [0.2] * 12, "Down since Jan 2025", [("Jan 2025", None, 0.5, 0.2)]),
@@ -123,7 +139,45 @@ def test_a_shift_in_the_sample_itself_is_warned_of(model, html, kind):
     tables = report.to_json()
     assert pick(tables["sample_shifts"], "kind", "period", "until") == [(kind, "Jul 2024", None)]
     assert {row["sample_shift"] for row in tables["changes"]} == {kind}
-    assert "The reviews themselves changed" in html(report)
+    page = html(report)
+    assert "The reviews themselves changed" in page
+    noun = {"volume": "number"}.get(kind, kind)
+    assert f"The {noun} of reviews changed then too." in words_of(page, 'id="growing"', 'id="requests"')
+
+
+def test_the_warning_names_the_largest_shift_and_not_the_last(model):
+    reviews = monthly(model, [0.1] * 12)
+    for number, review in enumerate(reviews):
+        review.entity = "AB"[number % 10 >= (0, 6, 8)[number // 400]]
+    with pytest.warns(AspectraWarning, match="From May to Aug 2024, .0% of the reviews were about"):
+        model.report(reviews)
+
+
+def test_reviews_that_slowly_get_longer_are_warned_of(model):
+    reviews = monthly(model, [0.1] * 10 + [0.4] * 10)
+    for number, review in enumerate(reviews):
+        padded = review.text.ljust(100 + 10 * (number // 400) + number % 80, ".")
+        model.spans[padded], review.text = model.spans[review.text], padded
+    with pytest.warns(AspectraWarning, match="characters on average"):
+        tables = model.report(reviews).to_json()
+    assert {row["sample_shift"] for row in tables["changes"] if row["theme"]} == {"length"}
+
+
+def test_a_rise_of_years_ago_is_history_and_not_news(model, html):
+    page = html(model.report(monthly(model, [0.1] * 10 + [0.5] * 26, size=40)))
+    assert "No complaint has grown lately" in words_of(page, 'id="growing"', 'id="requests"')
+    assert "Up since Nov 2024" in words_of(page, 'id="changes"', 'class="multiples"')
+
+
+def test_a_thin_periods_band_does_not_set_a_charts_scale():
+    assert ShareChart(np.array([0, 10, 12, 30]), np.array([25, 2000, 2000, 2000])).ceiling == 0.03
+
+
+def test_what_draws_more_complaints_than_praise_is_not_loved(model, html):
+    sarcasm = ("food", "positive", "cold soup, how nice")
+    page = html(model.report([model.review(each) for each in [COLD] * 9 + [sarcasm] * 5 + [FRESH] * 2]))
+    assert words_of(page, 'id="loved"', 'id="aspects"').count("fresh bread") == 2
+    assert "cold soup" not in words_of(page, 'id="loved"', 'id="aspects"')
 
 
 def test_an_export_that_starts_and_stops_within_a_period_is_no_shift(model):
@@ -146,7 +200,7 @@ def test_the_worst_group_is_named_and_kept_on_a_page_without_room_for_all(model,
         ("kiosk", "cold soup")
     ]
     page = html(report)
-    assert "kiosk 100% of its 20 reviews" in words_of(page, 'id="overview"', 'id="aspects"')
+    assert "kiosk 100%, others 10%" in words_of(page, 'id="overview"', 'id="aspects"')
     assert "kiosk" in words_of(page, 'id="comparison"', 'id="reviews"')
 
 

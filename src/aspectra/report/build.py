@@ -107,8 +107,8 @@ def build_report(
             warn(f"No review has a value in the column {grouping.column!r}, so nothing is compared by it.")
     sections = {kind.name: section for kind in SECTIONS if (section := kind(subject)).applies()}
     if isinstance(trends := sections.get("trends"), Trends) and trends.drifts:
-        latest = drift_sentence(trends.drifts[-1], trends.periods)
-        warn(f"The reviews themselves shift over time, which can pass for a trend. {latest}")
+        shift = drift_sentence(trends.main_drift, trends.periods)
+        warn(f"The reviews themselves shift over time, which can pass for a trend. {shift}")
     return Report(subject, sections)
 
 

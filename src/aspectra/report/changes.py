@@ -15,6 +15,9 @@ from aspectra.report.statistics import LEVEL, contrast, difference_interval, log
 # With enough reviews any wobble is significant. A change must be two points, or half as much again.
 SMALLEST_CHANGE = 0.02
 SMALLEST_FACTOR = 1.5
+# A series that wobbles is tested as one of many, unless its odds change by this factor: that is news anyway.
+LARGE_FACTOR = 2.0
+# Each cut adds a step or an episode.
 MOST_CUTS = 6
 # The dispersion of a short series is estimated as if it had this many more periods, of plain sampling noise.
 _PRIOR_PERIODS = 4
@@ -73,6 +76,16 @@ def differ(share: float, other: float) -> bool:
     return high - low >= SMALLEST_CHANGE or high > SMALLEST_FACTOR * low
 
 
+class _Cut(NamedTuple):
+    """A stretch to cut out, the best by `score`. `evidence` is its G, and it is one of `tries` alike."""
+
+    score: float
+    evidence: float
+    tries: int
+    large: bool
+    edges: list[int]
+
+
 class _Series:
     """Periods that all have reviews. `edges` divide them into levels, and start with 0 and end with `n`."""
 
@@ -102,33 +115,30 @@ class _Series:
         """The edges after the last significant cut. Until all are made, the rest inflate the dispersion."""
         edges = kept = [0, self.n]
         for _ in range(MOST_CUTS):
-            _, evidence, tries, cuts = min(self._best_cut(*stretch) for stretch in pairwise(edges))
+            _, evidence, tries, large, cuts = min(self._best_cut(*stretch) for stretch in pairwise(edges))
             edges = sorted({*edges, *cuts})
             # With nearly a level for each period, nothing is left to tell the dispersion by.
             if not cuts or p_value(evidence) * tries > level or len(edges) - 1 > max(3, self.n / 2):
                 break
             dispersion, freedom = self.dispersion(edges)
             chance = fdtrc(1, freedom, evidence / dispersion) if freedom else p_value(evidence / dispersion)
-            if chance * tries <= level:
+            if chance * tries <= (LEVEL if large and freedom else level):
                 kept = edges
         return kept
 
-    def _best_cut(self, start: int, stop: int) -> tuple[float, float, int, list[int]]:
-        """A score that is lowest for the best, its G, the number of its kind in the series, and its edges."""
+    def _best_cut(self, start: int, stop: int) -> _Cut:
         if stop - start < 2:
-            return np.inf, 0.0, 1, []
+            return _Cut(np.inf, 0.0, 1, False, [])
         first, last = np.array(np.triu_indices(stop - start, 1)) + start
         evidence = contrast(*self.sums(first, last), *self.sums(start, stop))
         # Steps and episodes each get half of the level, so that the many episodes don't hide a step.
         tries = np.where(first == start, 2 * (self.n - 1), (self.n - 1) * (self.n - 2))
         scores = 2 * np.log(tries) - evidence
         best = scores.argmin()
-        return (
-            float(scores[best]),
-            float(evidence[best]),
-            int(tries[best]),
-            [int(first[best]), int(last[best])],
-        )
+        inside = self.sums(first[best], last[best])
+        odds = [(hits + 1) / (total - hits + 1) for hits, total in (inside, self.sums(start, stop) - inside)]
+        edges = [int(first[best]), int(last[best])]
+        return _Cut(scores[best], evidence[best], tries[best], max(odds) >= LARGE_FACTOR * min(odds), edges)
 
     def refined(self, edges: list[int]) -> list[int]:
         """Each edge at its likeliest place between its neighbours, which may have been cut after it."""

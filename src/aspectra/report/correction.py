@@ -19,12 +19,18 @@ if TYPE_CHECKING:
     from aspectra.report.section import Subject
 
 CORRECTED = (MENTION, COMPLAINT, PRAISE)
+# A smaller sample is refused.
 FEWEST_CHECKED = 10
 # The prior on the regression's slopes: their means, and their weights in reviews.
-_SLOPES, _SLOPE_WEIGHTS = np.array([0.7, 0.0]), np.array([20, 40])
+_SLOPES, _SLOPE_WEIGHTS = np.array([1.1, 0.1]), np.array([40, 60])
+# Added to a review's length, so that a word or two make no strong mood.
+_FEW_CHARS = 20
 # A named aspect that the model finds in this many checked reviews, and the checker in none, was overlooked.
 _OVERLOOKED = 10
+# A sample that chance would give less often than this is warned of.
 _UNLIKELY = 0.001
+# Annotations of this part of the reviews are the counts themselves, so a sample of them can serve.
+_NEARLY_ALL = 0.9
 _DRAW = "Draw a random sample with `aspectra annotate --blind --sample 100`."
 
 
@@ -56,14 +62,16 @@ def corrected_share(
     sample that would be as exact; unlike Wald's it holds where the sample has few cases, or none.
     """
     n = len(truth)
+    if n >= reviews:
+        return Share(*[float(truth.mean())] * 3)
     x, y = predictors - predictors.mean(axis=0), truth - truth.mean()
     prior = np.diag(_SLOPE_WEIGHTS * (variances + 1e-9))
     slopes = np.linalg.solve(x.T @ x + prior, x.T @ y + prior @ _SLOPES)
+    # Where the model is of no use, the prior must not leave more unexplained than the sample alone would.
+    slopes *= np.clip((2 * x @ slopes @ y + 1) / (np.square(x @ slopes).sum() + 1), 0, 1)
     share = float(np.clip(truth.mean() + slopes @ (means - predictors.mean(axis=0)), 0, 1))
-    if n >= reviews:
-        return Share(share, share, share)
-    # One imagined review that the model got wrong keeps a sample without any from claiming certainty.
-    unexplained = min((np.square(y - x @ slopes).sum() * n / (n - 2) + 1) / (y @ y + 1), 1)
+    # Two imagined reviews that the model got wrong keep a sample without any from claiming certainty.
+    unexplained = (np.square(y - x @ slopes).sum() * n / (n - 3) + 2) / (y @ y + 2)
     size = float(1 / (unexplained * (1 / n - 1 / reviews)))
     return Share(share, *wilson(share * size, size))
 
@@ -98,19 +106,24 @@ def correct(subject: "Subject") -> Correction:
 
 
 def _predictors(found: Found, n_aspects: int) -> np.ndarray:
-    """float32[R, A, 3, 2]: the probability that a review counts, and how much of that kind it says."""
-    rows, n_reviews = owners(found), len(found.edges) - 1
+    """float32[R, A, 3, 2]: p · (1 + mood) / 2, and mood.
+
+    p is the model's probability that a review counts for an aspect, and mood is the part of its text on any
+    aspect that is of that kind. A lone complaint in a happy review is more often a misreading.
+    """
+    rows, n_reviews, lengths = owners(found), len(found.edges) - 1, found.ends - found.starts
     chances = sayings(found)[:, : len(CORRECTED)].astype(float)
     known = found.sentiment_probabilities.any(axis=1)
     chances[known, 1:] = found.sentiment_probabilities[known][:, [0, 2]]
-    chances *= found.confidence[:, None]
     predictors = np.zeros((n_reviews, n_aspects, len(CORRECTED), 2), np.float32)
     for measure, chance in enumerate(chances.T):
-        none = np.bincount(
-            rows * n_aspects + found.aspects, np.log1p(-chance.clip(0, 0.999)), n_reviews * n_aspects
+        misses = np.log1p(-(chance * found.confidence).clip(0, 0.999))
+        p = -np.expm1(np.bincount(rows * n_aspects + found.aspects, misses, n_reviews * n_aspects))
+        mood = np.bincount(rows, chance * lengths, n_reviews) / (
+            np.bincount(rows, lengths, n_reviews) + _FEW_CHARS
         )
-        predictors[:, :, measure, 0] = -np.expm1(none).reshape(n_reviews, n_aspects)
-        predictors[:, :, measure, 1] = np.log1p(np.bincount(rows, chance, n_reviews))[:, None]
+        predictors[:, :, measure, 0] = p.reshape(n_reviews, n_aspects) * (1 + mood[:, None]) / 2
+        predictors[:, :, measure, 1] = mood[:, None]
     return predictors
 
 
@@ -121,9 +134,9 @@ def _matched(
     waiting = defaultdict(list)
     for review in subject.checked:
         waiting[text_key(review.text)].append(review)
-    # Where a person's labels stand in for the model's on just some reviews, it can only look right on those.
-    given = {text_key(review.text) for review in subject.annotations if not review.labelled_by}
-    given = given if len(given) < 0.9 * subject.reviews else set()
+    # Where the checker's own labels stand in for the model's on just some reviews, it looks right on those.
+    given = {(text_key(review.text), review.labelled_by) for review in subject.annotations}
+    given = given if len(given) < _NEARLY_ALL * subject.reviews else set()
 
     n_aspects, sample, rows = len(subject.items.aspects), [], []
     sums, unfit, seen = np.zeros((2, n_aspects, len(CORRECTED), 2)), Counter[str](), set()
@@ -139,7 +152,7 @@ def _matched(
                 unfit["chosen by the model, not by chance"] += 1
             elif subject.model.trained_on(review.text):
                 unfit["used in the fit"] += 1
-            elif key in given:
+            elif (key, review.labelled_by) in given:
                 unfit["also given as annotations"] += 1
             else:
                 sample.append(review)

@@ -13,6 +13,7 @@ from aspectra.formats.reviews.table import label_key, natural
 from aspectra.report.counts import COMPLAINT, MEASURES, Block
 from aspectra.report.statistics import contrast, discoveries, p_value, ratio
 
+# Smaller groups are counted together.
 MOST_GROUPS = 2_000
 BETTER, WORSE = -1, 1
 
@@ -62,6 +63,11 @@ class Grouping:
 
     def mean_rating(self, group: int) -> float | None:
         return float(self._rating_sums[group] / self._rated[group]) if self._rated[group] else None
+
+    def share_of_others(self, group: int, item: int) -> float:
+        """Of the reviews in all the other groups, those that complain of an item."""
+        complaints = self.counts[:, item, COMPLAINT]
+        return float(ratio(complaints.sum() - complaints[group], self.reviews.sum() - self.reviews[group]))
 
     @cached_property
     def standings(self) -> np.ndarray:

@@ -42,6 +42,7 @@ class Links:
 
     def __init__(self, subject: Subject, trends: Trends | None) -> None:
         self._subject, self._trends = subject, trends
+        self._dates = [(str(period.first), str(period.last)) for period in subject.calendar.periods]
         self.wanted: dict[Cell, int] = {}
         self.quoted: list[int] = []
 
@@ -68,7 +69,7 @@ class Links:
             first, last = periods
             hits = self._trends.timeline.counts[first : last + 1, item, measure]
             cell, total = cell._replace(period=first + int(hits.argmax())), hits.sum()
-            filters |= {"from": self._trends.periods[first].first, "to": self._trends.periods[last].last}
+            filters |= {"from": self._dates[first][0], "to": self._dates[last][1]}
         if place:
             grouping, group = place
             cell, total = cell._replace(place=(grouping.number, group)), grouping.counts[group, item, measure]
@@ -112,7 +113,7 @@ class ShareChart:
     """
 
     def __init__(self, hits: np.ndarray, totals: np.ndarray, *, banded: bool = True) -> None:
-        self.shares = shares = list(map(Share.of, hits, totals))
+        self.shares = shares = list(map(Share.of, hits.tolist(), totals.tolist()))
         self.step = 100 / len(shares)
         fewest = min(_ENOUGH, max(totals) / 5)
         points = {
@@ -120,7 +121,9 @@ class ShareChart:
             for period, (value, low, high) in enumerate(shares)
             if totals[period] >= fewest and value is not None and low is not None and high is not None
         }
-        highest = max((high if banded else value for value, _, high in points.values()), default=1)
+        # The wide band of a thin period is cut off, or it would flatten all the rest.
+        ample = totals >= max(totals) / 4
+        highest = max((ends[2 if banded and ample[p] else 0] for p, ends in points.items()), default=1)
         self.ceiling = next(ceiling for ceiling in _CEILINGS if highest <= ceiling)
         self.line = self.band = ""
         for shown, run in groupby(range(len(shares)), key=points.__contains__):
@@ -135,7 +138,9 @@ class ShareChart:
 
     def _draw(self, points: dict[int, list[float]]) -> None:
         xs = [(period + 0.5) * self.step for period in points]
-        values, lows, highs = ([100 * p[end] / self.ceiling for p in points.values()] for end in range(3))
+        values, lows, highs = (
+            [min(100 * p[end] / self.ceiling, 100) for p in points.values()] for end in range(3)
+        )
         self.line += line_path(xs, values)
         if len(xs) == 1:  # A band needs some width.
             xs, lows, highs = [xs[0] - self.step / 4, xs[0] + self.step / 4], lows * 2, highs * 2

@@ -17,6 +17,7 @@ _PLACEHOLDERS = frozenset(
     | {"1969-12-31", "1970-01-01", "2099-12-31", "2999-12-31", "9999-01-01", "9999-12-31"}
 )
 
+# What a chart can show, and what the average period should hold.
 MOST_PERIODS = 48
 ENOUGH_REVIEWS = 30
 

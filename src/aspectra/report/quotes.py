@@ -5,26 +5,29 @@ import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import regex
 
-from aspectra.pipeline.model import FittedModel
 from aspectra.records import Span
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, Block, Item, owners, sayings
 from aspectra.report.statistics import contrast
+from aspectra.text.shard import Shard
+from aspectra.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from aspectra.report.section import Subject
 
-QUOTES = 4
-WORDS = 8
-LONGEST = 160
-IDEAL_WORDS = 10
-# The spans that are sampled for each side of an aspect and of a theme, and how many of them are read alone.
-ASPECT_POOL, THEME_POOL, SHORTLIST = 600, 80, 16
+# For each side of an aspect or a theme.
+QUOTES, WORDS = 4, 8
+# A quote's most characters, and its best length.
+LONGEST, IDEAL_WORDS = 160, 10
+# The spans that are sampled for an aspect's complaints or praise, for the LEADING things of each measure, and
+# for anything else. A part of each pool, the SHORTLIST, is read alone.
+ASPECT_POOL, LEADING_POOL, SMALL_POOL = 300, 150, 24
+LEADING, SHORTLIST = 12, 16
 # A quote repeats another when they share more than this part of the shorter one's terms.
 MOST_OVERLAP = 0.5
 # Standard errors by which a word must lean to a side before it is shown as that side's.
@@ -97,18 +100,19 @@ class Voice(NamedTuple):
 class _Pool:
     """A sample of spans, with each one's set of terms and its length in words."""
 
-    def __init__(self, quotes: list[Quote], model: FittedModel) -> None:
-        self.quotes = quotes
-        self._vocabulary = model.vocabulary
-        self._shard = model.vocabulary.batch([quote.text for quote in quotes]).shard
-        terms, starts = self._shard.terms.tolist(), self._shard.review_start.tolist()
-        self.terms = [frozenset(terms[first:last]) - {-1} for first, last in pairwise(starts)]
+    def __init__(self, quotes: list[Quote], vocabulary: Vocabulary, shard: Shard, first: int) -> None:
+        """The quotes are the shard's reviews from number `first` on."""
+        self.quotes, self._vocabulary = quotes, vocabulary
+        edges = shard.review_start[first : first + len(quotes) + 1]
+        self._terms, self._forms = shard.terms[edges[0] : edges[-1]], shard.forms[edges[0] : edges[-1]]
+        terms, starts = self._terms.tolist(), (edges - edges[0]).tolist()
+        self.terms = [frozenset(terms[start:stop]) - {-1} for start, stop in pairwise(starts)]
         self.counts = Counter(term for terms in self.terms for term in terms)
         self.lengths = np.diff(starts).tolist()
 
     def spelling(self, term: int) -> str:
         """As these spans write it: "friendly", where the whole corpus would call the stem "friend"."""
-        forms = self._shard.forms[(self._shard.terms == term) & (self._shard.forms >= 0)]
+        forms = self._forms[(self._terms == term) & (self._forms >= 0)]
         if " " in self._vocabulary.terms[term] or not forms.size:
             return self._vocabulary.labels[term]
         return self._vocabulary.forms[np.bincount(forms).argmax()]
@@ -142,7 +146,14 @@ class _Candidate(NamedTuple):
 def find_voices(subject: "Subject") -> dict[tuple[int, int], Voice]:
     """The voice of each item and measure."""
     model, items = subject.model, subject.items
-    pools = {key: _Pool(quotes, model) for key, quotes in sorted(_sampled(subject).items())}
+    samples = dict(sorted(_sampled(subject).items()))
+    shard = model.vocabulary.batch([quote.text for quotes in samples.values() for quote in quotes]).shard
+    firsts = accumulate(map(len, samples.values()), initial=0)
+    pools = {key: _Pool(quotes, model.vocabulary, shard, next(firsts)) for key, quotes in samples.items()}
+    themed = [
+        (q.text, items[i].name) for (i, _), quotes in samples.items() if i in items.themes for q in quotes
+    ]
+    typicality = iter(model.typicality(*zip(*themed, strict=True)) if themed else ())
     counts = Counter(term for pool in pools.values() for terms in pool.terms for term in terms)
     spans = sum(len(pool.terms) for pool in pools.values())
     ratings = [q.rating for pool in pools.values() for q in pool.quotes if not math.isnan(q.rating)]
@@ -162,12 +173,15 @@ def find_voices(subject: "Subject") -> dict[tuple[int, int], Voice]:
         merits = np.array(
             [_merit(*span, measure, scale) for span in zip(pool.quotes, pool.lengths, strict=True)]
         )
-        if items[item].theme >= 0:
-            texts = [quote.text for quote in pool.quotes]
-            merits *= 0.01 + model.typicality(texts, [items[item].name] * len(texts)) ** 2
+        if item in items.themes:
+            merits *= 0.01 + np.fromiter(typicality, float, len(merits)) ** 2
         candidates = list(map(_Candidate, pool.quotes, pool.terms, merits.tolist()))
-        distinct = {c.quote.text.casefold(): c for c in sorted(candidates, key=lambda c: c.score(weight))}
-        shortlists[item, measure] = sorted(distinct.values(), key=lambda c: -c.score(weight))[:SHORTLIST]
+        distinct: dict[str, _Candidate] = {}
+        for candidate in sorted(candidates, key=lambda c: -c.score(weight)):
+            distinct.setdefault(candidate.quote.text.casefold(), candidate)
+        shortlists[item, measure] = list(distinct.values())[
+            : SHORTLIST if len(merits) > 2 * SMALL_POOL else SHORTLIST // 2
+        ]
 
     alone = iter(model.extract([c.quote.text for shortlist in shortlists.values() for c in shortlist]))
     voices: dict[tuple[int, int], Voice] = defaultdict(Voice)
@@ -192,11 +206,14 @@ def _sampled(subject: "Subject") -> dict[tuple[int, int], list[Quote]]:
     totals = np.zeros((len(items), REQUEST + 1))
     for _, _, owned, measures in pairs():
         np.add.at(totals, (owned, measures), 1)
-    sizes = np.full(totals.shape, THEME_POOL)
-    sizes[items.aspects], sizes[items.aspects.stop :, MENTION] = ASPECT_POOL, 0
-    sizes[items.everything], sizes[items.all_unthemed] = 0, (0, ASPECT_POOL, 0, THEME_POOL)
+    sizes = np.full(totals.shape, SMALL_POOL)
+    sizes[items.aspects] = LEADING_POOL
+    for measure in (COMPLAINT, PRAISE, REQUEST):
+        sizes[subject.things(measure)[:LEADING], measure] = LEADING_POOL
+    sizes[np.ix_(items.aspects, (COMPLAINT, PRAISE))] = ASPECT_POOL
+    sizes[items.aspects.stop :, MENTION] = sizes[[items.everything, items.all_unthemed]] = 0
     if not subject.has_themes:
-        sizes[items.unthemed], sizes[items.all_unthemed] = 0, 0
+        sizes[items.unthemed] = 0
 
     random, samples = np.random.default_rng([subject.seed % 2**64, 1]), defaultdict(list)
     for block, spans, owned, measures in pairs():
@@ -217,7 +234,9 @@ def _merit(quote: Quote, words: int, measure: int, scale: tuple[float, float]) -
     (lowest, highest), expected = scale, {COMPLAINT: 0, PRAISE: 1}.get(measure, 0.5)
     unrated = math.isnan(quote.rating) or lowest == highest
     fit = 0.7 if unrated else 1 - 0.6 * abs((quote.rating - lowest) / (highest - lowest) - expected)
-    return length * whole * quote.confidence * fit
+    # A question neither complains nor praises plainly.
+    plain = 0.4 if measure != REQUEST and quote.text.rstrip().endswith(("?", "？", "؟")) else 1
+    return length * whole * quote.confidence * fit * plain
 
 
 def _clarity(spans: Sequence[Span], item: Item, measure: int) -> float:

@@ -49,21 +49,29 @@ def named(period: Period) -> str:
 
 
 def during(periods: Sequence[Period], first: int, last: int, lasting: bool = False) -> str:
-    """ "since" only for what still holds."""
+    """A stretch of periods, with "since" only for what still holds."""
     if lasting and first < last:
         return f"since {named(periods[first])}"
     if first == last:
         return f"{'on' if periods[first].unit == 'day' else 'in'} {named(periods[first])}"
-    return f"from {named(periods[first])} to {named(periods[last])}"
+    start, end = named(periods[first]), named(periods[last])
+    return f"from {start.removesuffix(end[-5:])} to {end}"
 
 
 def headline(history: History, periods: Sequence[Period]) -> str:
     """The state now, such as "Up again since Oct 2025"."""
     now = history.changes[-1]
     if history.state == "over":
-        peak = history.changes[-2]
-        return f"Over: it was high {during(periods, peak.period, peak.last)}"
-    return f"{history.state.capitalize()} {during(periods, now.period, now.last, lasting=True)}"
+        return f"Back down: it was high {during(periods, history.episode[0].period, now.period - 1)}"
+    since = f"{history.state.capitalize()} {during(periods, now.period, now.last, lasting=True)}"
+    return f"{since}, but still high" if history.state == "easing" else since
+
+
+def doubt(kinds: Sequence[str]) -> str:
+    """A caution for a change that came with these kinds of shift in the sample."""
+    shifts = {"volume": "number", "length": "length", "mix": "mix"}
+    *most, last = (shifts[kind] for kind in kinds)
+    return f"The {', '.join(most)}{' and ' if most else ''}{last} of reviews changed then too."
 
 
 def drift_sentence(drift: Drift, periods: Sequence[Period]) -> str:
@@ -74,6 +82,6 @@ def drift_sentence(drift: Drift, periods: Sequence[Period]) -> str:
     what = {
         "volume": f"there were {now:,.0f} reviews a {periods[0].unit}, against {before:,.0f} before",
         "length": f"a review had {now:,.0f} characters on average, against {before:,.0f} before",
-        "mix": f"{percent(now)} of the reviews were of {drift.entity}, against {percent(before)} before",
+        "mix": f"{percent(now)} of the reviews were about {drift.entity}, against {percent(before)} before",
     }
     return f"{when[0].upper()}{when[1:]}, {what[drift.kind]}."

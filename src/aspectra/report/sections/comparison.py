@@ -17,8 +17,10 @@ from aspectra.report.counts import (
 from aspectra.report.groups import BETTER, WORSE, Grouping, standings
 from aspectra.report.section import Section, Table
 
+# Of all the tables together, and of one table, which has to fit on paper.
 MOST_CELLS_ON_PAGE = 7_000
 MOST_COLUMNS = 10
+# Groups are compared on the themes with the most complaints.
 THEMES_ON_PAGE, THEMES_IN_TABLES = 8, 30
 STANDINGS = {WORSE: "worse", BETTER: "better", 0: None}
 

@@ -33,6 +33,14 @@ class Overview(Section):
     name = "overview"
     title = "Overview"
 
+    @property
+    def loved(self) -> list[int]:
+        """What is praised most. Praise of something that most people complain of is often sarcasm."""
+        counts = self.subject.counts
+        return [
+            item for item in self.subject.things(PRAISE) if counts[item, PRAISE] > counts[item, COMPLAINT]
+        ]
+
     def tables(self) -> dict[str, Table]:
         return {"aspects": self._aspects(), "themes": self._themes(), "summary": self._summary()}
 

@@ -11,6 +11,7 @@ from aspectra.report.counts import COMPLAINT, NEGATIVE, POSITIVE, PRAISE, column
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import Effect, Moments, Regression
 
+# A complaint or praise in fewer rated reviews gets no effect.
 FEWEST_REVIEWS = 10
 # The regression's memory grows with the square of its features.
 MOST_FEATURES = 100

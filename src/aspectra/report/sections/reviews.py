@@ -17,8 +17,10 @@ from aspectra.report.counts import COMPLAINT, MEASURES, PRAISE, REQUEST, Block, 
 from aspectra.report.quotes import readable
 from aspectra.report.section import Section, Table
 
+# What the page's list holds.
 MOST_REVIEWS = 10_000
-MOST_BYTES = 6_000_000
+MOST_BYTES = 5_000_000
+# Reviews whose words' topics are found at once.
 _BATCH = 250
 # A listed span's last number holds its sentiment's position, or 3 for none, and this bit for a request.
 _REQUEST_BIT = 4
@@ -99,7 +101,8 @@ class Reviews(Section):
         keys, quotas = np.array(
             sorted([(-1, MOST_REVIEWS), *((key(cell), n) for cell, n in wanted.items())])
         ).T
-        held = np.empty((4, 0))
+        # A cell that is full takes only a lot below its `bar`.
+        held, bars = np.empty((4, 0)), np.ones(len(keys))
         for block in subject.blocks:
             (rows, columns), everyone = block.marks.nonzero(), np.arange(len(block.ids))
             slices = [everyone * 0, subject.calendar.positions(block.days)]
@@ -112,7 +115,7 @@ class Reviews(Section):
                 found.append((cells[hit], rows[hit]))
             cells, rows = np.concatenate(found, axis=1)
             lengths = np.array(list(map(len, block.texts)))[rows]
-            listable = lengths <= MOST_BYTES // 8
+            listable = (lengths <= MOST_BYTES // 8) & (block.lots[rows] < bars[cells])
             held = np.hstack(
                 [held, np.array([cells, block.lots[rows], block.first + rows, lengths])[:, listable]]
             )
@@ -120,6 +123,8 @@ class Reviews(Section):
             ranks = np.arange(held.shape[1]) - np.searchsorted(held[0], held[0])
             within = ranks < quotas[held[0].astype(int)]
             held, ranks = held[:, within], ranks[within]
+            full = held[:, ranks == quotas[held[0].astype(int)] - 1]
+            bars[full[0].astype(int)] = full[1]
 
         # Every cell gets a part of its quota before any gets all, and the sample takes the room that is left.
         cells = held[0].astype(int)

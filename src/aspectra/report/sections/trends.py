@@ -1,11 +1,12 @@
 """Complaints and mentions over time: their changes, and shifts in the sample that could feign one."""
 
+import math
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from aspectra.report.changes import Change, find_changes
+from aspectra.report.changes import Change, differ, find_changes
 from aspectra.report.counts import (
     ASPECT_COLUMNS,
     COMPLAINT,
@@ -26,12 +27,22 @@ SHARES = {
     "mention_share": (MENTION, None),
     "negative_share": (NEGATIVE, MENTION),
 }
+# A series with fewer is not searched for changes.
 FEWEST_HITS = 5
+# A change is recent within so many days of the end, or so many periods.
+RECENT_DAYS, RECENT_PERIODS = 366, 3
+# A complaint is new if it had less than this part of its share before.
+NEW = 0.1
+# A share is back at a level when it has gone all but this part of the way there.
+NEAR = 0.25
 # How far the sample must shift to be warned of: volume and length by a factor, an entity by a share.
 VOLUME_FACTOR, LENGTH_FACTOR, MIX_CHANGE = 2.0, 1.25, 0.1
+# Reviews that get longer by this factor across a rise, or shorter across a fall, may be its cause.
+_LENGTH_DOUBT = 1.1
+# The entities whose shares of the reviews are followed.
 _LARGEST_GROUPS = 10
 
-State = Literal["new", "up", "up again", "down", "over", "steady"]
+State = Literal["new", "up", "up again", "down", "easing", "over", "steady"]
 
 
 class History(NamedTuple):
@@ -45,16 +56,25 @@ class History(NamedTuple):
     def state(self) -> State:
         """How things stand in the last period."""
         *earlier, now = self.changes
+        if not earlier:
+            return "down" if not now.rise else "new" if now.baseline < NEW * now.value else "up"
         if now.rise:
-            if (
-                earlier
-                and not earlier[-1].rise
-                and (len(earlier) > 1 or now.value > 0.75 * earlier[0].baseline)
-            ):
-                return "up again" if max(change.baseline for change in earlier) > 0.75 * now.value else "up"
-            return "new" if now.baseline < now.value / 10 and not earlier else "up"
-        peak = earlier[-1] if earlier and earlier[-1].rise else None
-        return "over" if peak and now.value - peak.baseline < (peak.value - peak.baseline) / 4 else "down"
+            was_high = max(change.baseline for change in earlier) > (1 - NEAR) * now.value
+            return "up again" if was_high and not earlier[-1].rise else "up"
+        if not self.episode:
+            return "down"
+        usual, peak = self.episode[0].baseline, max(change.value for change in self.episode)
+        return "over" if now.value - usual < NEAR * (peak - usual) else "easing"
+
+    @property
+    def episode(self) -> list[Change]:
+        """The rises, and any falls after them, that came just before the last change."""
+        earlier = self.changes[:-1]
+        rises = [i for i, change in enumerate(earlier) if change.rise and not (i and earlier[i - 1].rise)]
+        episode = earlier[rises[-1] :] if rises else []
+        # A fall to the old level has already ended it.
+        ended = any(not c.rise and not differ(c.value, episode[0].baseline) for c in episode)
+        return [] if ended or any(c.value < episode[0].baseline for c in episode) else episode
 
 
 class Stretch(NamedTuple):
@@ -89,6 +109,14 @@ class Drift(NamedTuple):
     baseline: float
     value: float
     entity: str | None = None
+
+    @property
+    def size(self) -> float:
+        """In multiples of the smallest shift of its kind that is warned of."""
+        low, high = sorted((self.baseline, self.value))
+        if self.kind == "mix":
+            return (high - low) / MIX_CHANGE
+        return math.log(high / max(low, 1e-9), VOLUME_FACTOR if self.kind == "volume" else LENGTH_FACTOR)
 
 
 class Timeline(NamedTuple):
@@ -160,16 +188,27 @@ class Trends(Section):
         changed = sorted((each for each in found if each.changes), key=lambda each: -each.changes[-1].least)
         return {(history.item, history.share): history for history in changed}
 
-    @property
+    def is_recent(self, step: Change | Drift) -> bool:
+        days = (self.periods[-1].last - self.periods[step.period].first).days
+        return days <= RECENT_DAYS or len(self.periods) - step.period <= RECENT_PERIODS
+
+    @cached_property
     def stories(self) -> list[History]:
-        """Histories of complaints but general opinion: growing ones first, and specific before broad."""
+        """Histories of complaints but general opinion: recent before old, rises before falls, themes first."""
         items = self.subject.items
-        told = [
-            history
-            for (item, share), history in self.histories.items()
-            if share == "complaint_share" and not items[item].general
-        ]
-        return sorted(told, key=lambda each: (not each.changes[-1].rise, each.item not in items.themes))
+
+        def order(history: History) -> tuple[bool, ...]:
+            now, item = history.changes[-1], history.item
+            return not self.is_recent(now), not now.rise, item not in items.themes, item in items.unthemed
+
+        told = (each for each in self.histories.values() if each.share == "complaint_share")
+        return sorted((each for each in told if not items[each.item].general), key=order)
+
+    @property
+    def growing(self) -> list[History]:
+        """The stories of something in particular that has risen lately."""
+        told = (each for each in self.stories if each.item != self.subject.items.everything)
+        return [each for each in told if each.changes[-1].rise and self.is_recent(each.changes[-1])]
 
     def movement(self, item: int) -> Movement:
         """Complaints since their last change against those just before or, with none, in the last quarter."""
@@ -194,12 +233,13 @@ class Trends(Section):
             def level(first: int, stop: int) -> float:
                 return float(ratio(sums[first:stop].sum(), counts[first:stop].sum()))
 
-            return [
-                Drift(
-                    kind, c.period, c.last, c.lasting, level(c.before, c.period), level(c.period, c.last + 1)
-                )
-                for c in changes
-            ]
+            found: list[Drift] = []
+            for c in changes:
+                # Against the last level that was told of, so that a slow slide adds up.
+                baseline = found[-1].value if found else level(0, changes[0].period)
+                drift = Drift(kind, c.period, c.last, c.lasting, baseline, level(c.period, c.last + 1))
+                found += [drift] if drift.size >= 1 else []
+            return found
 
         # An export starts and stops within a period, so a dip at either end is no sign.
         whole = np.ones(len(reviews), int)
@@ -209,28 +249,30 @@ class Trends(Section):
             "volume", find_changes(reviews * whole, whole * 20 * reviews.max(), 3), reviews * whole, whole
         )
         length = shifted("length", find_changes(long, reviews, 3), characters, reviews)
-        found = [
-            drift
-            for drifts, factor in ((volume, VOLUME_FACTOR), (length, LENGTH_FACTOR))
-            for drift in drifts
-            if max(drift.baseline, drift.value) >= factor * min(drift.baseline, drift.value)
+        mixes = [
+            drift._replace(entity=name)
+            for name, counts in zip(self.subject.groupings[0].names, entities.T, strict=False)
+            for drift in shifted("mix", find_changes(counts, reviews, 3 * entities.shape[1]), counts, reviews)
         ]
-        mix: dict[int, Drift] = {}
-        for name, counts in zip(self.subject.groupings[0].names, entities.T, strict=False):
-            for drift in shifted(
-                "mix", find_changes(counts, reviews, 3 * entities.shape[1]), counts, reviews
-            ):
-                # One entity's gain is the others' loss, so the largest stands for its period.
-                other = mix.get(drift.period)
-                if abs(drift.value - drift.baseline) >= (
-                    abs(other.value - other.baseline) if other else MIX_CHANGE
-                ):
-                    mix[drift.period] = drift._replace(entity=name)
-        return sorted([*found, *mix.values()], key=lambda drift: drift.period)
+        # One entity's gain is the others' loss, so the largest stands for its period.
+        mix = {drift.period: drift for drift in sorted(mixes, key=lambda drift: drift.size)}
+        return sorted([*volume, *length, *mix.values()], key=lambda drift: drift.period)
 
-    def drifts_at(self, change: Change) -> list[str]:
-        """The kinds of shift in the sample that came within a period of a change."""
-        return list(dict.fromkeys(d.kind for d in self.drifts if abs(d.period - change.period) <= 1))
+    @property
+    def main_drift(self) -> Drift:
+        """The largest recent shift or, with none, the last."""
+        return max(filter(self.is_recent, self.drifts), key=lambda drift: drift.size, default=self.drifts[-1])
+
+    def drifts_at(self, *changes: Change) -> list[str]:
+        """The kinds of shift in the sample that came within a period of a change, or slowly along with it."""
+        kinds = [d.kind for d in self.drifts for change in changes if abs(d.period - change.period) <= 1]
+        for change in changes if any(drift.kind == "length" for drift in self.drifts) else ():
+            old, new = (
+                self.timeline.characters[part].sum() / self.timeline.reviews[part].sum()
+                for part in (slice(change.before, change.period), slice(change.period, change.last + 1))
+            )
+            kinds += ["length"] if (new / old if change.rise else old / new) >= _LENGTH_DOUBT else []
+        return list(dict.fromkeys(kinds))
 
     def tables(self) -> dict[str, Table]:
         subject, (reviews, counts, *_) = self.subject, self.timeline
