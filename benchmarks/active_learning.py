@@ -1,14 +1,15 @@
 """Simulate annotation on the task pools: reviews that the model chooses, against random ones.
 
-    python benchmarks/active_learning.py DATA [TASK ...] [--runs 6] [--dev]
+    python benchmarks/active_learning.py DATA [TASK ...] [--runs 5] [--dev]
 
 A run starts from nothing, as the page does: the first review is random, and the pool's labels stand in for
-the user. The page refits after every review; to save time, this refits only at the counts in REFITS.
+the user. The choice depends on word vectors and hardly on labels, so one unguided fit serves a task's runs.
 """
 
 import argparse
 import random
 import re
+import warnings
 from pathlib import Path
 from statistics import mean, stdev
 from typing import NamedTuple
@@ -23,7 +24,6 @@ from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
 
 REVIEWS = 20
-REFITS = (1, 6, 13)
 
 
 class Run(NamedTuple):
@@ -40,18 +40,8 @@ def count_words(annotations):
     return sum(len(re.findall(r"\w+", annotation.text)) for annotation in annotations)
 
 
-def choose(pool, fitted):
-    chosen, rest = pool[:1], pool[1:]
-    for target in (*REFITS[1:], REVIEWS):
-        texts, done = [review.text for review in rest], [review.text for review in chosen]
-        best = rank(fitted(chosen), texts, done, target - len(chosen))
-        chosen = chosen + [rest[place] for place in best]
-        rest = [review for place, review in enumerate(rest) if place not in best]
-    return chosen
-
-
-def simulate(task, seed, dev):
-    reviews, pool = read_reviews(task / "reviews.jsonl"), read_annotations(task / "pool.jsonl")
+def simulate(task, reviews, unguided, seed, dev):
+    pool = read_annotations(task / "pool.jsonl")
     random.Random(seed).shuffle(pool)
     if dev:
         held_out = min(300, len(pool) // 3)
@@ -59,13 +49,12 @@ def simulate(task, seed, dev):
     else:
         gold = read_annotations(task / "test.jsonl")
 
-    def fitted(annotations):
-        return fit(reviews, annotations, settings=Settings(seed=seed), threads=1)
-
     def macro_f1(annotations):
-        return score(gold, fitted(annotations).extract([review.text for review in gold])).macro
+        model = fit(reviews, annotations, settings=Settings(seed=seed), threads=1)
+        return score(gold, model.extract([review.text for review in gold])).macro
 
-    chosen = choose(pool, fitted)
+    first, *rest = (review.text for review in pool)
+    chosen = [pool[0], *(pool[1 + place] for place in rank(unguided, rest, [first], REVIEWS - 1))]
     # At least as many words as the chosen reviews have, so that rounding favours the random ones.
     totals = np.cumsum([count_words([review]) for review in pool])
     same_words = pool[: np.searchsorted(totals, count_words(chosen)) + 1]
@@ -89,16 +78,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("tasks", nargs="*")
-    parser.add_argument("--runs", type=int, default=6)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--dev", action="store_true", help="score on a part of the pool, for tuning")
     args = parser.parse_args()
 
+    warnings.simplefilter("ignore")
     folder = args.data / "tasks"
     print("| Task | 20 chosen | 20 random | Random, as many words | Words, chosen | Words, random |")
     print("|---|--:|--:|--:|--:|--:|")
     every = []
     for task in [folder / name for name in args.tasks] or sorted(filter(Path.is_dir, folder.iterdir())):
-        runs = [simulate(task, seed, args.dev) for seed in range(args.runs)]
+        reviews = read_reviews(task / "reviews.jsonl")
+        unguided = fit(reviews, threads=1)
+        runs = [simulate(task, reviews, unguided, seed, args.dev) for seed in range(args.runs)]
         print(row(task.name, runs), flush=True)
         every += runs
     print(row("mean", every))

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from aspectra.annotate.app import create_app
 from aspectra.annotate.learner import Advice
-from aspectra.annotate.sample import Row, Sample, draw, review_key
+from aspectra.annotate.sample import Row, Sample, draw, text_key
 from aspectra.annotate.session import Session
 from aspectra.annotate.steering import Steering
 from aspectra.annotate.store import Store
@@ -192,7 +192,7 @@ def test_only_a_review_that_the_model_picked_is_marked_as_chosen(start, labels):
 def test_a_sample_has_a_line_for_each_row_and_asks_about_each_text_once(start, labels):
     one, other, third = POOL[KEYS[0]].text, POOL[KEYS[1]].text, POOL[KEYS[2]].text
     texts = [one, " ", one, other, one, third]
-    rows = [Row(review_key(text), Review(str(number), text)) for number, text in enumerate(texts)]
+    rows = [Row(text_key(text), Review(str(number), text)) for number, text in enumerate(texts)]
     client = start(sample=Sample(rows, 5, 1000))
     assert client.get("/api/next").json()["key"] == KEYS[0]
     revision = confirm(client, KEYS[0], [FOOD]).json()["revision"]
@@ -221,7 +221,7 @@ def test_a_blind_session_hides_a_language_models_labels_and_replaces_them(start,
 
 def test_suggestions_from_another_file_follow_a_rename_across_restarts(start):
     taught = Annotation("t", "Warm beer", [Span(0, 9, "drinks")], labelled_by="model")
-    suggestions, model = {review_key(taught.text): taught}, learner()
+    suggestions, model = {text_key(taught.text): taught}, learner()
     model.advice = None
     start(model, suggestions=suggestions).patch("/api/aspects", json={"aspect": "drinks", "to": "bar"})
     client = start(model, suggestions=suggestions)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from aspectra import read_annotations, read_aspects, read_reviews
 from aspectra.annotate.learner import Advice, Learner, Lesson, advise
-from aspectra.annotate.sample import draw, review_key
+from aspectra.annotate.sample import draw, text_key
 from aspectra.errors import AspectraError
 from aspectra.records import Guidance
 
@@ -46,9 +46,19 @@ def test_seed_words_alone_give_suggestions_of_the_named_aspects(demo_reviews, de
     assert set() < set(advice.order) <= pool.keys()
 
 
+def test_each_theme_comes_with_one_of_its_own_spans(demo_reviews, demo_annotations):
+    lesson = Lesson(read_annotations(demo_annotations), Guidance())
+    advice = advise(draw(read_reviews(demo_reviews), 1000, seed=0), lesson, seed=0, threads=1)
+    quotes = {(theme["name"], theme["quote"]) for theme in advice.themes if theme["quote"]}
+    assert len(quotes) > len(advice.themes) / 2
+    shown = {(span.theme, span.text) for spans in advice.spans.values() for span in spans}
+    named = {aspect["name"] for aspect in advice.aspects if not aspect["discovered"]}
+    assert {(t["name"], t["quote"]) for t in advice.themes if t["aspect"] in named} & quotes <= shown
+
+
 def test_taught_reviews_are_learnt_from_and_ranked_first(demo_reviews, demo_annotations):
     taught = [replace(each, labelled_by="model") for each in read_annotations(demo_annotations)]
     advice = advise(draw(read_reviews(demo_reviews), 1000, seed=0), Lesson([], Guidance(), taught), 0, 1)
-    assert set(advice.order) == {review_key(each.text) for each in taught}
+    assert set(advice.order) == {text_key(each.text) for each in taught}
     assert any(advice.spans.values())
     assert (advice.estimate, advice.annotated) == (None, 0)

@@ -1,42 +1,47 @@
 import numpy as np
-from scipy.sparse import csr_array
+import pytest
 
-from aspectra.annotate.selection import cover, rank, term_worth
-from aspectra.models.base import Topics
+from aspectra import read_reviews
+from aspectra.annotate.selection import cover, rank
 from aspectra.pipeline.model import FittedModel
 
 
-def test_a_term_is_worth_more_if_it_is_frequent_telling_and_of_a_rare_aspect():
-    rows = {
-        "frequent": [300, 0, 0],
-        "of a common aspect": [0, 100, 0],
-        "of a rare aspect": [0, 0, 100],
-        "seldom": [10, 0, 0],
-        "everywhere": [100, 100, 100],
-        "filler": [0, 210, 210],
-    }
-    topics = Topics(
-        np.array(list(rows.values()), np.float32), np.ones(3), 0.1, np.eye(3), np.array([0, 0, 1])
-    )
-    worth = dict(zip(rows, term_worth(topics), strict=True))
-    assert worth["frequent"] > worth["of a common aspect"] > worth["seldom"] > worth["everywhere"]
-    assert worth["of a rare aspect"] > 1.5 * worth["of a common aspect"]
+@pytest.fixture(scope="module")
+def model(demo_model):
+    return FittedModel.load(demo_model)
 
 
 def test_a_run_of_choices_is_varied_and_minds_the_cost():
-    counts = csr_array(np.array([[2, 2, 0], [2, 2, 0], [0, 0, 2], [0, 0, 2]]))
-    assert cover(counts, np.ones(3), np.array([10, 10, 40, 10]), 9) == [0, 3, 1, 2]
+    contents = np.array([[4, 0], [4, 0], [0, 3], [0, 3]])
+    assert cover(contents, np.zeros(2), np.array([10, 10, 40, 10]), 9) == [0, 3, 1, 2]
 
 
-def test_what_is_annotated_already_is_not_asked_for_again(demo_model):
-    model = FittedModel.load(demo_model)
-    texts = ["The waiter was rude and the service slow.", "The music was loud and the room noisy.", "It is."]
+def test_a_rare_subject_gets_more_than_its_share_and_less_than_a_common_one():
+    contents = np.repeat([[1, 0], [0, 1]], [900, 100], axis=0)
+    rare = sum(place >= 900 for place in cover(contents, np.zeros(2), np.ones(1000), 40))
+    assert 8 <= rare <= 12
+
+
+def test_what_is_annotated_already_is_not_asked_for_again(model):
+    texts = ["The waiter was rude and the service slow.", "The music was loud and the room noisy.", "Zzyx."]
     assert rank(model, texts, texts[:1] * 4, 3) == [1, 0, 2]
     assert rank(model, texts, texts[1:2] * 4, 3) == [0, 1, 2]
 
 
-def test_a_very_long_review_comes_last_however_much_it_would_teach(demo_model):
-    model = FittedModel.load(demo_model)
+def test_chosen_reviews_show_more_themes_than_as_many_others(model, demo_reviews):
+    texts = [review.text for review in read_reviews(demo_reviews)]
+    themes = [{span.theme for span in spans} for spans in model.extract(texts)]
+    runs = [rank(model, texts, [], 10), *np.arange(300).reshape(30, 10)]
+    chosen, *others = (len(set().union(*(themes[place] for place in run))) for run in runs)
+    assert chosen > np.percentile(others, 75)
+
+
+def test_a_very_long_review_comes_last_however_much_it_would_teach(model):
     long = " ".join(model.vocabulary.labels[:400])
     texts = [long, "The waiter was rude.", "The music was loud.", "The bill was high."]
     assert rank(model, texts, [], 4)[-1] == 0
+
+
+@pytest.mark.parametrize("texts", [[], ["Zzyx", "Qwrt"], ["!!!"], ["Good soup"]])
+def test_next_to_no_text_is_still_ranked(model, texts):
+    assert rank(model, texts, [], 5) == list(range(len(texts)))

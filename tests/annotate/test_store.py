@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from aspectra.annotate.sample import review_key
+from aspectra.annotate.sample import text_key
 from aspectra.annotate.store import ConflictError, Store
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import read_annotations
@@ -11,7 +11,7 @@ from aspectra.records import Annotation, Span
 from tests.annotate.helpers import marked, records
 
 TEXT = "Great sushi, rude staff."
-KEY = review_key(TEXT)
+KEY = text_key(TEXT)
 
 
 def annotation(aspect, text=TEXT):

@@ -9,9 +9,10 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
+from aspectra import read_reviews
 from aspectra.annotate.app import create_app
-from aspectra.annotate.learner import Advice
-from aspectra.annotate.sample import review_key
+from aspectra.annotate.learner import Advice, advise
+from aspectra.annotate.sample import draw, text_key
 from aspectra.annotate.server import Options, listen, open_session
 from aspectra.annotate.spot_checks import SpotChecks
 from aspectra.formats.aspects import read_aspects
@@ -69,7 +70,7 @@ def fixed_learner(advice=None):
 
 
 def suggesting(text, spans, aspects=(), themes=()):
-    return Advice([], {review_key(text): spans}, aspects, None, 0, [], themes)
+    return Advice([], {text_key(text): spans}, aspects, None, 0, [], themes)
 
 
 def visit(page, server):
@@ -264,6 +265,21 @@ def test_clicked_words_become_seeds_and_links(page, serve, tmp_path):
     assert read_aspects(tmp_path / "aspects.toml") == Guidance(
         {"food": ["noodles"], "service": []}, [], [["view", "bay"]]
     )
+
+
+def test_copies_of_one_review_count_once_and_give_no_estimate(
+    page, serve, labels, demo_reviews, demo_annotations
+):
+    [first, *_] = records(demo_annotations)
+    labels.write_text("".join(json.dumps(first | {"id": str(number)}) + "\n" for number in range(20)))
+    learner, pool = fixed_learner(), draw(read_reviews(demo_reviews), 50, seed=0)
+    learner.teach = lambda lesson: setattr(learner, "advice", learner.advice or advise(pool, lesson, 0, 1))
+    server = serve(SUSHI, learner=learner)
+    server.session.learn()
+    visit(page, server)
+    expect(page.locator("#count")).to_have_text("1 of 20 reviews")
+    expect(page.locator("#model-state")).to_have_text("Learned from 1 review")
+    expect(page.locator("#estimate")).to_contain_text("once there are enough reviews")
 
 
 def test_the_twentieth_review_is_called_enough(page, serve, labels):
@@ -522,11 +538,12 @@ def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_
     food = {"name": "food", "discovered": False, "share": 0.5, "words": [], "suggested_seeds": ["ramen"]}
     theme = {"name": "long wait", "aspect": "service", "general": False, "kind": "complaint"}
     theme |= {"phrases": ["long wait", "an hour"], "share": 0.04, "complaint_share": 0.03}
+    theme |= {"quote": "<i>we waited</i> an hour"}
     themes = [theme, theme | {"name": "great place", "general": True}]
     visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [food], themes))))
     page.get_by_role("button", name="Add the seed ramen").click()
     page.click("#themes summary")
-    expect(page.locator("#theme-list li")).to_have_count(1)
+    expect(page.locator("#theme-list q")).to_have_text(["<i>we waited</i> an hour"])
     page.get_by_role("button", name="Make an aspect of long wait").click()
     settle(page)
     answer(page, "waiting")

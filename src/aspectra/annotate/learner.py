@@ -7,18 +7,25 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from aspectra.annotate.sample import review_key
+from aspectra.annotate.sample import text_key
 from aspectra.errors import AspectraError, AspectraWarning
+from aspectra.formats.annotations import review_key
 from aspectra.records import Annotation, Guidance, Review, Span
 from aspectra.settings import Settings
+
+if TYPE_CHECKING:
+    from aspectra.pipeline.model import FittedModel
 
 # The text that a refit reads. This much takes a few seconds, whatever the size of the corpus.
 FIT_CHARS = 1_500_000
 # Reviews ranked by each refit: more than anyone annotates or skips before the next one ends.
 RANKED = 50
+# The lengths of a theme's quote: more than its name, and two lines of the panel at most.
+_QUOTE_CHARS = range(20, 90)
 
 
 class Lesson(NamedTuple):
@@ -47,8 +54,8 @@ def advise(pool: Mapping[str, Review], lesson: Lesson, seed: int, threads: int |
     from aspectra.pipeline.fit import fit
 
     annotated = [annotation.text for annotation in lesson.annotations]
-    taught = {review_key(each.text): Review(each.id, each.text) for each in lesson.taught}
-    reviews = _within_budget(taught | dict(pool), set(map(review_key, annotated)))
+    taught = {text_key(each.text): Review(each.id, each.text) for each in lesson.taught}
+    reviews = _within_budget(taught | dict(pool), set(map(text_key, annotated)))
     annotations = [*lesson.annotations, *lesson.taught]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", AspectraWarning)
@@ -56,21 +63,31 @@ def advise(pool: Mapping[str, Review], lesson: Lesson, seed: int, threads: int |
     # A review that is labelled already is quicker to correct than another is to mark, so those come first.
     keys = [key for key in reviews if key in taught or not taught]
     best = rank(model, [reviews[key].text for key in keys], annotated, RANKED)
-    described = model.describe()
+    described, extracted = model.describe(), model.extract(reviews.values())
     return Advice(
         order=[keys[index] for index in best],
         spans={
             key: [span for span in found if not span.discovered]
-            for key, found in zip(reviews, model.extract(reviews.values()), strict=True)
+            for key, found in zip(reviews, extracted, strict=True)
         },
         aspects=described["aspects"],
         estimate=model.model.estimate,
-        annotated=len(lesson.annotations),
+        annotated=len(set(map(review_key, annotated))),
         warnings=list(
             dict.fromkeys(str(item.message) for item in caught if item.category is AspectraWarning)
         ),
-        themes=described.get("themes", ()),
+        themes=_quoted(described["themes"], list(chain.from_iterable(extracted)), model),
     )
+
+
+def _quoted(
+    themes: list[dict[str, Any]], spans: Sequence[Span], model: "FittedModel"
+) -> list[dict[str, Any]]:
+    """Each theme with a typical span of a few words, since a name alone says too little to judge it by."""
+    short = [(span.theme, span.text) for span in spans if span.theme and len(span.text) in _QUOTE_CHARS]
+    typicality = model.typicality([text for _, text in short], [theme for theme, _ in short])
+    quotes = dict(short[place] for place in typicality.argsort(kind="stable"))
+    return [theme | {"quote": quotes.get(theme["name"])} for theme in themes]
 
 
 def _within_budget(pool: Mapping[str, Review], annotated: set[str]) -> dict[str, Review]:

@@ -5,13 +5,13 @@ their copies of the file are sorted, and a larger sample starts with the smaller
 """
 
 import hashlib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from aspectra.records import Review
+from aspectra.text.marks import normalize
 
 # By how many rows a sample grows when the user asks for more.
 MORE = 100
@@ -39,15 +39,15 @@ class Sample:
         return min(MORE, len(self.drawn) - self.size)
 
 
-def review_key(text: str) -> str:
+def text_key(text: str) -> str:
     """A review is known by its text, since ids change from one export to the next."""
-    plain = " ".join(unicodedata.normalize("NFC", text).split())
+    plain = " ".join(normalize("NFC", text).split())
     return hashlib.sha256(plain.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
 def draw(reviews: Iterable[Review], size: int, seed: int) -> dict[str, Review]:
     """To learn from: up to `size` distinct reviews that have words, by key, in random order."""
-    rows = (Row(review_key(each.text), each) for each in reviews if any(map(str.isalnum, each.text)))
+    rows = (Row(text_key(each.text), each) for each in reviews if any(map(str.isalnum, each.text)))
     return dict(_first(((f"{seed} {row.key}", row) for row in rows), size))
 
 
@@ -57,7 +57,7 @@ def draw_sample(reviews: Iterable[Review], size: int, spare: int, seed: int) -> 
 
     def tickets() -> Iterator[tuple[str, Row]]:
         for review in reviews:
-            key = review_key(review.text)
+            key = text_key(review.text)
             # There is a count for every text of the export, and a number takes half the room of a key.
             copies[short := int(key[:15], 16)] += 1
             yield f"{seed} {key}" + (f" {copies[short]}" if copies[short] > 1 else ""), Row(key, review)

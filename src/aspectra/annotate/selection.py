@@ -1,71 +1,69 @@
 """Active learning: which reviews teach the model most for the words that they cost to read.
 
-A few annotations teach mainly by showing what the corpus's telling words are about. So a review's gain
-is the worth of its terms, each halved for every time that annotated reviews have shown it already.
-The gain is submodular, so choosing greedily gives a varied run of reviews from a single refit.
+A few annotations teach mainly by showing an example of each thing that the corpus talks about. So pieces of
+text are clustered by meaning, and a set of reviews is worth Σₖ √sizeₖ · log(1 + its pieces in cluster k).
+That is submodular, so choosing greedily gives a varied run of reviews from a single refit.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.cluster.vq import kmeans
 
-from aspectra.models.base import Topics
+from aspectra.models.segment.classifier import Context, softmax
+from aspectra.models.segment.cuts import USUAL_LENGTH, pieces_of
+from aspectra.models.segment.features import unit_rows
+from aspectra.models.segment.model import SegmentModel
 from aspectra.pipeline.model import FittedModel
-from aspectra.text.shard import Shard
 
+# Clusters, and the pieces that are drawn to place them. There are several for each aspect of a usual scheme.
+_CLUSTERS, _DRAWN = 40, 4000
+# A piece is shared among clusters by the softmax of this many times its cosine with each.
+_SHARPNESS = 20
 # A review costs its words, plus this many average reviews for opening, judging and confirming it.
-_OVERHEAD = 1.0
+_OVERHEAD = 0.6
 # A review with more words than this, and than twice the average, is tiring to mark and so comes last.
 _LONG = 200
-# Pseudo-tokens that keep a rare term from looking as if it had one topic.
-_SMOOTHING = 2.0
-# Added to each class's share, so that a tiny one doesn't take every choice.
-_SHARE_FLOOR = 0.03
 
 
 def rank(model: FittedModel, texts: Sequence[str], annotated: Sequence[str], count: int) -> list[int]:
     """The places in `texts` of the `count` best reviews to annotate next, best first."""
     if not texts:
         return []
-    shard = model.vocabulary.batch([*texts, *annotated]).shard
-    worth = term_worth(model.model.topics)
-    counts = _term_counts(shard, len(worth))
-    worth *= 0.5 ** counts[len(texts) :].sum(axis=0)
-    words = np.diff(shard.review_start)[: len(texts)]
-    costs = np.where(words > max(_LONG, 2 * words.mean()), np.inf, words + _OVERHEAD * max(words.mean(), 1))
-    return cover(counts[: len(texts)], worth, costs, count)
+    contents, words = _contents(model, [*texts, *annotated])
+    words, usual = words[: len(texts)], max(words[: len(texts)].mean(), 1)
+    costs = np.where(words > max(_LONG, 2 * usual), np.inf, words + _OVERHEAD * usual)
+    return cover(contents[: len(texts)], contents[len(texts) :].sum(axis=0), costs, count)
 
 
-def term_worth(topics: Topics) -> np.ndarray:
-    """float64[V]: a term's frequency × what it says about its topic × the rarity of its aspect.
-
-    What it says is KL(p(topic | term) ‖ p(topic)). Rarity counts because macro F1 weighs all aspects alike.
-    """
-    counts = topics.counts.astype(np.float64) + 1e-9
-    frequency, shares = counts.sum(axis=1), counts.sum(axis=0) / counts.sum()
-    given_term = (counts + _SMOOTHING * shares) / (frequency + _SMOOTHING)[:, None]
-    information = np.maximum((given_term * np.log(given_term / shares)).sum(axis=1), 0)
-    # Discovered aspects count as one class: the user hasn't asked for any of them.
-    classes = np.minimum(topics.classes, topics.gamma.shape[1] - 1)
-    rarity = 1 / (np.bincount(classes, shares)[classes] + _SHARE_FLOOR)
-    return frequency * information * (given_term @ rarity)
-
-
-def cover(counts: csr_array, worth: np.ndarray, costs: np.ndarray, count: int) -> list[int]:
-    """Greedily, the rows of reviews × terms `counts` with the most worth left for their cost."""
-    taught = counts.astype(np.float64)
-    taught.data = 1 - 0.5**taught.data
+def cover(contents: np.ndarray, seen: np.ndarray, costs: np.ndarray, count: int) -> list[int]:
+    """Greedily, the rows of reviews × clusters `contents` that add most to what is `seen`, for their cost."""
+    # The root favours rare subjects, as macro F1 does, without letting oddities take every choice.
+    worth = np.sqrt(contents.sum(axis=0) + seen)
     chosen: list[int] = []
     for _ in range(min(count, len(costs))):
-        gains = taught @ worth / costs
+        gains = np.log1p(contents / (1 + seen)) @ worth / costs
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
-        worth = worth * (1 - taught[[chosen[-1]]].toarray()[0])
+        seen = seen + contents[chosen[-1]]
     return chosen
 
 
-def _term_counts(shard: Shard, n_terms: int) -> csr_array:
-    places = np.flatnonzero(shard.terms >= 0)
-    cells = (shard.review_of(places), shard.terms[places])
-    return csr_array((np.ones(len(places)), cells), shape=(shard.n_reviews, n_terms))
+def _contents(fitted: FittedModel, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each review's pieces in each cluster, weighted as the classifier's examples are, and its words."""
+    model, shard = fitted.model, fitted.vocabulary.batch(texts).shard
+    assert isinstance(model, SegmentModel)
+    pieces = pieces_of(shard, model.config)
+    features = model.features.matrix(shard, pieces.edges)
+    context = Context.of(features, pieces.gaps, model.classifier.carry, model.config)
+    points = unit_rows(context.mix(features @ model.usage.trusted()))
+    # A piece of unknown words is near no cluster, and would otherwise count for a little of each.
+    lengths = np.diff(pieces.edges) * points.any(axis=1)
+    contents = np.zeros((len(texts), 1))
+    if lengths.any():
+        drawn = points[np.random.default_rng(0).choice(len(points), _DRAWN, p=lengths / lengths.sum())]
+        centres = unit_rows(kmeans(drawn, drawn[:_CLUSTERS], thresh=1e-3)[0])
+        shares = softmax(_SHARPNESS * points @ centres.T) * np.sqrt(lengths / USUAL_LENGTH)[:, None]
+        contents = np.zeros((len(texts), len(centres)))
+        np.add.at(contents, shard.review_of(pieces.edges[:-1]), shares)
+    return contents, np.diff(shard.review_start)

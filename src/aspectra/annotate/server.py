@@ -13,7 +13,7 @@ import uvicorn
 from aspectra.annotate.app import create_app
 from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.learner import Learner, advise
-from aspectra.annotate.sample import draw, draw_sample, review_key
+from aspectra.annotate.sample import draw, draw_sample, text_key
 from aspectra.annotate.session import Session
 from aspectra.annotate.spot_checks import SpotChecks
 from aspectra.annotate.steering import Steering
@@ -115,7 +115,7 @@ def open_session(reviews: Iterable[Review], options: Options) -> Iterator[Sessio
 
 def _suggestions(path: Path) -> dict[str, Annotation]:
     """Whoever made these labels, this user has not confirmed them, so they weigh as a model's."""
-    return {review_key(each.text): replace(each, labelled_by="model") for each in read_annotations(path)}
+    return {text_key(each.text): replace(each, labelled_by="model") for each in read_annotations(path)}
 
 
 def _warn_of_sample(session: Session, options: Options) -> None:

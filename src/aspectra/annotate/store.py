@@ -15,7 +15,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 
-from aspectra.annotate.sample import Row, review_key
+from aspectra.annotate.sample import Row, text_key
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import jsonl, validate
 from aspectra.formats.annotations.checks import aspects_of
@@ -161,7 +161,7 @@ class Store:
 
         A language model's lines for the review make way, and are returned.
         """
-        key = review_key(annotation.text)
+        key = text_key(annotation.text)
         with locked(self.path):
             old = self._unchanged(key, revision)
             lines, replaced = [], []
@@ -238,7 +238,7 @@ class Store:
                 entries.append(self._parsed[line]._replace())
             elif line.strip():
                 annotation = _annotation(line, f"{path}, line {number}", len(entries) + 1)
-                entries.append(Entry(review_key(annotation.text), annotation, line))
+                entries.append(Entry(text_key(annotation.text), annotation, line))
         self._parsed = {entry.line: entry for entry in entries}
         return entries
 

@@ -100,7 +100,7 @@ def _themes(session: Session) -> list[dict[str, Any]]:
     themes = [theme for theme in (session.advice.themes if session.advice else ()) if not theme["general"]]
     themes.sort(key=lambda theme: (-theme["complaint_share"], -theme["share"]))
     return [
-        {key: theme[key] for key in ("name", "aspect", "kind", "share")}
+        {key: theme[key] for key in ("name", "aspect", "kind", "share", "quote")}
         | {"words": theme["phrases"][:_WORDS]}
         for theme in themes[:_THEMES]
     ]

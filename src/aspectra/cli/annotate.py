@@ -82,7 +82,7 @@ def annotate(
             commands = typer.main.get_group(app).commands.values()
             announce = partial(_announce, open_browser=not no_browser)
             server.serve(session, listener, announce, partial(in_flags, commands=commands))
-        saved = len(session.store.entries())
+        saved = len(session.store.entries() if sample else session.saved())
     note(f"\n{annotations} holds {counted(saved, 'annotated review')}.")
     if model and sample and blind:
         command = ["aspectra", "report", str(model), *map(str, reviews), *as_flags(read)]

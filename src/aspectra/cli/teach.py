@@ -12,7 +12,6 @@ from aspectra.cli.common import (
     Json,
     Reviews,
     Seed,
-    check_writable,
     note,
     print_json,
     print_table,
@@ -76,16 +75,20 @@ def teach(
     """Have a language model label reviews, for `fit` to learn from."""
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
+<<<<<<< HEAD
     from aspectra.formats.files import refuse_overwrite
     from aspectra.formats.reviews import ReviewFiles
+=======
+    from aspectra.formats.destination import check_output
+    from aspectra.formats.review_files import ReviewFiles
+>>>>>>> 13e6ef0 (wip)
     from aspectra.pipeline import teaching
     from aspectra.teachers.sampling import draw
 
     if not dry_run and (output is None or str(output) == "-"):
         raise AspectraError("Name a file for the labels, such as -o taught.jsonl.")
     source: Any = ReviewFiles(reviews, read, note)
-    refuse_overwrite(output, [*source.paths, *(annotations or ()), aspects])
-    check_writable(output)
+    check_output(output, "annotations", [*source.paths, *(annotations or ()), aspects])
     size: Any = int(digits) if (digits := sample.replace(",", "").strip()).isdecimal() else sample.lower()
     run = partial(
         teaching.teach,

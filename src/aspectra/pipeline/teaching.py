@@ -18,7 +18,8 @@ from aspectra.formats.annotations import (
     write_annotations,
 )
 from aspectra.formats.aspects import read_aspects, write_aspects
-from aspectra.formats.files import StrPath, check_replaceable, extension, is_stream
+from aspectra.formats.destination import check_output
+from aspectra.formats.files import StrPath, extension, is_stream
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.labels import reconciled
@@ -96,16 +97,14 @@ def teach(
     journal = path and path.with_name(f"{path.name}.replies")
     with nullcontext() if dry_run and llm is None else Chat(llm, llm_model, journal) as chat:
         pool = draw(as_reviews(reviews), known, sample, random_state)
-        language = (
-            language_code(language) if language else detect_language([each.text for each in pool[:1000]])
-        )
+        language = language and language_code(language)
         named = {name: () for one in known for name in aspects_of(one)} | dict(guidance.aspects)
         guidance = replace(guidance, aspects=dict(sorted(named.items())))
         if not named:
             guidance = _proposed(None if dry_run else chat, pool, path, progress) or guidance
 
         shown, tested = divide([one for one in known if not one.labelled_by], examples, random_state)
-        labeller = Labeller(guidance, shown, language)
+        labeller = Labeller(guidance, shown, language or detect_language([one.text for one in pool[:1000]]))
         size = len(pool) if sample == "all" else sample
         own = None
         if (tested and not dry_run) or 1 < size < len(pool):
@@ -154,9 +153,7 @@ def _checked_output(output: StrPath | None) -> Path | None:
         return None
     if extension(path) not in (".jsonl", ".ndjson", ""):
         raise AspectraError(f"{path}: only JSON Lines can say who made a label. End the name with .jsonl.")
-    if not path.parent.is_dir():
-        raise AspectraError(f"{path}: its folder does not exist. Create it, or write to another place.")
-    check_replaceable(path)
+    check_output(path, "annotations")
     if path.exists() and path.stat().st_size:
         try:
             with warnings.catch_warnings(action="ignore", category=AspectraWarning):

@@ -82,13 +82,18 @@ const link = (text, label, onclick) =>
   element("button", { class: "quiet link", "data-id": label, "aria-label": label, onclick }, text);
 
 function themeRow(theme, save) {
-  const { name, aspect, kind, share } = theme;
+  const { name, aspect, kind, share, quote } = theme;
   const details = [isolated(aspect), KINDS[kind], `${(100 * share).toFixed(1)}% of reviews`];
   return element(
     "li",
-    { class: "topic-head" },
-    named(name, details),
-    link("Make an aspect", `Make an aspect of ${name}`, () => nameDiscovered(theme, save)),
+    {},
+    element(
+      "div",
+      { class: "topic-head" },
+      named(name, details),
+      link("Make an aspect", `Make an aspect of ${name}`, () => nameDiscovered(theme, save)),
+    ),
+    quote && element("q", { dir: "auto" }, quote),
   );
 }
 
