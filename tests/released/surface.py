@@ -1,4 +1,4 @@
-"""Lists what programs can rely on. For a release: python -m tests.released.surface > VERSION/surface.json"""
+"""Lists what programs can rely on."""
 
 import dataclasses
 import inspect
@@ -91,6 +91,5 @@ def json_keys():
     return found
 
 
-if __name__ == "__main__":
-    parts = (python, commands, routes, json_keys)
-    print(json.dumps({part.__name__: part() for part in parts}, indent=1))
+def surface():
+    return {part.__name__: part() for part in (python, commands, routes, json_keys)}

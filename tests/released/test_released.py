@@ -6,6 +6,8 @@ what that code extracted from `unseen.jsonl`, which no model saw:
     segment, sslda  labels.jsonl and aspects.toml    guided   labels.jsonl, and the seeds and constraints
     lda, encoder    labels.jsonl                              of seeds.toml
     unguided        nothing
+
+That is 1.0's folder. `record.py` says what later ones hold.
 """
 
 from pathlib import Path
@@ -40,7 +42,7 @@ def test_a_model_marks_its_own_reviews_as_it_did(name):
 
 
 def _marks(spans):
-    return [(span.start, span.end, span.aspect, span.sentiment, span.discovered) for span in spans]
+    return [(s.start, s.end, s.aspect, s.sentiment, s.discovered, s.theme, s.request) for s in spans]
 
 
 def test_a_model_marks_unseen_text_as_it_did(path):
