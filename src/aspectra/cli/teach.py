@@ -75,13 +75,8 @@ def teach(
     """Have a language model label reviews, for `fit` to learn from."""
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
-<<<<<<< HEAD
-    from aspectra.formats.files import refuse_overwrite
-    from aspectra.formats.reviews import ReviewFiles
-=======
     from aspectra.formats.destination import check_output
-    from aspectra.formats.review_files import ReviewFiles
->>>>>>> 13e6ef0 (wip)
+    from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import teaching
     from aspectra.teachers.sampling import draw
 
