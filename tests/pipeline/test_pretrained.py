@@ -71,7 +71,10 @@ def test_an_encoder_counts_with_no_named_aspects(folder):
 
 
 def test_a_taught_model_needs_no_teacher(folder, tmp_path, monkeypatch):
-    teachers = [shutil.copytree(folder, tmp_path / "a"), tiny.classifier(tmp_path / "b", ["neg", "pos"], [0, 1])]
+    teachers = [
+        shutil.copytree(folder, tmp_path / "a"),
+        tiny.classifier(tmp_path / "b", ["neg", "pos"], [0, 1]),
+    ]
     extractor = AspectExtractor(teacher=teachers, iterations=5).fit(texts()[:40], annotations=annotations())
     extractor.save(tmp_path / "model")
     for teacher in teachers:

@@ -14,9 +14,21 @@ WIDTH = 32
 
 def bert(folder, kind=None, **options):
     words = re.findall(r"\w+|\S", " ".join([*texts(), *(one.text for one in annotations())]).lower())
-    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted({*words, "query", ":", "##s", "zucchini"})]
+    tokens = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *sorted({*words, "query", ":", "##s", "zucchini"}),
+    ]
     transformers.BertTokenizer({token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
-    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes = {
+        "hidden_size": WIDTH,
+        "intermediate_size": WIDTH,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
     torch.manual_seed(0)
     config = transformers.BertConfig(vocab_size=len(tokens), initializer_range=0.1, **sizes, **options)
     (kind or transformers.BertModel)(config).save_pretrained(folder)

@@ -52,8 +52,13 @@ def test_a_subject_that_is_both_blamed_and_praised_makes_two_themes():
 def test_a_complaint_that_fits_no_theme_has_none_and_is_counted():
     odd = ["The zebra icon is ugly", "A stupid penguin mascot", "Horrible trumpet jingle", "Dull origami"]
     mixed = fitted([*reviews(size=396), *(Review(text, text) for text in odd)], text=TextOptions(min_df=1))
-    assert [(span(mixed, text).sentiment, span(mixed, text).theme) for text in odd] == [("negative", None)] * 4
-    left = [any(s.sentiment == "negative" and not s.theme for s in one) for one in mixed.extract(reviews(size=396))]
+    assert [(span(mixed, text).sentiment, span(mixed, text).theme) for text in odd] == [
+        ("negative", None)
+    ] * 4
+    left = [
+        any(s.sentiment == "negative" and not s.theme for s in one)
+        for one in mixed.extract(reviews(size=396))
+    ]
     assert mixed.describe()["unthemed_complaint_share"] == pytest.approx((sum(left) + 4) / 400)
 
 
@@ -65,7 +70,9 @@ def test_grain_sets_how_many_there_are():
 
 def test_general_opinion_stays_out_of_specific_aspects_and_comes_last():
     seeded = fitted(guidance=SEEDS)
-    assert {(span(seeded, t).aspect, span(seeded, t).theme) for t in GENERAL} == {("general", "general opinion")}
+    assert {(span(seeded, t).aspect, span(seeded, t).theme) for t in GENERAL} == {
+        ("general", "general opinion")
+    }
     assert span(seeded, "This app crashes on startup").aspect == "crashes"
     assert seeded.describe()["themes"][-1]["name"] == "general opinion"
 
@@ -112,7 +119,11 @@ def test_an_update_keeps_the_old_themes_and_adds_new_ones(guidance):
 @pytest.mark.parametrize(
     "remarks",
     [
-        [["物流太慢了", "物流太慢，等了很久"], ["电池不耐用", "电池不耐用，掉电快"], ["屏幕很清晰", "屏幕清晰漂亮"]],
+        [
+            ["物流太慢了", "物流太慢，等了很久"],
+            ["电池不耐用", "电池不耐用，掉电快"],
+            ["屏幕很清晰", "屏幕清晰漂亮"],
+        ],
         [
             ["Доставка очень медленная", "Медленная доставка курьером"],
             ["Батарея быстро садится", "Батарея садится за час"],

@@ -21,7 +21,9 @@ def saved(tmp_path, monkeypatch):
 def test_topics_lists_themes_and_the_complaints_that_have_none(run, saved):
     printed = run("topics", "model").out
     assert all(name in printed for name in [*saved.values(), "(no theme)"])
-    shares = [theme["complaint_share"] for theme in json.loads(run("topics", "model", "--json").out)["themes"]]
+    shares = [
+        theme["complaint_share"] for theme in json.loads(run("topics", "model", "--json").out)["themes"]
+    ]
     assert shares[:-1] == sorted(shares[:-1], reverse=True) and shares[0] > 0.1
 
 
