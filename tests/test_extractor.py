@@ -123,7 +123,7 @@ def test_what_is_not_texts_is_named(given, cause, extractor):
     [
         ({"aspects": "food"}, {}, "list of names"),
         ({"aspects": {"food": "pizza"}}, {}, "list of strings"),
-        ({"n_jobs": 0}, {}, "threads"),
+        ({"n_jobs": 0}, {}, "n_jobs"),
         ({}, {"annotations": "labels.jsonl"}, "read_annotations"),
         ({}, {"annotations": [{"text": "Good."}]}, "is a dict"),
         ({}, {"ratings": [5, 4]}, "only 2 ratings"),

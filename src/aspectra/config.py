@@ -7,7 +7,7 @@ from typing import Any, Self
 
 
 @dataclass(frozen=True)
-class Section:
+class Config:
     """One part's numbers. A field's default is what a new fit gets."""
 
     @classmethod
@@ -23,7 +23,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class SegmentConfig(Section):
+class SegmentConfig(Config):
     """How the segment model reads. See docs/segment-model.md."""
 
     # A clause of more words than this may be cut at a plain space, at most every `stride` words.
@@ -56,7 +56,7 @@ class SegmentConfig(Section):
 
 
 @dataclass(frozen=True)
-class WordModelConfig(Section):
+class WordModelConfig(Config):
     """How `lda` and `sslda` read."""
 
     # Rounds of inference on each document.

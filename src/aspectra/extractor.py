@@ -235,7 +235,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     ) -> Self:
         """Change aspects and themes with no refit, as `aspectra topics` does."""
         pairs = [(edits or {}).items() for edits in (rename, merge, rename_theme, merge_theme, move_theme)]
-        return self._holding(edited(self._fitted(), Edits(*pairs, drop, drop_theme), llm, llm_model))
+        edits = Edits._make([*pairs, drop, drop_theme])
+        return self._holding(edited(self._fitted(), edits, llm, llm_model))
 
     def save(self, path: StrPath) -> None:
         """Write the model file that the command line reads too."""

@@ -100,7 +100,8 @@ def test_a_teacher_gives_aspects_to_words_that_no_review_has(minilm, monkeypatch
     fitted = fit(source, [], seeds, Settings(teacher="minilm", iterations=5))
     classifier = fitted.model.classifier
     forms = [fitted.vocabulary.forms.index(word) for word in minilm.words()]
-    assert classifier.table[classifier.features.of_form[forms], :2].argmax(axis=1).tolist() == [0, 0, 1, 1]
+    scores = classifier.weights.table[classifier.features.of_form[forms], :2]
+    assert scores.argmax(axis=1).tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_auto_goes_by_language_and_labels_and_is_pinned(folder, monkeypatch, lan
     monkeypatch.setattr(pretrained, "LEAST_TUNED", 10 if enough else 100)
     monkeypatch.setattr("aspectra.teachers.transformer.device", lambda: tiny.torch.device("cpu"))
     monkeypatch.setitem(encoder._loaded, (chosen, None), load_encoder(folder))
-    source = [Review("1", "La sopa estaba fría y el camarero fue muy antipático.")]
+    source = [Review("1", "La sopa estaba fría y el camarero fue muy antipático.")] * (language == "es")
     training = trained(Settings(encoder="auto", text=TextOptions(language=language)), source)
     assert training.settings.encoder == training.encoder.name == chosen
     assert len(chosen.partition("@")[2]) == 40

@@ -105,7 +105,7 @@ def report(
             theme_checks=theme_checks,
             annotations=given,
             arguments=shlex.join([*names, *as_flags(read)]),
-            model_file=model_file and shlex.quote(model_file.name),
+            model_file=shlex.quote(model_file.name) if model_file else None,
         )
         result = build_report(subject, reviews, threads=threads, client=client, progress=progress)
     if output:

@@ -71,7 +71,8 @@ def topics(
     if reviews and not llm:
         raise AspectraError("--reviews are for a language model to read. Name it with --llm.")
     check_output(output, "model", [path])
-    check_output(export, "topics", [path])
+    if export and export.suffix.lower() == ".xlsx":
+        check_output(export, "topics", [path])
     model = FittedModel.load(path)
     for edit, pairs in (
         ("rename", rename),

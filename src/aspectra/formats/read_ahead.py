@@ -103,7 +103,8 @@ def _stop(reader: Any) -> None:
 
 def _serve(job: bytes) -> None:
     """The reading process. It ends by itself when the command does, at its next write."""
-    files = ReviewFiles(*pickle.loads(job), note=lambda note: send("note", note))
+    paths, options = pickle.loads(job)
+    files = ReviewFiles(paths, options, lambda note: send("note", note))
     waiting: queue.Queue[bytes] = queue.Queue(_BATCHES_AHEAD)
 
     def send(kind: str, value: Any = None) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 _IMPORT = re.compile(rb"^from [\w.]*kernels\.(\w+) import", re.MULTILINE)
@@ -29,6 +30,9 @@ def kernel(function: Callable[..., Any] | None = None, /, allocates: bool = True
     options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
     return numba.njit(**options)(function)
 
+
+# A literal would make Numba compile each callee once more, for that very number.
+whole: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 # For a function that only kernels call, and that makes no array. It compiles sooner than a kernel, since it
 # needs no entry from Python, and its callers' caches hold it.

@@ -15,6 +15,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8
 
+# Callers leave out the first argument, which Numba's own type hints demand.
+_intrinsic: Any = intrinsic
 _I32 = ir.IntType(32)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _ORDER = ir.VectorType(_I32, LANES)
@@ -50,7 +52,7 @@ def _widened(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, _ORDER([0] * LANES))
 
 
-@intrinsic
+@_intrinsic
 def load(typing: Any, table: Any, row: Any, column: Any) -> Any:
     """table[row, column : column + LANES], of floats or doubles."""
 
@@ -60,7 +62,7 @@ def load(typing: Any, table: Any, row: Any, column: Any) -> Any:
     return _lanes(table, types.intp, types.intp), emit
 
 
-@intrinsic
+@_intrinsic
 def store(typing: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     """table[row, column : column + LANES] = value"""
 
@@ -71,7 +73,7 @@ def store(typing: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
     return types.none(table, types.intp, types.intp, value), emit
 
 
-@intrinsic
+@_intrinsic
 def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes, in the same order on every processor."""
 
@@ -85,7 +87,7 @@ def total(typing: Any, value: Any) -> Any:
     return types.float64(_lanes), emit
 
 
-@intrinsic
+@_intrinsic
 def zeros(typing: Any) -> Any:
     return _lanes(), lambda *_: _DOUBLES([0.0] * LANES)
 

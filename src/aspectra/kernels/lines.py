@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.kernels import inner, kernel
+from aspectra.kernels import inner, kernel, whole
 
 _ID, _TEXT, _SPANS, _START, _END, _SURE, _DIGITS = (
     np.frombuffer(part, np.uint8)
@@ -116,7 +116,7 @@ def _put_string(out: np.ndarray, at: int, codes: np.ndarray) -> int:
                 out[at + 5 - digit] = _DIGITS[code >> 4 * digit & 15]
             at += 6
         else:
-            size = 2 + (code >= 0x800) + (code >= 0x10000)
+            size = whole(2 + (code >= 0x800) + (code >= 0x10000))
             out[at] = (0xF00 >> size & 0xFF) | code >> 6 * (size - 1)
             for byte in range(1, size):
                 out[at + byte] = 0x80 | (code >> 6 * (size - 1 - byte) & 0x3F)
@@ -130,7 +130,7 @@ def _put_lines(
     out: np.ndarray, ids: Strings, texts: Strings, spans: Spans, ready: tuple[Strings, ...]
 ) -> int:
     labels, notes, reasons, cells = ready
-    at = np.int64(0)
+    at = whole(0)
     for review in range(len(spans.edges) - 1):
         text = texts.data[texts.edges[review] : texts.edges[review + 1]]
         at = _put_string(out, _put(out, at, _ID), ids.data[ids.edges[review] : ids.edges[review + 1]])

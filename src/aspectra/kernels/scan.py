@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aspectra.kernels import inner, kernel
+from aspectra.kernels import inner, kernel, whole
 
 # Kinds of character. Up to MARK they make up words; a PIECE or a SYMBOL always begins a new one.
 LOWER, UPPER, CASELESS, DIGIT, UNSPACED, PIECE, MARK, SYMBOL = range(8)
@@ -124,10 +124,10 @@ def _find_words(
     n = 0
     for review in range(len(text_start) - 1):
         at, limit = text_start[review], text_start[review + 1]
-        seen = periods = letters = np.int64(0)
-        before = np.int64(-1)
+        seen = periods = letters = whole(0)
+        before = whole(-1)
         while at < limit:
-            kind = np.int64(kinds[np.uint64(at)])
+            kind = whole(kinds[np.uint64(at)])
             if kind == MARK or kind > SYMBOL:
                 seen |= 1 << kind
                 periods += kind == PERIOD

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from aspectra.config import Section
+from aspectra.config import Config
 from aspectra.engine.base import State
 from aspectra.models.base import Topics, Training
 from aspectra.text.batch import Batch
@@ -26,7 +26,7 @@ Leaning = Callable[[Batch, Segments], np.ndarray]
 
 
 @dataclass(frozen=True)
-class BreakConfig(Section):
+class BreakConfig(Config):
     # The log-odds, of praise or of complaint, that an opinion word has by itself.
     opinion: float = 1.0
 

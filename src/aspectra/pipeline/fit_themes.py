@@ -8,6 +8,7 @@ import numpy as np
 
 from aspectra.models.base import SpanTable, Training
 from aspectra.models.segment.features import learn_usage, unweighted
+from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes import fit_space
 from aspectra.models.themes.fit import Sample, counted, define_themes, find_themes, majorities
 from aspectra.models.themes.grouping import find_regions, name_regions, nearest_regions, topic_classes
@@ -87,6 +88,7 @@ def _fitted(
         name: texts for name, texts in training.guidance.themes.items() if texts != earlier.get(name)
     }
     themes = define_themes(sample, themes, definitions, training.vocabulary)
+    assert isinstance(fitted.sentiment, SentimentModel)
     themes = find_themes(sample, themes, training.vocabulary, model.topics, fitted.sentiment, settings)
 
     homes = sample.homes

@@ -15,7 +15,7 @@ from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage
 from aspectra.models.breaks import Breaks
-from aspectra.models.sentiment import Sentiment
+from aspectra.models.sentiment import Sentiment, SentimentModel
 from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.models.themes.model import Themes
 from aspectra.pipeline import description, storage, themes
@@ -126,7 +126,8 @@ class FittedModel:
     @property
     def stages(self) -> list[Stage]:
         """What happens to spans once they have an aspect, in order."""
-        return [*filter(None, [self.sentiment, self.encoded_sentiment]), join, *themes.stages(self)]
+        settled = self.sentiment.settled if isinstance(self.sentiment, SentimentModel) else None
+        return [*filter(None, [self.sentiment, self.encoded_sentiment, settled]), join, *themes.stages(self)]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""

@@ -74,7 +74,7 @@ def _with_encoder(training: Training) -> Training:
 
         # In the time that a CPU has, the small model learns more than the large one.
         english = models.SMALL if enough and device().type == "cpu" else models.LARGE
-        name = english if languages == ("en",) else models.MULTILINGUAL
+        name = english if languages == ["en"] else models.MULTILINGUAL
         training = replace(training, settings=replace(training.settings, encoder=name))
     model = load_encoder(name)
     if model.classifies:
@@ -82,7 +82,7 @@ def _with_encoder(training: Training) -> Training:
     if not (enough and model.tunable):
         return replace(training, encoder=Pretrained(name, model.fingerprint))
 
-    from aspectra.teachers.tuning import tune
+    from aspectra.models.tuning import tune
 
     # Only reviews that the tuning never saw can estimate the F1.
     rng, by_people = np.random.default_rng(0), np.setdiff1d(reviews, reviews[labels.sources != PERSON])

@@ -31,7 +31,7 @@ def suggest_seeds(fitted: "FittedModel") -> dict[str, list[str]]:
     given = chain(named.values(), *guidance.aspects.values(), *guidance.excluded.values())
     taken = {term for words in given for term in vocabulary.terms_of(words.replace("_", " "))}
     stems = {stem for term in taken for stem in vocabulary.terms[term].split()}
-    suggested = {}
+    suggested: dict[str, list[str]] = {}
     for number, name in named.items():
         own = topics.counts[:, owners == number].sum(axis=1, dtype=np.float64)
         share = own / (overall + _DOUBT)

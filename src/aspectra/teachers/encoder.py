@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 
@@ -73,14 +73,14 @@ def load_encoder(name: str, fingerprint: str | None = None) -> Encoder:
         return _loaded[name, fingerprint]
 
 
-def teachers_of(settings: Settings, languages: str | Sequence[str]) -> dict[str, Encoder]:
+def teachers_of(settings: Settings, languages: Sequence[str]) -> dict[str, Encoder]:
     """The models that help with the fit of a corpus in these languages, by name, the quickest first."""
-    chosen = (SMALL, LARGE, POLARITY) if languages in ("en", ("en",)) else (MULTILINGUAL,)
+    chosen = (SMALL, LARGE, POLARITY) if list(languages) == ["en"] else (MULTILINGUAL,)
     names = [name for given in settings.teacher for name in (chosen if given == AUTO else [given])]
     return dict(sorted(((name, load_encoder(name)) for name in names), key=lambda pair: pair[1].cost))
 
 
-def vector_teacher(settings: Settings, languages: str | Sequence[str]) -> Encoder | None:
+def vector_teacher(settings: Settings, languages: Sequence[str]) -> Encoder | None:
     """The teacher that gives each word a vector: the quickest, as a vocabulary is long."""
     return next((one for one in teachers_of(settings, languages).values() if not one.classifies), None)
 
@@ -193,18 +193,20 @@ def _torch_files(folder: Path) -> tuple[Path, ...]:
 
 def _torch_folder(name: str) -> Path:
     """The cached files if there are any, with no request: an update must not break a fitted model."""
-    if folder := _folder(name):
-        return folder
+    if given := _folder(name):
+        return given
     from huggingface_hub import snapshot_download
 
     repository, revision = _on_hub(name)
     with _hub_errors(name):
         for pattern in _TORCH_WEIGHTS:
-            wanted = {"revision": revision, "allow_patterns": [*_SMALL_FILES, pattern]}
+            fetch = partial(
+                snapshot_download, repository, revision=revision, allow_patterns=[*_SMALL_FILES, pattern]
+            )
             with suppress(OSError):
-                if _weights(folder := Path(snapshot_download(repository, local_files_only=True, **wanted))):
+                if _weights(folder := Path(fetch(local_files_only=True))):
                     return folder
-            if _weights(folder := Path(snapshot_download(repository, **wanted))):
+            if _weights(folder := Path(fetch())):
                 break
     return folder
 

@@ -18,7 +18,8 @@ from aspectra.text.shard import SENTENCE, Segments, split_at
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 BATCH_TOKENS = 768
 REMEMBERED_BYTES = 256 << 20
@@ -60,7 +61,7 @@ class Sentences(NamedTuple):
         texts = [batch.texts[r][a:b].rstrip() for r, a, b in zip(reviews.tolist(), starts, ends, strict=True)]
         return cls(texts, np.append(first, shard.n_words), shard.starts - np.repeat(starts, last - first))
 
-    def words(self, sentence: int, token_ends: np.ndarray) -> np.ndarray:
+    def words(self, sentence: int | np.integer, token_ends: np.ndarray) -> np.ndarray:
         """The word that each token belongs to. Punctuation goes with the word before it."""
         first, last = self.edges[sentence : sentence + 2]
         return first + (np.searchsorted(self.word_starts[first:last], token_ends) - 1).clip(0)
@@ -135,9 +136,9 @@ class Encoder:
             words = np.concatenate(
                 [sentences.words(n, r.ends) for n, r in zip(needed, readings, strict=True)]
             )
-            tokens = _sums(*np.searchsorted(words, [segments.first[rows], segments.last[rows]]), len(words))
+            tokens = _sums(np.searchsorted(words, [segments.first[rows], segments.last[rows]]), len(words))
             own = unit(tokens @ np.vstack([reading.states for reading in readings], dtype=np.float32))
-            around = _sums(*np.searchsorted(needed, [opening[rows], closing[rows]]), len(needed))
+            around = _sums(np.searchsorted(needed, [opening[rows], closing[rows]]), len(needed))
             whole = unit(around @ np.array([reading.vector for reading in readings]))
             vectors[rows] = unit(own + np.float32(sentence_share) * (whole - own))
         return vectors
@@ -249,7 +250,7 @@ def _ranges(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return np.arange(edges[-1]) + np.repeat(lows - edges[:-1], highs - lows), edges
 
 
-def _sums(lows: np.ndarray, highs: np.ndarray, size: int) -> sparse.csr_array:
+def _sums(ranges: np.ndarray, size: int) -> sparse.csr_array:
     """The matrix that adds up these ranges of rows. Unlike BLAS, it rounds alike wherever a range lies."""
-    columns, edges = _ranges(lows, highs)
-    return sparse.csr_array((np.ones(len(columns), np.float32), columns, edges), (len(lows), size))
+    columns, edges = _ranges(*ranges)
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, edges), (len(edges) - 1, size))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from aspectra.config import Section
+from aspectra.config import Config
 from aspectra.kernels import scan
 from aspectra.text import language as languages
 from aspectra.text.markup import mask
@@ -56,7 +56,7 @@ _PICTURE = regex.compile(r"\p{Extended_Pictographic}")
 
 
 @dataclass(frozen=True)
-class TextConfig(Section):
+class TextConfig(Config):
     """Where clauses end. The abbreviations, without their full stop, serve for every language."""
 
     # These never end a sentence.

@@ -1,6 +1,3 @@
-import io
-import zipfile
-
 import pytest
 
 from aspectra import Guidance, TextOptions
@@ -142,8 +139,7 @@ def test_any_script(remarks):
 def test_the_model_file_holds_no_wording_of_one_review_however_often_it_is_posted():
     secret = Review("x", "Doctor Quill misdiagnosed my psoriasis")
     data = fitted([*reviews(), *[secret] * 12], text=TextOptions(phrases=False)).to_bytes()
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        held = b" ".join(map(archive.read, archive.namelist())).lower()
+    held = data.lower()
     assert theme_of(model(), "ads").encode() in held
     assert b"misdiagnosed my" not in held and b"quill misdiagnosed" not in held
 

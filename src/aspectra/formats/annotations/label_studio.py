@@ -123,7 +123,7 @@ def _is_unread(fields: _Object) -> bool:
 def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
     """The fields of JSON-MIN that hold choices. A single choice is a bare string, like the task's data."""
     values: dict[str, list[str]] = defaultdict(list)
-    structured, spans, data = set(), set(), {"id", *COLUMNS}
+    structured, spans, data = set[str](), set[str](), {"id", *COLUMNS}
     for fields, _, _ in rows:
         for key, value in fields.items():
             texts = [

@@ -39,7 +39,7 @@ _TELLS_A_STORY = re.compile(r"\b(?:I|my|me|no|they|ich|je|yo)\b|[$€£]", re.IG
 class _Header(NamedTuple):
     """The header's place among the first rows, if there is one. `doubtful` is a row that could be either."""
 
-    index: int | None
+    row: int | None
     doubtful: int | None = None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from aspectra.config import Section
+from aspectra.config import Config
 from aspectra.engine.base import State
 from aspectra.models.base import WHOLE_REVIEW, Labels, SpanTable, Stage, Training
 from aspectra.models.sentiment.model import NEGATIVE, NEUTRAL, NONE, OPINION, POSITIVE, PRAISE
@@ -23,7 +23,7 @@ OWN_WEIGHT, UNMARKED = 0.3, 0.3
 
 
 @dataclass(frozen=True)
-class EncodedSentimentConfig(Section):
+class EncodedSentimentConfig(Config):
     """For praise and for opinion: the weights of the fast model's log-odds and of the encoder's."""
 
     fast: tuple[float, ...] = (0.6, 0.7)
@@ -147,7 +147,7 @@ def _examples(labels: Labels, pretrained: Pretrained) -> tuple[np.ndarray, np.nd
     """The labels' vectors, and for each head their targets and what they count."""
     sentiments = labels.sentiments.copy()
     sentiments[:, NEUTRAL] += UNMARKED * labels.aspects[:, -1] * ~sentiments.any(axis=1)
-    labels = labels._replace(sentiments=sentiments).where(sentiments.any(axis=1))
+    labels = labels._replace(sentiments=sentiments).where(sentiments.sum(axis=1) > 0)
     total = labels.sentiments.sum(axis=1)
     counts = np.column_stack([total - labels.sentiments[:, NEUTRAL], total])
     vectors = pretrained.model.vectors(labels.batch, labels.segments)

@@ -51,7 +51,7 @@ EVIDENCE_PRECISION = 40.0
 UNMARKED = 0.3  # how much text that has no aspect counts as neutral
 SIDES = 0.5  # the weight of an item in a list of pros or cons
 FOLDS = 4
-LEAST_SUPPORT = 0.6  # with it, about as many complaints are found as people mark
+LEAST_SUPPORT = 5.65  # with it, about as many complaints are found as people mark
 
 
 class Examples(NamedTuple):
@@ -148,7 +148,7 @@ class SentimentFit:
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
         }
-        return SpanTable(Segments(first, last), **columns).where(np.argsort(first))
+        return self.model.settled(batch, SpanTable(Segments(first, last), **columns).where(np.argsort(first)))
 
     @cached_property
     def _folds(self) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit
 
-from aspectra.config import Section
+from aspectra.config import Config
 from aspectra.engine.base import State
 from aspectra.kernels import format1 as kernel
 from aspectra.models.base import SpanTable
@@ -22,7 +22,7 @@ from aspectra.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
-class Format1Config(Section):
+class Format1Config(Config):
     """The constants of aspectra 1.0, which never change."""
 
     reach: int = 4

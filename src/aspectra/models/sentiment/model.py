@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from aspectra.config import Section
+from aspectra.config import Config
 from aspectra.engine.base import State
 from aspectra.kernels import sentiment as kernel
 from aspectra.kernels.arrays import Places, run_sums
@@ -29,7 +29,7 @@ _FAINT = 0.3  # a span whose own words push less than this owes its sentiment to
 
 
 @dataclass(frozen=True)
-class SentimentConfig(Section):
+class SentimentConfig(Config):
     """See docs/sentiment.md. Weights are in log-odds."""
 
     reach: tuple[float, ...] = tuple(kernel.Reach())
@@ -52,13 +52,17 @@ class SentimentConfig(Section):
     heading: float = 4.0
     pros_column: float = 5.0
     cons_column: float = 30.0
-    # See `without_doubtful`: the support that a complaint needs, and what a unit of cue weight adds to it.
+    # See `settled`: the weights of a complaint's support, and the least with which it stands.
+    support: tuple[float, ...] = (5.2, 3.2, -0.8)
     least_support: float = 0.0
-    cue_support: float = 0.15
+    # From this probability on, a complaint is no guess.
+    certain: float = 0.99
+    # A doubtful complaint is left out if its aspect is less probable than this.
+    least_confidence: float = 0.7
 
     def __post_init__(self) -> None:
-        sizes = [len(self.reach), len(self.praise), len(self.opinion)]
-        if sizes != [len(kernel.Reach._fields), 8, 7]:
+        sizes = [len(self.reach), len(self.praise), len(self.opinion), len(self.support)]
+        if sizes != [len(kernel.Reach._fields), 8, 7, 3]:
             raise ValueError("the sentiment weights do not fit the model")
 
 
@@ -276,16 +280,49 @@ class SentimentModel:
             reasons = strongest_words(
                 shard, spans.segments, sentiments, scores, cues.lengths, negated, *negators
             )
-        spans = spans._replace(
+        return spans._replace(
             sentiments=sentiments,
             sentiment_probabilities=probabilities.astype(np.float32),
             requests=requests,
             sentiment_reasons=reasons,
         )
-        if not config.least_support:
+
+    def settled(self, batch: Batch, spans: SpanTable) -> SpanTable:
+        """The stage that weighs complaints. A report counts any negative span, so stray scraps would add up.
+
+        A review's complaint of an aspect has support from the highest probabilities of its spans' sentiment
+        and aspect, and against it the share of the words on that aspect that praise it. With too little, its
+        spans go to a complaint that stands in their sentence, or else are neutral or left out.
+        """
+        config, shard, (first, last) = self.config, batch.shard, spans.segments
+        rows, reviews = np.flatnonzero(spans.sentiments == NEGATIVE), shard.review_of(first)
+        if not (config.least_support and len(rows)):
             return spans
-        cued = pooling.sign() @ np.maximum(-reading.rules, 0) + np.abs(push) + config.request_cue * requests
-        return without_doubtful(batch.shard, spans, cued, config)
+        pairs = np.unique(reviews.astype(np.int64) << 32 | spans.aspects, return_inverse=True)[1]
+        words, chance = last - first, spans.sentiment_probabilities[:, NEGATIVE]
+        evidence = np.zeros((pairs.max() + 1, 3))
+        np.maximum.at(evidence[:, 0], pairs[rows], chance[rows])
+        np.maximum.at(evidence[:, 1], pairs[rows], spans.confidence[rows])
+        evidence[:, 2] = np.bincount(pairs, words * (spans.sentiments == POSITIVE)) / np.bincount(
+            pairs, words
+        )
+        stands = weighed(evidence, config.support) >= config.least_support
+        # What is asked for, or stands in a list of cons, is no guess. Nor is a review's only subject a scrap.
+        alone = np.bincount(pairs, words)[pairs] == np.bincount(reviews, words)[reviews]
+        stands[pairs[spans.requests | (chance > config.certain) | (alone & (evidence[pairs, 2] == 0))]] = True
+
+        hosts, doubtful = rows[stands[pairs[rows]]], rows[~stands[pairs[rows]]]
+        sentences = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first, "right")
+        aspects, sentiments = spans.aspects.copy(), spans.sentiments.copy()
+        sentiments[doubtful] = NEUTRAL
+        after = np.searchsorted(hosts, doubtful)
+        # The one before it has the last word.
+        for place in (after, after - 1) if len(hosts) else ():
+            host = hosts.take(place, mode="clip")
+            near = sentences[host] == sentences[doubtful]
+            aspects[doubtful[near]], sentiments[doubtful[near]] = aspects[host[near]], NEGATIVE
+        kept = (sentiments == spans.sentiments) | (spans.confidence >= config.least_confidence)
+        return spans._replace(aspects=aspects, sentiments=sentiments).where(kept)
 
     def leaning(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float64[S]: each segment's log-odds of praise, without the corpus's base rate."""
@@ -344,33 +381,6 @@ class SentimentModel:
             raise ValueError("the sentiment weights do not fit the vocabulary")
         config = SentimentConfig.restore(values["config"])
         return cls(config, lexicon, vocabulary, keys, Weights(tokens, pairs), int(values["clauses"]))
-
-
-def without_doubtful(shard: Shard, spans: SpanTable, cued: np.ndarray, config: SentimentConfig) -> SpanTable:
-    """A report counts a complaint for any negative span, so stray scraps of an angry review would add up.
-
-    A review's complaint of an aspect stands if one of its spans has enough support: from the probabilities
-    of its aspect and sentiment, its length, and the weight of its cues of complaint (`cued`). The spans of
-    any other go to a complaint that stands in their sentence, or are left out.
-    """
-    rows = np.flatnonzero(spans.sentiments == NEGATIVE)
-    first, aspects = spans.segments.first[rows], spans.aspects.copy()
-    size = np.sqrt(np.minimum((spans.segments.last[rows] - first) / config.typical_words, 1))
-    support = spans.sentiment_probabilities[rows, NEGATIVE] * spans.confidence[rows] * size
-    pairs = shard.review_of(first).astype(np.int64) << 32 | aspects[rows]
-    stands = np.isin(pairs, pairs[support + config.cue_support * cued[rows] >= config.least_support])
-
-    sentences = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first, "right")
-    hosts, doubtful = np.flatnonzero(stands), np.flatnonzero(~stands)
-    kept = np.ones(len(aspects), bool)
-    kept[rows[doubtful]] = False
-    if len(hosts):
-        after = np.searchsorted(hosts, doubtful)
-        # The one before it has the last word.
-        for host in (hosts.take(after, mode="clip"), hosts.take(after - 1, mode="clip")):
-            near = sentences[host] == sentences[doubtful]
-            aspects[rows[doubtful[near]]], kept[rows[doubtful[near]]] = aspects[rows[host[near]]], True
-    return spans._replace(aspects=aspects).where(kept)
 
 
 def weighed(evidence: np.ndarray, weights: "tuple[float, ...] | np.ndarray") -> np.ndarray:

@@ -13,7 +13,7 @@ from aspectra.errors import warn
 from aspectra.kernels.scan import CONJUNCTION
 from aspectra.kernels.themes import SPECIFIC, WHOLE
 from aspectra.models.base import SpanTable, Topics
-from aspectra.models.sentiment import Sentiment
+from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes.fit_space import share_after, topicality
 from aspectra.models.themes.model import (
     COMPLAINT,
@@ -232,7 +232,7 @@ def find_themes(
     known: Themes,
     vocabulary: Vocabulary,
     topics: Topics,
-    sentiment: Sentiment,
+    sentiment: SentimentModel,
     settings: Settings,
 ) -> Themes:
     """Adds to the `known` themes those of the spans that they leave."""
@@ -264,7 +264,7 @@ def find_themes(
     return search.themes(tone)
 
 
-def _tones(vocabulary: Vocabulary, sentiment: Sentiment, texts: Sequence[str]) -> np.ndarray:
+def _tones(vocabulary: Vocabulary, sentiment: SentimentModel, texts: Sequence[str]) -> np.ndarray:
     """float64[2, n]: the log-odds that each phrase is praise, by the model and by its lexicon alone."""
     batch = vocabulary.batch(texts)
     phrases = Segments(batch.shard.review_start[:-1], batch.shard.review_start[1:])
@@ -513,8 +513,7 @@ class _Search:
             where = np.zeros(sample.batch.shard.n_words, bool)
             where[words_in(Segments(sample.segments.first[chosen], sample.segments.last[chosen]))[1]] = True
             judged = self.spell.judged(cue, where) if len(chosen) >= self.least / 2 else []
-            fitting = np.flatnonzero(sign * tone(judged)[0] >= TONE) if judged else []
-            if len(fitting):
+            if judged and len(fitting := np.flatnonzero(sign * tone(judged)[0] >= TONE)):
                 parts.append((judged[fitting[0]], [side]))
             elif side == COMPLAINT and side in sides:
                 return [(name, sides)]

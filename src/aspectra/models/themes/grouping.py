@@ -58,7 +58,7 @@ def _agglomerated(centres: np.ndarray, sizes: np.ndarray, k: int) -> np.ndarray:
         cost += 1e6 * (sizes + sizes[group] > most)
         return np.where((groups == np.arange(len(means))) & (groups != group), cost, np.inf)
 
-    table = np.array([costs(group) for group in groups])
+    table = np.array([costs(group) for group in range(len(means))])
     for _ in range(len(means) - k):
         one, other = np.unravel_index(table.argmin(), table.shape)
         means[one] = np.average(means[[one, other]], axis=0, weights=masses[[one, other]])

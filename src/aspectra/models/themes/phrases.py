@@ -64,7 +64,7 @@ def find_cues(
     space: Space, batch: Batch, keys: np.ndarray, segments: Segments, held: sparse.csr_array, least: int
 ) -> Cues:
     """The cues that at least `least` spans hold. `held` is `presence` for the segments."""
-    shard, n_spans, n_keys = batch.shard, *held.shape
+    shard, (n_spans, n_keys) = batch.shard, held.shape
     frequency = held.sum(axis=0, dtype=np.float64)
     owners, places = words_in(segments)
     owners, places = owners[keys[places] >= 0], places[keys[places] >= 0]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from aspectra.config import Section
+from aspectra.config import Config
 from aspectra.engine.base import State
 from aspectra.kernels import themes as kernels
 from aspectra.kernels.themes import JUDGEMENT, SPECIFIC, VERDICT, WHOLE
@@ -17,7 +17,7 @@ from aspectra.text.shard import SENTENCE, Segments, Shard
 
 
 @dataclass(frozen=True)
-class ThemeConfig(Section):
+class ThemeConfig(Config):
     """How spans are matched with themes. See docs/themes.md."""
 
     # A review of n words weighs min(most_context, context_words / n) beside its span: a short one is about
@@ -112,8 +112,8 @@ class Space:
         config, edges = self.config, batch.shard.review_start
         reviews, owners = Segments(edges[:-1], edges[1:]), batch.shard.review_of(segments.first)
         weights = np.minimum(config.most_context, config.context_words / np.diff(edges).clip(1))
-        totals = (kernels.summed(rows, self.vectors, *runs) for runs in (segments, reviews))
-        points = kernels.blended(*totals, owners, weights)
+        own, around = (kernels.summed(rows, self.vectors, *runs) for runs in (segments, reviews))
+        points = kernels.blended(own, around, owners, weights)
         if not self.encoding:
             return points
         name, fingerprint, centre, basis = self.encoding

@@ -171,7 +171,8 @@ class Reviews(Section):
 
     def _packed(self, entries: Sequence[_Entry], room: int) -> dict[int, str]:
         """The entries by position, until one doesn't fit. One that would crowd out the rest is skipped."""
-        packed, largest = {}, room // 4
+        packed: dict[int, Any] = {}
+        largest = room // 4
         for batch in batches(enumerate(entries), _BATCH):
             topics = self.subject.model.word_topics([entry.text for _, entry in batch])
             for (position, entry), words in zip(batch, topics, strict=True):
