@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import accumulate, chain, compress
 from operator import itemgetter
 
@@ -65,8 +66,9 @@ def choose_vocabulary(
     counts.add(tally(own.forms, [own], analyser))
     words = split_words(texts)
     # A theme that the user defines knows its words before any review uses them.
-    defining = [form for name, texts in guidance.themes.items() for form in split_words([name, *texts]).forms]
-    kept += sorted(compress(defining, analyser.content(defining)))
+    defining = split_words([text for name, texts in guidance.themes.items() for text in (name, *texts)])
+    counts.add(replace(tally(defining.forms, [defining], analyser), n_reviews=0))
+    kept += sorted(compress(defining.forms, analyser.content(defining.forms)))
     return build_vocabulary(counts, words, analyser, options, kept=kept, apart=constrained, previous=old)
 
 

@@ -3,6 +3,7 @@
 import copy
 import zlib
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,18 +14,19 @@ from aspectra.models.themes import fit_space
 from aspectra.models.themes.fit import Sample, counted, define_themes, find_themes, majorities
 from aspectra.models.themes.grouping import find_regions, name_regions, nearest_regions, topic_classes
 from aspectra.models.themes.model import DEFINED, GENERAL, Entry, Themes
-from aspectra.models.themes.space import Space
+from aspectra.models.themes.space import Space, ThemeConfig
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.corpus import SAMPLE_CHARS, SAMPLE_REVIEWS
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.themes import classes_of, unedited
+from aspectra.pipeline.themes import strays, unedited
 from aspectra.records import Review, aspect_key
 from aspectra.teachers.encoder import load_encoder, vector_teacher
 from aspectra.text.batch import Batch
 
 GENERAL_THEME, GENERAL_ASPECT = "general opinion", "general"
-# With fewer themes than this, the topics make better aspects than they do.
-LEAST_GROUPED = 6
+OTHER_ASPECT = "other complaints"
+# With fewer themes than this, the topics make better aspects than they do, unless they take most spans.
+LEAST_GROUPED, MOSTLY_THEMED = 6, 0.7
 # The annotated general opinions that show an aspect to be the catch-all.
 LEAST_VOTES = 4
 # The multiplications that an encoder may spend on the sample, and a teacher on single words.
@@ -69,15 +71,14 @@ def _fitted(
 ) -> FittedModel | None:
     """None if there is too little to go on."""
     old, settings, model = previous.themes if previous else None, training.settings, fitted.model
-    naming = fitted.naming
-    unmarked = len(naming.shown) if grouped else len(naming.classes)
-    spans = replace(fitted, naming=unedited(len(naming.shown), unmarked)).find(batch)
+    naming, other = (fitted.naming, -1) if grouped else _with_other(fitted.naming, previous)
+    # Aspects that are made from themes take all text.
+    sift = None if grouped else partial(strays, ThemeConfig(), len(naming.classes), other)
+    spans = fitted.staged(batch, unedited(len(naming.shown)), fitted.stages(sift))
     if not (len(spans.aspects) or old):
         return None
-    classes = classes_of(spans, unmarked)
-    sample = Sample.of(
-        _space(fitted, training, batch, spans, old), batch, spans, None if grouped else classes
-    )
+    space = _space(fitted, training, batch, spans, old)
+    sample = Sample.of(space, batch, spans, None if grouped else spans.aspects)
 
     themes = Themes(sample.space, [], [], sample.points[:0], sample.points[:0])
     if previous and old:
@@ -93,7 +94,8 @@ def _fitted(
 
     homes = sample.homes
     if grouped:
-        if not old and len(themes.entries) < LEAST_GROUPED:
+        covered = np.mean(sample.matches(themes) >= 0) if len(themes.entries) > 1 else 0
+        if not old and len(themes.entries) < LEAST_GROUPED and covered < MOSTLY_THEMED:
             return None
         themes, naming = _grouped(themes, naming if old else Naming((), [None]), sample, training)
         homes = nearest_regions(sample.points, themes.regions)
@@ -106,7 +108,16 @@ def _fitted(
         naming, owner = naming.with_class(Aspect(_catch_all(training, sample.space), discovered=True))
         if all(aspect_key(entry.name) != GENERAL_THEME for entry in themes.entries):
             themes = replace(themes, entries=[*themes.entries, Entry(GENERAL_THEME, owner, GENERAL)])
-    return replace(fitted, model=model, naming=naming, themes=counted(sample, themes, homes).without([]))
+    themes = replace(counted(sample, themes, homes).without([]), other=other)
+    return replace(fitted, model=model, naming=naming, themes=themes)
+
+
+def _with_other(naming: Naming, previous: FittedModel | None) -> tuple[Naming, int]:
+    """With a class for complaints that have no aspect. An update keeps it renamed, merged or dropped."""
+    aspect: Aspect | None = Aspect(OTHER_ASPECT, discovered=True)
+    if previous and previous.themes and previous.themes.other >= 0:
+        aspect = previous.naming.shown[previous.themes.other]
+    return naming._replace(shown=[*naming.shown, aspect]), len(naming.shown)
 
 
 def _space(

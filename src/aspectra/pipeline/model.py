@@ -123,11 +123,10 @@ class FittedModel:
         """float32[n], from 0 to 1: how typical each span's text is of the theme with that name."""
         return themes.typicality(self, quotes, names)
 
-    @property
-    def stages(self) -> list[Stage]:
-        """What happens to spans once they have an aspect, in order."""
+    def stages(self, strays: Stage | None = None) -> list[Stage]:
+        """What happens to spans once they have a class, in order, before they get their themes."""
         settled = self.sentiment.settled if isinstance(self.sentiment, SentimentModel) else None
-        return [*filter(None, [self.sentiment, self.encoded_sentiment, settled]), join, *themes.stages(self)]
+        return [*filter(None, [self.sentiment, self.encoded_sentiment, strays, settled]), join]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
@@ -139,10 +138,17 @@ class FittedModel:
 
     def find(self, batch: Batch, explain: bool = False) -> SpanTable:
         """The whole of extraction, for one batch."""
-        spans = marked(
-            self.breaks(batch) if self.breaks else batch, self.model, themes.marking(self), explain
-        )
-        for stage in self.stages:
+        if not self.themes:
+            return self.staged(batch, self.naming, self.stages(), explain)
+        strays, give_themes = themes.stages(self)
+        classes = themes.unedited(len(self.naming.shown))
+        return self.staged(batch, classes, [*self.stages(strays), give_themes, join], explain)
+
+    def staged(
+        self, batch: Batch, naming: Naming, stages: Sequence[Stage], explain: bool = False
+    ) -> SpanTable:
+        spans = marked(self.breaks(batch) if self.breaks else batch, self.model, naming, explain)
+        for stage in stages:
             if len(spans.aspects):
                 spans = stage(batch, spans)
         return spans

@@ -83,13 +83,17 @@ def _with_encoder(training: Training) -> Training:
         return replace(training, encoder=Pretrained(name, model.fingerprint))
 
     from aspectra.models.tuning import tune
+    from aspectra.teachers.transformer import TorchEncoder
 
+    assert isinstance(model, TorchEncoder)
     # Only reviews that the tuning never saw can estimate the F1.
     rng, by_people = np.random.default_rng(0), np.setdiff1d(reviews, reviews[labels.sources != PERSON])
     kept = rng.permutation(by_people)[: min(int(KEPT_SHARE * len(placed)), MOST_KEPT)]
     adapters = tune(model, labels.where(~np.isin(reviews, kept)), training.settings.seed, training.progress)
     return replace(
-        training, encoder=Pretrained(name, model.fingerprint, adapters), tuned_on=np.setdiff1d(reviews, kept)
+        training,
+        encoder=Pretrained(name, model.fingerprint, adapters),
+        tuned_on=np.setdiff1d(reviews, kept).tolist(),
     )
 
 

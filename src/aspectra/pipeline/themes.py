@@ -1,14 +1,17 @@
 """Themes in extraction: their list, and the stage that gives them to found and to annotated spans."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from aspectra.models.base import SpanTable, Stage
+from aspectra.models.sentiment.model import NEGATIVE
 from aspectra.models.themes.model import COMPLAINT, DEFINED, GENERAL, PRAISE
+from aspectra.models.themes.space import ThemeConfig
 from aspectra.pipeline.aspects import Aspect, Naming
-from aspectra.pipeline.spans import Found, join
+from aspectra.pipeline.spans import Found
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 
@@ -45,31 +48,29 @@ def listed(fitted: "FittedModel") -> list[Theme]:
     ]
 
 
-def unedited(n_classes: int, unmarked: int) -> Naming:
-    """Each class as an aspect of its own, except the `unmarked` one."""
-    return Naming((), [None if n == unmarked else Aspect(str(n), True) for n in range(n_classes)])
+def unedited(n_classes: int) -> Naming:
+    """Each class as an aspect of its own. Themes read spans so, and an edit then changes nothing else."""
+    return Naming((), [Aspect(str(number), True) for number in range(n_classes)])
 
 
-def classes_of(spans: SpanTable, unmarked: int) -> np.ndarray:
-    """The class of each span that was marked by `unedited`."""
-    return spans.aspects + (spans.aspects >= unmarked)
+def strays(config: ThemeConfig, unmarked: int, other: int, batch: Batch, spans: SpanTable) -> SpanTable:
+    """The stage that leaves out text with no aspect, but for its clear complaints: a new problem has none."""
+    clear = spans.requests | (spans.sentiment_probabilities[:, NEGATIVE] >= config.least_stray)
+    clear &= spans.sentiments == NEGATIVE
+    lost = spans.aspects == unmarked
+    return spans._replace(aspects=np.where(lost, np.int32(other), spans.aspects)).where(
+        ~lost | (clear & (other >= 0))
+    )
 
 
-def marking(fitted: "FittedModel") -> Naming:
-    """Themes read spans by their classes and then give the aspects, so an edit changes nothing else."""
-    naming = fitted.naming
-    return unedited(len(naming.shown), len(naming.classes)) if fitted.themes else naming
-
-
-def stages(fitted: "FittedModel") -> list[Stage]:
-    if not (themes := fitted.themes):
-        return []
-
-    def give_themes(batch: Batch, spans: SpanTable) -> SpanTable:
-        classes = classes_of(spans, len(fitted.naming.classes))
-        return themes.stage(_aspect_of(fitted), batch, spans._replace(aspects=classes))
-
-    return [give_themes, join]
+def stages(fitted: "FittedModel") -> tuple[Stage, Stage]:
+    """`strays`, and the stage that gives spans their themes and turns their classes into aspects."""
+    themes = fitted.themes
+    assert themes
+    return (
+        partial(strays, themes.space.config, len(fitted.naming.classes), themes.other),
+        partial(themes.stage, _aspect_of(fitted)),
+    )
 
 
 def _aspect_of(fitted: "FittedModel") -> np.ndarray:

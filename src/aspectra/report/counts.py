@@ -78,7 +78,7 @@ class Items(list[Item]):
 
 
 def column(item: T, measure: T | int) -> T:
-    return item * len(MEASURES) + measure  # type: ignore[return-value]
+    return item * len(MEASURES) + measure  # type: ignore[operator, return-value]
 
 
 def owners(found: Found) -> np.ndarray:

@@ -195,7 +195,7 @@ class Reading(NamedTuple):
         return config.request + config.request_cue * self.asked + self.learnt[:, REQUEST]
 
     def for_praise(self, config: SentimentConfig) -> np.ndarray:
-        """[C, 8]: the evidence that an opinion is praise. The louder its own cues, the less the rest counts."""
+        """[C, 8]: the evidence that an opinion is praise. The louder its cues, the less the rest counts."""
         clauses = self.clauses
         heed = 1 / (1 + (self.loudness / config.firm) ** 2)
         far = 1 / (1 + (clauses.in_statement(self.loudness) / config.firm) ** 2)

@@ -1,8 +1,9 @@
 """Finds the themes of a sample: clusters of spans, each named and bounded by a frequent phrase."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ from aspectra.text.vocabulary import Vocabulary
 LEAST, OTHER_WEIGHT = 0.1, 0.4
 # The most clusters, the least spans for each, and the most spans that are clustered.
 CLUSTERS, SPANS_A_CLUSTER, CLUSTERED = 150, 25, 20_000
+# With an encoder. Word vectors alone would drift toward the commonest words.
+RECENTRINGS = 2
 # What a span's cosine and bonus must reach. A bare subject asks for more, since it is often named in passing.
 BAR, SUBJECT_BAR, DEFINED_BAR = 0.95, 1.15, 0.8
 # The cosines of two centres from which they are twins: any two; two with nested cues, in short answers; two
@@ -65,10 +68,16 @@ NOUN, TOPICAL, BROAD = 0.25, 0.6, 0.01
 PHRASE_WORTH, FAULT_WORTH, UNCLEAR_WORTH = 3.0, 2.0, 0.15
 # What one is worth if it is a fragment, as "minute wait" is.
 FRAGMENT_WORTH = 0.3
+# A name gives way to a part of itself if one of its words is in less than this share of its spans.
+BORNE_OUT = 0.35
 # A pattern is compared with the spans that hold a key which this share of its cue's spans hold.
 KEY_SHARE = 0.1
 # A user's phrase of more keys than this is an example sentence, which spans need only be near to.
 LONGEST_CUE = 4
+# A theme is part of another if this share of its spans hold the other's subject and its fault or merit.
+CONTAINED, RELATED = 0.8, 0.3
+
+Tone = Callable[[Sequence[str]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -261,6 +270,8 @@ def find_themes(
             k_means(points[free], weights[free], k, np.random.default_rng(settings.seed)), free
         )
     search.cover_rest()
+    if sample.space.encoding:
+        search.recentre()
     return search.themes(tone)
 
 
@@ -401,6 +412,13 @@ class _Search:
                 support -= by_span[spans].T @ left[spans]
                 left[spans] = 0
 
+    def recentre(self) -> None:
+        """Steps of k-means, in which each new pattern moves to the mean of the spans that it takes."""
+        old = len(self.known.patterns)
+        for _ in range(RECENTRINGS if self.picked else 0):
+            totals = sums(self.matches(), len(self.centres), self.sample.weights) @ self.sample.points
+            self.centres[old:] = unit(totals + 1e-3 * np.array(self.centres))[old:]
+
     def _add(self, cue: int, centre: np.ndarray, alike: float) -> bool:
         self.untried[cue], candidates = False, self.candidates
         if any(self._blurs(cue, centre, number, alike) for number in range(len(self.patterns))):
@@ -433,29 +451,29 @@ class _Search:
                     return True
         return False
 
-    def themes(self, tone: Callable[[Sequence[str]], np.ndarray]) -> Themes:
+    def themes(self, tone: Tone) -> Themes:
         """The known themes, with the new patterns that are their twins, and then the new themes."""
         known, matches = self.known, self.matches()
         entries, patterns, centres = list(known.entries), list(known.patterns), list(known.centres)
-        taken = {aspect_key(entry.name) for entry in entries}
+        numbers = {aspect_key(entry.name): number for number, entry in enumerate(entries)}
         for leader, members in self._twins(matches).items():
-            phrases = [self.picked[number][1] for number in members]
+            phrases, home = [self.picked[number][1] for number in members], self.patterns[leader].home
+            parts: list[tuple[int, Sequence[int]]] = [(self.patterns[leader].theme, SIDES)]
             if leader in self.picked:
-                parts = [p for p in self._named(members, matches, tone) if aspect_key(p[0]) not in taken]
-            else:
-                parts, theme = [], self.patterns[leader].theme
-                patterns += [self.patterns[number]._replace(theme=theme) for number in members]
+                parts = []
+                for name, sides in self._named(members, matches, tone, numbers):
+                    # Two themes that earn one name are one.
+                    if (theme := numbers.setdefault(aspect_key(name), len(entries))) == len(entries):
+                        entries.append(Entry(name, home, FOUND))
+                    parts.append((theme, sides))
+            for theme, sides in parts:
+                for pattern in map(self.patterns.__getitem__, members):
+                    patterns.append(
+                        pattern._replace(theme=theme, sides=[s for s in pattern.sides if s in sides])
+                    )
                 centres += [self.centres[number] for number in members]
                 if theme >= 0 and entries[theme].origin == FOUND:
                     entries[theme] = entries[theme]._replace(phrases=[*entries[theme].phrases, *phrases])
-            for name, sides in parts:
-                for pattern in map(self.patterns.__getitem__, members):
-                    patterns.append(
-                        pattern._replace(theme=len(entries), sides=[s for s in pattern.sides if s in sides])
-                    )
-                centres += [self.centres[number] for number in members]
-                entries.append(Entry(name, self.patterns[leader].home, FOUND, phrases))
-                taken.add(aspect_key(name))
         return replace(
             known, entries=entries, patterns=patterns, centres=_stacked(centres, self.sample.points)
         )
@@ -465,13 +483,39 @@ class _Search:
         centres = _stacked(self.centres, self.sample.points)
         sizes, likeness = sums(matches, len(centres), self.sample.weights).sum(axis=1), centres @ centres.T
         groups: dict[int, list[int]] = {number: [] for number in range(len(self.known.patterns))}
-        for number in sorted(self.picked, key=lambda n: -sizes[n] * self.candidates.worth[self.picked[n][0]]):
+
+        def merit(number: int) -> float:
+            cue = self.picked[number][0]
+            size = self.sample.weights[self.candidates.spans(cue)].sum() if self._is_whole(cue) else 0
+            return max(size, sizes[number]) * self.candidates.worth[cue]
+
+        for number in sorted(self.picked, key=merit, reverse=True):
             near = [other for other in groups if likeness[number, other] >= NEAR]
-            if twins := [other for other in near if self._are_twins(number, other, likeness[number, other])]:
+            twins = [other for other in near if self._are_twins(number, other, likeness[number, other])]
+            spans = np.flatnonzero(matches == number)
+            twins = twins or [
+                o for o in groups if likeness[number, o] >= RELATED and self._contains(o, number, spans)
+            ]
+            if twins:
                 groups[max(twins, key=likeness[number].__getitem__)].append(number)
             elif sizes[number] >= self.least / 2:
                 groups[number] = [number]
         return groups
+
+    def _is_whole(self, cue: int) -> bool:
+        """Whether it says both what and how, as "lost bag" and "can't login" do."""
+        gist = self.sample.gist(self.candidates.cues.keys_of(cue))
+        denies = any(key % 2 and self.sample.space.roles[key // 2] == SPECIFIC for key in gist)
+        return bool(self.candidates.telling[cue]) and (len(gist) > 1 or denies)
+
+    def _contains(self, leader: int, number: int, spans: np.ndarray) -> bool:
+        """Whether these spans only add detail to the leader, as "overnight" does to "battery drains"."""
+        if leader not in self.picked or self.patterns[leader].home != self.patterns[number].home:
+            return False
+        cue = self.picked[leader][0]
+        return self._is_whole(cue) and np.isin(spans, self.candidates.spans(cue)).sum() > CONTAINED * len(
+            spans
+        )
 
     def _are_twins(self, number: int, leader: int, likeness: float) -> bool:
         """Related things lie near each other too, so all but the nearest must share their specific words."""
@@ -486,8 +530,16 @@ class _Search:
             FAULT_TWINS if faults else TWINS, (SHORT_KIN if short else KIN) if nested else 1
         )
 
+    def _parts(self, cue: int) -> Iterator[tuple[int, str]]:
+        """The cues within a longer one, with their wordings: "rude support" in "rude support agent"."""
+        keys, candidates = self.candidates.cues.keys_of(cue), self.candidates
+        inside = np.isin(candidates.cues.keys, [-1, *keys]).all(axis=1)
+        for part in np.flatnonzero(inside).tolist():
+            if part != cue and (name := self.spell(part)):
+                yield part, name
+
     def _named(
-        self, members: Sequence[int], matches: np.ndarray, tone: Callable[[Sequence[str]], np.ndarray]
+        self, members: Sequence[int], matches: np.ndarray, tone: Tone, taken: Collection[str]
     ) -> list[tuple[str, Sequence[int]]]:
         """A name that most of the spans bear out, with its sides.
 
@@ -497,13 +549,27 @@ class _Search:
         spans = np.flatnonzero(np.isin(matches, members))
         held = sample.held[spans].sum(axis=0) / max(len(spans), 1)
 
-        def fit(number: int) -> float:
-            cue = self.picked[number][0]
+        def fit(cue: int) -> float:
             keys = candidates.cues.keys_of(cue)
-            worth = candidates.worth[cue] * (FRAGMENT_WORTH if self.spell.is_fragment(cue) else 1)
-            return held[list(sample.gist(keys))].min() * held[keys].min() ** 0.5 * worth
+            worth = max(candidates.worth[cue], FRAGMENT_WORTH)
+            worth *= FRAGMENT_WORTH if self.spell.is_fragment(cue) else 1
+            # A name may say what is wrong in other words than a span does, but not add to its subject.
+            borne_out = held[keys].min() ** (0.5 if candidates.telling[cue] else 1)
+            return held[list(sample.gist(keys))].min() * borne_out * worth
 
-        cue, name = self.picked[max(members, key=fit)]
+        own = dict(map(self.picked.__getitem__, members))
+        cue = max(own, key=fit)
+        poor = held[candidates.cues.keys_of(cue)].min() < BORNE_OUT
+        names = own | {
+            part: name
+            for part, name in chain.from_iterable(map(self._parts, own))
+            if self._is_whole(part) or (poor and aspect_key(name) not in taken)
+        }
+        cue = max(names, key=fit)
+        name = names[cue]
+        if cue not in own:
+            first = self.patterns[members[0]]
+            self.patterns[members[0]] = first._replace(cues=[*first.cues, candidates.cues.keys_of(cue)])
         sides = np.flatnonzero(candidates.takes[cue]).tolist()
         if candidates.telling[cue]:
             return [(name, sides)]

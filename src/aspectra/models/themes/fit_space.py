@@ -26,6 +26,8 @@ WORD_DIMENSIONS, ENCODED_DIMENSIONS = 64, 128
 RARITY, TOPICALITY, STOP = 0.5, 0.4, 0.3
 # A name for the whole stands beside "this" in this share of its uses, and has this share of all such places.
 WHOLE_BESIDE, WHOLE_AMONG = 0.12, 0.05
+# An encoder places a short answer well enough for it to take its nearest theme with no cue.
+ENCODED_SLACK = 0.6
 # A teacher's share of a word's squared length.
 TEACHER_SHARE = 0.6
 # A word with a capital in this share of its uses inside a sentence is a proper name.
@@ -161,7 +163,8 @@ def _roles(
     for aspect, terms in zip(training.aspects, training.seed_terms, strict=True):
         if not is_catch_all(aspect, vocabulary, of_form, roles):
             seeds = of_term[np.array(terms, int)]
-            roles[seeds[roles[seeds] != FUNCTION]] = SPECIFIC
+            # "Good app" stays a general opinion, even beside an aspect such as "app crashes".
+            roles[seeds[~np.isin(roles[seeds], (FUNCTION, WHOLE))]] = SPECIFIC
     return roles, handles
 
 
@@ -190,7 +193,8 @@ def with_encoder(
 ) -> Space:
     vectors = encoder.vectors(batch, segments)
     centre, basis = _axes(vectors, _addressed(space, batch, segments, handles), ENCODED_DIMENSIONS)
-    return replace(space, encoding=Encoding(name, encoder.fingerprint, centre, basis))
+    encoding = Encoding(name, encoder.fingerprint, centre, basis)
+    return replace(space, config=replace(space.config, slack=ENCODED_SLACK), encoding=encoding)
 
 
 def _addressed(space: Space, batch: Batch, segments: Segments, handles: np.ndarray) -> np.ndarray:

@@ -23,6 +23,8 @@ LARGEST = 0.2
 FAR, LEAST_NEW = 0.45, 0.03
 # One noun names a region if this share of its spans hold it.
 ENOUGH = 0.3
+# A name's second word follows an article this often, beside the surest noun.
+LEAST_NOUN = 0.4
 
 
 def find_regions(sample: Sample, themes: Themes, wanted: int | None) -> np.ndarray:
@@ -116,6 +118,8 @@ def name_regions(
         words: list[str] = []
         for term in np.argsort(-merits[region], kind="stable")[:30].tolist():
             label = vocabulary.labels[term]
+            if words and nouns[term] < LEAST_NOUN * nouns.max():
+                continue
             if aspect_key(label) not in used and not any(
                 {*label.split()} & {*word.split()} for word in words
             ):

@@ -70,7 +70,7 @@ class Themes:
 
     Where the aspects were made from the themes, row c of `regions` is the centre of class c, or zeros.
     Otherwise it has no rows. `sampled` counts reviews, and those with a complaint in no theme.
-    `class_shares` are of the sampled spans' words.
+    `class_shares` are of the sampled spans' words. `other` is the class of complaints with no aspect, or -1.
     """
 
     space: Space
@@ -80,6 +80,7 @@ class Themes:
     regions: np.ndarray
     sampled: Sequence[int] = (0, 0)
     class_shares: Sequence[float] = ()
+    other: int = -1
 
     @cached_property
     def general(self) -> int:
@@ -222,6 +223,7 @@ class Themes:
             "patterns": [pattern._asdict() for pattern in self.patterns],
             "sampled": list(self.sampled),
             "class_shares": list(self.class_shares),
+            "other": self.other,
         }
         return values, arrays | {"centres": self.centres, "regions": self.regions}
 
@@ -241,6 +243,8 @@ class Themes:
             and all(p.theme in range(-1, len(entries)) and p.home in range(-1, n_classes) for p in patterns)
             and all({*pattern.sides} <= {*SIDES} and np.isfinite(pattern.bar) for pattern in patterns)
             and all(key in range(2 * len(space.roles)) for key in keys)
+            and values["other"] in range(-1, n_classes)
         ):
             raise ValueError("a theme points outside the model")
-        return cls(space, entries, patterns, centres, regions, values["sampled"], values["class_shares"])
+        counts = values["sampled"], values["class_shares"]
+        return cls(space, entries, patterns, centres, regions, *counts, values["other"])

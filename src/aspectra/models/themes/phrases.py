@@ -146,6 +146,7 @@ class Speller:
         self._open = np.append(batch.shard.gaps < CONJUNCTION, False)
         self._negators = np.append(roles == NEGATOR, False)
         self._functions = np.append(roles == FUNCTION, False)
+        common |= batch.shard.gaps == CONJUNCTION
         self._companions = np.append((roles == FUNCTION) & (space.scales[rows] > 0) & ~common, False)
         self._particles = np.append(among("particles"), False)
         degrees = [word for word in words_of(vocabulary, "degrees") if word in vocabulary.forms]

@@ -23,7 +23,7 @@ class ThemeConfig(Config):
     # A review of n words weighs min(most_context, context_words / n) beside its span: a short one is about
     # one thing, and a long one is not.
     context_words: float = 25.0
-    most_context: float = 2.0
+    most_context: float = 1.5
     # How many words away a negator acts.
     reach: int = 3
     # What a whole cue adds to a cosine, and each of its words after the first.
@@ -35,10 +35,12 @@ class ThemeConfig(Config):
     cue_preference: float = 0.1
     # What the bar falls by for a span that is its whole review: a one-line answer is seldom about nothing.
     slack: float = 0.35
+    # Text with no aspect is kept if it is a complaint with this probability.
+    least_stray: float = 0.75
     # The encoder's share of a cosine, beside the words'.
     encoder_share: float = 0.7
     # Where aspects are made from themes: what the topics' choice adds to a cosine, and cosines to log-odds.
-    topic_bonus: float = 0.1
+    topic_bonus: float = 0.2
     sharpness: float = 10.0
 
 

@@ -194,7 +194,7 @@ class Trends(Section):
 
     @cached_property
     def stories(self) -> list[History]:
-        """Histories of complaints but general opinion: recent before old, rises before falls, themes first."""
+        """Of complaints but general opinion: recent before old, rises before falls, themes first."""
         items = self.subject.items
 
         def order(history: History) -> tuple[bool, ...]:
