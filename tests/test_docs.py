@@ -29,6 +29,7 @@ def folder(tmp_path, monkeypatch, demo_reviews, demo_annotations, demo_aspects, 
     copies = {
         demo_reviews: ["reviews.csv", "new.csv"],
         demo_annotations: ["labels.jsonl", "gold.jsonl", "first.jsonl", "second.jsonl"],
+        demo_annotations.with_name("checked.jsonl"): ["checked.jsonl"],
         demo_aspects: ["aspects.toml"],
         demo_model: ["shop.aspectra"],
     }

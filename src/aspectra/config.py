@@ -47,8 +47,8 @@ class SegmentConfig(Config):
     caution: float = 1000.0
     # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
     least_discovered: float = 0.4
-    # A sentence's part in the vector of each of its clauses, with a frozen encoder.
-    sentence_share: float = 0.5
+    # A sentence's part in the vector of each of its clauses, with an encoder.
+    sentence_share: float = 0.25
 
     def __post_init__(self) -> None:
         if not (1 <= self.longest_piece <= 16 and 1 <= self.longest_segment <= 16):

@@ -70,6 +70,5 @@ def test_from_annotation_to_a_filtered_report(page, run, tmp_path, demo_reviews,
     unfiltered = page.text_content("#review-count")
     page.select_option("#filter-aspect", label="price")
     expect(page.locator("#review-count")).not_to_have_text(unfiltered)
-    shown = page.locator("#review-list article.review").all_text_contents()
-    assert shown
-    assert all("price" in review for review in shown)
+    shown = page.locator("#review-list article.review")
+    assert 0 < shown.count() == shown.filter(has=page.locator("mark")).count()

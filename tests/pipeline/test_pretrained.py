@@ -33,7 +33,9 @@ def trained(settings, source=None):
         return pretrained.with_pretrained(training)
 
 
-def test_tuning_draws_an_aspect_s_spans_together_and_a_sentiment_s(folder, few_are_enough):
+def test_tuning_draws_an_aspect_s_spans_together_and_a_sentiment_s(folder, few_are_enough, monkeypatch):
+    # This encoder starts from random weights, so it has further to go than a pretrained one.
+    monkeypatch.setattr("aspectra.models.tuning.MOST_EPOCHS", 30)
     training = trained(Settings(encoder=folder))
     labels = training.annotated.where(training.annotated.sentiments.any(axis=1))
 

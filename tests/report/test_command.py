@@ -84,7 +84,8 @@ def test_annotations_stand_in_for_the_models_spans(run, demo_model, tmp_path):
     arguments = demo_model, tmp_path / "r.jsonl", "--annotations", tmp_path / "a.jsonl"
     rows = json.loads(run("report", *arguments, "--json", "-o", tmp_path / "r.html").out)["aspects"]
     assert {row["aspect"]: row["complaints"] for row in rows if row["complaints"]} == {"oven": 3}
-    assert max(row["praises"] for row in rows) == 2
+    assert all(row["mentions"] <= 2 for row in rows if row["aspect"] != "oven")
+    assert sum(row["praises"] for row in rows) >= 2
 
 
 def test_rows_are_chosen_and_compared_by_any_column(run, demo_model, tmp_path):

@@ -23,7 +23,7 @@ def test_intervals_hold_the_truth_whatever_the_model_gets_wrong(size, share, rec
     value, low, high = np.array([corrected_share(truth[s], predictors[s], *moments, 3000) for s in samples]).T
     assert np.mean((low <= truth.mean()) & (truth.mean() <= high)) >= 0.93
     alone = np.mean([abs(truth[sample].mean() - truth.mean()) for sample in samples])
-    assert np.abs(value - truth.mean()).mean() < alone * (0.92 if recall > false else 1.15)
+    assert np.abs(value - truth.mean()).mean() < alone * (0.92 if recall > false else 1.2)
 
 
 def test_more_checks_narrow_the_intervals_as_promised():

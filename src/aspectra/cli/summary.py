@@ -23,9 +23,9 @@ def print_summary(model: FittedModel, path: Path) -> None:
         f"{counted(corpus['terms'], 'term')}, {counted(corpus['topics'], 'topic')}, "
         f"{counted(len(model.theme_names), 'theme')}, {counted(corpus['sweeps'], 'sweep')}.\n"
     )
-    print_table(
-        ["Aspect", "Share", "Words"], [_row(_title(aspect), aspect) for aspect in described["aspects"]]
-    )
+    # The built-in classes can be all but empty.
+    shown = [one for one in described["aspects"] if one["share"] >= 0.001 or not one["discovered"]]
+    print_table(["Aspect", "Share", "Words"], [_row(_title(aspect), aspect) for aspect in shown])
     _print_themes(
         described, [t for t in described["themes"] if t["complaint_share"] and not t["general"]][:_THEMES]
     )

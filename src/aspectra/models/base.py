@@ -221,6 +221,11 @@ class Stage(Protocol):
     def __call__(self, batch: Batch, spans: SpanTable) -> SpanTable: ...
 
 
+def with_aspects(batch: Batch, spans: SpanTable) -> SpanTable:
+    """The stage that leaves out the spans with no aspect."""
+    return spans.where(spans.aspects >= 0)
+
+
 class Model(Protocol):
     """A fitted model. No method changes it, and a review's result never depends on the rest of its batch."""
 

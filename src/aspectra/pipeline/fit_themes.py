@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from aspectra.models.base import SpanTable, Training
+from aspectra.models.base import SpanTable, Training, with_aspects
 from aspectra.models.segment.features import learn_usage, unweighted
 from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes import fit_space
@@ -27,6 +27,8 @@ GENERAL_THEME, GENERAL_ASPECT = "general opinion", "general"
 OTHER_ASPECT = "other complaints"
 # With fewer themes than this, the topics make better aspects than they do, unless they take most spans.
 LEAST_GROUPED, MOSTLY_THEMED = 6, 0.7
+# After an update, a theme stays with its class while that has this share of the spans that fit it.
+STAYING = 0.25
 # The annotated general opinions that show an aspect to be the catch-all.
 LEAST_VOTES = 4
 # The multiplications that an encoder may spend on the sample, and a teacher on single words.
@@ -73,8 +75,8 @@ def _fitted(
     old, settings, model = previous.themes if previous else None, training.settings, fitted.model
     naming, other = (fitted.naming, -1) if grouped else _with_other(fitted.naming, previous)
     # Aspects that are made from themes take all text.
-    sift = None if grouped else partial(strays, ThemeConfig(), len(naming.classes), other)
-    spans = fitted.staged(batch, unedited(len(naming.shown)), fitted.stages(sift))
+    sift = with_aspects if grouped else partial(strays, ThemeConfig(), len(naming.classes), other)
+    spans = fitted.staged(batch, unedited(len(naming.shown)), fitted.stages(len(naming.classes), sift))
     if not (len(spans.aspects) or old):
         return None
     space = _space(fitted, training, batch, spans, old)
@@ -136,19 +138,22 @@ def _space(
 
 
 def _carried(themes: Themes, previous: FittedModel, naming: Naming, sample: Sample) -> tuple[Themes, Naming]:
-    """The old themes under the new classes. Where an aspect is gone, they follow their spans."""
+    """The old themes under the new classes. They follow their spans, where those have moved."""
     shown = previous.naming.shown
     keys = [aspect and aspect_key(aspect.name) for aspect in naming.shown]
     kept = [keys.index(key) if a and (key := aspect_key(a.name)) in keys else -1 for a in shown] + [-1]
     kept[: len(previous.naming.classes)] = map(list(naming.classes).index, previous.naming.classes)
-    homeless = replace(themes, patterns=[p._replace(home=kept[p.home]) for p in themes.patterns])
-    majority = majorities(sample.matches(homeless), len(themes.patterns), sample.homes)
-    patterns = [
-        pattern._replace(home=home)
-        if pattern.home < 0 and not (pattern.theme >= 0 and themes.entries[pattern.theme].origin == DEFINED)
-        else pattern
-        for pattern, home in zip(homeless.patterns, majority.tolist(), strict=True)
-    ]
+    patterns = [pattern._replace(home=kept[pattern.home]) for pattern in themes.patterns]
+    at_home, anywhere = (
+        sample.matches(replace(themes, patterns=some))
+        for some in (patterns, [pattern._replace(home=-1) for pattern in patterns])
+    )
+    found, possible = (np.bincount(each + 1, minlength=len(patterns) + 1)[1:] for each in (at_home, anywhere))
+    for number, home in enumerate(majorities(anywhere, len(patterns), sample.homes).tolist()):
+        pattern = patterns[number]
+        defined = pattern.theme >= 0 and themes.entries[pattern.theme].origin == DEFINED
+        if not defined and (pattern.home < 0 or found[number] < STAYING * possible[number]):
+            patterns[number] = pattern._replace(home=home)
     entries = []
     for entry in themes.entries:
         owner, aspect = kept[entry.owner], shown[entry.owner]

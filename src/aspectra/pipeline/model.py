@@ -13,7 +13,7 @@ from aspectra.engine.base import Block, Finish, Source, blocks, runs
 from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
-from aspectra.models.base import Factor, Model, SpanTable, Stage
+from aspectra.models.base import Factor, Model, SpanTable, Stage, with_aspects
 from aspectra.models.breaks import Breaks
 from aspectra.models.sentiment import Sentiment, SentimentModel
 from aspectra.models.sentiment.encoded import EncodedSentiment
@@ -123,10 +123,11 @@ class FittedModel:
         """float32[n], from 0 to 1: how typical each span's text is of the theme with that name."""
         return themes.typicality(self, quotes, names)
 
-    def stages(self, strays: Stage | None = None) -> list[Stage]:
-        """What happens to spans once they have a class, in order, before they get their themes."""
-        settled = self.sentiment.settled if isinstance(self.sentiment, SentimentModel) else None
-        return [*filter(None, [self.sentiment, self.encoded_sentiment, strays, settled]), join]
+    def stages(self, n_named: int, sift: Stage) -> list[Stage]:
+        """What happens to spans before they get themes, in order. `sift` deals with those of no aspect."""
+        fast = self.sentiment
+        settled = partial(fast.settled, n_named) if isinstance(fast, SentimentModel) else None
+        return [*filter(None, [fast, self.encoded_sentiment, settled]), sift, join]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
@@ -139,10 +140,12 @@ class FittedModel:
     def find(self, batch: Batch, explain: bool = False) -> SpanTable:
         """The whole of extraction, for one batch."""
         if not self.themes:
-            return self.staged(batch, self.naming, self.stages(), explain)
+            n_named = sum(not aspect.discovered for aspect in self.aspects)
+            return self.staged(batch, self.naming, self.stages(n_named, with_aspects), explain)
         strays, give_themes = themes.stages(self)
         classes = themes.unedited(len(self.naming.shown))
-        return self.staged(batch, classes, [*self.stages(strays), give_themes, join], explain)
+        stages = [*self.stages(len(self.naming.classes), strays), give_themes, join]
+        return self.staged(batch, classes, stages, explain)
 
     def staged(
         self, batch: Batch, naming: Naming, stages: Sequence[Stage], explain: bool = False

@@ -21,11 +21,11 @@ from aspectra.text.vocabulary import Vocabulary
 LEAST_FORMS = 10_000
 # Tuning needs this many labelled reviews. People's are kept out of it, up to this share and number.
 LEAST_TUNED, KEPT_SHARE, MOST_KEPT = 100, 0.2, 100
-# Multiplications that a teacher spends on the sample, and what its labels count beside a person's.
-ASPECT_WORK, SENTIMENT_WORK = 1e12, 1e12
-ASPECT_WEIGHT, SENTIMENT_WEIGHT = 0.3, 0.5
-SHARPNESS = 2.0
-SURE, TEMPERATURE = 4.0, 2.0
+# Multiplications that a teacher of sentiment spends on the sample.
+SENTIMENT_WORK = 3e12
+# What a teacher's labels count beside a person's, and the powers that its probabilities are raised to.
+ASPECT_WEIGHT, SENTIMENT_WEIGHT = 0.2, 0.5
+ASPECT_POWER, SENTIMENT_POWER = 2.0, 0.5
 
 
 def widened(vocabulary: Vocabulary, settings: Settings) -> Vocabulary:
@@ -49,7 +49,7 @@ def with_pretrained(training: Training) -> Training:
         training = _with_encoder(training)
     taught = [_sentiments(training, one) for one in teachers.values() if one.classifies]
     readers = [name for name, one in teachers.items() if not one.classifies]
-    if readers and training.aspects and not training.encoder and ASPECT_WEIGHT:
+    if readers and training.aspects and not training.encoder:
         taught.append(_aspects(training, readers[-1]))
     return replace(training, taught=taught)
 
@@ -105,8 +105,10 @@ def _aspects(training: Training, name: str) -> Labels:
     learner = Learner(reading, SegmentConfig(), usage_of(training, None))
     batch, pieces = learner.probe
     segments = segments_of(pieces)
-    scores = sum(scorer.scores(batch, segments) for scorer in learner.guide(learner.words).scorers)
-    labels = Labels.of(batch, segments, softmax(SHARPNESS * scores), TEACHER)
+    scores = np.sum(
+        [scorer.scores(batch, segments) for scorer in learner.guide(learner.words).scorers], axis=0
+    )
+    labels = Labels.of(batch, segments, softmax(ASPECT_POWER * scores), TEACHER)
     return labels._replace(weights=labels.weights * ASPECT_WEIGHT)
 
 
@@ -114,7 +116,7 @@ def _sentiments(training: Training, teacher: Encoder) -> Labels:
     training.progress("Asking the teacher for sentiment", 0, None)
     batch = even_sample(training, teacher.affordable(SENTIMENT_WORK), filled=True)
     clauses = split_at(batch.shard, CONJUNCTION)
-    found = teacher.encode(batch.strings(clauses)) ** (1 / TEMPERATURE)
+    found = teacher.encode(batch.strings(clauses)) ** SENTIMENT_POWER
     labels = Labels.of(batch, clauses, np.zeros((len(found), len(training.aspects) + 1), np.float32), TEACHER)
     return labels._replace(
         sentiments=found / found.sum(axis=1, keepdims=True), weights=labels.weights * SENTIMENT_WEIGHT

@@ -57,7 +57,7 @@ def strays(config: ThemeConfig, unmarked: int, other: int, batch: Batch, spans: 
     """The stage that leaves out text with no aspect, but for its clear complaints: a new problem has none."""
     clear = spans.requests | (spans.sentiment_probabilities[:, NEGATIVE] >= config.least_stray)
     clear &= spans.sentiments == NEGATIVE
-    lost = spans.aspects == unmarked
+    lost = (spans.aspects == unmarked) | (spans.aspects < 0)
     return spans._replace(aspects=np.where(lost, np.int32(other), spans.aspects)).where(
         ~lost | (clear & (other >= 0))
     )

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from aspectra.errors import AspectraError
 from aspectra.pipeline.spans import Found
 from aspectra.pipeline.storage import text_key
 from aspectra.records import Annotation, aspect_key
 from aspectra.report.counts import COMPLAINT, MENTION, PRAISE, owners, sayings
-from aspectra.report.statistics import Share, p_value, wilson
+from aspectra.report.statistics import LEVEL, Share, p_value, wilson
 from aspectra.wording import counted
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ CORRECTED = (MENTION, COMPLAINT, PRAISE)
 FEWEST_CHECKED = 10
 # The prior on the regression's slopes: their means, and their weights in reviews.
 _SLOPES, _SLOPE_WEIGHTS = np.array([1.1, 0.1]), np.array([40, 60])
+_FEW_CASES = 4
 # Added to a review's length, so that a word or two make no strong mood.
 _FEW_CHARS = 20
 # A named aspect that the model finds in this many checked reviews, and the checker in none, was overlooked.
@@ -73,7 +75,15 @@ def corrected_share(
     # Two imagined reviews that the model got wrong keep a sample without any from claiming certainty.
     unexplained = (np.square(y - x @ slopes).sum() * n / (n - 3) + 2) / (y @ y + 2)
     size = float(1 / (unexplained * (1 / n - 1 / reviews)))
-    return Share(share, *wilson(share * size, size))
+    low, high = wilson(share * size, size)
+    # With a case or two, Wilson's lower end lies too high (Brown, Cai and DasGupta, 2001).
+    return Share(
+        share, low if share * size > _FEW_CASES else min(low, _poisson_low(share * size) / size), high
+    )
+
+
+def _poisson_low(cases: float) -> float:
+    return float(gammaincinv(cases, LEVEL)) if cases > 0 else 0.0
 
 
 def correct(subject: "Subject") -> Correction:

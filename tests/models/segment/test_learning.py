@@ -126,22 +126,12 @@ def test_the_encoder_labels_words_that_the_corpus_lacks(minilm):
     assert FittedModel.from_bytes(model.to_bytes()).extract(texts[:1]) == spans[:1]
 
 
-def papers_example(data_dir, encoder=None):
+def test_the_papers_example_comes_out_right(data_dir):
     task = data_dir / "tasks" / "restaurants"
     annotations, seeds = read_annotations(task / "pool.jsonl")[:20], read_aspects(task / "aspects.toml")
-    model = fit(read_reviews(task / "reviews.jsonl"), annotations, seeds, Settings(encoder=encoder))
+    model = fit(read_reviews(task / "reviews.jsonl"), annotations, seeds)
     text = (
         "The sushi is very good and it's not expensive at all. You have to try their special rolls. "
         "The place is not fancy at all but staffs are friendly."
     )
-    return aspects(model, text)
-
-
-def test_the_papers_example_is_cut_inside_its_sentences(data_dir):
-    found = papers_example(data_dir)
-    # The paper has "atmosphere" for the fourth span, but these reviews use "fancy" mostly of food.
-    assert found[:3] + found[4:] == ["food", "price", "food", "service"]
-
-
-def test_the_encoder_gets_all_of_the_papers_example(data_dir, minilm):
-    assert papers_example(data_dir, "minilm") == ["food", "price", "food", "atmosphere", "service"]
+    assert aspects(model, text) == ["food", "price", "food", "atmosphere", "service"]

@@ -2,6 +2,8 @@ import json
 import random
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from aspectra.models.sentiment.fit import SentimentFit
 from aspectra.pipeline.fit import fit, prepare
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Review, Span
 from aspectra.settings import Settings, TextOptions
-from aspectra.text.shard import COMMA, SENTENCE, Segments, split_at
+from aspectra.text.shard import COMMA, CONJUNCTION, SENTENCE, Segments, split_at
 
 # A made-up language, which no lexicon knows.
 PRAISE, BLAME = ["bala", "bimo", "buru", "beke"], ["zaga", "zilo", "zupu", "zeme"]
@@ -105,6 +107,27 @@ def test_other_languages_have_basic_words_and_negation(language, praise, complai
     assert Fitted(["Hotel"], language=language).label(praise, complaint) == ["positive", "negative"]
 
 
+HARD = tomllib.loads(Path(__file__).with_name("sentences.toml").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("kind", sorted({kind for kinds in HARD.values() for kind in kinds}))
+def test_hard_sentences(demo, kind):
+    cases, wrong = [case for kinds in HARD.values() for case in kinds.get(kind, ())], []
+    for case in cases:
+        marks, text = case.split(" ", 1)
+        batch = demo.vocabulary.batch([text.replace("[", "").replace("]", "")])
+        word, clauses = (
+            np.searchsorted(batch.shard.starts, text.index("[")),
+            split_at(batch.shard, CONJUNCTION),
+        )
+        spans = demo.model(batch, SpanTable.of(clauses, 0 * clauses.first, np.ones(len(clauses.first))))
+        span = spans.where((spans.segments.first <= word) & (word < spans.segments.last))
+        sign = "-0+0"[span.sentiments[0]] if len(span.aspects) else "0"
+        if sign not in marks or ("?" in marks and not span.requests.any()):
+            wrong.append(case)
+    assert len(wrong) <= 0.2 * len(cases), wrong
+
+
 def test_english_words_say_nothing_in_another_language():
     assert Fitted(["Hotel"], language="de").label("Das Bad ist fast leer.") == [None]
 
@@ -174,8 +197,33 @@ def test_annotations_that_are_often_neutral_make_it_readier_to_say_so(demo_revie
     reviews = read_reviews(demo_reviews)
     texts = [review.text for review in reviews[:50]]
     usual = Fitted(reviews).label(*texts)
-    wary = Fitted(reviews, [marked(thing, "neutral") for thing in THINGS]).label(*texts)
+    wary = Fitted(reviews, [marked(review.text, "neutral") for review in reviews[-40:]]).label(*texts)
     assert wary.count("neutral") > 2 * usual.count("neutral") > 0
+
+
+def settled(model, text, *spans):
+    """Each span is a clause's aspect, its probability of a complaint, and its aspect's."""
+    batch = model.vocabulary.batch([text])
+    aspects, chances, confidence = map(np.array, zip(*spans, strict=True))
+    table = SpanTable.of(split_at(batch.shard, COMMA), aspects, confidence)._replace(
+        sentiments=np.where(chances > 0.5, 0, 2).astype(np.int8),
+        sentiment_probabilities=np.column_stack([chances, 0 * chances, 1 - chances]),
+    )
+    table = model.settled(2, batch, table)
+    return [(aspect, SENTIMENTS[each]) for aspect, each in zip(table.aspects, table.sentiments, strict=True)]
+
+
+def test_a_doubtful_complaint_joins_a_firm_one_or_is_no_complaint(demo):
+    firm, scrap, praise = (0, 0.95, 0.8), (1, 0.6, 0.4), (0, 0.05, 0.8)
+    assert settled(demo.model, "Cold soup, as usual.", firm, scrap) == [(0, "negative")] * 2
+    assert settled(demo.model, "Cold soup. As usual.", firm, scrap)[1] == (-1, "negative")
+    assert settled(demo.model, "Fine soup. Odd bill.", praise, (1, 0.52, 0.8))[1] == (1, "neutral")
+
+
+def test_a_firm_complaint_in_a_happy_review_stands_and_so_does_a_reviews_only_remark(demo):
+    praise = (0, 0.05, 0.8)
+    assert settled(demo.model, "Fine soup. Cold tea.", praise, (0, 0.9, 0.6))[1] == (0, "negative")
+    assert settled(demo.model, "Meh", (1, 0.55, 0.3)) == [(1, "negative")]
 
 
 def test_a_vague_sentence_follows_its_review(demo):

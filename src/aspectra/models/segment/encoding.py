@@ -14,8 +14,7 @@ from aspectra.text.shard import CONJUNCTION, SENTENCE, Segments, split_at
 
 # The spread of the vectors beside the words' unit length. Outside English, encoders know less.
 SCALE, FOREIGN_SCALE, TUNED_SCALE = 3.2, 1.2, 2.0
-WORD_SCALE, FOREIGN_WORD_SCALE, WORD_DIMENSIONS, WORD_WORK = 1.5, 0.7, 160, 4e11
-WHITEN = 0.0
+WORD_SCALE, FOREIGN_WORD_SCALE, WORD_DIMENSIONS, WORD_WORK = 0.9, 0.6, 160, 4e11
 ADAPTER = "adapter."
 
 
@@ -103,8 +102,7 @@ def with_teacher(
     chosen = np.argsort(-occurrences, kind="stable")[: teacher.affordable(WORD_WORK) // 2]
     known = teacher.encode([words[feature] for feature in chosen])
     known -= known.mean(axis=0)
-    strengths, axes = np.linalg.eigh(known.T @ known)
-    axes = (axes * (strengths.clip(0) + 1e-6) ** -WHITEN)[:, -WORD_DIMENSIONS:]
+    axes = np.linalg.eigh(known.T @ known)[1][:, -WORD_DIMENSIONS:]
     added = np.zeros((len(vectors), axes.shape[1]), np.float32)
     added[chosen] = unit_rows(known @ axes) * (
         WORD_SCALE if vocabulary.language == "en" else FOREIGN_WORD_SCALE

@@ -30,7 +30,7 @@ from aspectra.text.shard import REVIEW
 # Words of the corpus for short runs of the sampler, and for measuring the classes' shares.
 SAMPLE_WORDS, PROBE_WORDS, ENCODED_WORDS = 120_000, 40_000, 6_000
 # With no annotations to drown out, seeds can pull harder against the regulariser.
-SEED_WEIGHT, SEEDS_ALONE = 4.0, 3.0
+SEED_WEIGHT, SEEDS_ALONE = 3.0, 4.0
 USUAL_UNMARKED = 0.2
 # Marking a doubtful span costs less F1 than missing it.
 UNMARKED_DISCOUNT = 0.8
@@ -39,6 +39,8 @@ SHARE_PRIOR_WORDS, UNMARKED_PRIOR = 600, 100
 GUESS_PER_WORD = 0.15
 # Annotated shares are only a sample of the corpus's, so scores move part of the way toward matching them.
 MATCHING = 0.55
+# A tuned encoder knows its labels by heart and leaves the words no say, so the plain classifier joins in.
+TUNED_SHARE = 0.6
 WHOLE_REVIEW_ROUNDS = 2
 DEFAULT_PHI = 1e-3
 # The log-odds by which an excluded word speaks less for its aspect than for any other class.
@@ -124,6 +126,13 @@ class Learner:
         if encoder:
             plain, _ = trained(examples._replace(encoded=examples.encoded[:, :0]))
             plain = shifted(plain, plain.scores(probe, segments_of(pieces)))
+        if encoder and encoder.pretrained.adapters:
+            pairs = zip(classifier.weights, plain.weights, strict=True)
+            mean = Weights(*(TUNED_SHARE * one + (1 - TUNED_SHARE) * other for one, other in pairs))
+            classifier, encoder = (
+                classifier._replace(weights=mean),
+                encoder._replace(dense=TUNED_SHARE * dense),
+            )
         supervision = Supervision(plain, shares, training.settings.phi or DEFAULT_PHI)
         return Guide(words, hazard, classifier, encoder, supervision)
 

@@ -33,7 +33,9 @@ class EncodedSentimentConfig(Config):
     certain: float = 1e-7
 
 
-TUNED = EncodedSentimentConfig(fast=(0.3, 0.4), encoded=(0.8, 0.7))
+TUNED = EncodedSentimentConfig(fast=(0.45, 0.55), encoded=(0.55, 0.45))
+# Outside English, frozen encoders know less.
+FOREIGN = EncodedSentimentConfig(fast=(0.9, 0.9), encoded=(0.3, 0.2))
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,8 @@ def fit_encoded_sentiment(training: Training, fast: Stage, probe: Batch) -> Enco
         examples = Examples(features, np.zeros(len(vectors)), targets[:, head], counts[:, head])
         dense[:, head] = fit_logistic(examples, nothing, nothing + PRECISION, 40)[:-1] / spread
 
-    config = TUNED if pretrained.adapters else EncodedSentimentConfig()
+    frozen = EncodedSentimentConfig() if training.vocabulary.language == "en" else FOREIGN
+    config = TUNED if pretrained.adapters else frozen
     stage = EncodedSentiment(config, pretrained, dense, np.zeros(len(HEADS)))
     odds, polar = stage._odds(probe, spans), spans.sentiments != NEUTRAL
     bias = np.zeros(len(HEADS))

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.special import expit, logit, ndtri
 
 from aspectra.kernels.sentiment import MODES
-from aspectra.models.base import PERSON, WHOLE_REVIEW, Labels, SpanTable, Training
+from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, SpanTable, Training, with_aspects
 from aspectra.models.sentiment import Sentiment
 from aspectra.models.sentiment.layout import IN_PROS, UNDER_PROS, Layout
 from aspectra.models.sentiment.lexicon import load_lexicon, stem
@@ -51,7 +51,10 @@ EVIDENCE_PRECISION = 40.0
 UNMARKED = 0.3  # how much text that has no aspect counts as neutral
 SIDES = 0.5  # the weight of an item in a list of pros or cons
 FOLDS = 4
-LEAST_SUPPORT = 5.65  # with it, about as many complaints are found as people mark
+# A label on a whole review, or a classifier's on a lone clause, says nothing of facts or of context.
+ROUGH = WHOLE_REVIEW, TEACHER
+# With these, about as many complaints are found as people mark. Pretrained models raise every probability.
+LEAST_SUPPORT, TAUGHT_SUPPORT, TUNED_SUPPORT = 5.7, 5.85, 6.3
 
 
 class Examples(NamedTuple):
@@ -133,7 +136,7 @@ class SentimentFit:
             config = _averaged(previous.config, config, old_share)
         # Only a segment model that has seen annotated spans has probabilities of aspects to go by.
         if training.settings.model == "segment" and (training.annotated.sources != WHOLE_REVIEW).any():
-            config = replace(config, least_support=LEAST_SUPPORT)
+            config = replace(config, least_support=_least_support(training))
         self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
 
     def held_out(self, batch: Batch, spans: SpanTable) -> SpanTable:
@@ -148,7 +151,8 @@ class SentimentFit:
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
         }
-        return self.model.settled(batch, SpanTable(Segments(first, last), **columns).where(np.argsort(first)))
+        spans = SpanTable(Segments(first, last), **columns).where(np.argsort(first))
+        return with_aspects(batch, self.model.settled(spans.aspects.max(initial=0) + 1, batch, spans))
 
     @cached_property
     def _folds(self) -> list[np.ndarray]:
@@ -178,8 +182,7 @@ class SentimentFit:
         targets = np.column_stack([sentiments[:, POSITIVE], polar, labels.requests[:, 1]])
         targets /= np.maximum(counts, 1e-9)
         counts *= labels.weights[:, None]
-        # Whoever labels a whole review, or fills in a column, doesn't say which of its clauses are facts.
-        counts[labels.sources == WHOLE_REVIEW, OPINION] = 0
+        counts[np.isin(labels.sources, ROUGH), OPINION] = 0
         folds = labels.batch.shard.review_of(labels.segments.first) % FOLDS
         return Lesson(
             text, text.reading.clauses.pooling(labels.segments), targets, counts, labels.sources, folds
@@ -243,7 +246,7 @@ class SentimentFit:
                 lesson.folds == fold,
             )
             for lesson in self._lessons
-            if (lesson.sources != WHOLE_REVIEW).any()
+            if not np.isin(lesson.sources, ROUGH).all()
             for fold, weights in enumerate(self._folds)
         ]
         for head, name in ((PRAISE, "praise"), (OPINION, "opinion")):
@@ -253,7 +256,7 @@ class SentimentFit:
                 if head == OPINION:
                     evidence = reading.for_opinion(config, weighed(evidence, config.praise))
                 labels = np.flatnonzero(chosen)[shares.row]
-                counts = lesson.counts[labels, head] * shares.data * (lesson.sources[labels] != WHOLE_REVIEW)
+                counts = lesson.counts[labels, head] * shares.data * ~np.isin(lesson.sources[labels], ROUGH)
                 columns.append(
                     (evidence[shares.col], lesson.targets[labels, head], counts, lesson.sources[labels])
                 )
@@ -264,6 +267,12 @@ class SentimentFit:
                 moved = usual + _apart_from_base_rates(examples, sources, precision, spared=PERSON)
                 config = replace(config, **{name: tuple(moved.tolist())})  # type: ignore[arg-type]
         return config
+
+
+def _least_support(training: Training) -> float:
+    if training.encoder and training.encoder.adapters:
+        return TUNED_SUPPORT
+    return TAUGHT_SUPPORT if any(labels.sentiments.any() for labels in training.taught) else LEAST_SUPPORT
 
 
 def _blank(training: Training, previous: Sentiment | None) -> SentimentModel:

@@ -39,7 +39,7 @@ class SentimentConfig(Config):
     # A clause whose cues are this loud heeds its context half as much as a vague one.
     firm: float = 2.0
     # The weights of `Reading.for_praise` and `Reading.for_opinion`. A fit moves them toward its labels.
-    praise: tuple[float, ...] = (0.0, 0.8, 0.7, 0.95, 0.15, 1.6, -0.45, 1.1)
+    praise: tuple[float, ...] = (0.0, 0.9, 0.7, 0.95, 0.1, 1.1, -0.45, 1.1)
     opinion: tuple[float, ...] = (0.6, 0.6, 0.5, 0.9, -3.8, 0.5, 1.0)
     # The corpus's own log-odds of praise.
     base_rate: float = 0.0
@@ -57,7 +57,7 @@ class SentimentConfig(Config):
     least_support: float = 0.0
     # From this probability on, a complaint is no guess.
     certain: float = 0.99
-    # A doubtful complaint is left out if its aspect is less probable than this.
+    # A doubtful complaint loses its aspect if that is less probable than this.
     least_confidence: float = 0.7
 
     def __post_init__(self) -> None:
@@ -287,15 +287,17 @@ class SentimentModel:
             sentiment_reasons=reasons,
         )
 
-    def settled(self, batch: Batch, spans: SpanTable) -> SpanTable:
+    def settled(self, n_named: int, batch: Batch, spans: SpanTable) -> SpanTable:
         """The stage that weighs complaints. A report counts any negative span, so stray scraps would add up.
 
-        A review's complaint of an aspect has support from the highest probabilities of its spans' sentiment
-        and aspect, and against it the share of the words on that aspect that praise it. With too little, its
-        spans go to a complaint that stands in their sentence, or else are neutral or left out.
+        A review's complaint of a named aspect has support from the highest probabilities of its spans'
+        sentiment and aspect, and against it the share of the words on that aspect that praise it. With too
+        little, its spans go to a complaint that stands in their sentence. The rest become neutral if their
+        aspect is sure, and otherwise lose it: it is -1.
         """
         config, shard, (first, last) = self.config, batch.shard, spans.segments
-        rows, reviews = np.flatnonzero(spans.sentiments == NEGATIVE), shard.review_of(first)
+        rows = np.flatnonzero((spans.sentiments == NEGATIVE) & (spans.aspects < n_named))
+        reviews = shard.review_of(first)
         if not (config.least_support and len(rows)):
             return spans
         pairs = np.unique(reviews.astype(np.int64) << 32 | spans.aspects, return_inverse=True)[1]
@@ -314,15 +316,15 @@ class SentimentModel:
         hosts, doubtful = rows[stands[pairs[rows]]], rows[~stands[pairs[rows]]]
         sentences = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first, "right")
         aspects, sentiments = spans.aspects.copy(), spans.sentiments.copy()
-        sentiments[doubtful] = NEUTRAL
+        sure = spans.confidence[doubtful] >= config.least_confidence
+        sentiments[doubtful[sure]], aspects[doubtful[~sure]] = NEUTRAL, -1
         after = np.searchsorted(hosts, doubtful)
         # The one before it has the last word.
         for place in (after, after - 1) if len(hosts) else ():
             host = hosts.take(place, mode="clip")
             near = sentences[host] == sentences[doubtful]
             aspects[doubtful[near]], sentiments[doubtful[near]] = aspects[host[near]], NEGATIVE
-        kept = (sentiments == spans.sentiments) | (spans.confidence >= config.least_confidence)
-        return spans._replace(aspects=aspects, sentiments=sentiments).where(kept)
+        return spans._replace(aspects=aspects, sentiments=sentiments)
 
     def leaning(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float64[S]: each segment's log-odds of praise, without the corpus's base rate."""
