@@ -23,6 +23,7 @@ class Patterns(NamedTuple):
     shapes    int64[P, 5]     the number of slots; a bit for each optional one; whether it must open
                               a clause; whether it must close one; its class
     accepts   bool[..., K]
+    pairs     uint8[K, K / 8] a bit for each key that may follow key k at the start of a pattern
     """
 
     singles: np.ndarray
@@ -31,6 +32,7 @@ class Patterns(NamedTuple):
     slots: np.ndarray
     shapes: np.ndarray
     accepts: np.ndarray
+    pairs: np.ndarray
 
 
 def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
@@ -47,15 +49,15 @@ def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.nd
 def _match(
     keys: np.ndarray, gaps: np.ndarray, patterns: Patterns, classes: np.ndarray, lengths: np.ndarray
 ) -> None:
-    singles, openings, opened, slots, shapes, accepts = patterns
+    singles, openings, opened, slots, shapes, accepts, pairs = patterns
     at = 0
     while at < len(keys):
-        found, end = singles[keys[at]], at + 1
-        second = np.uint32(keys[at + 1] if end < len(keys) else 0)
-        for place in range(openings[keys[at]], openings[keys[at] + 1]):
+        key, end = np.uint32(keys[np.uint64(at)]), at + 1
+        found, second = singles[key], np.uint32(keys[np.uint64(end)] if end < len(keys) else 0)
+        hopeful = pairs[key, second >> np.uint32(3)] >> (second & np.uint32(7)) & 1
+        for place in range(openings[key], openings[key + np.uint32(1)] if hopeful else 0):
             pattern = np.uint32(opened[np.uint32(place)])
             size, optional = shapes[pattern, 0], shapes[pattern, 1]
-            # Nearly all fail at their second word.
             if size > 1 and not optional & 2 and not accepts[np.uint32(slots[pattern, 1]), second]:
                 continue
             if shapes[pattern, 2] and gaps[at] < CONJUNCTION:

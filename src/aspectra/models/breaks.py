@@ -65,7 +65,7 @@ class Breaks(NamedTuple):
         turns = np.flatnonzero((np.diff(classes[first]) != 0) & (np.diff(sentences) == 0))
         if not len(turns):
             return batch
-        felt = self._felt(batch)
+        felt = self._felt(batch, edges, np.append(clauses[turns], clauses[turns + 1]))
         opinions = np.concatenate([[-1], np.flatnonzero(felt), [shard.n_words]])
 
         def next_opinion(places: np.ndarray) -> np.ndarray:
@@ -93,11 +93,15 @@ class Breaks(NamedTuple):
         gaps[breaks] = np.maximum(gaps[breaks], SENTENCE)
         return batch._replace(shard=shard._replace(gaps=gaps))
 
-    def _felt(self, batch: Batch) -> np.ndarray:
-        """bool[N]: the opinion words. The lexicon knows some that the corpus never used."""
-        felt, unknown = np.append(self.opinions, False)[batch.shard.forms], batch.shard.forms < 0
-        if unknown.any():
-            spellings, places = batch.spellings(np.flatnonzero(unknown))
+    def _felt(self, batch: Batch, edges: np.ndarray, clauses: np.ndarray) -> np.ndarray:
+        """bool[N]: the opinion words. In these clauses, the lexicon adds some that the corpus never used."""
+        felt, unknown = (
+            np.append(self.opinions, False)[batch.shard.forms],
+            np.flatnonzero(batch.shard.forms < 0),
+        )
+        unknown = unknown[np.isin(np.searchsorted(edges, unknown, "right") - 1, clauses)]
+        if len(unknown):
+            spellings, places = batch.spellings(unknown)
             felt[unknown] = self._are_opinions(spellings)[places]
         return felt
 

@@ -147,6 +147,17 @@ def _string(codes: np.ndarray) -> str:
     return codes.tobytes().decode("utf-32-le", "surrogatepass")
 
 
+def _normalised(listed: np.ndarray) -> list[str]:
+    """`normalise` for the code points of words that end in line feeds. Most only need lower case."""
+    text = _string(listed)
+    words, odd = text.lower().split("\n")[:-1], np.flatnonzero((listed > 127) | (listed == ord("`")))
+    if len(odd):
+        written = text.split("\n")
+        for word in np.unique(np.searchsorted(np.flatnonzero(listed == ord("\n")), odd)).tolist():
+            words[word] = normalise(written[word])
+    return words
+
+
 def _mark_emoticons(
     texts: Sequence[str], codes: np.ndarray, kinds: np.ndarray, text_start: np.ndarray
 ) -> None:
@@ -226,8 +237,8 @@ def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Word
     review_start, starts, ends, gaps = scan.find_words(kinds, text_start)
     shift = np.repeat(text_start[:-1], np.diff(review_start))
     spellings, listed = scan.number_spellings(codes, starts + shift, ends + shift)
-    forms: dict[str, int] = {}
-    numbers = [forms.setdefault(normalise(word), len(forms)) for word in _string(listed).split("\n")[:-1]]
+    plain, forms = _normalised(listed), dict[str, int]()
+    numbers = [forms.setdefault(word, len(forms)) for word in plain]
     words = Words(review_start, np.array(numbers, np.int32).take(spellings), gaps, starts, ends, list(forms))
     if config.abbreviations:
         _mend_stops(words, codes, kinds, shift, config)

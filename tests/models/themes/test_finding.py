@@ -172,7 +172,7 @@ def test_a_typical_quote_is_nearer_to_its_theme():
 
 def test_an_encoder_finds_a_theme_in_other_words(minilm):
     encoded = fitted(reviews(size=160), encoder="minilm")
-    assert span(encoded, "It kills the battery").theme == theme_of(encoded, "battery") is not None
+    assert span(encoded, "It wastes the battery").theme == theme_of(encoded, "battery") is not None
     some = reviews(size=12, seed=2)
     assert [encoded.extract([one])[0] for one in some] == encoded.extract(some)
     assert FittedModel.from_bytes(encoded.to_bytes()).extract(some) == encoded.extract(some)

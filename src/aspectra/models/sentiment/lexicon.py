@@ -134,7 +134,14 @@ class Lexicon:
         keys, opened = np.nonzero(accepts[padded[:, 0]].T)
         openings = np.searchsorted(keys, np.arange(self.size + 1)).astype(np.int32)
         shaped = np.array(shapes, np.int64).reshape(-1, 5)
-        return kernel.Patterns(singles, openings, opened.astype(np.int32), padded, shaped, accepts)
+        # Nearly all patterns fail at their second word, which one look-up can tell for all of them.
+        bits = np.packbits(accepts, axis=1, bitorder="little")
+        pairs = np.zeros((self.size, bits.shape[1]), np.uint8)
+        for run, (size, optional, *_) in zip(slots, shapes, strict=True):
+            required = next((slot for slot in range(1, size) if not optional >> slot & 1), None)
+            seconds = np.bitwise_or.reduce(bits[run[1 : required + 1]]) if required else 255
+            pairs[accepts[run[0]]] |= seconds
+        return kernel.Patterns(singles, openings, opened.astype(np.int32), padded, shaped, accepts, pairs)
 
 
 def _runs(phrase: Sequence[str]) -> Iterator[tuple[list[str], int]]:

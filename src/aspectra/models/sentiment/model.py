@@ -302,19 +302,19 @@ class SentimentModel:
             return spans
         pairs = np.unique(reviews.astype(np.int64) << 32 | spans.aspects, return_inverse=True)[1]
         words, chance = last - first, spans.sentiment_probabilities[:, NEGATIVE]
-        evidence = np.zeros((pairs.max() + 1, 3))
-        np.maximum.at(evidence[:, 0], pairs[rows], chance[rows])
-        np.maximum.at(evidence[:, 1], pairs[rows], spans.confidence[rows])
-        evidence[:, 2] = np.bincount(pairs, words * (spans.sentiments == POSITIVE)) / np.bincount(
-            pairs, words
-        )
-        stands = weighed(evidence, config.support) >= config.least_support
+        evidence = np.zeros((3, pairs.max() + 1))
+        np.maximum.at(evidence[0], pairs[rows], chance[rows].astype(np.float64))
+        np.maximum.at(evidence[1], pairs[rows], spans.confidence[rows])
+        on_aspect = np.bincount(pairs, words)
+        evidence[2] = np.bincount(pairs, words * (spans.sentiments == POSITIVE)) / on_aspect
+        stands = weighed(evidence.T, config.support) >= config.least_support
         # What is asked for, or stands in a list of cons, is no guess. Nor is a review's only subject a scrap.
-        alone = np.bincount(pairs, words)[pairs] == np.bincount(reviews, words)[reviews]
-        stands[pairs[spans.requests | (chance > config.certain) | (alone & (evidence[pairs, 2] == 0))]] = True
+        alone = on_aspect[pairs] == np.bincount(reviews, words)[reviews]
+        stands[pairs[spans.requests | (chance > config.certain) | (alone & (evidence[2, pairs] == 0))]] = True
 
         hosts, doubtful = rows[stands[pairs[rows]]], rows[~stands[pairs[rows]]]
-        sentences = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first, "right")
+        sentences = np.zeros(len(first), np.int64)
+        sentences[rows] = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first[rows], "right")
         aspects, sentiments = spans.aspects.copy(), spans.sentiments.copy()
         sure = spans.confidence[doubtful] >= config.least_confidence
         sentiments[doubtful[sure]], aspects[doubtful[~sure]] = NEUTRAL, -1

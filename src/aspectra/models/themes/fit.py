@@ -510,12 +510,13 @@ class _Search:
 
     def _contains(self, leader: int, number: int, spans: np.ndarray) -> bool:
         """Whether these spans only add detail to the leader, as "overnight" does to "battery drains"."""
-        if leader not in self.picked or self.patterns[leader].home != self.patterns[number].home:
-            return False
-        cue = self.picked[leader][0]
-        return self._is_whole(cue) and np.isin(spans, self.candidates.spans(cue)).sum() > CONTAINED * len(
-            spans
-        )
+        if leader in self.picked:
+            same = self.patterns[leader].home == self.patterns[number].home
+            cues = self.patterns[leader].cues if same and self._is_whole(self.picked[leader][0]) else []
+        else:
+            cues = [cue for cue in self.patterns[leader].cues if len(self.sample.gist(cue)) > 1]
+        holding = (self.sample.held[spans][:, list(cue)].sum(axis=1) == len(cue) for cue in cues)
+        return any(each.sum() > CONTAINED * len(spans) for each in holding)
 
     def _are_twins(self, number: int, leader: int, likeness: float) -> bool:
         """Related things lie near each other too, so all but the nearest must share their specific words."""
