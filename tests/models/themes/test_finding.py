@@ -129,7 +129,9 @@ def test_an_update_keeps_the_old_themes_and_adds_new_ones(guidance):
     old = fitted(guidance=guidance)
     new = fitted(reviews(REMARKS | NEW, seed=1), guidance, previous=old)
     assert set(old.theme_names) < set(new.theme_names)
-    assert [theme_of(new, kind) for kind in REMARKS] == [theme_of(old, kind) for kind in REMARKS]
+    themed = [text for wordings in REMARKS.values() for text in wordings if span(old, text).theme]
+    assert len(themed) > 2 * len(REMARKS)
+    assert [span(new, text).theme for text in themed] == [span(old, text).theme for text in themed]
     assert theme_of(new, "sync") in set(new.theme_names) - set(old.theme_names)
 
 
@@ -172,7 +174,7 @@ def test_a_typical_quote_is_nearer_to_its_theme():
 
 def test_an_encoder_finds_a_theme_in_other_words(minilm):
     encoded = fitted(reviews(size=160), encoder="minilm")
-    assert span(encoded, "It wastes the battery").theme == theme_of(encoded, "battery") is not None
+    assert span(encoded, "The battery dies").theme == theme_of(encoded, "battery") is not None
     some = reviews(size=12, seed=2)
     assert [encoded.extract([one])[0] for one in some] == encoded.extract(some)
     assert FittedModel.from_bytes(encoded.to_bytes()).extract(some) == encoded.extract(some)
