@@ -110,7 +110,9 @@ def name_regions(
     specific &= np.array(
         [label.replace(" ", "").isalpha() or not label.isascii() for label in vocabulary.labels]
     )
-    merits = counts**2 / total * nouns * np.where(specific, 1, 0.02)
+    terms = vocabulary.form_terms[listed(vocabulary, "swearing")]
+    specific[terms[terms >= 0]] = False
+    merits = counts**2 / total * nouns * np.where(specific, 1, 1e-4)
     spans = np.bincount(labels[labels >= 0], minlength=size)
 
     used, names = set(map(aspect_key, taken)), []
@@ -118,7 +120,7 @@ def name_regions(
         words: list[str] = []
         for term in np.argsort(-merits[region], kind="stable")[:30].tolist():
             label = vocabulary.labels[term]
-            if words and nouns[term] < LEAST_NOUN * nouns.max():
+            if words and (nouns[term] < LEAST_NOUN * nouns.max() or not specific[term]):
                 continue
             if aspect_key(label) not in used and not any(
                 {*label.split()} & {*word.split()} for word in words
