@@ -40,7 +40,10 @@ def case_of(task, draw, dev, size=20):
     rest = [review for place, review in enumerate(pool) if place not in places]
     gold = rest[-300:] if dev else read_annotations(task / "test.jsonl")
     chosen = [pool[place] for place in sorted(places)]
-    return Case(read_reviews(task / "reviews.jsonl"), chosen, read_aspects(task / "aspects.toml"), gold, draw)
+    # A pool's reviews are often among the unannotated ones too, which would flatter the topics.
+    scored = {review.text for review in gold} if dev else ()
+    reviews = [review for review in read_reviews(task / "reviews.jsonl") if review.text not in scored]
+    return Case(reviews, chosen, read_aspects(task / "aspects.toml"), gold, draw)
 
 
 def segment(replaced=None, calibrate=False):

@@ -44,7 +44,7 @@ class SegmentConfig(Config):
     # The share of words that come from the corpus's own distribution, whatever their topic.
     background: float = 0.2
     # Small topics mostly echo the classifier, so unseen text is read with this many more background tokens.
-    caution: float = 1000.0
+    caution: float = 250.0
     # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
     least_discovered: float = 0.4
     # A sentence's part in the vector of each of its clauses, with an encoder.

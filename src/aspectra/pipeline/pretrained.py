@@ -24,7 +24,7 @@ LEAST_TUNED, KEPT_SHARE, MOST_KEPT = 100, 0.2, 100
 # Multiplications that a teacher of sentiment spends on the sample.
 SENTIMENT_WORK = 3e12
 # What a teacher's labels count beside a person's, and the powers that its probabilities are raised to.
-ASPECT_WEIGHT, SENTIMENT_WEIGHT = 0.2, 0.5
+ASPECT_WEIGHT, SENTIMENT_WEIGHT = 0.25, 0.5
 ASPECT_POWER, SENTIMENT_POWER = 2.0, 0.5
 
 

@@ -14,7 +14,9 @@ from aspectra.text.shard import CONJUNCTION, SENTENCE, Segments, split_at
 
 # The spread of the vectors beside the words' unit length. Outside English, encoders know less.
 SCALE, FOREIGN_SCALE, TUNED_SCALE = 3.2, 1.2, 2.0
-WORD_SCALE, FOREIGN_WORD_SCALE, WORD_DIMENSIONS, WORD_WORK = 0.9, 0.6, 160, 4e11
+# The length of a teacher's word vector, in corpora of these many tokens: a small one has poor vectors itself.
+WORD_SCALES, CORPUS_TOKENS, FOREIGN_SHARE = (2.5, 0.9), (3_000, 20_000), 0.6
+WORD_DIMENSIONS, WORD_WORK = 160, 4e11
 ADAPTER = "adapter."
 
 
@@ -104,7 +106,6 @@ def with_teacher(
     known -= known.mean(axis=0)
     axes = np.linalg.eigh(known.T @ known)[1][:, -WORD_DIMENSIONS:]
     added = np.zeros((len(vectors), axes.shape[1]), np.float32)
-    added[chosen] = unit_rows(known @ axes) * (
-        WORD_SCALE if vocabulary.language == "en" else FOREIGN_WORD_SCALE
-    )
+    scale = np.interp(np.log(vocabulary.term_counts.sum()), np.log(CORPUS_TOKENS), WORD_SCALES)
+    added[chosen] = unit_rows(known @ axes) * scale * (1 if vocabulary.language == "en" else FOREIGN_SHARE)
     return np.hstack([vectors, added])

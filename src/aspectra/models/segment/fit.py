@@ -44,6 +44,10 @@ POINTS_PER_TOPIC = 200
 LEAST_BELIEF = 1e-3
 NEW_ASPECT_TOPICS = 2
 
+# Topics from little text say little of new text. Between these numbers of tokens, the scorers' weight falls
+# from this many times its usual value to that value.
+SMALL_CORPUS, SMALL_TRUST = (3_000, 20_000), 2.25
+
 FOLDS, LEAST_REVIEWS = 5, 10
 USUAL_CALIBRATION, CALIBRATION_PRIOR = np.array([0.26, -0.5]), 10.0
 
@@ -52,6 +56,9 @@ def fit(training: Training, config: SegmentConfig) -> SegmentModel:
     previous = training.previous
     old = previous.model if previous else None
     assert old is None or isinstance(old, SegmentModel)
+    tokens = np.log(training.vocabulary.term_counts.sum())
+    trust = float(np.interp(tokens, np.log(SMALL_CORPUS), [SMALL_TRUST, 1]))
+    config = replace(config, scorer_weight=round(trust * config.scorer_weight, 2))
     training.progress("Learning word vectors", 0, None)
     learner = Learner(training, config, usage_of(training, old))
 
@@ -232,11 +239,13 @@ def _validate(
         learner.words,
         learner.annotated,
     )
+    # Margins grow with the scorers' weight, though not in proportion.
+    usual = USUAL_CALIBRATION * [(SegmentConfig.scorer_weight / max(config.scorer_weight, 1)) ** 0.6, 1]
     reviews = batch.shard.review_of(pieces.edges[:-1])
     checked = ~np.isin(reviews, reviews[learner.sources != PERSON]) & ~np.isin(reviews, training.tuned_on)
     numbers, places = np.unique(reviews[checked], return_inverse=True)
     if len(numbers) < LEAST_REVIEWS or not words[checked, :-1].any():
-        return None, USUAL_CALIBRATION, None
+        return None, usual, None
     folds = np.full(len(words), -1)
     folds[checked] = places % FOLDS
     scores = np.empty_like(words)
@@ -253,7 +262,7 @@ def _validate(
     training.progress("Cross-validating", FOLDS, FOLDS)
     words, scores = words[checked], scores[checked]
     estimate = _f1(words, scores.argmax(axis=1), list(training.aspects)) | {"reviews": len(numbers)}
-    calibration, classes = _calibration(words, scores), scores.argmax(axis=1)
+    calibration, classes = _calibration(words, scores, usual), scores.argmax(axis=1)
     tested = Segments(pieces.edges[:-1][checked], pieces.edges[1:][checked])
     spans = SpanTable.of(tested, classes, calibrated(margins(scores), calibration))
     return estimate, calibration, spans
@@ -272,7 +281,7 @@ def _f1(words: np.ndarray, chosen: np.ndarray, aspects: list[str]) -> dict[str, 
     }
 
 
-def _calibration(words: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _calibration(words: np.ndarray, scores: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """Platt's scaling on the pieces that were given a named aspect, drawn toward its usual values."""
     chosen = scores.argmax(axis=1)
     marked = np.flatnonzero((chosen < words.shape[1] - 1) & words.any(axis=1))
@@ -283,6 +292,6 @@ def _calibration(words: np.ndarray, scores: np.ndarray) -> np.ndarray:
     def loss(calibration: np.ndarray) -> float:
         p = calibrated(margin, calibration).clip(1e-6, 1 - 1e-6)
         misfit = -(right @ np.log(p) + (seen - right) @ np.log1p(-p))
-        return misfit + CALIBRATION_PRIOR * np.square(calibration - USUAL_CALIBRATION) @ [4, 0.25]
+        return misfit + CALIBRATION_PRIOR * np.square(calibration - usual) @ [4, 0.25]
 
-    return minimize(loss, USUAL_CALIBRATION, method="Nelder-Mead").x
+    return minimize(loss, usual, method="Nelder-Mead").x
