@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from aspectra import AspectExtractor, read_annotations, read_aspects
+from aspectra.report.checks import ThemeCheck, read_theme_checks
 from tests.fits import texts
 
 HERE = Path(__file__).parent
@@ -33,6 +34,16 @@ def test_the_first_annotations_and_aspects_open():
     assert (len(labels), span.aspect, span.sentiment) == (20, "service", "positive")
     assert span.text == "our waitress checked on us just often enough"
     assert "waiter" in read_aspects(HERE / "1.0" / "aspects.toml").aspects["service"]
+
+
+def test_the_second_annotations_aspects_and_theme_checks_open():
+    [*_, taught] = read_annotations(HERE / "2.0" / "taught.jsonl")
+    assert (taught.labelled_by, taught.spans[0].request) == ("model", True)
+    guidance = read_aspects(HERE / "2.0" / "aspects.toml")
+    assert (list(guidance.excluded["price"]), guidance.themes["cold food"][1]) == (["free"], "lukewarm")
+    assert guidance.descriptions["parking"].startswith("Finding")
+    checks = read_theme_checks(HERE / "2.0" / "checked.themes.jsonl")
+    assert list(checks) == [ThemeCheck("cold food", "Cold toast.", "r301", True)]
 
 
 @pytest.mark.parametrize("name", ["segment", "sslda"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from aspectra import Guidance, TextOptions
@@ -89,6 +91,7 @@ def test_a_clear_complaint_with_no_aspect_is_still_shown():
     assert span(seeded, "Good app").aspect == "general"
 
     seeded = fitted(guidance=SEEDS)
+    seeded.model.config = replace(seeded.model.config, least_discovered=2)  # so that no topic takes it
     stray = span(seeded, "There are too many ads")
     assert (stray.aspect, stray.discovered, stray.sentiment) == ("other complaints", True, "negative")
     assert drop(seeded, "other complaints").extract(["There are too many ads"]) == [[]]
