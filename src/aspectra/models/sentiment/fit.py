@@ -134,8 +134,8 @@ class SentimentFit:
         config = _for_corpus(corpus.under(weights), self._blank.config)
         if isinstance(previous, SentimentModel):
             config = _averaged(previous.config, config, old_share)
-        # Only a segment model that has seen annotated spans has probabilities of aspects to go by.
-        if training.settings.model == "segment" and (training.annotated.sources != WHOLE_REVIEW).any():
+        # Only the segment model has probabilities of aspects to go by.
+        if training.settings.model == "segment" and training.aspects:
             config = replace(config, least_support=_least_support(training))
         self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
 
