@@ -11,9 +11,10 @@ from aspectra.models.base import SpanTable, Training, with_aspects
 from aspectra.models.segment.features import learn_usage, unweighted
 from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes import fit_space
-from aspectra.models.themes.fit import Sample, counted, define_themes, find_themes, majorities
+from aspectra.models.themes.fit import define_themes, find_themes
 from aspectra.models.themes.grouping import find_regions, name_regions, nearest_regions, topic_classes
 from aspectra.models.themes.model import DEFINED, GENERAL, Entry, Themes
+from aspectra.models.themes.sample import Sample, counted, majorities
 from aspectra.models.themes.space import Space, ThemeConfig
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.corpus import SAMPLE_CHARS, SAMPLE_REVIEWS

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from aspectra.kernels.themes import SPECIFIC
 from aspectra.models.base import Topics
-from aspectra.models.themes.fit import Sample
 from aspectra.models.themes.fit_space import listed
 from aspectra.models.themes.model import Themes
+from aspectra.models.themes.sample import Sample
 from aspectra.models.themes.space import sums, unit, words_in
 from aspectra.records import aspect_key
 from aspectra.text.vocabulary import Vocabulary
