@@ -1,4 +1,4 @@
-"""The worked example of docs/constraints.md: three constraints against service being taken for food."""
+"""For docs/constraints.md: three constraints against service being taken for food."""
 
 import argparse
 from pathlib import Path
