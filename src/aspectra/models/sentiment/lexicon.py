@@ -137,10 +137,10 @@ class Lexicon:
         # Nearly all patterns fail at their second word, which one look-up can tell for all of them.
         bits = np.packbits(accepts, axis=1, bitorder="little")
         pairs = np.zeros((self.size, bits.shape[1]), np.uint8)
-        for run, (size, optional, *_) in zip(slots, shapes, strict=True):
+        for row_of, (size, optional, *_) in zip(slots, shapes, strict=True):
             required = next((slot for slot in range(1, size) if not optional >> slot & 1), None)
-            seconds = np.bitwise_or.reduce(bits[run[1 : required + 1]]) if required else 255
-            pairs[accepts[run[0]]] |= seconds
+            seconds = np.bitwise_or.reduce(bits[row_of[1 : required + 1]]) if required else 255
+            pairs[accepts[row_of[0]]] |= seconds
         return kernel.Patterns(singles, openings, opened.astype(np.int32), padded, shaped, accepts, pairs)
 
 
