@@ -17,10 +17,15 @@ from aspectra.cli import app
 from tests.conftest import run_command
 
 
+def _spelled(default):
+    """A function's own repr holds its address, which differs from run to run."""
+    return default.__name__ if inspect.isfunction(default) else repr(default)
+
+
 def parameters(function):
     """Each parameter's name, kind and default. A default of None means that it has none."""
     return [
-        [each.name, each.kind.name, None if each.default is each.empty else repr(each.default)]
+        [each.name, each.kind.name, None if each.default is each.empty else _spelled(each.default)]
         for each in inspect.signature(function).parameters.values()
     ]
 

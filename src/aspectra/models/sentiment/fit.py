@@ -134,8 +134,9 @@ class SentimentFit:
         config = _for_corpus(corpus.under(weights), self._blank.config)
         if isinstance(previous, SentimentModel):
             config = _averaged(previous.config, config, old_share)
-        # Only the segment model has probabilities of aspects to go by.
-        if training.settings.model == "segment" and training.aspects:
+        # Only the segment model has probabilities of aspects to go by, and it needs labels or text for them.
+        informed = len(training.annotated.weights) or old_size + size >= TRUSTED_CLAUSES
+        if training.settings.model == "segment" and training.aspects and informed:
             config = replace(config, least_support=_least_support(training))
         self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
 
