@@ -22,7 +22,11 @@ def aspect_key(name: str) -> str:
 
 @dataclass(slots=True)
 class Review:
-    """One row of an export. `columns` holds the row's other cells, where they were asked for."""
+    """One row of an export. `columns` holds the row's other cells, where they were asked for.
+
+    In a survey, `question` is what was asked, and the answers of one person share a `respondent`.
+    `author` is the name in an author column.
+    """
 
     id: str
     text: str
@@ -32,6 +36,9 @@ class Review:
     pros: str | None = None
     cons: str | None = None
     columns: Mapping[str, Any] | None = None
+    question: str | None = None
+    respondent: str | None = None
+    author: str | None = None
 
 
 @dataclass(slots=True)

@@ -34,8 +34,18 @@ def both(given_reviews, ranges, confidence):
     confidence = np.resize(confidence, len(starts))
     probabilities = np.outer(confidence[::-1], [1, 0.5, 0]).astype(np.float32)
     themes = numbers % 3 - 1
+    answered = np.ones(len(ranges), bool)
     found = Found(
-        edges, starts, ends, aspects, confidence, sentiments, probabilities, numbers % 5 == 0, themes
+        edges,
+        answered,
+        starts,
+        ends,
+        aspects,
+        confidence,
+        sentiments,
+        probabilities,
+        numbers % 5 == 0,
+        themes,
     )
     spans = spans_of(found, [review.text for review in given_reviews], ASPECTS, THEMES)
     return bytes(Records(ASPECTS, THEMES)(given_reviews, found)), plain_lines(

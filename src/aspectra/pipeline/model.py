@@ -28,6 +28,7 @@ from aspectra.records import Annotation, Guidance, Review, Span, aspect_key
 from aspectra.settings import Settings
 from aspectra.teachers.reading import use_threads
 from aspectra.text.batch import Batch
+from aspectra.text.shard import REVIEW, split_at
 from aspectra.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -118,6 +119,22 @@ class FittedModel:
     def general_aspect(self) -> str | None:
         """The aspect that holds general opinion."""
         return next((theme.aspect for theme in self.theme_list if theme.general), None)
+
+    @property
+    def other_aspect(self) -> str | None:
+        """The aspect that holds the complaints which fit no other."""
+        aspect = self.naming.shown[self.themes.other] if self.themes and self.themes.other >= 0 else None
+        return aspect.name if aspect and aspect.discovered else None
+
+    def states_fault(self, name: str) -> bool:
+        """Whether a name such as "slow delivery" says that something is wrong, unlike "delivery"."""
+        batch = self.vocabulary.batch([name.replace("_", " ")])
+        return bool((self.sentiment.leaning(batch, split_at(batch.shard, REVIEW)) < -1).any())
+
+    def held_out(self, reviews: Sequence[Review]) -> tuple[np.ndarray, Found]:
+        """The model's own spans, and whether (bool[R]) they owe nothing to each review's labels."""
+        fair = np.array([not self.trained_on(review.text) for review in reviews], bool)
+        return fair, replace(self, given={})._find(list(reviews), 0.0, False)
 
     def typicality(self, quotes: Sequence[str], names: Sequence[str]) -> np.ndarray:
         """float32[n], from 0 to 1: how typical each span's text is of the theme with that name."""
@@ -249,7 +266,8 @@ class FittedModel:
         rest = [review for place, review in enumerate(reviews) if place not in given] if given else reviews
         batch = self.vocabulary.batch_of(rest)
         spans = self.find(batch, explain)
-        found = placed(batch, spans.where(spans.confidence >= min_confidence) if min_confidence else spans)
+        spans = spans.where(spans.confidence >= min_confidence) if min_confidence else spans
+        found = placed(batch, spans, np.diff(batch.shard.review_start) > 0)
         if not given:
             return found
         annotated = found_of([one.spans for one in given.values()], self.aspects, self.theme_names)

@@ -23,9 +23,13 @@ SENTIMENT_OF = (*SENTIMENTS, None)
 
 
 class Found(NamedTuple):
-    """A `SpanTable` placed in its texts, cheap to send. Review r has spans edges[r] : edges[r + 1]."""
+    """A `SpanTable` placed in its texts, cheap to send. Review r has spans edges[r] : edges[r + 1].
+
+    `answered` (bool[R]) marks the reviews that say something, unlike an empty one or "N/A".
+    """
 
     edges: np.ndarray
+    answered: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
     aspects: np.ndarray
@@ -90,7 +94,7 @@ def join(batch: Batch, spans: SpanTable) -> SpanTable:
     )
 
 
-def placed(batch: Batch, spans: SpanTable) -> Found:
+def placed(batch: Batch, spans: SpanTable, answered: np.ndarray) -> Found:
     """The spans with offsets into their texts, which take in the brackets and marks that belong to them."""
     shard, (first, last) = batch.shard, spans.segments
     edges = np.searchsorted(first, shard.review_start)
@@ -104,6 +108,7 @@ def placed(batch: Batch, spans: SpanTable) -> Found:
         ]
     return Found(
         edges,
+        answered,
         starts,
         ends,
         spans.aspects,
@@ -170,6 +175,7 @@ def found_of(reviews: Sequence[Sequence[Span]], aspects: Sequence[Aspect], theme
     sentiments = np.array([SENTIMENTS.index(s.sentiment) if s.sentiment else -1 for s in spans], np.int8)
     return Found(
         edges=np.cumsum([0, *map(len, reviews)]),
+        answered=np.ones(len(reviews), bool),
         starts=np.array([span.start for span in spans], np.int32),
         ends=np.array([span.end for span in spans], np.int32),
         aspects=np.array([aspect_of[span.aspect] for span in spans], np.int32),
@@ -187,9 +193,11 @@ def interleaved(one: Found, other: Found, from_other: np.ndarray, explain: bool)
     reviews = np.repeat(np.argsort(from_other, kind="stable"), sizes)
     order = np.argsort(reviews, kind="stable")
     edges = np.searchsorted(reviews[order], np.arange(len(from_other) + 1))
-    columns = [np.concatenate(pair)[order] for pair in zip(one[1:-1], other[1:-1], strict=True)]
+    columns = [np.concatenate(pair)[order] for pair in zip(one[2:-1], other[2:-1], strict=True)]
     explained = (one.explanations or []) + [{} for _ in other.starts]
-    return Found._make([edges, *columns, [explained[row] for row in order] if explain else None])
+    answered = np.ones(len(from_other), bool)
+    answered[~from_other], answered[from_other] = one.answered, other.answered
+    return Found._make([edges, answered, *columns, [explained[row] for row in order] if explain else None])
 
 
 def moved_to(annotation: Annotation, text: str) -> Annotation:
