@@ -15,7 +15,7 @@ from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage, with_aspects
 from aspectra.models.breaks import Breaks
-from aspectra.models.sentiment import Sentiment, SentimentModel
+from aspectra.models.sentiment import Sentiment
 from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.models.themes.model import Themes
 from aspectra.pipeline import description, storage, themes
@@ -142,9 +142,7 @@ class FittedModel:
 
     def stages(self, n_named: int, sift: Stage) -> list[Stage]:
         """What happens to spans before they get themes, in order. `sift` deals with those of no aspect."""
-        fast = self.sentiment
-        settled = partial(fast.settled, n_named) if isinstance(fast, SentimentModel) else None
-        return [*filter(None, [fast, self.encoded_sentiment, settled]), sift, join]
+        return [*filter(None, [self.sentiment, self.encoded_sentiment]), sift, join]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
