@@ -12,7 +12,7 @@ from aspectra.report.changes import find_changes
 MONTHS, REVIEWS = 24, 200
 # What a report of 8 aspects and 60 themes searches: its two families of series share the 5%.
 ASPECTS, THEMES = 8, 60
-ASPECT_SEARCHES, THEME_SEARCHES = 2 * 3 * ASPECTS, 2 * THEMES
+ASPECT_SEARCHES, THEME_SEARCHES = 2 * 2 * ASPECTS, 2 * THEMES
 
 
 def episode(usual, raised, months):
@@ -57,8 +57,7 @@ def false_alarms(reports, seed=0):
         for share in np.linspace(0.1, 0.7, ASPECTS):
             mentions = random.binomial(totals, share)
             complaints = random.binomial(mentions, 0.35)
-            pairs = (mentions, totals), (complaints, totals), (complaints, mentions)
-            series += [(*pair, ASPECT_SEARCHES) for pair in pairs]
+            series += [(hits, totals, ASPECT_SEARCHES) for hits in (mentions, complaints)]
         series += [
             (random.binomial(totals, p), totals, THEME_SEARCHES) for p in np.geomspace(0.003, 0.1, THEMES)
         ]

@@ -105,7 +105,6 @@ def test_a_planted_change_is_called_out_and_steady_aspects_are_not(model, html):
     tables = report.to_json()
     assert pick(tables["changes"], "aspect", "measure", "period", "lasting", "until", "theme") == [
         ("service", "complaint_share", "Sep 2024", True, None, None),
-        ("service", "negative_share", "Sep 2024", True, None, None),
     ]
     assert pick(tables["summary"], "first_date") == [("2024-01-15",)]
     assert pick(tables["trends"], "reviews", "mentions") == [(60, 60)] * 24
@@ -140,8 +139,8 @@ def test_only_an_entity_that_differs_by_more_than_chance_stands_out(model):
         for i in range(total)
     ]
     rows = model.report(reviews).to_json()["entities"]
-    assert {row["entity"]: (row["negative"], row["reviews"]) for row in rows} == complaints
-    assert {row["entity"]: row["standing"] for row in rows if row["standing"]} == {
+    assert {row["entity"]: (row["complaints"], row["reviews"]) for row in rows} == complaints
+    assert {row["entity"]: row["complaint_standing"] for row in rows if row["complaint_standing"]} == {
         "bad": "worse",
         "good": "better",
     }

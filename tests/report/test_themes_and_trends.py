@@ -50,7 +50,7 @@ def test_one_negative_span_makes_a_complaint_whatever_else_the_review_says(model
     ]
     tables = model.report(reviews).to_json()
     keys = "complaints", "complaint_share", "praises", "praise_share", "requests"
-    assert pick(tables["aspects"][:1], *keys, "negative", "positive") == [(3, 0.75, 1, 0.25, 1, 2, 1)]
+    assert pick(tables["aspects"][:1], *keys) == [(3, 0.75, 1, 0.25, 1)]
     assert pick(tables["themes"], "theme", *keys) == [
         ("cold soup", 2, 0.5, 0, 0, 0),
         ("stale bread", 1, 0.25, 0, 0, 0),

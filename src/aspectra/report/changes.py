@@ -4,8 +4,9 @@ This is circular binary segmentation (Olshen and others, 2004) with a binomial l
 periods that differs most from those around it is cut out, again and again, while the cuts are significant.
 """
 
+import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -21,6 +22,12 @@ LARGE_FACTOR = 2.0
 MOST_CUTS = 6
 # The dispersion of a short series is estimated as if it had this many more periods, of plain sampling noise.
 _PRIOR_PERIODS = 4
+# A complaint is new if it had less than this part of its share before.
+NEW = 0.1
+# A share is back at a level when it has gone all but this part of the way there.
+NEAR = 0.25
+# How far the sample must shift to be warned of: volume and length by a factor, an entity by a share.
+VOLUME_FACTOR, LENGTH_FACTOR, MIX_CHANGE = 2.0, 1.25, 0.1
 
 
 class Change(NamedTuple):
@@ -47,6 +54,64 @@ class Change(NamedTuple):
     @property
     def rise(self) -> bool:
         return self.value > self.baseline
+
+
+State = Literal["new", "up", "up again", "down", "easing", "over", "steady"]
+
+
+class History(NamedTuple):
+    """The changes in the share of complaints or mentions of an item, in order of time."""
+
+    item: int
+    share: str
+    changes: list[Change]
+
+    @property
+    def state(self) -> State:
+        """How things stand in the last period."""
+        *earlier, now = self.changes
+        if not earlier:
+            return "down" if not now.rise else "new" if now.baseline < NEW * now.value else "up"
+        if now.rise:
+            was_high = max(change.baseline for change in earlier) > (1 - NEAR) * now.value
+            return "up again" if was_high and not earlier[-1].rise else "up"
+        if not self.episode:
+            return "down"
+        usual, peak = self.episode[0].baseline, max(change.value for change in self.episode)
+        return "over" if now.value - usual < NEAR * (peak - usual) else "easing"
+
+    @property
+    def episode(self) -> list[Change]:
+        """The rises, and any falls after them, that came just before the last change."""
+        earlier = self.changes[:-1]
+        rises = [i for i, change in enumerate(earlier) if change.rise and not (i and earlier[i - 1].rise)]
+        episode = earlier[rises[-1] :] if rises else []
+        # A fall to the old level has already ended it.
+        ended = any(not c.rise and not differ(c.value, episode[0].baseline) for c in episode)
+        return [] if ended or any(c.value < episode[0].baseline for c in episode) else episode
+
+
+class Drift(NamedTuple):
+    """From `period` through `last`, the sample itself had `value` in place of `baseline`.
+
+    `kind` is "volume" (reviews a period), "length" (characters a review) or "mix" (an entity's share).
+    """
+
+    kind: str
+    period: int
+    last: int
+    lasting: bool
+    baseline: float
+    value: float
+    entity: str | None = None
+
+    @property
+    def size(self) -> float:
+        """In multiples of the smallest shift of its kind that is warned of."""
+        low, high = sorted((self.baseline, self.value))
+        if self.kind == "mix":
+            return (high - low) / MIX_CHANGE
+        return math.log(high / max(low, 1e-9), VOLUME_FACTOR if self.kind == "volume" else LENGTH_FACTOR)
 
 
 def find_changes(hits: np.ndarray, totals: np.ndarray, searches: int) -> list[Change]:

@@ -25,7 +25,7 @@ class Grouping:
     reviews of all the smaller groups.
 
     reviews  int64[G + 1]
-    counts   int32[G + 1, I, 7]
+    counts   int32[G + 1, I, M]
     """
 
     def __init__(self, number: int, column: str | None, blocks: Iterable[Block], n_items: int) -> None:
@@ -72,8 +72,13 @@ class Grouping:
     @cached_property
     def standings(self) -> np.ndarray:
         """int8[G, I]: whether a group's share of complaints is WORSE or BETTER than the others'."""
-        complaints = self.counts[:, :, COMPLAINT]
-        return standings(complaints, np.broadcast_to(self.reviews[:, None], complaints.shape))
+        hits, all_hits = self.counts[:-1, :, COMPLAINT], self.counts[:, :, COMPLAINT].sum(axis=0)
+        found = np.zeros(hits.shape, np.int8)
+        rows, columns = np.nonzero((self.reviews[:-1, None] > 0) & (all_hits > 0))
+        cells = hits[rows, columns], self.reviews[rows], all_hits[columns], self.reviews.sum()
+        higher = ratio(*cells[:2]) > ratio(*cells[2:])
+        found[rows, columns] = discoveries(p_value(contrast(*cells))) * np.where(higher, WORSE, BETTER)
+        return found
 
     @cached_property
     def worst(self) -> list[int | None]:
@@ -81,17 +86,6 @@ class Grouping:
         # Drawn a little towards zero, so that three of four reviews don't outrank sixty of a hundred.
         shares = self.counts[:-1, :, COMPLAINT] / (self.reviews[:-1, None] + 10) * (self.standings == WORSE)
         return [int(column.argmax()) if column.any() else None for column in shares.T]
-
-
-def standings(hits: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    """For each row but the last, which shares differ from the others', at a false discovery rate of 5%."""
-    found = np.zeros((len(hits) - 1, hits.shape[1]), np.int8)
-    all_hits, all_totals = hits.sum(axis=0), totals.sum(axis=0)
-    rows, columns = np.nonzero((totals[:-1] > 0) & (all_hits > 0))
-    cells = hits[rows, columns], totals[rows, columns], all_hits[columns], all_totals[columns]
-    higher = ratio(*cells[:2]) > ratio(*cells[2:])
-    found[rows, columns] = discoveries(p_value(contrast(*cells))) * np.where(higher, WORSE, BETTER)
-    return found
 
 
 def _largest(batches: Iterable[Iterable[str]]) -> tuple[int, list[tuple[str, int]]]:

@@ -1,4 +1,8 @@
-"""Intervals and tests for counts, element by element on arrays, and least squares on a stream."""
+"""Intervals and tests for counts, element by element on arrays, and least squares on a stream.
+
+They rest on `scipy.special` alone. `scipy.stats` has several of them, and the tests compare with it, but
+importing it would add half a second to every report.
+"""
 
 import math
 from functools import cached_property

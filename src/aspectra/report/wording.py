@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Sequence
 
 from aspectra.formats.reviews.table import natural
+from aspectra.report.changes import Drift, History
 from aspectra.report.periods import Period
-from aspectra.report.sections.trends import Drift, History
 
 
 def percent(share: float | None) -> str:

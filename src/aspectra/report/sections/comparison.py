@@ -9,12 +9,11 @@ from aspectra.report.counts import (
     ASPECT_COLUMNS,
     COMPLAINT,
     MENTION,
-    NEGATIVE,
     THEME_COLUMNS,
     aspect_cells,
     theme_cells,
 )
-from aspectra.report.groups import BETTER, WORSE, Grouping, standings
+from aspectra.report.groups import BETTER, WORSE, Grouping
 from aspectra.report.section import Section, Table
 
 # Of all the tables together, and of one table, which has to fit on paper.
@@ -70,7 +69,7 @@ class Comparison(Section):
         return sorted(np.lexsort((-grouping.reviews[:-1], ~worse))[:room].tolist())
 
     def tables(self) -> dict[str, Table]:
-        header = ("mean_rating", "aspect", "standing", *ASPECT_COLUMNS, "complaint_standing")
+        header = ("mean_rating", "aspect", *ASPECT_COLUMNS, "complaint_standing")
         tables, columns = {}, [each for each in self.groupings if each.column]
         if not self.groupings[0].column:
             tables["entities"] = Table(("entity", *header), self._aspect_rows(self.groupings[0]))
@@ -86,12 +85,10 @@ class Comparison(Section):
 
     def _aspect_rows(self, grouping: Grouping) -> Iterator[list[Any]]:
         counts = grouping.counts[:, self.subject.items.aspects]
-        of_mentions = standings(counts[:, :, NEGATIVE], counts[:, :, MENTION])
         for group, name in enumerate(grouping.names):
             for aspect in self.subject.aspects:
                 yield [
                     *(name, grouping.mean_rating(group), self.subject.items[aspect].name),
-                    STANDINGS[of_mentions[group, aspect]],
                     *aspect_cells(grouping.reviews[group], counts[group, aspect].tolist()),
                     STANDINGS[grouping.standings[group, aspect]],
                 ]

@@ -1,17 +1,15 @@
 """Complaints and mentions over time: their changes, and shifts in the sample that could feign one."""
 
-import math
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.report.changes import Change, differ, find_changes
+from aspectra.report.changes import Change, Drift, History, State, find_changes
 from aspectra.report.counts import (
     ASPECT_COLUMNS,
     COMPLAINT,
     MENTION,
-    NEGATIVE,
     NO_THEME,
     THEME_COLUMNS,
     aspect_cells,
@@ -21,60 +19,15 @@ from aspectra.report.periods import Period
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import ratio
 
-# What each share counts, and of what: of all reviews, or of those that mention the aspect.
-SHARES = {
-    "complaint_share": (COMPLAINT, None),
-    "mention_share": (MENTION, None),
-    "negative_share": (NEGATIVE, MENTION),
-}
+SHARES = {"complaint_share": COMPLAINT, "mention_share": MENTION}
 # A series with fewer is not searched for changes.
 FEWEST_HITS = 5
 # A change is recent within so many days of the end, or so many periods.
 RECENT_DAYS, RECENT_PERIODS = 366, 3
-# A complaint is new if it had less than this part of its share before.
-NEW = 0.1
-# A share is back at a level when it has gone all but this part of the way there.
-NEAR = 0.25
-# How far the sample must shift to be warned of: volume and length by a factor, an entity by a share.
-VOLUME_FACTOR, LENGTH_FACTOR, MIX_CHANGE = 2.0, 1.25, 0.1
 # Reviews that get longer by this factor across a rise, or shorter across a fall, may be its cause.
 _LENGTH_DOUBT = 1.1
 # The entities whose shares of the reviews are followed.
 _LARGEST_GROUPS = 10
-
-State = Literal["new", "up", "up again", "down", "easing", "over", "steady"]
-
-
-class History(NamedTuple):
-    """The changes in one of SHARES for an item, in order of time."""
-
-    item: int
-    share: str
-    changes: list[Change]
-
-    @property
-    def state(self) -> State:
-        """How things stand in the last period."""
-        *earlier, now = self.changes
-        if not earlier:
-            return "down" if not now.rise else "new" if now.baseline < NEW * now.value else "up"
-        if now.rise:
-            was_high = max(change.baseline for change in earlier) > (1 - NEAR) * now.value
-            return "up again" if was_high and not earlier[-1].rise else "up"
-        if not self.episode:
-            return "down"
-        usual, peak = self.episode[0].baseline, max(change.value for change in self.episode)
-        return "over" if now.value - usual < NEAR * (peak - usual) else "easing"
-
-    @property
-    def episode(self) -> list[Change]:
-        """The rises, and any falls after them, that came just before the last change."""
-        earlier = self.changes[:-1]
-        rises = [i for i, change in enumerate(earlier) if change.rise and not (i and earlier[i - 1].rise)]
-        episode = earlier[rises[-1] :] if rises else []
-        # A fall to the old level has already ended it.
-        ended = any(not c.rise and not differ(c.value, episode[0].baseline) for c in episode)
-        return [] if ended or any(c.value < episode[0].baseline for c in episode) else episode
 
 
 class Stretch(NamedTuple):
@@ -94,29 +47,6 @@ class Movement(NamedTuple):
     state: State
     earlier: Stretch
     recent: Stretch
-
-
-class Drift(NamedTuple):
-    """From `period` through `last`, the sample itself had `value` in place of `baseline`.
-
-    `kind` is "volume" (reviews a period), "length" (characters a review) or "mix" (an entity's share).
-    """
-
-    kind: str
-    period: int
-    last: int
-    lasting: bool
-    baseline: float
-    value: float
-    entity: str | None = None
-
-    @property
-    def size(self) -> float:
-        """In multiples of the smallest shift of its kind that is warned of."""
-        low, high = sorted((self.baseline, self.value))
-        if self.kind == "mix":
-            return (high - low) / MIX_CHANGE
-        return math.log(high / max(low, 1e-9), VOLUME_FACTOR if self.kind == "volume" else LENGTH_FACTOR)
 
 
 class Timeline(NamedTuple):
@@ -168,8 +98,7 @@ class Trends(Section):
 
     def series(self, item: int, share: str) -> tuple[np.ndarray, np.ndarray]:
         """Each period's hits and total."""
-        (part, whole), counts = SHARES[share], self.timeline.counts[:, item]
-        return counts[:, part], self.timeline.reviews if whole is None else counts[:, whole]
+        return self.timeline.counts[:, item, SHARES[share]], self.timeline.reviews
 
     @cached_property
     def histories(self) -> dict[tuple[int, str], History]:
