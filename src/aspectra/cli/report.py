@@ -97,10 +97,10 @@ def report(
         names = [path.name for path in paths] if len(paths) <= 2 else ["REVIEWS"]
         subject = Subject(
             model,
-            source_label(source.paths),
-            marked,
             seed,
-            by=columns,
+            columns,
+            source=source_label(source.paths),
+            gold=marked,
             checked=sample,
             theme_checks=theme_checks,
             annotations=given,

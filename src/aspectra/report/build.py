@@ -121,7 +121,7 @@ def write_report(
     checked: Sequence[Annotation] = (),
     threads: int | None = None,
 ) -> Report:
-    report = build_report(Subject(model, source, checked=checked), reviews, threads=threads)
+    report = build_report(Subject(model, source=source, checked=checked), reviews, threads=threads)
     report.save(path)
     return report
 
@@ -141,7 +141,15 @@ def report_tables(
     """What `AspectExtractor.report` does."""
     sample, theme_checks = read_checked(checked)
     by = (by,) if isinstance(by, str) else tuple(by)
-    subject = Subject(model, "", gold, model.settings.seed, by, sample, theme_checks, annotations)
+    subject = Subject(
+        model,
+        model.settings.seed,
+        by,
+        gold=gold,
+        checked=sample,
+        theme_checks=theme_checks,
+        annotations=annotations,
+    )
     inputs: list[Path] = []
     if isinstance(reviews, Path):
         reviews = ReviewFiles([reviews], ReadOptions(dates=True, by=by))

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import gammaincinv
@@ -12,12 +11,11 @@ from aspectra.errors import AspectraError
 from aspectra.pipeline.spans import Found
 from aspectra.pipeline.storage import text_key
 from aspectra.records import Annotation, aspect_key
+from aspectra.report.checks import ThemeCheck
 from aspectra.report.counts import COMPLAINT, MENTION, PRAISE, owners, sayings
 from aspectra.report.statistics import LEVEL, Share, p_value, wilson
+from aspectra.report.tally import Tally
 from aspectra.wording import counted
-
-if TYPE_CHECKING:
-    from aspectra.report.section import Subject
 
 CORRECTED = (MENTION, COMPLAINT, PRAISE)
 # A smaller sample is refused.
@@ -86,12 +84,17 @@ def _poisson_low(cases: float) -> float:
     return float(gammaincinv(cases, LEVEL)) if cases > 0 else 0.0
 
 
-def correct(subject: "Subject") -> Correction:
+def correct(
+    tally: Tally,
+    checked: Sequence[Annotation],
+    annotations: Sequence[Annotation],
+    theme_checks: Sequence[ThemeCheck],
+) -> Correction:
     correction = Correction()
-    _count_themes(subject, correction)
-    if not subject.checked:
+    _count_themes(tally, theme_checks, correction)
+    if not checked:
         return correction
-    sample, predictors, means, variances = _matched(subject, correction)
+    sample, predictors, means, variances = _matched(tally, checked, annotations, correction)
     correction.reviews = len(sample)
     correction.by_model = sum(review.labelled_by == "model" for review in sample)
     _check_likeness(predictors[:, 0, :, 1], means[0, :, 1], variances[0, :, 1], correction)
@@ -104,13 +107,13 @@ def correct(subject: "Subject") -> Correction:
         correction.cautions.append(
             "Most checked spans have no sentiment, so only the mentions are corrected."
         )
-    for aspect in _looked_for(subject, said, predictors[:, :, MENTION, 0], correction):
-        key = aspect_key(subject.items[aspect].name)
+    for aspect in _looked_for(tally, said, predictors[:, :, MENTION, 0], correction):
+        key = aspect_key(tally.items[aspect].name)
         for measure, side in measures.items():
             truth = np.array([key in found and (not side or side in found[key]) for found in said])
             moments = means[aspect, measure], variances[aspect, measure]
             correction.shares[aspect, measure] = corrected_share(
-                truth, predictors[:, aspect, measure], *moments, subject.reviews
+                truth, predictors[:, aspect, measure], *moments, tally.reviews
             )
     return correction
 
@@ -138,19 +141,19 @@ def _predictors(found: Found, n_aspects: int) -> np.ndarray:
 
 
 def _matched(
-    subject: "Subject", correction: Correction
+    tally: Tally, checked: Sequence[Annotation], annotations: Sequence[Annotation], correction: Correction
 ) -> tuple[list[Annotation], np.ndarray, np.ndarray, np.ndarray]:
     """The checked reviews that can serve, their predictors, and every review's mean and variance of those."""
     waiting = defaultdict(list)
-    for review in subject.checked:
+    for review in checked:
         waiting[text_key(review.text)].append(review)
     # Where the checker's own labels stand in for the model's on just some reviews, it looks right on those.
-    given = {(text_key(review.text), review.labelled_by) for review in subject.annotations}
-    given = given if len(given) < _NEARLY_ALL * subject.reviews else set()
+    given = {(text_key(review.text), review.labelled_by) for review in annotations}
+    given = given if len(given) < _NEARLY_ALL * tally.reviews else set()
 
-    n_aspects, sample, rows = len(subject.items.aspects), [], []
+    n_aspects, sample, rows = len(tally.items.aspects), [], []
     sums, unfit, seen = np.zeros((2, n_aspects, len(CORRECTED), 2)), Counter[str](), set()
-    for block in subject.blocks:
+    for block in tally.blocks:
         predictors = _predictors(block.found, n_aspects)
         sums += predictors.sum(axis=0, dtype=float), np.square(predictors).sum(axis=0, dtype=float)
         for row, key in enumerate(map(text_key, block.texts)):
@@ -160,7 +163,7 @@ def _matched(
             seen.add(key)
             if (review.extra or {}).get("chosen_by") == "model":
                 unfit["chosen by the model, not by chance"] += 1
-            elif subject.model.trained_on(review.text):
+            elif tally.model.trained_on(review.text):
                 unfit["used in the fit"] += 1
             elif (key, review.labelled_by) in given:
                 unfit["also given as annotations"] += 1
@@ -170,9 +173,9 @@ def _matched(
     for key, left in waiting.items():
         unfit["repeated" if key in seen else "not among these reviews"] += len(left)
 
-    total = counted(len(subject.checked), "checked review")
+    total = counted(len(checked), "checked review")
     causes = "; ".join(f"{count:,} {cause}" for cause, count in unfit.most_common() if count)
-    if len(sample) < min(FEWEST_CHECKED, max(subject.reviews, 3)):
+    if len(sample) < min(FEWEST_CHECKED, max(tally.reviews, 3)):
         raise AspectraError(
             f"{len(sample)} of {total} can serve{f' ({causes})' if causes else ''}, and it takes "
             f"{FEWEST_CHECKED} to correct the counts. {_DRAW}"
@@ -183,7 +186,7 @@ def _matched(
         correction.cautions.append(
             f"Labels are incomplete in {counted(partial, 'checked review')}: shares may be low."
         )
-    means, squares = sums / subject.reviews
+    means, squares = sums / tally.reviews
     return sample, np.array(rows), means, np.maximum(squares - means**2, 0)
 
 
@@ -213,23 +216,23 @@ def _said(review: Annotation) -> dict[str, set[str | None]]:
 
 
 def _looked_for(
-    subject: "Subject",
+    tally: Tally,
     said: Sequence[dict[str, set[str | None]]],
     chances: np.ndarray,
     correction: Correction,
 ) -> list[int]:
     """The aspects that the checker used, and named ones that are rare enough to be absent from the sample."""
     used, aspects, overlooked = {key for found in said for key in found}, [], []
-    for number, aspect in enumerate(subject.model.aspects):
+    for number, aspect in enumerate(tally.model.aspects):
         if aspect_key(aspect.name) in used:
             aspects.append(number)
         elif not aspect.discovered and chances[:, number].sum() >= _OVERLOOKED:
             overlooked.append(aspect.name)
         elif not aspect.discovered:
             aspects.append(number)
-    unknown = used - {aspect_key(aspect.name) for aspect in subject.model.aspects}
+    unknown = used - {aspect_key(aspect.name) for aspect in tally.model.aspects}
     if unknown == used:
-        known = ", ".join(aspect.name for aspect in subject.model.aspects)
+        known = ", ".join(aspect.name for aspect in tally.model.aspects)
         raise AspectraError(f"The checked reviews use none of the model's aspects. Label them with: {known}.")
     if unknown:
         correction.cautions.append(
@@ -242,10 +245,10 @@ def _looked_for(
     return aspects
 
 
-def _count_themes(subject: "Subject", correction: Correction) -> None:
-    themes = {aspect_key(subject.items[theme].name): theme for theme in subject.items.themes}
+def _count_themes(tally: Tally, theme_checks: Sequence[ThemeCheck], correction: Correction) -> None:
+    themes = {aspect_key(tally.items[theme].name): theme for theme in tally.items.themes}
     unknown = set()
-    for check in subject.theme_checks:
+    for check in theme_checks:
         if (theme := themes.get(aspect_key(check.theme))) is None:
             unknown.add(check.theme)
         else:

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import regex
@@ -14,11 +14,9 @@ import regex
 from aspectra.records import Span
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, Block, Item, owners, sayings
 from aspectra.report.statistics import contrast
+from aspectra.report.tally import Tally
 from aspectra.text.shard import Shard
 from aspectra.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from aspectra.report.section import Subject
 
 # For each side of an aspect or a theme.
 QUOTES, WORDS = 4, 8
@@ -143,10 +141,10 @@ class _Candidate(NamedTuple):
         )
 
 
-def find_voices(subject: "Subject") -> dict[tuple[int, int], Voice]:
+def find_voices(tally: Tally) -> dict[tuple[int, int], Voice]:
     """The voice of each item and measure."""
-    model, items = subject.model, subject.items
-    samples = dict(sorted(_sampled(subject).items()))
+    model, items = tally.model, tally.items
+    samples = dict(sorted(_sampled(tally).items()))
     shard = model.vocabulary.batch([quote.text for quotes in samples.values() for quote in quotes]).shard
     firsts = accumulate(map(len, samples.values()), initial=0)
     pools = {key: _Pool(quotes, model.vocabulary, shard, next(firsts)) for key, quotes in samples.items()}
@@ -191,12 +189,12 @@ def find_voices(subject: "Subject") -> dict[tuple[int, int], Voice]:
     return voices
 
 
-def _sampled(subject: "Subject") -> dict[tuple[int, int], list[Quote]]:
+def _sampled(tally: Tally) -> dict[tuple[int, int], list[Quote]]:
     """An even sample of each item's spans of each kind."""
-    items = subject.items
+    items = tally.items
 
     def pairs() -> Iterator[tuple[Block, np.ndarray, np.ndarray, np.ndarray]]:
-        for block in subject.blocks:
+        for block in tally.blocks:
             spans, owned = items.of_spans(block.found)
             says = sayings(block.found)
             says[:, MENTION] = ~(says[:, COMPLAINT] | says[:, PRAISE])
@@ -209,13 +207,15 @@ def _sampled(subject: "Subject") -> dict[tuple[int, int], list[Quote]]:
     sizes = np.full(totals.shape, SMALL_POOL)
     sizes[items.aspects] = LEADING_POOL
     for measure in (COMPLAINT, PRAISE, REQUEST):
-        sizes[subject.things(measure)[:LEADING], measure] = LEADING_POOL
+        sizes[np.argsort(-totals[items.themes, measure])[:LEADING] + items.themes.start, measure] = (
+            LEADING_POOL
+        )
     sizes[np.ix_(items.aspects, (COMPLAINT, PRAISE))] = ASPECT_POOL
     sizes[items.aspects.stop :, MENTION] = sizes[[items.everything, items.all_unthemed]] = 0
-    if not subject.has_themes:
+    if not items.themes:
         sizes[items.unthemed] = 0
 
-    random, samples = np.random.default_rng([subject.seed % 2**64, 1]), defaultdict(list)
+    random, samples = np.random.default_rng([tally.seed % 2**64, 1]), defaultdict(list)
     for block, spans, owned, measures in pairs():
         lots, rows = random.random(len(block.found.aspects)), owners(block.found)
         kept = lots[spans] * totals[owned, measures] < sizes[owned, measures]
