@@ -42,7 +42,7 @@ class PlantedModel:
             SimpleNamespace(name=name, aspect=aspect, general=name == "general opinion")
             for name, aspect in (themes or {}).items()
         ]
-        self.general_aspect = general
+        self.general_aspect, self.other_aspect = general, None
         self.spans, self.fitted_on = {}, set()
 
     def review(self, *opinions, **fields):

@@ -24,7 +24,10 @@ ANY, NO_THEME = -1, -2
 
 
 class Item(NamedTuple):
-    """Something that is counted: the spans of an aspect (or ANY) that have a theme (or ANY, or NO_THEME)."""
+    """Something that is counted: the spans of an aspect (or ANY) that have a theme (or ANY, or NO_THEME).
+
+    What is `general` names nothing to act on: general opinion, and the complaints that fit no other aspect.
+    """
 
     name: str
     aspect: int
@@ -37,7 +40,8 @@ class Items(list[Item]):
 
     def __init__(self, model: FittedModel) -> None:
         names, themes = [aspect.name for aspect in model.aspects], model.theme_list
-        self += [Item(name, a, ANY, name == model.general_aspect) for a, name in enumerate(names)]
+        vague = model.general_aspect, model.other_aspect
+        self += [Item(name, a, ANY, name in vague) for a, name in enumerate(names)]
         self += [Item(t.name, names.index(t.aspect), number, t.general) for number, t in enumerate(themes)]
         self += [aspect._replace(theme=NO_THEME) for aspect in self[: len(names)]]
         self += [Item("anything", ANY, ANY), Item("anything", ANY, NO_THEME)]

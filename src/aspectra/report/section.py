@@ -16,6 +16,9 @@ from aspectra.report.quotes import Voice, find_voices
 from aspectra.report.statistics import Share
 from aspectra.report.tally import Tally
 
+# Fewer aspects than this make no ranking, so their themes are ranked.
+_FEWEST_ASPECTS = 3
+
 
 class Table(NamedTuple):
     """A sheet of the workbook, and a list of objects in the JSON."""
@@ -60,6 +63,22 @@ class Subject(Tally):
     @cached_property
     def has_themes(self) -> bool:
         return any(not self.items[theme].general for theme in self.ranking(self.items.themes))
+
+    def themes(self, aspect: int, measure: int = COMPLAINT) -> list[int]:
+        items = self.items
+        own = (theme for theme in items.themes if items[theme].aspect == aspect and not items[theme].general)
+        return self.ranking(own, measure)
+
+    @cached_property
+    def problems(self) -> list[int]:
+        """What is complained of, commonest first: aspects or, where an aspect says nothing, its themes."""
+        aspects = self.ranking(self.items.aspects, COMPLAINT)
+        few = sum(not self.items[aspect].general for aspect in aspects) < _FEWEST_ASPECTS
+        rows = []
+        for aspect in aspects:
+            themes = self.themes(aspect)
+            rows += themes if self.items[aspect].general or (few and len(themes) > 1) else [aspect]
+        return self.ranking(rows, COMPLAINT)
 
     def things(self, measure: int = COMPLAINT) -> list[int]:
         """The specific things that people complain of, praise or ask for: themes or, with none, aspects."""

@@ -42,7 +42,29 @@ class Overview(Section):
         ]
 
     def tables(self) -> dict[str, Table]:
-        return {"aspects": self._aspects(), "themes": self._themes(), "summary": self._summary()}
+        return {
+            "problems": self._problems(),
+            "aspects": self._aspects(),
+            "themes": self._themes(),
+            "summary": self._summary(),
+        }
+
+    def _problems(self) -> Table:
+        subject = self.subject
+        rows = [
+            [
+                *subject.names(item),
+                subject.reviews,
+                subject.counts[item, COMPLAINT],
+                *subject.share(item, COMPLAINT),
+                "checked" if (item, COMPLAINT) in subject.correction.shares else "model",
+                next((quote.text for quote in subject.voices[item, COMPLAINT].quotes), None),
+            ]
+            for item in subject.problems
+        ]
+        return Table(
+            ("aspect", "theme", "reviews", "complaints", *Share.columns("complaint"), "basis", "quote"), rows
+        )
 
     def _aspects(self) -> Table:
         subject, rows = self.subject, []
