@@ -33,7 +33,7 @@ def test_the_figures_are_those_of_extract(run, demo_model, demo_reviews, written
 def test_the_workbook_has_the_same_tables_as_the_json(written):
     tables, workbook = written
     assert workbook.sheetnames == [*tables, "reviews", "spans"]
-    assert {"aspects", "trends", "ratings", "entities", "accuracy", "topics"} <= tables.keys()
+    assert {"aspects", "trends", "rating_effects", "entities", "accuracy", "topics"} <= tables.keys()
     for name, rows in tables.items():
         header, *cells = workbook[name].values
         assert [dict(zip(header, row, strict=True)) for row in cells] == rows

@@ -25,7 +25,7 @@ def model():
     return PlantedModel()
 
 
-def test_aspects_are_ranked_by_reviews_and_split_by_each_reviews_verdict(model):
+def test_aspects_are_ranked_by_reviews_and_a_review_can_take_both_sides(model):
     reviews = [
         model.review(GOOD_FOOD, GOOD_FOOD, GOOD_FOOD, BAD_FOOD, BAD_SERVICE),
         model.review(GOOD_SERVICE, BAD_SERVICE),
@@ -33,18 +33,13 @@ def test_aspects_are_ranked_by_reviews_and_split_by_each_reviews_verdict(model):
         model.review(),
     ]
     tables = model.report(reviews).to_json()
-    assert pick(tables["aspects"], "aspect", "discovered", "negative", "neutral", "positive") == [
-        ("service", False, 1, 2, 0),
-        ("food", False, 0, 0, 1),
+    assert pick(tables["aspects"], "aspect", "discovered", "mentions", "complaints", "praises") == [
+        ("service", False, 3, 2, 1),
+        ("food", False, 1, 1, 1),
         ("parking", True, 0, 0, 0),
     ]
-    assert pick(tables["aspects"], "mention_share", "negative_share") == [
-        (0.75, 0.3333),
-        (0.25, 0),
-        (0, None),
-    ]
     assert pick(tables["summary"], "reviews", "reviews_without_aspect") == [(4, 1)]
-    assert not tables.keys() & {"trends", "ratings", "entities"}
+    assert not tables.keys() & {"trends", "rating_effects", "entities"}
 
 
 def test_quotes_are_typical_short_and_unlike_each_other(model):
@@ -122,9 +117,9 @@ def test_an_aspect_is_not_credited_with_the_stars_of_one_that_it_goes_with(model
         food, service = good_food < 0.6, (good_food < 0.6) == (agrees < 0.8)
         opinions = GOOD_FOOD if food else BAD_FOOD, GOOD_SERVICE if service else BAD_SERVICE
         reviews.append(model.review(*opinions, rating=2 + 2 * food + noise))
-    food, service = model.report(reviews).to_json()["ratings"]
+    food, service = model.report(reviews).to_json()["rating_effects"]
     assert (food["aspect"], food["gap"]) == ("food", pytest.approx(2, abs=0.06))
-    assert service["positive_mean_rating"] - service["negative_mean_rating"] > 1
+    assert service["praise_mean_rating"] - service["complaint_mean_rating"] > 1
     assert service["gap_low"] < 0 < service["gap_high"]
     # Every review takes a side, so there is nothing to compare praise alone with.
     assert food["praise"] is None
@@ -164,7 +159,7 @@ def test_figures_count_every_review_while_the_page_holds_a_stated_sample(model, 
     assert 19_000 < len(data.encode()) < 21_000
     assert max(int(review["id"]) for review in sample) > 2000
     assert f"holds {len(sample)} of the 2,500 reviews" in page
-    assert report.to_json()["aspects"][0]["positive"] == 2500
+    assert report.to_json()["aspects"][0]["praises"] == 2500
 
 
 def test_memory_does_not_grow_with_the_reviews(model, monkeypatch):

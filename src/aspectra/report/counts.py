@@ -18,8 +18,7 @@ from aspectra.report.statistics import Share
 
 T = TypeVar("T")
 
-# The last three are a review's one verdict on an aspect: the side that more of its spans take, or neutral.
-MEASURES = MENTION, COMPLAINT, PRAISE, REQUEST, NEGATIVE, NEUTRAL, POSITIVE = range(7)
+MEASURES = MENTION, COMPLAINT, PRAISE, REQUEST = range(4)
 ANY, NO_THEME = -1, -2
 
 
@@ -65,18 +64,10 @@ class Items(list[Item]):
         return np.concatenate([spans, spans, spans, bare]), np.concatenate(items)
 
     def marks(self, found: Found) -> sparse.csr_array:
-        """bool[R, I × 7]: whether each review counts for each item by each measure. See `column`."""
+        """bool[R, I × 4]: whether each review counts for each item by each measure. See `column`."""
         spans, items = self.of_spans(found)
-        reviews, says = owners(found), sayings(found)
-        pairs, measures = np.nonzero(says[spans])
-        rows, columns = [reviews[spans[pairs]]], [column(items[pairs], measures)]
-
-        cells, cell = np.unique(reviews * len(self) + found.aspects, return_inverse=True)
-        balance = np.bincount(cell, says[:, PRAISE].astype(int) - says[:, COMPLAINT], len(cells))
-        rows.append(cells // len(self))
-        columns.append(column(cells % len(self), NEUTRAL + np.sign(balance).astype(int)))
-
-        places = np.concatenate(rows), np.concatenate(columns)
+        pairs, measures = np.nonzero(sayings(found)[spans])
+        places = owners(found)[spans[pairs]], column(items[pairs], measures)
         shape = len(found.edges) - 1, len(self) * len(MEASURES)
         return sparse.csr_array((np.ones(len(places[0]), bool), places), shape)
 
@@ -116,7 +107,7 @@ class Block(NamedTuple):
     marks: sparse.csr_array
 
     def add_to(self, counts: np.ndarray, groups: np.ndarray) -> None:
-        """Add to counts[G, I, 7] the marks of the reviews in each group. Group -1 is left out."""
+        """Add to counts[G, I, 4] the marks of the reviews in each group. Group -1 is left out."""
         rows, columns = self.marks.nonzero()
         inside = groups[rows] >= 0
         np.add.at(
@@ -142,15 +133,10 @@ class Tape(Generic[T]):
             yield pickle.load(self._file)
 
 
-VERDICT_COLUMNS = (
-    *("reviews", "negative", "neutral", "positive", "mentions"),
-    *Share.columns("mention"),
-    *Share.columns("negative"),
-    *Share.columns("positive"),
+ASPECT_COLUMNS = THEME_COLUMNS = (
+    *("reviews", "mentions", *Share.columns("mention"), "complaints", *Share.columns("complaint")),
+    *("praises", *Share.columns("praise"), "requests"),
 )
-OPINION_COLUMNS = ("complaints", *Share.columns("complaint"), "praises", *Share.columns("praise"), "requests")
-ASPECT_COLUMNS = (*VERDICT_COLUMNS, *OPINION_COLUMNS)
-THEME_COLUMNS = ("reviews", "mentions", *Share.columns("mention"), *OPINION_COLUMNS)
 
 
 def theme_cells(reviews: int, counts: Sequence[int]) -> list[float | None]:
@@ -161,8 +147,4 @@ def theme_cells(reviews: int, counts: Sequence[int]) -> list[float | None]:
     return [*cells, counts[REQUEST]]
 
 
-def aspect_cells(reviews: int, counts: Sequence[int]) -> list[float | None]:
-    """The values of ASPECT_COLUMNS."""
-    cells = theme_cells(reviews, counts)
-    sides = (*Share.of(counts[NEGATIVE], counts[MENTION]), *Share.of(counts[POSITIVE], counts[MENTION]))
-    return [reviews, *counts[NEGATIVE:], *cells[1:5], *sides, *cells[5:]]
+aspect_cells = theme_cells

@@ -24,9 +24,9 @@ class Tally:
     def read(self, extracted: Iterable[tuple[Sequence[Review], Found]]) -> None:
         """Count the reviews, and keep them in `blocks` for the sections.
 
-        counts       int64[I, 7]    the reviews that count for each item by each measure
-        rated        int64[I, 7]    those of them with a rating
-        rating_sums  float64[I, 7]
+        counts       int64[I, 4]    the reviews that count for each item by each measure
+        rated        int64[I, 4]    those of them with a rating
+        rating_sums  float64[I, 4]
         """
         self.items = Items(self.model)
         self.reviews = self.rated_reviews = 0

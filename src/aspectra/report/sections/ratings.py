@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.report.counts import COMPLAINT, NEGATIVE, POSITIVE, PRAISE, column
+from aspectra.report.counts import COMPLAINT, PRAISE, column
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import Effect, Moments, Regression
 
@@ -70,19 +70,18 @@ class Ratings(Section):
             moments.add(block.marks[:, features].toarray()[rows], block.ratings[rows])
         return Regression(moments, features)
 
-    def _links(self, against: int, favour: int) -> list[Link]:
-        aspects = self.subject.aspects
-        effect = self._regression([(aspect, side) for aspect in aspects for side in (against, favour)]).effect
-        links = []
-        for aspect in aspects:
-            bad, good = column(aspect, against), column(aspect, favour)
-            links.append(Link(aspect, effect({bad: 1}), effect({good: 1}), effect({good: 1, bad: -1})))
-        return sorted(links, key=lambda link: -link.gap.value if link.gap else math.inf)
-
     @cached_property
     def aspect_links(self) -> list[Link]:
         """Every mentioned aspect, the one whose praise and complaints lie furthest apart first."""
-        return self._links(COMPLAINT, PRAISE)
+        aspects = self.subject.aspects
+        effect = self._regression(
+            [(aspect, side) for aspect in aspects for side in (COMPLAINT, PRAISE)]
+        ).effect
+        links = []
+        for aspect in aspects:
+            bad, good = column(aspect, COMPLAINT), column(aspect, PRAISE)
+            links.append(Link(aspect, effect({bad: 1}), effect({good: 1}), effect({good: 1, bad: -1})))
+        return sorted(links, key=lambda link: -link.gap.value if link.gap else math.inf)
 
     @cached_property
     def theme_links(self) -> list[Link]:
@@ -115,20 +114,11 @@ class Ratings(Section):
         def rated(item: int, measure: int) -> list[object]:
             return [subject.rated[item, measure], subject.mean_ratings(item, measure)[0]]
 
-        verdicts = [
-            [subject.items[item].name, *rated(item, NEGATIVE), *rated(item, POSITIVE)]
-            + [cell for effect in effects for cell in effect or _NO_EFFECT]
-            for item, *effects in self._links(NEGATIVE, POSITIVE)
-        ]
         opinions = [
             [*subject.names(item), *rated(item, COMPLAINT), *rated(item, PRAISE)]
             + [cell for effect in effects for cell in effect or _NO_EFFECT]
             for item, *effects in self.aspect_links + self.theme_links
         ]
         effects = ends("complaint", "praise", "gap")
-        sides = ("negative", "negative_mean_rating", "positive", "positive_mean_rating")
         counts = ("complaints", "complaint_mean_rating", "praises", "praise_mean_rating")
-        return {
-            "ratings": Table(("aspect", *sides, *effects), verdicts),
-            "rating_effects": Table(("aspect", "theme", *counts, *effects), opinions),
-        }
+        return {"rating_effects": Table(("aspect", "theme", *counts, *effects), opinions)}
