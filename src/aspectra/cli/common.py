@@ -14,7 +14,6 @@ import typer
 
 from aspectra.cli.failures import note as note
 from aspectra.cli.failures import printable as printable
-from aspectra.errors import AspectraError
 from aspectra.progress import Progress, silent
 
 
@@ -45,22 +44,6 @@ Threads = Annotated[
         help="Default: every core. It never changes the result.",
     ),
 ]
-
-
-def check_writable(output: Path | None) -> None:
-    """Refuse an output now, rather than after the work is done."""
-    if (
-        output is None
-        or str(output) == "-"
-        or (output.exists() and not (output.is_file() or output.is_dir()))
-    ):
-        return
-    if output.is_dir():
-        raise AspectraError(f"{output}: is a folder. Give the name of a file to write.")
-    if not output.parent.is_dir():
-        raise AspectraError(f"{output}: its folder does not exist. Create it, or write to another place.")
-    if not os.access(output.parent, os.W_OK):
-        raise AspectraError(f"{output}: its folder is read-only. Write to another place.")
 
 
 def compile_ahead(threads: int | None) -> None:

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -163,29 +163,3 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def refuse_overwrite(output: StrPath | None, inputs: Iterable[StrPath | None]) -> None:
-    """Stop a command whose output is one of its inputs, under any name or link."""
-    if output is None or not Path(output).is_file():
-        return
-    for source in inputs:
-        if source is None:
-            continue
-        if str(source) == "-":
-            same = _is_standard_input(output)
-        elif Path(source).is_dir():
-            same = extension(output) == ".txt" and Path(source).resolve() in Path(output).resolve().parents
-        else:
-            same = Path(source).exists() and Path(source).samefile(output)
-        if same:
-            raise AspectraError(
-                f"{output}: is also an input, and would be overwritten. Give -o another name."
-            )
-
-
-def _is_standard_input(path: StrPath) -> bool:
-    try:
-        return os.path.samestat(os.fstat(sys.stdin.fileno()), Path(path).stat())
-    except (OSError, ValueError):
-        return False
