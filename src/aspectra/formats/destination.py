@@ -1,20 +1,24 @@
 """Whether a command may write where it was told to. It asks before the work, and not after."""
 
+import hashlib
 import json
 import os
 import re
 import sys
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import IO, Literal
 
+from platformdirs import user_state_path
+
 from aspectra import limits
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import StrPath, check_replaceable, extension, is_stream, open_bytes
 
-Kind = Literal["model", "results", "annotations", "aspects", "report", "topics"]
+Kind = Literal["model", "edited model", "results", "annotations", "taught", "aspects", "report", "topics"]
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 # What each kind is called, and the endings of its names.
@@ -27,6 +31,7 @@ _KINDS = {
     "topics": ("tables of topics", (".xlsx",)),
 }
 _OTHER = "other"
+_ATTRIBUTE = "user.aspectra"
 # The first columns of a row for each span, for each review, and for each topic mixture.
 _RESULTS = re.compile(r"id,(start,end,aspect|text,(.*_mentioned|complaint_themes)|topic_0)\b")
 _LINES_SEEN = 200
@@ -51,6 +56,9 @@ def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | 
         raise AspectraError(f"{output}: its folder is read-only. Write to another place.")
     if not path.exists() or not path.stat().st_size:
         return
+    if _marked_kind(path) == kind:
+        return
+    kind = "model" if kind == "edited model" else "annotations" if kind == "taught" else kind
     held, (name, endings) = _held(path), _KINDS[kind]
     # What is nothing recognisable under a name of this kind is taken for a damaged output.
     if held == kind or (held is None and extension(path) in ("", *endings)):
@@ -61,6 +69,43 @@ def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | 
     raise AspectraError(
         f"{output}: holds {holds}, and would be replaced by {name}. Choose another name, or delete it first."
     )
+
+
+def mark_output(output: StrPath | None, kind: Kind) -> None:
+    """Let a later run replace the file that was just written, unless it has changed by then."""
+    if output is None or str(output) == "-" or is_stream(path := Path(output)) or not path.is_file():
+        return
+    digest = _digest(path)
+    # An extended attribute stays with the file, for any user or container. Python has them only on Linux.
+    with suppress(OSError, AttributeError):
+        os.setxattr(path, _ATTRIBUTE, f"{digest} {kind}".encode())
+        return
+    try:
+        _note(digest).parent.mkdir(parents=True, exist_ok=True)
+        _note(digest).write_text(kind)
+    except OSError as error:
+        warn(f"{error.filename}: cannot be written, so a later run will ask you to delete {output} first.")
+
+
+def _marked_kind(path: Path) -> str | None:
+    """What the file was written as, if it is unchanged since."""
+    with suppress(OSError):
+        digest = _digest(path)
+        with suppress(OSError, AttributeError):
+            marked, _, kind = os.getxattr(path, _ATTRIBUTE).decode(errors="replace").partition(" ")
+            if marked == digest:
+                return kind
+        return _note(digest).read_text()
+    return None
+
+
+def _note(digest: str) -> Path:
+    return user_state_path("aspectra", appauthor=False) / "outputs" / digest
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _is_source(output: Path, source: StrPath) -> bool:
