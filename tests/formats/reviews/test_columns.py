@@ -73,7 +73,7 @@ def choose(layout, **options):
 def test_columns_of_real_exports_are_found(layout):
     columns, chosen = choose(layout)
     expected = dict.fromkeys(ROLES) | {kind: name for name, kind in columns.items() if kind in ROLES}
-    assert chosen._asdict() == expected | {"text": (expected["text"],)}
+    assert {role: getattr(chosen, role) for role in ROLES} == expected | {"text": (expected["text"],)}
 
 
 def test_pros_and_cons_are_the_text_where_there_is_no_body(read):

@@ -62,7 +62,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
 )
 def test_a_single_column_needs_no_header(read, header):
     reviews = read(saved([*header, *([text] for text in TEXTS)]))
-    assert reviews == [Review(str(n), text) for n, text in enumerate(TEXTS, 1)]
+    question = header[0][0] if header and header[0][0] not in ("Comments", "Q5") else None
+    assert reviews == [Review(str(n), text, question=question) for n, text in enumerate(TEXTS, 1)]
 
 
 @pytest.mark.parametrize("name", ["reviews.csv", "reviews.txt"])

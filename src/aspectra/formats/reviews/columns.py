@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.reviews.dates import parse_date
 from aspectra.formats.reviews.header import is_figure
-from aspectra.formats.reviews.names import fold, kinds, names_text, words
+from aspectra.formats.reviews.names import asks, fold, invites, kinds, names_text, words
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.ratings import is_undecided, parse_rating, parse_verdict
 from aspectra.formats.reviews.table import cell_text, check_width, is_missing, label_key, quoted
@@ -25,6 +25,13 @@ _ROW_NUMBER = re.compile(r"column 1|unnamed: \d+|index|row|#|__index_level_0__")
 _SELF_EVIDENT_RATING = re.compile(r"(?i)[★⭐]|\d\s*(?:/\s*(?:5|10)$|stars?\b|out of)")
 _FRACTION = re.compile(r"\s*-?0?[.,]\d+\s*")
 _PERSONAL = re.compile("first|last|given|family|middle|display|screen|file|location")
+_NAME = re.compile(r"(?=.*[^\W\d])[^/:]{1,60}")
+_NAME_PART = re.compile(
+    r"(?:first|last|given|family|middle|display|screen|user|nick|sur|vor|nach|contact|patient|passenger)"
+    r"[ _.-]?name|prenom|apellido|requester|^(?:submitted|posted|written)[ _]?by$"
+)
+_PROMPT = re.compile(r"question|prompt|frage|pregunta|pergunta|domanda|vraag|pytanie|вопрос|问题|質問|질문")
+_RESPONDENT = re.compile(r"respon(?:dent|se)|participant|submission|teilnehmer")
 _SOURCE = re.compile(r"(?:review[ _]?)?(?:source|site|platform|portal|channel|quelle|plattform|fuente)")
 
 
@@ -38,13 +45,15 @@ class Columns(NamedTuple):
     entity: str | None
     pros: str | None
     cons: str | None
+    question: str | None = None
+    respondent: str | None = None
+    author: tuple[str, ...] = ()
 
     def describe(self, per_question: bool) -> str:
         texts = list(map(quoted, self.text))
         parts = [f"answers from {' and '.join(texts)}" if per_question else f"text from {' + '.join(texts)}"]
-        parts += [
-            f"{role} from {quoted(getattr(self, role))}" for role in self._fields[1:] if getattr(self, role)
-        ]
+        roles = ("id", "rating", "date", "entity", "pros", "cons", "question", "respondent")
+        parts += [f"{role} from {quoted(getattr(self, role))}" for role in roles if getattr(self, role)]
         return ", ".join(parts)
 
 
@@ -229,6 +238,39 @@ def _side_rank(side: str) -> Callable[[Column], int]:
     return lambda c: int(side in c.kinds and c.kinds <= {side, "review", "text"} and c.is_wording)
 
 
+def _question_rank(column: Column) -> int:
+    """In a table with a row for each answer, the same few questions come again and again."""
+    if not column.values or not column.is_wording or not column.has_phrases or asks(column.name):
+        return 0
+    named = bool(_PROMPT.search(fold(column.name[:100]))) and not re.search(r"\d", column.name)
+    asking = column.mostly(lambda value: value.rstrip().endswith(("?", "？")))
+    if named and not column.kinds & {"other", "answer", "id"}:
+        return 2 * (column.repeats or (asking and column.mostly(invites)))
+    return int(asking and column.repeats and column.kinds == {"unknown"})
+
+
+def _respondent_rank(column: Column) -> int:
+    """What the answers of one person share, where each has a row."""
+    found = column.kinds
+    if found - {"id", "person", "answer", "name", "unknown"} or len(set(column.values)) == len(column.values):
+        return 0
+    if _RESPONDENT.search(fold(column.name[:100])) and found & {"id", "person", "unknown"}:
+        return 3 * ("id" in found or len(found) == 1)
+    return 2 if found == {"id", "person"} else int(found == {"id"})
+
+
+def _is_author(column: Column) -> bool:
+    """Whether it holds people's names, or a part of them. A bare "name" that recurs is a shop's."""
+    found, name = column.kinds, fold(column.name[:100])
+    if not column.values or not column.mostly(_NAME.fullmatch):
+        return False
+    if _NAME_PART.search(name):
+        return found <= {"person", "name", "review", "unknown"}
+    if "person" in found:
+        return found <= {"person", "name", "review"}
+    return found - {"review"} == {"name"} and (len(column.values) < 3 or not column.repeats)
+
+
 # How well a column suits each part, by its name and its first cells. 0 is not at all.
 _RANKS: dict[str, Callable[[Column], int]] = {
     "id": _id_rank,
@@ -237,6 +279,8 @@ _RANKS: dict[str, Callable[[Column], int]] = {
     "entity": _entity_rank,
     "pros": _side_rank("pros"),
     "cons": _side_rank("cons"),
+    "question": _question_rank,
+    "respondent": _respondent_rank,
 }
 
 
@@ -289,7 +333,7 @@ class Sample:
         chosen: dict[str, str | None] = {
             role: self.named(wanted, f"{role}_column")
             for role in _RANKS
-            if (wanted := getattr(options, f"{role}_column")) is not None
+            if (wanted := getattr(options, f"{role}_column", None)) is not None
         }
 
         def free() -> list[Column]:
@@ -297,6 +341,7 @@ class Sample:
 
         for side in ("pros", "cons"):
             chosen[side] = chosen.get(side) or self._best(side, free())
+        chosen["question"] = None if options.per_question else self._best("question", free())
         sides = [column for side in ("pros", "cons") if (column := chosen[side])]
         text = text or self._text(free(), sides, options.per_question)
         asked = {fold(re.split("!?=", each)[0]) for each in (*options.where, *options.by)}
@@ -306,11 +351,12 @@ class Sample:
             "date": options.dates or options.has_period,
             "entity": True,
         }
+        chosen["respondent"] = chosen["question"] and self._best("respondent", free())
         for role, used in uses.items():
             chosen[role] = (chosen.get(role) or self._best(role, free())) if used else None
         if uses["rating"] and not any(column.kinds - {"unknown", "id"} for column in self._columns.values()):
             chosen["rating"] = chosen["rating"] or _stars(free())
-        return Columns(text, **chosen)
+        return Columns(text, **chosen, author=tuple(column.name for column in free() if _is_author(column)))
 
     def _text(self, columns: list[Column], sides: list[str], per_question: bool) -> tuple[str, ...]:
         ranks = {column.name: _text_rank(column) for column in columns}

@@ -96,6 +96,14 @@ _ASKING = frozenset(
     """what why how which please tell describe explain anything advice suggestion suggestions improve
     warum wie pourquoi""".split()  # noqa: SIM905
 )
+# A question that people answer in their own words.
+_INVITING = re.compile(
+    r"\b(?:why|describe|explain|tell us|own words|anything else|reasons? for|suggestions?|comments?)\b"
+    r"|^(?!how (?:much|many|often|likely|satisfied)|(?:do|did|have|has|would|will|is|are) ).*"
+    r"\b(?:improv|better|differently|change\b|missing|wrong|(?:dis)?like(?:d|\b(?! to))|you think|frustrat)"
+    r"|feedback|warum|besser|andern|gefallen|pourquoi|amelior|pens(?:ez.vous|e\b)|por ?que|mejor|melhor|perche|miglior"
+    r"|waarom|verbeter|почему|улучш|为什么|改进|改善|개선"
+)
 
 _NOT_LAST = frozenset({"person", "entity"})
 _ROLES = frozenset({"text", "review", "title", "id", "rating", "date", "entity", "pros", "cons"})
@@ -121,6 +129,11 @@ def words(name: str) -> list[str]:
 
 def asks(name: str) -> bool:
     return name.rstrip().endswith(("?", "？")) or not _ASKING.isdisjoint(words(name[:200]))
+
+
+def invites(name: str) -> bool:
+    """Whether it is worded as an open question."""
+    return asks(name) and bool(_INVITING.search(" ".join(words(name[:200]))))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -14,7 +14,7 @@ from aspectra.formats.files import StrPath
 from aspectra.formats.reviews import repeats
 from aspectra.formats.reviews.columns import Columns, Sample
 from aspectra.formats.reviews.dates import ORDERS, read_dates
-from aspectra.formats.reviews.names import fold
+from aspectra.formats.reviews.names import asks, fold
 from aspectra.formats.reviews.options import Cell, ReadOptions, Selection
 from aspectra.formats.reviews.ratings import Ratings, Scale
 from aspectra.formats.reviews.repeats import Counts, Entry
@@ -160,6 +160,9 @@ class Reading:
         textless = Faults(table.name, table.unit)
         first, *others = columns.text
         carried = {columns.id} if others and not options.per_question else {*columns.text, columns.id}
+        wording = table.questions.get(first, first)
+        question = wording if not others and (first in table.questions or asks(wording)) else None
+        start = counts.rows
         for line, cells in rows:
             counts.rows += 1
             text = cell_text(cells.get(first))
@@ -177,6 +180,13 @@ class Reading:
                 review.pros = cell_text(cells.get(columns.pros)) or None
             if columns.cons:
                 review.cons = cell_text(cells.get(columns.cons)) or None
+            review.question = _filled(cells.get(columns.question)) if columns.question else question
+            if columns.respondent and (person := _filled(cells.get(columns.respondent))):
+                review.respondent = f"{start}:{person}"  # Each file may number its people from 1.
+            if columns.author:
+                review.author = (
+                    " ".join(filter(None, (_filled(cells.get(c)) for c in columns.author))) or None
+                )
             if options.keep_columns:
                 review.columns = {key: value for key, value in cells.items() if key not in carried}
             entry = review, str(counts.rows), repeats.fingerprint(text, cells, ignored) if ignored else None
@@ -201,12 +211,16 @@ class Reading:
     def _cell(self, wanted: str, option: str, sample: Sample, columns: Columns) -> Cell:
         """A column of the file, or else what was read from one: "rating", "entity" or "question"."""
         name, role = sample.find(wanted), fold(wanted)
-        if role == QUESTION and self._options.per_question:
-            return lambda review, _: (review.columns or {})[QUESTION]
+        if role == QUESTION and (self._options.per_question or columns.question):
+            return lambda review, _: review.question
         if role == "rating" and columns.rating and name in (None, columns.rating):
             return lambda review, _: review.rating
         column = name or (role == "entity" and columns.entity) or sample.named(wanted, option)
         return lambda _, cells: cells.get(column)
+
+
+def _filled(cell: Any) -> str | None:
+    return None if is_missing(text := cell_text(cell)) else text.strip()
 
 
 def _answers(entry: Entry, cells: Mapping[str, Any], columns: Columns, table: Table) -> Iterator[Entry]:
@@ -216,9 +230,14 @@ def _answers(entry: Entry, cells: Mapping[str, Any], columns: Columns, table: Ta
         if is_missing(text := cell_text(cells.get(column))):
             continue
         answer = Review(row.id and f"{row.id}:{place}", text, row.rating, entity=row.entity)
+        answer.question, answer.respondent, answer.author = (
+            table.questions.get(column, column),
+            number,
+            row.author,
+        )
         answer.pros = text if column == columns.pros else None
         answer.cons = text if column == columns.cons else None
-        answer.columns = {**(row.columns or {}), QUESTION: table.questions.get(column, column)}
+        answer.columns = {**(row.columns or {}), QUESTION: answer.question}
         yield answer, f"{number}:{place}", fingerprint and hash((fingerprint, place))
 
 
