@@ -54,7 +54,7 @@ def extract(
     read: ReadOptions,
 ) -> None:
     """Mark each review's spans with their aspect and sentiment."""
-    from aspectra.formats.destination import check_output
+    from aspectra.formats.destination import check_output, mark_output
     from aspectra.formats.output import output_format, write_table
     from aspectra.formats.read_ahead import ReadAhead
 
@@ -97,3 +97,4 @@ def extract(
             write_results(
                 fitted, source, output, min_confidence=min_confidence, processes=True, **shape, **running
             )
+    mark_output(output, "results")
