@@ -101,8 +101,8 @@ _INVITING = re.compile(
     r"\b(?:why|describe|explain|tell us|own words|anything else|reasons? for|suggestions?|comments?)\b"
     r"|^(?!how (?:much|many|often|likely|satisfied)|(?:do|did|have|has|would|will|is|are) ).*"
     r"\b(?:improv|better|differently|change\b|missing|wrong|(?:dis)?like(?:d|\b(?! to))|you think|frustrat)"
-    r"|feedback|warum|besser|andern|gefallen|pourquoi|amelior|pens(?:ez.vous|e\b)|por ?que|mejor|melhor|perche|miglior"
-    r"|waarom|verbeter|почему|улучш|为什么|改进|改善|개선"
+    r"|feedback|warum|besser|andern|gefallen|pourquoi|amelior|pens(?:ez.vous|e\b)|por ?que|mejor"
+    r"|melhor|perche|miglior|waarom|verbeter|почему|улучш|为什么|改进|改善|개선"
 )
 
 _NOT_LAST = frozenset({"person", "entity"})
