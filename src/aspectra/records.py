@@ -25,7 +25,8 @@ class Review:
     """One row of an export. `columns` holds the row's other cells, where they were asked for.
 
     In a survey, `question` is what was asked, and the answers of one person share a `respondent`.
-    `author` is the name in an author column.
+    `author` is the name in an author column. `body` is the body's place in a text that also holds a title,
+    pros or cons. A review shares one of its `fingerprints` with each repeat of it.
     """
 
     id: str
@@ -39,6 +40,8 @@ class Review:
     question: str | None = None
     respondent: str | None = None
     author: str | None = None
+    body: tuple[int, int] | None = None
+    fingerprints: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -73,6 +76,9 @@ class Annotation:
     Spans are in order and don't overlap. `unscored` holds ranges whose labels are incomplete.
     `labelled_by` is "model" for a language model's labels, and None for a person's. `review_labels` maps
     aspects to sentiments where the review was classified as a whole, with no place marked.
+
+    With `asked`, the record only says whether the review complains of each of those aspects: yes where
+    `review_labels` has it as negative, and otherwise no. It says nothing of praise, or of other aspects.
     """
 
     id: str
@@ -82,6 +88,7 @@ class Annotation:
     extra: Mapping[str, Any] | None = None
     labelled_by: str | None = None
     review_labels: Mapping[str, Sentiment | None] | None = None
+    asked: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)

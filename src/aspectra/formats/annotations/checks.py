@@ -47,6 +47,8 @@ def validate(annotation: Annotation, where: str) -> Annotation:
                 f"{where}: `review_labels` has {aspect!r}: {sentiment!r}. "
                 "Give each aspect's name positive, negative, neutral or None."
             )
+    if annotation.asked is not None and not are_names(annotation.asked):
+        raise AspectraError(f"{where}: `asked` is {annotation.asked!r}. Give a list of aspects' names.")
     unscored = [
         check_range(start, end, text, f"{where}: the unscored range") for start, end in annotation.unscored
     ]
@@ -58,6 +60,10 @@ def validate(annotation: Annotation, where: str) -> Annotation:
                 "A word has one aspect at most, so shorten or remove one of them."
             )
     return replace(annotation, spans=spans, unscored=sorted(unscored))
+
+
+def are_names(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(name, str) and name.strip() for name in value)
 
 
 def check_range(start: int, end: int, text: str, what: str) -> Range:
@@ -129,15 +135,17 @@ def spellings(names: Iterable[str]) -> dict[str, str]:
 
 
 def aspects_of(annotation: Annotation) -> list[str]:
-    """The aspect of each span, and those of the review as a whole."""
-    return [*(span.aspect for span in annotation.spans), *(annotation.review_labels or ())]
+    """The aspect of each span, those of the review as a whole, and those that were asked about."""
+    marked = [span.aspect for span in annotation.spans]
+    return [*marked, *(annotation.review_labels or ()), *(annotation.asked or ())]
 
 
 def renamed(annotation: Annotation, names: Mapping[str, str]) -> Annotation:
     """The annotation with each aspect under the name that `names` gives it."""
     spans = [replace(span, aspect=names[span.aspect]) for span in annotation.spans]
     labels = {names[aspect]: sentiment for aspect, sentiment in (annotation.review_labels or {}).items()}
-    return replace(annotation, spans=spans, review_labels=labels or None)
+    asked = annotation.asked and list(dict.fromkeys(names[aspect] for aspect in annotation.asked))
+    return replace(annotation, spans=spans, review_labels=labels or None, asked=asked)
 
 
 def unify_aspects(annotations: Sequence[Annotation]) -> list[Annotation]:

@@ -68,6 +68,7 @@ class Draft:
     extra: Mapping[str, Any] | None = None
     labelled_by: str | None = None
     review_labels: Mapping[str, Sentiment | None] | None = None
+    asked: Sequence[str] | None = None
 
 
 def join_sentences(id: str, sentences: Sequence[Sentence], where: str) -> Draft:
@@ -286,7 +287,14 @@ def _view(drafts: Sequence[Draft], notes: Notes) -> Annotation:
     """All that one annotator said about one review, perhaps in several passes."""
     first = drafts[0]
     view = Annotation(
-        first.id, first.text, first.marks, first.unscored, first.extra, first.labelled_by, first.review_labels
+        first.id,
+        first.text,
+        first.marks,
+        first.unscored,
+        first.extra,
+        first.labelled_by,
+        first.review_labels,
+        first.asked,
     )
     if len(drafts) == 1 and all(one.end <= other.start for one, other in pairwise(first.marks)):
         return view

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.checks import validate
+from aspectra.formats.annotations.checks import are_names, validate
 from aspectra.formats.annotations.fields import (
     DETAILS,
     as_details,
@@ -41,6 +41,8 @@ def to_record(annotation: Annotation) -> dict[str, Any]:
         record["labelled_by"] = annotation.labelled_by
     if annotation.review_labels:
         record["review_labels"] = dict(annotation.review_labels)
+    if annotation.asked is not None:
+        record["asked"] = list(annotation.asked)
     if annotation.extra:
         record.update(_other_keys(annotation.extra, _REVIEW_KEYS))
     return record
@@ -82,8 +84,9 @@ def from_record(record: Any, where: str, number: int = 1) -> Annotation:
     extra = _other_keys(record, _REVIEW_KEYS)
     by = extra.pop("labelled_by") if extra.get("labelled_by") == "model" else None
     labels = extra.pop("review_labels") if _are_review_labels(extra.get("review_labels")) else None
+    asked = extra.pop("asked") if are_names(extra.get("asked")) else None
     id = as_id(record.get("id"), number)
-    return validate(Annotation(id, text, spans, unscored, extra or None, by, labels), where)
+    return validate(Annotation(id, text, spans, unscored, extra or None, by, labels, asked), where)
 
 
 def _are_review_labels(value: Any) -> bool:

@@ -182,9 +182,9 @@ def review_key(text: str) -> str:
 def merge_annotations(*files: Iterable[Annotation]) -> list[Annotation]:
     """One annotation for each review, where it first appears. They must have passed `validate`.
 
-    A person's labels win over a model's, and spans over whole-text labels. Where people differ, the majority
-    decides each word and a tie is left unscored; a repeat of the same labels has one vote. No label depends
-    on the order of the input.
+    A person's labels win over a model's, spans over whole-text labels, and those over answers of yes or no.
+    Where people differ, the majority decides each word and a tie is left unscored; a repeat of the same
+    labels has one vote. No label depends on the order of the input.
     """
     copies = defaultdict(list)
     for annotation in unify_aspects(list(chain(*files))):
@@ -203,6 +203,9 @@ def _distinct(copies: Sequence[Annotation]) -> list[Annotation]:
     if len(copies) == 1:
         return list(copies)
     copies = [copy for copy in copies if not copy.labelled_by] or copies
+    if all(copy.asked is not None for copy in copies):
+        return [_pooled_answers(copies)]
+    copies = [copy for copy in copies if copy.asked is None]
     # Spans say all that whole-text labels do, and where.
     if any(copy.spans and not copy.review_labels for copy in copies):
         copies = [copy for copy in copies if not copy.review_labels]
@@ -215,3 +218,15 @@ def _distinct(copies: Sequence[Annotation]) -> list[Annotation]:
             labels = sorted((copy.review_labels or {}).items())
             views.setdefault(repr((marks, list(copy.unscored), labels)), copy)
     return [views[key] for key in sorted(views)]
+
+
+def _pooled_answers(copies: Sequence[Annotation]) -> Annotation:
+    """Several answers of yes or no on one review. The majority decides each aspect, and a tie is left out."""
+    lead: Counter[str] = Counter()
+    for copy in copies:
+        labels = copy.review_labels or {}
+        for aspect in {*(copy.asked or ()), *labels}:
+            lead[aspect] += 1 if labels.get(aspect) == "negative" else -1
+    asked = sorted(aspect for aspect, votes in lead.items() if votes)
+    complaints: dict[str, Sentiment | None] = {aspect: "negative" for aspect in asked if lead[aspect] > 0}
+    return replace(min(copies, key=lambda copy: copy.text), asked=asked, review_labels=complaints or None)

@@ -153,7 +153,11 @@ def _from_json(records: Sequence[Record], name: str, notes: Notes) -> list[Draft
     for fields, number, where in records:
         review = jsonl.from_record(fields, where, number)
         draft = Draft(review.id, review.text, where, [*review.spans], [*review.unscored], extra=review.extra)
-        drafts.append(replace(draft, labelled_by=review.labelled_by, review_labels=review.review_labels))
+        drafts.append(
+            replace(
+                draft, labelled_by=review.labelled_by, review_labels=review.review_labels, asked=review.asked
+            )
+        )
     return drafts
 
 

@@ -10,6 +10,7 @@ from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.annotations import doccano, jsonl, label_studio, paper
 from aspectra.formats.annotations.fields import details_of, known_sentiment, split_label
 from aspectra.formats.files import StrPath, extension, is_stream
+from aspectra.formats.output.tables import open_output
 from aspectra.records import Annotation, Span
 from aspectra.wording import counted
 
@@ -34,6 +35,7 @@ def _has_unscored(annotation: Annotation) -> bool:
 
 
 _EVERY_TOOL = (
+    _Loss("answers of yes or no, which are left out", lambda annotation: annotation.asked is not None),
     _Loss("unscored ranges, which become text about no aspect", _has_unscored),
     _of_spans("confidences and explanations", lambda span: span.confidence is not None or span.explanation),
     _of_spans("the mark of discovered aspects", lambda span: span.discovered),
@@ -118,12 +120,11 @@ def write_annotations(
     annotations: Iterable[Annotation], path: StrPath | None, format: str | None = None
 ) -> None:
     """Writes to `path`, or to standard output if it is None. One warning lists what the format can't hold."""
-    # That package imports this one, for `to_record`.
-    from aspectra.formats.output.tables import open_output
-
     title, lines, losses = _FORMATS[choose_format(path, format)]
     reviews = list(annotations)
-    text = "".join(f"{line}\n" for line in lines(reviews))
+    # Another format would make "no complaint of this" into "about nothing".
+    held = [review for review in reviews if review.asked is None or not losses]
+    text = "".join(f"{line}\n" for line in lines(held))
     if (path is None or str(path) == "-" or is_stream(Path(path))) and _STEERING.search(text):
         text = _escaped(text)
         warn("Control characters are spelled out, as they could steer a terminal. A file keeps them.")
