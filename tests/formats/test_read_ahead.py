@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import warnings
 
 import pytest
@@ -6,6 +8,8 @@ from aspectra import AspectraError
 from aspectra.formats import read_ahead as module
 from aspectra.formats.read_ahead import ReadAhead
 from aspectra.formats.reviews import ReadOptions
+
+pytestmark = pytest.mark.slow
 
 LINE = (
     '{"id": "a%d", "text": "The soup was cold, and so was review %d.", "date": "2024-03-01", "shop": "x"}\n'
@@ -50,4 +54,25 @@ def test_a_killed_reader_is_not_taken_for_the_end(path):
 
 def test_a_reader_that_is_not_needed_is_ended(path):
     reader = ReadAhead([path], ReadOptions(), None, 2)._reader
-    assert reader.returncode is not None
+    reader.join(60)
+    assert reader.exitcode is not None
+
+
+SCRIPT = """
+import os, signal, sys
+from aspectra.formats import read_ahead
+from aspectra.formats.reviews import ReadOptions
+
+print("ran", flush=True)
+read_ahead._LEAST_BYTES = 0
+files = read_ahead.ReadAhead([sys.argv[1]], ReadOptions(ids=False), None, 2)
+os.kill(files._reader.pid, signal.SIGINT)
+print(len(list(files)), signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+"""
+
+
+def test_a_script_needs_no_guard_and_the_reader_leaves_ctrl_c_to_it(path):
+    script = path.with_name("script.py")
+    script.write_text(f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){SCRIPT}")
+    run = subprocess.run([sys.executable, "-Wignore", script, path], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("ran\n10000 True\n", "")

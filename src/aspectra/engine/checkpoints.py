@@ -13,8 +13,7 @@ from typing import IO, Self
 import numpy as np
 import safetensors.numpy
 
-from aspectra.engine import Driver
-from aspectra.engine.base import State
+from aspectra.engine.base import Driver, State
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import atomic_write
 

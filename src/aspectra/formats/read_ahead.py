@@ -5,25 +5,27 @@ gets ahead while the command is still loading Numba and the model.
 """
 
 import gc
+import multiprocessing
 import os
-import pickle
 import queue
-import subprocess
+import signal
 import sys
 import threading
 import warnings
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from copy import copy
 from itertools import starmap
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import IO, Any
+from types import ModuleType
+from typing import Any
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import StrPath
-from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.stream import Note
+from aspectra.formats.reviews.stream import Note, ReviewFiles
 from aspectra.formats.spool import as_tuple
 from aspectra.records import Review
 
@@ -31,11 +33,6 @@ from aspectra.records import Review
 _LEAST_BYTES = 1 << 22
 _BATCH_CHARS = 500_000
 _BATCHES_AHEAD = 64
-# It finds its modules where this process does, and never in the folder of the user's files.
-_START = f"""import pickle, sys
-sys.path, job = pickle.load(sys.stdin.buffer)
-from {__name__} import _serve
-_serve(job)"""
 
 
 class ReadAhead(ReviewFiles):
@@ -45,50 +42,41 @@ class ReadAhead(ReviewFiles):
         self, paths: Iterable[StrPath], options: ReadOptions, note: Note | None, threads: int | None
     ) -> None:
         super().__init__(paths, options, note)
-        self._reader: Any = None
-        if (
-            threads != 1
-            and all(map(_is_plain, self.paths))
-            and sum(map(os.path.getsize, self.paths)) >= _LEAST_BYTES
-        ):
-            with suppress(OSError):
-                self._reader = self._started()
+        self._pipe: Connection | None = None
+        if threads == 1 or multiprocessing.current_process().daemon or not all(map(_is_plain, self.paths)):
+            return
+        if sum(map(os.path.getsize, self.paths)) >= _LEAST_BYTES:
+            context = multiprocessing.get_context("spawn")
+            self._pipe, their_end = context.Pipe()
+            self._reader = context.Process(target=_serve, args=(self.paths, options, their_end), daemon=True)
+            with their_end, _apart():
+                self._reader.start()
+            weakref.finalize(self, self._reader.kill)
 
     def __iter__(self) -> Iterator[Review]:
-        reader, self._reader = self._reader, None
-        return self._received(reader.stdout) if reader else super().__iter__()
+        pipe, self._pipe = self._pipe, None
+        return self._received(pipe) if pipe else super().__iter__()
 
-    def _started(self) -> Any:
-        pipes: dict[str, Any] = {
-            "stdin": subprocess.PIPE,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.DEVNULL,
-        }
-        reader: Any = subprocess.Popen([sys.executable, "-P", "-c", _START], pipesize=1 << 20, **pipes)
-        weakref.finalize(self, _stop, reader)
-        with reader.stdin as request:
-            pickle.dump((sys.path, pickle.dumps((self.paths, self.options))), request)
-        return reader
-
-    def _received(self, pipe: IO[bytes]) -> Iterator[Review]:
+    def _received(self, pipe: Connection) -> Iterator[Review]:
         while True:
-            size = int.from_bytes(pipe.read(8))
-            if not size or len(message := pipe.read(size)) < size:
+            try:
+                message, self.counts = pipe.recv()
+            except (EOFError, OSError):
                 raise AspectraError(
                     f"{self.name}: the process that was reading it ended early, perhaps for lack of memory. "
                     "Try again with `n_jobs=1`, which needs none."
-                )
-            kind, value, self.counts = pickle.loads(message)
-            if kind == "reviews":
-                yield from starmap(Review, value)
-            elif kind == "warning":
-                warn(value)
-            elif kind == "note" and self.note:
-                self.note(value)
-            elif kind == "error":
-                raise value
-            elif kind == "end":
-                return
+                ) from None
+            match message:
+                case list():
+                    yield from starmap(Review, message)
+                case str() if self.note:
+                    self.note(message)
+                case Warning():
+                    warn(str(message))
+                case Exception():
+                    raise message
+                case None:
+                    return
 
 
 def _is_plain(path: Path) -> bool:
@@ -96,41 +84,47 @@ def _is_plain(path: Path) -> bool:
     return str(path) != "-" and not str(path).startswith(("/dev/std", "/dev/fd", "/proc/")) and path.is_file()
 
 
-def _stop(reader: Any) -> None:
-    with reader:
-        reader.kill()
+def _apart() -> ExitStack:
+    """A process that starts meanwhile ignores Ctrl-C, and runs neither the user's script nor their files."""
+    undo = ExitStack()
+    undo.callback(sys.modules.update, __main__=sys.modules["__main__"])
+    sys.modules["__main__"] = ModuleType("__main__")
+    if not os.environ.get("PYTHONSAFEPATH"):
+        os.environ["PYTHONSAFEPATH"] = "1"
+        undo.callback(os.environ.pop, "PYTHONSAFEPATH")
+    with suppress(ValueError):  # Only the main thread may set a handler.
+        undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+    return undo
 
 
-def _serve(job: bytes) -> None:
-    """The reading process. It ends by itself when the command does, at its next write."""
-    paths, options = pickle.loads(job)
-    files = ReviewFiles(paths, options, lambda note: send("note", note))
-    waiting: queue.Queue[bytes] = queue.Queue(_BATCHES_AHEAD)
+def _serve(paths: list[Path], options: ReadOptions, pipe: Connection) -> None:
+    """Send batches, notes and warnings, and then None or an error. It ends when the pipe is closed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows does not hand that down.
+    waiting: queue.Queue[Any] = queue.Queue(_BATCHES_AHEAD)
 
-    def send(kind: str, value: Any = None) -> None:
-        waiting.put(pickle.dumps((kind, value, files.counts), pickle.HIGHEST_PROTOCOL))
+    def send(message: object, *_: object) -> None:
+        waiting.put((message, copy(files.counts)))
 
     def read() -> None:
-        batch: list[tuple[Any, ...]] = []
-        chars = 0
+        batch, chars = [], 0
         try:
             for review in files:
                 batch.append(as_tuple(review))
                 chars += len(review.text) + 100 * (1 + len(review.columns or ()))
                 if chars > _BATCH_CHARS:
-                    send("reviews", batch)
+                    send(batch)
                     batch, chars = [], 0
-            send("reviews", batch)
-            send("end")
+            send(batch)
+            send(None)
         except Exception as error:
-            send("error", error)
-        finally:
-            waiting.put(b"")
+            send(error)
 
+    files = ReviewFiles(paths, options, send)
     gc.set_threshold(100_000)
-    warnings.showwarning = lambda message, *_, **__: send("warning", str(message))
+    warnings.showwarning = send  # type: ignore[assignment]
     threading.Thread(target=read, daemon=True).start()
-    with open(sys.stdout.fileno(), "wb") as pipe:  # noqa: PTH123
-        for message in iter(waiting.get, b""):
-            pipe.writelines([len(message).to_bytes(8), message])
-            pipe.flush()
+    with suppress(OSError):
+        while True:
+            pipe.send(item := waiting.get())
+            if not isinstance(item[0], list | str | Warning):
+                return

@@ -4,14 +4,13 @@ import tempfile
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import chain
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from aspectra.errors import warn
 from aspectra.formats.reviews.table import cell_text, quoted
-from aspectra.formats.spool import spool
+from aspectra.formats.spool import as_tuple, spool
 from aspectra.records import Review
 
 if TYPE_CHECKING:
@@ -23,9 +22,6 @@ Entry = tuple[Review, str, int | None]
 # In bytes without spaces. Two people seldom write the same text of the first length, and often of the second.
 _LONG_TEXT = 50
 _SHORT_TEXT = 16
-
-# Tuples are pickled several times faster than dataclasses.
-_as_tuple = attrgetter(*(field.name for field in fields(Review)))
 
 
 @dataclass
@@ -152,4 +148,4 @@ def _hashed(entries: Iterator[Entry], hashes: _Hashes) -> Iterator[tuple[str, tu
     for review, number, _ in entries:
         review.id = review.id or number
         hashes.add(hash(review.id))
-        yield number, _as_tuple(review)
+        yield number, as_tuple(review)
