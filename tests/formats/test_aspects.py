@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -49,7 +51,12 @@ def test_descriptions_excluded_words_and_themes(tmp_path):
         '[Descriptions]\nfood = "What is served"\n[not]\nfood = "menu, wine"\n[themes]\ncold = "Cold, again"'
     )
     assert read(tmp_path, text) == Guidance(
-        {}, [], [], {"food": "What is served"}, {"food": ["menu", "wine"]}, {"cold": ["Cold, again"]}
+        {"food": []},
+        [],
+        [],
+        {"food": "What is served"},
+        {"food": ["menu", "wine"]},
+        {"cold": ["Cold, again"]},
     )
 
 
@@ -94,7 +101,8 @@ def test_any_guidance_can_replace_any_other(tmp_path_factory, first, second):
     path = tmp_path_factory.mktemp("aspects") / "aspects.toml"
     for guidance in (first, second):
         write_aspects(guidance, path)
-        assert read_aspects(path) == guidance
+        listed = {name: [] for name in guidance.descriptions} | guidance.aspects
+        assert read_aspects(path) == replace(guidance, aspects=listed)
 
 
 def test_a_renamed_aspect_keeps_its_line(tmp_path):

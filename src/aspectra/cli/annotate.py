@@ -27,8 +27,8 @@ def annotate(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Aspects and seed words to start from. The page saves its steering here. "
-            "Default: labels.aspects.toml for labels.jsonl.",
+            help="Aspects to start from, in TOML or a spreadsheet. The page saves its steering to the first, "
+            "or else to labels.aspects.toml for labels.jsonl.",
         ),
     ] = None,
     blind: Annotated[
@@ -65,10 +65,12 @@ def annotate(
     from aspectra.annotate import server
     from aspectra.annotate.bookmark import Bookmark
     from aspectra.cli import app
+    from aspectra.formats.aspects import editable
     from aspectra.formats.reviews import expand, stream_reviews
 
     paths = expand(reviews)
-    aspects = aspects or annotations.parent / f"{annotations.stem}.aspects.toml"
+    beside = annotations.parent / f"{annotations.stem}.aspects.toml"
+    aspects = editable(aspects, beside) if aspects else beside
     options = server.Options(annotations, aspects, blind, sample, seed, threads, model, suggestions)
     server.check_files(options, paths)
     with (

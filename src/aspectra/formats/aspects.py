@@ -1,13 +1,16 @@
-"""The files of words that guide a fit: the aspects file, in TOML, and a list of stop words."""
+"""The files of words that guide a fit: the aspects file and a list of stop words."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from aspectra.errors import AspectraError, near_matches
 from aspectra.formats.annotations.checks import spellings
+from aspectra.formats.codebook import is_codebook, read_codebook
 from aspectra.formats.decoding import read_text
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.records import Guidance, aspect_key
@@ -19,8 +22,44 @@ _EXAMPLE = 'Under [aspects], write a line for each aspect, such as: food = ["dis
 
 
 def read_aspects(path: str | Path) -> Guidance:
-    """The tables [aspects], [descriptions], [not], [themes] and [constraints], each of which is optional."""
-    return _guidance(_source(path), path)
+    """A spreadsheet of names, descriptions and seed words, or TOML, where every table is optional."""
+    if not is_codebook(path):
+        return _guidance(_source(path), path)
+    codes = read_codebook(path)
+    names = spellings(code.name for code in codes)
+    seeds: dict[str, list[str]] = {}
+    lines: dict[str, list[str]] = {}
+    for name, description, words in codes:
+        seeds.setdefault(names[name], []).extend(words)
+        lines.setdefault(names[name], []).append(description)
+    return Guidance(
+        {name: tidy(words) for name, words in seeds.items()},
+        descriptions={name: "; ".join(tidy(some)) for name, some in lines.items() if any(some)},
+    )
+
+
+def editable(path: Path, copy: Path) -> Path:
+    """The file that a page saves its changes to: `path`, or for a spreadsheet a `copy` of it in TOML."""
+    if not is_codebook(path):
+        return path
+    guidance = read_aspects(path)
+    if copy.exists():
+        if _stamp(guidance) in _source(copy):
+            return copy
+        if _stamp(read_aspects(copy)) not in _source(copy):
+            raise AspectraError(
+                f"{copy} holds changes to the aspects, and {path} is not what they were made to. "
+                f"Give `aspects` the first to go on with it, or delete it to start from the second."
+            )
+    _write(guidance, f"{_stamp(guidance)}\n", copy)
+    return copy
+
+
+def _stamp(guidance: Guidance) -> str:
+    said = [(name, list(seeds), guidance.descriptions.get(name)) for name, seeds in guidance.aspects.items()]
+    rest = [list(part) for part in vars(replace(guidance, aspects={}, descriptions={})).values() if part]
+    digest = hashlib.sha256(ascii([sorted(said), rest]).encode()).hexdigest()
+    return f"# Started from a spreadsheet ({digest[:12]})"
 
 
 def _guidance(source: str, path: str | Path) -> Guidance:
@@ -38,6 +77,8 @@ def _guidance(source: str, path: str | Path) -> Guidance:
         for name, phrases in tables.get("themes", {}).items()
     }
     aspects, excluded = (_aspects(tables.get(name, {}), path) for name in ("aspects", "not"))
+    listed = set(map(aspect_key, aspects))
+    aspects |= {name: [] for name in descriptions if aspect_key(name) not in listed}
     return Guidance(aspects, must, cannot, descriptions, excluded, themes)
 
 
@@ -121,9 +162,14 @@ def _groups(value: Any, where: str) -> list[list[str]]:
 
 def write_aspects(guidance: Guidance, path: str | Path) -> None:
     """Makes the file say `guidance`. Only changed values are touched, so an existing file's comments stay."""
-    import tomlkit  # Slow to import, and only the annotation page writes.
+    if is_codebook(path):
+        raise AspectraError(f"{path}: aspects are saved as TOML, never to a spreadsheet. Name a .toml file.")
+    _write(guidance, _source(path) if Path(path).exists() else "", path)
 
-    source = _source(path) if Path(path).exists() else ""
+
+def _write(guidance: Guidance, source: str, path: str | Path) -> None:
+    import tomlkit  # Slow to import, and few commands write.
+
     source = _rename(source, list(_guidance(source, path).aspects), list(guidance.aspects))
     before, document = _guidance(source, path), tomlkit.parse(source)
 
@@ -131,8 +177,14 @@ def write_aspects(guidance: Guidance, path: str | Path) -> None:
         key = next((key for key in document if _plain(key) == name), name)
         return document.setdefault(key, tomlkit.table())
 
-    old = {aspect_key(name): (name, list(seeds)) for name, seeds in before.aspects.items()}
-    new = {aspect_key(name): (name, list(seeds)) for name, seeds in guidance.aspects.items()}
+    lines = _aspects(_pick(_parse(source, path), _TABLES, str(path)).get("aspects", {}), path)
+    old = {aspect_key(name): (name, seeds) for name, seeds in lines.items()}
+    # A description is enough to list an aspect.
+    new = {
+        aspect_key(name): (name, list(seeds))
+        for name, seeds in guidance.aspects.items()
+        if seeds or aspect_key(name) in old or name not in guidance.descriptions
+    }
     for key in {**old, **new}:
         if old.get(key) != new.get(key):
             aspects = table("aspects")
