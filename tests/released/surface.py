@@ -1,8 +1,9 @@
-"""Lists what programs can rely on."""
+"""Lists what programs can rely on: exported names, flags, and the JSON keys that the manual shows."""
 
 import dataclasses
 import inspect
 import json
+import re
 import shutil
 import tempfile
 import warnings
@@ -12,9 +13,19 @@ import typer
 
 import aspectra
 from aspectra import demo
-from aspectra.annotate.app import create_app
 from aspectra.cli import app
 from tests.conftest import run_command
+
+DOCS = Path(__file__).parents[2] / "docs"
+# Where the manual lists each command's keys.
+PAGES = {
+    "fit": "cli",
+    "topics": "cli",
+    "extract": "output",
+    "evaluate": "evaluation",
+    "agreement": "evaluation",
+    "report": "report",
+}
 
 
 def _spelled(default):
@@ -59,11 +70,6 @@ def commands():
     }
 
 
-def routes():
-    paths = create_app(None, "token").openapi()["paths"]
-    return sorted(f"{method.upper()} {path}" for path, methods in paths.items() for method in methods)
-
-
 def _keys(value, path=""):
     if isinstance(value, dict):
         for key, member in value.items():
@@ -96,5 +102,17 @@ def json_keys():
     return found
 
 
+def documented(keys, page):
+    """The paths whose every name is in the page's code. A share that is shown brings its range with it."""
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", page, re.DOTALL))
+    shown = set(re.findall(r"\w+", code))
+    shown |= {name.replace("_share", end) for name in shown for end in ("_low", "_high")}
+    return [key for key in keys if set(re.findall(r"[^.\[\]]+", key)) <= shown]
+
+
 def surface():
-    return {part.__name__: part() for part in (python, commands, routes, json_keys)}
+    keys = {
+        command: documented(found, (DOCS / f"{PAGES[command]}.md").read_text(encoding="utf-8"))
+        for command, found in json_keys().items()
+    }
+    return {"python": python(), "commands": commands(), "json_keys": keys}

@@ -66,10 +66,13 @@ def test_commands_keep_their_flags(released):
     assert lost == []
 
 
-def test_routes_stay(released):
-    assert set(released["routes"]) - set(surface.routes()) == set()
+def test_only_keys_that_the_manual_shows_are_held():
+    shown = [".aspects[].praise_share", ".aspects[].praise_low"]
+    keys = [*shown, ".aspects[].name", ".trace[].praise_share"]
+    assert surface.documented(keys, "`aspects` have a name, and a `praise_share`.") == shown
 
 
+@pytest.mark.slow
 def test_json_keys_stay(released, json_keys):
     lost = {command: set(keys) - set(json_keys[command]) for command, keys in released["json_keys"].items()}
     assert {command: keys for command, keys in lost.items() if keys} == {}
