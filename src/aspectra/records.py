@@ -1,22 +1,25 @@
 """The plain values that every other part passes around."""
 
 import datetime
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
-
-from aspectra.text.marks import normalize
 
 Sentiment = Literal["negative", "neutral", "positive"]
 SENTIMENTS: tuple[Sentiment, ...] = ("negative", "neutral", "positive")
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+# Composing accents takes time that grows with the square of their number.
+_LONGEST_NAME = 1000
 _STRAY = " ,;:!?。、'\"‘’“”«»"
 
 
 def aspect_key(name: str) -> str:
     """What two spellings of one aspect's name have in common: `Food`, `food.` and `ｆｏｏｄ` are one."""
-    plain = " ".join(normalize("NFKC", name).casefold().translate(_INVISIBLE).split())
+    plain = " ".join(
+        unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).casefold().translate(_INVISIBLE).split()
+    )
     return plain.strip(_STRAY).rstrip(f".{_STRAY}") or plain
 
 

@@ -61,7 +61,7 @@ def test_standard_output_has_one_line_for_any_text(capsysbinary, text):
 @pytest.mark.parametrize("kind", TABLES)
 def test_a_row_for_each_span(tmp_path, kind):
     write_results(RESULTS, tmp_path / f"spans.{kind}", aspects=ASPECTS, keep_columns=True)
-    assert [row[:-3] for row in table(tmp_path / f"spans.{kind}")] == [
+    assert [row[:8] + row[11:] for row in table(tmp_path / f"spans.{kind}")] == [
         [
             "id",
             "start",
@@ -153,7 +153,7 @@ def test_a_column_that_first_appears_late_is_kept(tmp_path):
     results = [(Review(str(n), "a", columns={"late": n} if n == 29 else {}), []) for n in range(30)]
     write_results(results, tmp_path / "a.csv", aspects=[], per_review=True, keep_columns=True)
     rows = table(tmp_path / "a.csv")
-    assert (rows[0][:3], rows[-1][:3]) == (["id", "text", "late"], ["29", "a", "29"])
+    assert [(row[0], row[-1]) for row in (rows[0], rows[-1])] == [("id", "late"), ("29", "29")]
 
 
 def test_kept_numbers_are_numbers_in_a_workbook_and_codes_are_not(tmp_path):
@@ -161,7 +161,7 @@ def test_kept_numbers_are_numbers_in_a_workbook_and_codes_are_not(tmp_path):
     results = [(Review("1", "a", columns=columns), []) for columns in kept]
     write_results(results, tmp_path / "a.xlsx", aspects=[], per_review=True, keep_columns=True)
     rows = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)
-    assert [row[2:4] for row in rows[1:]] == [(4.5, "10115"), (None, "01067")]
+    assert [row[-2:] for row in rows[1:]] == [(4.5, "10115"), (None, "01067")]
 
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "{=A1}", "<r>&</r>", "http://example.com", "007"]

@@ -32,7 +32,7 @@ def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, An
     config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1, "sentiment": asdict(Format1Config())}
     config["vocabulary"] = _TEXT_1
     code = document["vocabulary"]["language"]
-    language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code, later=False))}
+    language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code))}
     vocabulary = document["vocabulary"] | {"languages": [language], "homes": {}, "renamed": {}}
     changed = {"config": config, "vocabulary": vocabulary, "sentiment": document["sentiment"] | {"format": 1}}
     if segment:

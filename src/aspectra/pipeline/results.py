@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +18,10 @@ from aspectra.formats.reviews.table import cell_text
 from aspectra.formats.spool import spool
 from aspectra.kernels.lines import Spans, Strings, span_lines
 from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.spans import SENTIMENT_OF, Found
 from aspectra.records import SENTIMENTS, Review
 from aspectra.text.words import code_points
-
-if TYPE_CHECKING:
-    from aspectra.pipeline.model import FittedModel
 
 Header = list[tuple[str, type | None]]
 
@@ -37,7 +35,7 @@ _RECORD_KEYS = frozenset({"id", "text", "spans", "unscored", "labelled_by"})
 
 
 def write_results(
-    model: "FittedModel",
+    model: FittedModel,
     reviews: Iterable[Review],
     path: StrPath | None,
     *,
@@ -58,10 +56,10 @@ def write_results(
         return
 
     parts = model.stream_found(reviews, finish=partial(_with_cells, rows), **options)
-    kept, widened = _with_kept_columns(parts, rows.kept_at, numbers=output_format(path) == ".xlsx")
+    kept, widened = _with_kept_columns(parts, numbers=output_format(path) == ".xlsx")
     taken = dict(rows.header)
-    between: Header = [(f"input_{name}" if name in taken else name, None) for name in kept]
-    write_columns(path, rows.header[: rows.kept_at] + between + rows.header[rows.kept_at :], widened)
+    added: Header = [(f"input_{name}" if name in taken else name, None) for name in kept]
+    write_columns(path, rows.header + added, widened)
 
 
 class Records:
@@ -125,8 +123,6 @@ def _bytes(strings: Iterable[bytes]) -> Strings:
 
 
 class SpanRows:
-    """The input's columns go at `kept_at`, where scripts that go by position have always found them."""
-
     def __init__(self, aspects: Sequence[Aspect], themes: Sequence[str], explain: bool) -> None:
         self._aspects, self._themes = aspects, [*themes, None]
         self._reasons = ("aspect", "sentiment") if explain else ()
@@ -136,7 +132,6 @@ class SpanRows:
             *[(f"{part}_words", str) for part in self._reasons],
             *[("theme", str), ("request", bool), ("sentiment_confidence", float)],
         ]
-        self.kept_at = len(self.header) - 3
 
     def __call__(self, reviews: Sequence[Review], found: Found) -> Columns:
         owners, sure = _owners(found), found.sentiment_confidence
@@ -169,7 +164,6 @@ class ReviewRows:
         self.header: Header = [("id", str), ("text", str)]
         for aspect in aspects:
             self.header += [(f"{aspect.name}_mentioned", int), (f"{aspect.name}_sentiment", str)]
-        self.kept_at = len(self.header)
         for aspect in aspects:
             self.header += [(f"{aspect.name}_{stance}", int) for stance in _STANCES]
             self.header.append((f"{aspect.name}_sentiment_confidence", float))
@@ -224,7 +218,7 @@ def _with_cells(
 
 
 def _with_kept_columns(
-    parts: Iterable[tuple[Columns, list[Mapping[str, Any]], Any]], place: int, *, numbers: bool
+    parts: Iterable[tuple[Columns, list[Mapping[str, Any]], Any]], *, numbers: bool
 ) -> tuple[list[str], Iterator[Columns]]:
     """The names of the input's columns, which a later record or file can add to, and the widened parts.
 
@@ -247,7 +241,7 @@ def _with_kept_columns(
             for name, is_number in numeric.items():
                 cells = [row.get(name) for row in rows]
                 kept.append(_picked([cell and float(cell) for cell in cells] if is_number else cells, owners))
-            yield [*columns[:place], *kept, *columns[place:]]
+            yield [*columns, *kept]
 
     held = spool(noted(), 1)
     return list(numeric), widened(held)

@@ -18,23 +18,23 @@ _CONJUNCTIONS = {
     "ca": "i però encara perquè mentre",
     "cs": "a ale avšak ačkoli protože zatímco",
     "da": "og men selvom fordi mens",
-    "de": "und aber jedoch obwohl weil während sondern allerdings",
+    "de": "und aber jedoch obwohl weil während sondern allerdings trotz",
     "el": "και αλλά όμως επειδή ενώ",
-    "en": "and but however although though because while whereas yet plus except",
-    "es": "y pero aunque porque mientras sino",
+    "en": "and but however although though because while whereas yet plus except despite",
+    "es": "y pero aunque porque mientras sino pese",
     "fi": "ja mutta vaikka koska",
-    "fr": "et mais cependant car pourtant tandis",
+    "fr": "et mais cependant car pourtant tandis malgré",
     "he": "אבל אך למרות כי",
     "hi": "और लेकिन मगर परंतु क्योंकि",
     "hu": "és de bár mert viszont",
     "id": "dan tapi tetapi namun karena meskipun",
-    "it": "e ma però perché mentre tuttavia",
+    "it": "e ma però perché mentre tuttavia nonostante",
     "ja": "しかし でも そして ただ",
     "ko": "그리고 하지만 그런데 근데 그러나",
-    "nl": "en maar hoewel omdat terwijl want",
+    "nl": "en maar hoewel omdat terwijl want ondanks",
     "no": "og men selv fordi mens",
     "pl": "i ale jednak chociaż bo ponieważ natomiast",
-    "pt": "e mas porém embora porque enquanto",
+    "pt": "e mas porém embora porque enquanto apesar",
     "ro": "și dar însă deși deoarece",
     "ru": "и но а однако хотя зато",
     "sv": "och men fast eftersom medan",
@@ -43,17 +43,6 @@ _CONJUNCTIONS = {
     "uk": "і та але проте хоча бо",
     "vi": "và nhưng tuy vì còn",
     "zh": "但 但是 不过 而且 可是 虽然 因为 然而",
-}
-
-# Models of aspectra 1.0 were fitted without these.
-_LATER_CONJUNCTIONS = {
-    "de": "trotz",
-    "en": "despite",
-    "es": "pese",
-    "fr": "malgré",
-    "it": "nonostante",
-    "nl": "ondanks",
-    "pt": "apesar",
 }
 
 # ISO 639-2 codes, older codes and the two written forms of Norwegian, which the word lists know otherwise.
@@ -168,9 +157,8 @@ def language_code(name: str) -> str:
     return ",".join(dict.fromkeys(_OTHER_CODES.get(code, code) for code in codes))
 
 
-def conjunctions(language: str, later: bool = True) -> frozenset[str]:
-    added = _LATER_CONJUNCTIONS.get(language, "") if later else ""
-    return frozenset(f"{_CONJUNCTIONS.get(language, '')} {added}".split())
+def conjunctions(language: str) -> frozenset[str]:
+    return frozenset(_CONJUNCTIONS.get(language, "").split())
 
 
 def bare(forms: Sequence[str], language: str) -> list[str]:
