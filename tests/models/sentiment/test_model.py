@@ -201,29 +201,14 @@ def test_annotations_that_are_often_neutral_make_it_readier_to_say_so(demo_revie
     assert wary.count("neutral") > 2 * usual.count("neutral") > 0
 
 
-def settled(model, text, *spans):
-    """Each span is a clause's aspect, its probability of a complaint, and its aspect's."""
-    batch = model.vocabulary.batch([text])
-    aspects, chances, confidence = map(np.array, zip(*spans, strict=True))
-    table = SpanTable.of(split_at(batch.shard, COMMA), aspects, confidence)._replace(
-        sentiments=np.where(chances > 0.5, 0, 2).astype(np.int8),
-        sentiment_probabilities=np.column_stack([chances, 0 * chances, 1 - chances]),
-    )
-    table = model.settled(2, batch, table)
-    return [(aspect, SENTIMENTS[each]) for aspect, each in zip(table.aspects, table.sentiments, strict=True)]
-
-
-def test_a_doubtful_complaint_joins_a_firm_one_or_is_no_complaint(demo):
-    firm, scrap, praise = (0, 0.95, 0.8), (1, 0.6, 0.4), (0, 0.05, 0.8)
-    assert settled(demo.model, "Cold soup, as usual.", firm, scrap) == [(0, "negative")] * 2
-    assert settled(demo.model, "Cold soup. As usual.", firm, scrap)[1] == (-1, "negative")
-    assert settled(demo.model, "Fine soup. Odd bill.", praise, (1, 0.52, 0.8))[1] == (1, "neutral")
-
-
-def test_a_firm_complaint_in_a_happy_review_stands_and_so_does_a_reviews_only_remark(demo):
-    praise = (0, 0.05, 0.8)
-    assert settled(demo.model, "Fine soup. Cold tea.", praise, (0, 0.9, 0.6))[1] == (0, "negative")
-    assert settled(demo.model, "Meh", (1, 0.55, 0.3)) == [(1, "negative")]
+@pytest.mark.parametrize("rows", [[], [0], [1], [0, 2]])
+def test_a_table_may_be_empty_or_tiny_where_words_are_skipped(demo, rows):
+    batch = demo.vocabulary.batch(["N/A", "Cons: the parking"])
+    clauses = split_at(batch.shard, COMMA)
+    spans = SpanTable.of(clauses, np.arange(3), np.ones(3)).where(np.array(rows, int))
+    read = demo.model(batch, spans)
+    assert read.aspects.tolist() == [row for row in rows if row == 2]
+    assert [SENTIMENTS[each] for each in read.sentiments] == ["negative"] * len(read.aspects)
 
 
 def test_a_vague_sentence_follows_its_review(demo):

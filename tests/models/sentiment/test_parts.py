@@ -3,8 +3,9 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from aspectra.models.sentiment.fit import Examples, fit_logistic, normal_scores
+from aspectra.models.sentiment.fit import normal_scores
 from aspectra.models.sentiment.lexicon import load_lexicon
+from aspectra.models.sentiment.logistic import Examples, fit_logistic
 
 
 def test_the_regression_agrees_with_scikit_learn():
@@ -17,7 +18,6 @@ def test_the_regression_agrees_with_scikit_learn():
     )
     found = fit_logistic(
         Examples(sparse.csr_array(features), np.zeros(200), targets, counts),
-        np.zeros(12),
         np.full(12, 2.0),
         40,
     )

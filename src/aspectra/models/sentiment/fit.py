@@ -15,14 +15,17 @@ from scipy import sparse
 from scipy.special import expit, logit, ndtri
 
 from aspectra.kernels.sentiment import MODES
-from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, SpanTable, Training, with_aspects
-from aspectra.models.sentiment import Sentiment
+from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, SpanTable, Training
+from aspectra.models.segment.guide import ENCODED_WORDS, even_sample
+from aspectra.models.sentiment.encoded import fit_encoded
 from aspectra.models.sentiment.layout import IN_PROS, UNDER_PROS, Layout
 from aspectra.models.sentiment.lexicon import load_lexicon, stem
+from aspectra.models.sentiment.logistic import Examples, fit_logistic
 from aspectra.models.sentiment.model import (
     HEADS,
     NEGATIVE,
     NEUTRAL,
+    NONE,
     OPINION,
     POSITIVE,
     PRAISE,
@@ -53,17 +56,6 @@ SIDES = 0.5  # the weight of an item in a list of pros or cons
 FOLDS = 4
 # A label on a whole review, or a classifier's on a lone clause, says nothing of facts or of context.
 ROUGH = WHOLE_REVIEW, TEACHER
-# With these, about as many complaints are found as people mark. Pretrained models raise every probability.
-LEAST_SUPPORT, TAUGHT_SUPPORT, TUNED_SUPPORT = 5.7, 5.85, 6.3
-
-
-class Examples(NamedTuple):
-    """A row of features for each example, the log-odds that it starts from, its target and its weight."""
-
-    features: sparse.csr_array
-    offsets: np.ndarray
-    targets: np.ndarray
-    counts: np.ndarray
 
 
 class Text(NamedTuple):
@@ -99,7 +91,7 @@ class SentimentFit:
     `previous` is the model that this fit updates; its forms come first in the new vocabulary.
     """
 
-    def __init__(self, training: Training, previous: Sentiment | None = None) -> None:
+    def __init__(self, training: Training, previous: SentimentModel | None = None) -> None:
         self._blank = _blank(training, previous)
         self._features = _features(self._blank)
         corpus, sample = self._text(training.sample), training.sample
@@ -132,13 +124,15 @@ class SentimentFit:
         self._grown, self._start = grown, grown(None)
         weights = self._corrected(self._start, None)
         config = _for_corpus(corpus.under(weights), self._blank.config)
-        if isinstance(previous, SentimentModel):
+        if previous:
             config = _averaged(previous.config, config, old_share)
-        # Only the segment model has probabilities of aspects to go by, and it needs labels or text for them.
-        informed = len(training.annotated.weights) or old_size + size >= TRUSTED_CLAUSES
-        if training.settings.model == "segment" and training.aspects and informed:
-            config = replace(config, least_support=_least_support(training))
         self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
+        if training.encoder:
+            probe = even_sample(training, ENCODED_WORDS, filled=True)
+            clauses = split_at(probe.shard, CONJUNCTION)
+            spans = self.model(probe, SpanTable.of(clauses, 0 * clauses.first, np.ones(len(clauses.first))))
+            if (heard := spans.sentiments != NONE).any():
+                self.model = replace(self.model, encoded=fit_encoded(training, probe, spans.where(heard)))
 
     def held_out(self, batch: Batch, spans: SpanTable) -> SpanTable:
         """A stage for the annotated batch: each review is read with weights that never saw its labels."""
@@ -152,8 +146,7 @@ class SentimentFit:
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays
         }
-        spans = SpanTable(Segments(first, last), **columns).where(np.argsort(first))
-        return with_aspects(batch, self.model.settled(spans.aspects.max(initial=0) + 1, batch, spans))
+        return SpanTable(Segments(first, last), **columns).where(np.argsort(first))
 
     @cached_property
     def _folds(self) -> list[np.ndarray]:
@@ -202,7 +195,7 @@ class SentimentFit:
         share = (targets.sum() + 2) / (size + 4)
         praise, complaint = targets / share / 2, (1 - targets) / (1 - share) / 2
         examples = Examples(corpus.rows, np.zeros(size), praise / (praise + complaint), praise + complaint)
-        weights = fit_logistic(examples, nothing, CORPUS_PRECISION * self._stiffness, CORPUS_STEPS)
+        weights = fit_logistic(examples, CORPUS_PRECISION * self._stiffness, CORPUS_STEPS)
         # The less the lexicon says, the more is left to these weights.
         spread = np.sqrt(max(LEAST_LEARNT**2, OWN_SPREAD**2 - reading.rules.var()))
         return weights * size / (size + TRUSTED_CLAUSES) * spread / max((corpus.rows @ weights).std(), 0.1)
@@ -270,13 +263,7 @@ class SentimentFit:
         return config
 
 
-def _least_support(training: Training) -> float:
-    if training.encoder and training.encoder.adapters:
-        return TUNED_SUPPORT
-    return TAUGHT_SUPPORT if any(labels.sentiments.any() for labels in training.taught) else LEAST_SUPPORT
-
-
-def _blank(training: Training, previous: Sentiment | None) -> SentimentModel:
+def _blank(training: Training, previous: SentimentModel | None) -> SentimentModel:
     """A model that has the lexicon, and a weight of 0 for each token and each frequent pair."""
     vocabulary, lexicon = training.vocabulary, load_lexicon(training.vocabulary.languages)
     size, none = len(MODES) * len(vocabulary.forms), np.zeros((0, 2), np.int32)
@@ -288,7 +275,7 @@ def _blank(training: Training, previous: Sentiment | None) -> SentimentModel:
         paired = (tokens[:-1] >= 0) & (tokens[1:] >= 0) & (batch.shard.gaps[1:] < CONJUNCTION)
         seen.append((tokens[:-1] << 32 | tokens[1:])[paired])
     codes, counts = np.unique(np.concatenate(seen), return_counts=True)
-    old = previous.weights.pairs if isinstance(previous, SentimentModel) else none
+    old = previous.weights.pairs if previous else none
     codes = np.union1d(codes[counts >= PAIR_COUNT], _codes(old))
     pairs = np.column_stack([codes >> 32, codes & 0xFFFFFFFF]).astype(np.int32)
     return replace(model, weights=Weights(np.zeros((size + len(pairs), len(HEADS)), np.float32), pairs))
@@ -310,18 +297,12 @@ def _features(model: SentimentModel) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(places[0])), places), shape=(size, size + len(MODES) * len(numbers)))
 
 
-def _carried(previous: Sentiment, model: SentimentModel) -> np.ndarray:
+def _carried(previous: SentimentModel, model: SentimentModel) -> np.ndarray:
     """An earlier model's weights, in the rows that they have now."""
     weights, pairs = np.zeros(model.weights.tokens.shape), model.weights.pairs
-    if isinstance(previous, SentimentModel):
-        old = previous.weights
-        places = len(weights) - len(pairs) + np.searchsorted(_codes(pairs), _codes(old.pairs))
-        weights[np.append(np.arange(len(old.tokens) - len(old.pairs)), places)] = old.tokens
-    else:
-        learnt = previous.learnt(model.vocabulary.forms)
-        weights[: len(MODES) * len(learnt), PRAISE] = (
-            np.pad(learnt, ((0, 0), (0, 1))).ravel() * LEAST_LEARNT / 2
-        )
+    old = previous.weights
+    places = len(weights) - len(pairs) + np.searchsorted(_codes(pairs), _codes(old.pairs))
+    weights[np.append(np.arange(len(old.tokens) - len(old.pairs)), places)] = old.tokens
     return weights
 
 
@@ -373,40 +354,8 @@ def _apart_from_base_rates(
     others = np.setdiff1d(sources, [] if spared is None else [spared])
     features = sparse.hstack([examples.features, sparse.csr_array(sources[:, None] == others)], format="csr")
     precision = np.append(precision, np.full(len(others), 0.5))
-    weights = fit_logistic(
-        examples._replace(features=features), np.zeros(len(precision)), precision, LABEL_STEPS
-    )
+    weights = fit_logistic(examples._replace(features=features), precision, LABEL_STEPS)
     return weights[: examples.features.shape[1]]
-
-
-def fit_logistic(examples: Examples, mean: np.ndarray, precision: np.ndarray, steps: int) -> np.ndarray:
-    """The most probable weights under a Gaussian prior, by preconditioned conjugate gradients.
-
-    Unlike scikit-learn's, it takes offsets, soft targets and a prior mean, and it avoids BLAS's threads.
-    """
-    features, offsets, targets, counts = examples
-    scale = 1 / (0.15 * (features.power(2).T @ counts) + precision)
-    weights = mean.astype(np.float64)
-    scores = offsets + features @ weights
-    direction, last_gradient, last_size = np.zeros_like(weights), np.zeros_like(weights), np.inf
-    for _ in range(steps):
-        probability = expit(scores)
-        gradient = features.T @ (counts * (probability - targets)) + precision * (weights - mean)
-        scaled = scale * gradient
-        size = (scaled * gradient).sum()
-        if size < 1e-12:
-            break
-        direction = max(0.0, (scaled * (gradient - last_gradient)).sum() / last_size) * direction - scaled
-        last_gradient, last_size = gradient, size
-        change = features @ direction
-        # One Newton step along the line; the floor keeps it short where the loss is nearly flat.
-        curvature = counts * np.maximum(probability * (1 - probability), 0.05)
-        step = -(gradient * direction).sum() / (
-            (curvature * change**2).sum() + (precision * direction**2).sum()
-        )
-        weights += step * direction
-        scores += step * change
-    return weights
 
 
 def normal_scores(ratings: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ class Layout(NamedTuple):
 
     def trimmed(self, spans: SpanTable) -> SpanTable:
         """The spans without the skipped words, and cut where the side changes."""
-        if not (self.skipped.any() or self.sides.any()):
+        if not (len(spans.aspects) and (self.skipped.any() or self.sides.any())):
             return spans
         first, last = spans.segments
         changes = np.flatnonzero(np.diff(self.sides * ~self.skipped - self.skipped.astype(np.int8))) + 1

@@ -13,9 +13,11 @@ from aspectra.engine.base import State
 from aspectra.kernels import sentiment as kernel
 from aspectra.kernels.arrays import Places, run_sums
 from aspectra.models.base import SpanTable
+from aspectra.models.sentiment.encoded import EncodedSentiment
 from aspectra.models.sentiment.layout import Layout
 from aspectra.models.sentiment.lexicon import Lexicon
 from aspectra.records import SENTIMENTS
+from aspectra.teachers.encoder import Pretrained
 from aspectra.text.batch import Batch
 from aspectra.text.shard import COMMA, CONJUNCTION, JOINED, REVIEW, SENTENCE, Segments, Shard
 from aspectra.text.vocabulary import Vocabulary
@@ -52,17 +54,10 @@ class SentimentConfig(Config):
     heading: float = 4.0
     pros_column: float = 5.0
     cons_column: float = 30.0
-    # See `settled`: the weights of a complaint's support, and the least with which it stands.
-    support: tuple[float, ...] = (5.2, 3.2, -0.8)
-    least_support: float = 0.0
-    # From this probability on, a complaint is no guess.
-    certain: float = 0.99
-    # A doubtful complaint loses its aspect if that is less probable than this.
-    least_confidence: float = 0.7
 
     def __post_init__(self) -> None:
-        sizes = [len(self.reach), len(self.praise), len(self.opinion), len(self.support)]
-        if sizes != [len(kernel.Reach._fields), 8, 7, 3]:
+        sizes = [len(self.reach), len(self.praise), len(self.opinion)]
+        if sizes != [len(kernel.Reach._fields), 8, 7]:
             raise ValueError("the sentiment weights do not fit the model")
 
 
@@ -242,6 +237,7 @@ class SentimentModel:
     keys: np.ndarray
     weights: Weights
     clauses: int = 0
+    encoded: EncodedSentiment | None = None
 
     def __call__(self, batch: Batch, spans: SpanTable) -> SpanTable:
         config, cues = self.config, self.cues(batch)
@@ -259,6 +255,8 @@ class SentimentModel:
         praise, opinion, request, heard = (
             pooling @ each for each in (praise, opinion, request, energy[clauses.reviews])
         )
+        if self.encoded:
+            praise, opinion = self.encoded.blended(batch, spans, np.column_stack([praise, opinion])).T
 
         pushes = np.array([0, config.heading, -config.heading, config.pros_column, -config.cons_column])
         push, requests = pushes[layout.sides[spans.segments.first]], request > 0
@@ -268,7 +266,7 @@ class SentimentModel:
         probabilities = np.column_stack([opinion * (1 - praise), 1 - opinion, opinion * praise])
         sides = np.where(praise > 0.5, POSITIVE, NEGATIVE)
         sentiments = np.where(opinion < config.least_opinion, NEUTRAL, sides).astype(np.int8)
-        unheard = (heard == 0) & (push == 0)
+        unheard = (heard == 0) & (push == 0) & (self.encoded is None)
         sentiments[unheard], probabilities[unheard] = NONE, 0
 
         reasons = None
@@ -286,45 +284,6 @@ class SentimentModel:
             requests=requests,
             sentiment_reasons=reasons,
         )
-
-    def settled(self, n_named: int, batch: Batch, spans: SpanTable) -> SpanTable:
-        """The stage that weighs complaints. A report counts any negative span, so stray scraps would add up.
-
-        A review's complaint of a named aspect has support from the highest probabilities of its spans'
-        sentiment and aspect, and against it the share of the words on that aspect that praise it. With too
-        little, its spans go to a complaint that stands in their sentence. The rest become neutral if their
-        aspect is sure, and otherwise lose it: it is -1.
-        """
-        config, shard, (first, last) = self.config, batch.shard, spans.segments
-        rows = np.flatnonzero((spans.sentiments == NEGATIVE) & (spans.aspects < n_named))
-        reviews = shard.review_of(first)
-        if not (config.least_support and len(rows)):
-            return spans
-        pairs = np.unique(reviews.astype(np.int64) << 32 | spans.aspects, return_inverse=True)[1]
-        words, chance = last - first, spans.sentiment_probabilities[:, NEGATIVE]
-        evidence = np.zeros((3, pairs.max() + 1))
-        np.maximum.at(evidence[0], pairs[rows], chance[rows].astype(np.float64))
-        np.maximum.at(evidence[1], pairs[rows], spans.confidence[rows])
-        on_aspect = np.bincount(pairs, words)
-        evidence[2] = np.bincount(pairs, words * (spans.sentiments == POSITIVE)) / on_aspect
-        stands = weighed(evidence.T, config.support) >= config.least_support
-        # What is asked for, or stands in a list of cons, is no guess. Nor is a review's only subject a scrap.
-        alone = on_aspect[pairs] == np.bincount(reviews, words)[reviews]
-        stands[pairs[spans.requests | (chance > config.certain) | (alone & (evidence[2, pairs] == 0))]] = True
-
-        hosts, doubtful = rows[stands[pairs[rows]]], rows[~stands[pairs[rows]]]
-        sentences = np.zeros(len(first), np.int64)
-        sentences[rows] = np.searchsorted(np.flatnonzero(shard.gaps >= SENTENCE), first[rows], "right")
-        aspects, sentiments = spans.aspects.copy(), spans.sentiments.copy()
-        sure = spans.confidence[doubtful] >= config.least_confidence
-        sentiments[doubtful[sure]], aspects[doubtful[~sure]] = NEUTRAL, -1
-        after = np.searchsorted(hosts, doubtful)
-        # The one before it has the last word.
-        for place in (after, after - 1) if len(hosts) else ():
-            host = hosts.take(place, mode="clip")
-            near = sentences[host] == sentences[doubtful]
-            aspects[doubtful[near]], sentiments[doubtful[near]] = aspects[host[near]], NEGATIVE
-        return spans._replace(aspects=aspects, sentiments=sentiments)
 
     def leaning(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float64[S]: each segment's log-odds of praise, without the corpus's base rate."""
@@ -361,10 +320,19 @@ class SentimentModel:
 
     def state(self) -> tuple[dict[str, Any], State]:
         values = {"config": asdict(self.config), "lexicon": asdict(self.lexicon), "clauses": self.clauses}
-        return values, {"keys": self.keys, "tokens": self.weights.tokens, "pairs": self.weights.pairs}
+        arrays = {"keys": self.keys, "tokens": self.weights.tokens, "pairs": self.weights.pairs}
+        encoder, dense = self.encoded.state() if self.encoded else (None, {})
+        return values | {"encoded": encoder}, arrays | dense
 
     @classmethod
-    def restore(cls, values: dict[str, Any], arrays: State, vocabulary: Vocabulary) -> Self:
+    def restore(
+        cls,
+        values: dict[str, Any],
+        arrays: State,
+        vocabulary: Vocabulary,
+        pretrained: Pretrained | None = None,
+    ) -> Self:
+        """`pretrained` is the aspects' encoder, if they have one. It holds the tuned weights for both."""
         lexicon, forms = Lexicon(**values["lexicon"]), len(vocabulary.forms)
         keys, tokens, pairs = arrays["keys"], arrays["tokens"], arrays["pairs"]
         size = len(kernel.MODES) * forms
@@ -382,7 +350,8 @@ class SentimentModel:
         ):
             raise ValueError("the sentiment weights do not fit the vocabulary")
         config = SentimentConfig.restore(values["config"])
-        return cls(config, lexicon, vocabulary, keys, Weights(tokens, pairs), int(values["clauses"]))
+        encoded = values["encoded"] and EncodedSentiment.restore(values["encoded"], arrays, pretrained)
+        return cls(config, lexicon, vocabulary, keys, Weights(tokens, pairs), int(values["clauses"]), encoded)
 
 
 def weighed(evidence: np.ndarray, weights: "tuple[float, ...] | np.ndarray") -> np.ndarray:
