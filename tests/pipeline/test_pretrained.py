@@ -55,7 +55,7 @@ def test_a_tuned_model_is_the_same_on_any_threads_and_from_its_file(folder, few_
     assert one.model.estimate["reviews"] == int(0.6 * len(annotations()))
 
     loaded, unseen = FittedModel.from_bytes(one.to_bytes()), texts()[40:60]
-    assert loaded.encoded_sentiment.pretrained.adapters
+    assert loaded.sentiment.encoded.pretrained.adapters
     assert [loaded.extract([text])[0] for text in unseen] == one.extract(unseen)
 
 
@@ -69,7 +69,9 @@ def test_an_encoder_counts_with_no_named_aspects(folder):
     def confidences(model):
         return [span.sentiment_confidence for spans in model.extract(texts()[:5]) for span in spans]
 
-    assert confidences(fitted) != confidences(replace(fitted, encoded_sentiment=None))
+    assert confidences(fitted) != confidences(
+        replace(fitted, sentiment=replace(fitted.sentiment, encoded=None))
+    )
 
 
 def test_a_taught_model_needs_no_teacher(folder, tmp_path, monkeypatch):

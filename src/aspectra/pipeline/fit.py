@@ -79,7 +79,10 @@ def fit(
             training = pretrained.with_pretrained(training)
         learn_sentiment = partial(SentimentFit, training, previous.sentiment if previous else None)
         # BLAS adds up in an order that depends on its number of threads.
-        with threadpool_limits(1), _meanwhile(learn_sentiment, threads) as wait_for_sentiment:
+        with (
+            threadpool_limits(1),
+            _meanwhile(learn_sentiment, 1 if training.encoder else threads) as wait_for_sentiment,
+        ):
             model = model_class(settings.model).fit(training)
             progress("Learning sentiment", 0, None)
             sentiment_fit = wait_for_sentiment()
@@ -91,7 +94,6 @@ def fit(
             breaks = (
                 Breaks.fit(training, model.topics, sentiment.leaning) if settings.model == "segment" else None
             )
-            encoded = pretrained.encoded_sentiment(training, sentiment)
         naming = name_classes(model.topics, training, previous)
         fitted = FittedModel(
             training.settings,
@@ -102,7 +104,6 @@ def fit(
             guidance,
             training.factors,
             origin,
-            encoded_sentiment=encoded,
             breaks=breaks,
         )
         with threadpool_limits(1):

@@ -1,10 +1,8 @@
 """Brings a model file of an older format up to the current one. The numbers here never change."""
 
-from dataclasses import asdict
 from typing import Any
 
 from aspectra.engine.base import State
-from aspectra.models.sentiment.format1 import Format1Config
 from aspectra.text.language import conjunctions
 
 # Format 1 holds no config. These are the constants of aspectra 1.0.
@@ -29,12 +27,12 @@ _TEXT_1 = {"titles": "", "abbreviations": "", "numbering": "", "emoji": False}
 
 def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, Any], State]:
     segment = document["settings"]["model"] == "segment"
-    config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1, "sentiment": asdict(Format1Config())}
+    config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1}
     config["vocabulary"] = _TEXT_1
     code = document["vocabulary"]["language"]
     language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code))}
     vocabulary = document["vocabulary"] | {"languages": [language], "homes": {}, "renamed": {}}
-    changed = {"config": config, "vocabulary": vocabulary, "sentiment": document["sentiment"] | {"format": 1}}
+    changed = {"config": config, "vocabulary": vocabulary}
     if segment:
         table = arrays["model.table"]
         arrays = arrays | {"model.wider": table[None][:0], "model.layout": table[:0]}

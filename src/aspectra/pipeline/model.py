@@ -15,8 +15,7 @@ from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.models.base import Factor, Model, SpanTable, Stage, with_aspects
 from aspectra.models.breaks import Breaks
-from aspectra.models.sentiment import Sentiment
-from aspectra.models.sentiment.encoded import EncodedSentiment
+from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes.model import Themes
 from aspectra.pipeline import description, storage, themes
 from aspectra.pipeline.aspects import Aspect, Naming
@@ -52,12 +51,11 @@ class FittedModel:
     settings: Settings
     vocabulary: Vocabulary
     model: Model
-    sentiment: Sentiment
+    sentiment: SentimentModel
     naming: Naming
     guidance: Guidance
     factors: Sequence[Factor]
     origin: Origin
-    encoded_sentiment: EncodedSentiment | None = None
     themes: Themes | None = None
     breaks: Breaks | None = None
     given: Mapping[str, Annotation] = field(default_factory=dict)
@@ -142,7 +140,7 @@ class FittedModel:
 
     def stages(self, n_named: int, sift: Stage) -> list[Stage]:
         """What happens to spans before they get themes, in order. `sift` deals with those of no aspect."""
-        return [*filter(None, [self.sentiment, self.encoded_sentiment]), sift, join]
+        return [self.sentiment, sift, join]
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""

@@ -6,11 +6,10 @@ import numpy as np
 
 from aspectra.config import SegmentConfig
 from aspectra.errors import AspectraError
-from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Stage, Training
+from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Training
 from aspectra.models.segment.classifier import softmax
 from aspectra.models.segment.cuts import segments_of
-from aspectra.models.segment.guide import ENCODED_WORDS, Learner, even_sample, usage_of
-from aspectra.models.sentiment.encoded import EncodedSentiment, fit_encoded_sentiment
+from aspectra.models.segment.guide import Learner, even_sample, usage_of
 from aspectra.settings import Settings
 from aspectra.teachers import encoder as models
 from aspectra.teachers.encoder import AUTO, Pretrained, load_encoder, teachers_of, vector_teacher
@@ -52,12 +51,6 @@ def with_pretrained(training: Training) -> Training:
     if readers and training.aspects and not training.encoder:
         taught.append(_aspects(training, readers[-1]))
     return replace(training, taught=taught)
-
-
-def encoded_sentiment(training: Training, fast: Stage) -> EncodedSentiment | None:
-    if not training.encoder:
-        return None
-    return fit_encoded_sentiment(training, fast, even_sample(training, ENCODED_WORDS, filled=True))
 
 
 def _with_encoder(training: Training) -> Training:

@@ -15,11 +15,11 @@ from aspectra.formats import archive
 from aspectra.models import model_class
 from aspectra.models.base import Factor, Topics
 from aspectra.models.breaks import Breaks
-from aspectra.models.sentiment import restore_sentiment
-from aspectra.models.sentiment.encoded import EncodedSentiment
+from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes.model import Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.migration import from_format_1
+from aspectra.pipeline.migration_sentiment import upgraded_sentiment
 from aspectra.records import Guidance
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 from aspectra.text.marks import normalize
@@ -75,7 +75,6 @@ def encode(fitted: "FittedModel") -> bytes:
         "sentiment": fitted.sentiment.state(),
     }
     optional = {
-        "encoded_sentiment": fitted.encoded_sentiment,
         "themes": fitted.themes,
         "breaks": fitted.breaks,
     }
@@ -102,6 +101,8 @@ def decode(data: bytes, name: str) -> dict[str, Any]:
     try:
         if number == 1:
             document, arrays = from_format_1(document, arrays)
+        if "encoded" not in document["sentiment"]:
+            document, arrays = upgraded_sentiment(document, arrays)
         for part, section in document["config"].items():
             document[part]["config"] = section
         return _fields(document, arrays)
@@ -128,7 +129,10 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
     _check(vocabulary, topics, naming, factors)
     model = model_class(settings.model).restore(topics, document["model"], state("model"), vocabulary)
     model.estimate = document["estimate"]
-    sentiment: Any = restore_sentiment(document["sentiment"], state("sentiment"), vocabulary)
+    scorer = getattr(model, "encoder", None)
+    sentiment = SentimentModel.restore(
+        document["sentiment"], state("sentiment"), vocabulary, scorer and scorer.pretrained
+    )
     breaks = document.get("breaks")
     sizes, themes = (len(vocabulary.forms), len(vocabulary.terms)), document.get("themes")
     return {
@@ -138,8 +142,6 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
         "vocabulary": vocabulary,
         "model": model,
         "sentiment": sentiment,
-        "encoded_sentiment": (encoded := document.get("encoded_sentiment"))
-        and EncodedSentiment.restore(encoded, state("encoded_sentiment"), getattr(model, "encoder", None)),
         "naming": naming,
         "guidance": Guidance(**document["guidance"]),
         "factors": factors,
