@@ -181,6 +181,16 @@ def test_steering_adds_to_the_aspects_file_as_it_is_now(start, aspects):
     assert "# raw too" in aspects.read_text()
 
 
+@pytest.mark.parametrize("words", [["host", "waiter"], ["waiters", "Host"], ["table", "tables"]])
+def test_a_link_that_a_fit_would_refuse_is_not_saved(start, aspects, words):
+    client = start()
+    for group in (["waiter", "server"], ["server", "host"]):
+        client.post("/api/links", json={"kind": "must_link", "words": group})
+    response = client.post("/api/links", json={"kind": "cannot_link", "words": words})
+    assert (response.status_code, "contradict" in response.text) == (400, True)
+    assert (len(read_aspects(aspects).must_link), read_aspects(aspects).cannot_link) == (2, [])
+
+
 def test_only_a_review_that_the_model_picked_is_marked_as_chosen(start, labels):
     before_the_first_fit = learner()
     before_the_first_fit.advice = None

@@ -1,6 +1,10 @@
 import os
+import signal
 import time
+from contextlib import closing
 from dataclasses import replace
+
+import pytest
 
 from aspectra import read_annotations, read_aspects, read_reviews
 from aspectra.annotate.learner import Advice, Learner, Lesson, advise
@@ -8,12 +12,16 @@ from aspectra.annotate.sample import draw, text_key
 from aspectra.errors import AspectraError
 from aspectra.records import Guidance
 
+pytestmark = pytest.mark.slow
+
 
 def pretend(lesson):
     if "refuse" in lesson.guidance.aspects:
         raise AspectraError("These links contradict each other.")
     if "crash" in lesson.guidance.aspects:
         os._exit(1)
+    if "interrupt" in lesson.guidance.aspects:
+        signal.raise_signal(signal.SIGINT)
     return Advice(list(lesson.guidance.aspects), {}, [], None, 0, [])
 
 
@@ -36,6 +44,20 @@ def test_the_newest_lesson_wins_and_a_failure_keeps_the_last_advice():
         assert "has stopped" in problem
     finally:
         learner.close()
+
+
+def test_the_worker_ignores_ctrl_c_without_inheriting_that(monkeypatch):
+    # As on Windows, where what the server sets does not reach a new process.
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with closing(Learner(pretend)) as learner:
+        taught(learner, "one")
+        assert taught(learner, "interrupt") == (["interrupt"], None)
+
+
+def test_what_fits_no_aspect_is_not_offered_to_be_named(demo_reviews):
+    advice = advise(draw(read_reviews(demo_reviews), 1000, seed=0), Lesson([], Guidance()), 0, 1)
+    assert advice.aspects
+    assert "other complaints" not in [aspect["name"] for aspect in advice.aspects]
 
 
 def test_seed_words_alone_give_suggestions_of_the_named_aspects(demo_reviews, demo_aspects):

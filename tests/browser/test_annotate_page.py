@@ -21,6 +21,8 @@ from aspectra.report.checks import read_theme_checks, theme_checks_path
 from tests.annotate.helpers import marked, records
 from tests.browser.keyboard import answer, press, read, settle
 
+pytestmark = pytest.mark.slow
+
 SUSHI = "Great sushi, rude staff. The view of the bay is lovely."
 
 
@@ -534,7 +536,7 @@ def test_a_language_models_labels_are_suggestions_until_they_are_confirmed(page,
     assert records(labels) == [taught]
 
 
-def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_path):
+def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_path, labels):
     food = {"name": "food", "discovered": False, "share": 0.5, "words": [], "suggested_seeds": ["ramen"]}
     theme = {"name": "long wait", "aspect": "service", "general": False, "kind": "complaint"}
     theme |= {"phrases": ["long wait", "an hour"], "share": 0.04, "complaint_share": 0.03}
@@ -542,13 +544,42 @@ def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_
     themes = [theme, theme | {"name": "great place", "general": True}]
     visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [food], themes))))
     page.get_by_role("button", name="Add the seed ramen").click()
-    page.click("#themes summary")
+    settle(page)
+    page.locator("#themes summary").focus()
+    press(page, "Enter")
+    assert not labels.exists()
     expect(page.locator("#theme-list q")).to_have_text(["<i>we waited</i> an hour"])
     page.get_by_role("button", name="Make an aspect of long wait").click()
     settle(page)
     answer(page, "waiting")
     wanted = {"food": ["ramen"], "service": [], "waiting": ["long wait", "an hour"]}
     assert read_aspects(tmp_path / "aspects.toml").aspects == wanted
+
+
+def test_a_double_click_adds_or_removes_one_seed(page, serve, tmp_path):
+    food = {"name": "food", "discovered": False, "words": [], "suggested_seeds": ["soup", "rice", "fish"]}
+    (tmp_path / "aspects.toml").write_text('[aspects]\nfood = ["aaa", "aab", "aac"]\n')
+    visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [food]))))
+    for name, left in (
+        ("Remove the seed aaa", ["aab", "aac"]),
+        ("Add the seed rice", ["aab", "aac", "rice"]),
+    ):
+        box = page.get_by_role("button", name=name).bounding_box()
+        for _ in range(2):
+            page.mouse.click(box["x"] + box["width"] - 5, box["y"] + 5)
+            settle(page)
+        assert read_aspects(tmp_path / "aspects.toml").aspects["food"] == left
+
+
+def test_each_review_of_a_check_opens_at_its_start(page, serve):
+    server = serve(*(f"Visit {number} was long. " * 400 for number in range(3)), sample=2)
+    server.session.model_aspects = ["food"]
+    visit(page, server)
+    page.evaluate("scrollTo(0, 600)")
+    press(page, "1 n")
+    assert page.evaluate("scrollY") == 600
+    press(page, "Enter")
+    assert page.evaluate("scrollY") == 0
 
 
 def test_a_sample_is_ticked_and_extended(page, serve, labels):
@@ -585,7 +616,16 @@ def test_a_theme_is_checked_by_yes_or_no(page, serve, labels):
     check = page.get_by_role("button", name="Check <b>long wait")
     check.click()
     expect(page.locator(".context")).to_have_text("Oh, a wait of 0")
-    press(page, "y y b n n y y y y y y y")
+    # The second of each pair comes too soon to have been read.
+    press(page, "y y")
+    expect(page.locator("#check-count")).to_have_text("2 of 10")
+    read(page)
+    page.dblclick("[data-key=y]")
+    settle(page)
+    expect(page.locator("#check-count")).to_have_text("3 of 10")
+    for key in "bnnyyyyyyy":
+        read(page)
+        press(page, key)
     expect(page.locator("#check-count")).to_have_text("8 of 10 fitted")
     press(page, "Enter")
     expect(page.locator("#spot-themes")).to_contain_text("8 of 10 fitted")

@@ -5,8 +5,12 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from aspectra import read_aspects, read_reviews
+from aspectra.annotate.server import Options, open_session
 from aspectra.pipeline.model import FittedModel
-from tests.annotate.helpers import serving, write_reviews
+from tests.annotate.helpers import marked, records, serving, write_reviews
+
+pytestmark = pytest.mark.slow
 
 ANSWER = {"theme": "long wait", "text": "an hour", "id": "1", "fits": True}
 
@@ -119,3 +123,45 @@ def test_a_model_to_check_gives_its_aspects_and_a_restart_keeps_the_port(folder,
         )
     assert urlsplit(again.address).port == urlsplit(server.address).port
     assert refusal.text.endswith("Start again with --model.")
+
+
+def test_a_check_is_drawn_apart_from_the_labelling_and_keeps_its_keys(folder, demo_model, demo_reviews):
+    reviews, names = read_reviews(demo_reviews), ["value", "service", "food"]
+    (folder / "a.toml").write_text("[aspects]\n" + "".join(f"{name} = []\n" for name in names))
+
+    def opened(name, **options):
+        with open_session(
+            reviews, Options(folder / name, folder / f"{name[0]}.toml", sample=20, **options)
+        ) as s:
+            return set(s.queue()), s.slots()
+
+    labelled, keys = opened("a.jsonl")
+    tested, _ = opened("b.jsonl", blind=True)
+    checked, check_keys = opened("c.jsonl", blind=True, model=demo_model)
+    # By chance alone, 20 of 316 reviews have one or two in common with another 20.
+    assert max(len(labelled & checked), len(tested & checked), len(labelled & tested)) < 6
+    assert [check_keys[name] for name in names[1:]] == [keys[name] for name in names[1:]] == [1, 2]
+    assert len(set(check_keys.values())) == len(check_keys)
+
+
+def test_ctrl_c_saves_an_open_correction_and_names_what_is_unconfirmed(folder):
+    (folder / "codes.csv").write_text("name,description\nfood,What is eaten\n")
+    span = {"start": 0, "end": 7, "aspect": "food"}
+    with serving("reviews.jsonl", "--aspects", "codes.csv", "--blind") as server:
+
+        def ask(method, route, **body):
+            address = server.address.replace("?", f"api/{route}?")
+            return httpx.request(method, address, json=body or None, trust_env=False, timeout=60).json()
+
+        first = ask("GET", "next")
+        saved = ask("PUT", f"reviews/{first['key']}", spans=[], revision=None)
+        ask("PUT", f"drafts/{ask('GET', 'next')['key']}", spans=[span], revision=None)
+        ask("PUT", f"drafts/{first['key']}", spans=[span], revision=saved["revision"])
+        ask("POST", "aspects", aspect="view")
+        server.process.send_signal(signal.SIGINT)
+        _, errors = server.process.communicate(timeout=60)
+    assert list(map(marked, records(folder / "labels.jsonl"))) == [[(first["text"][:7], "food", None)]]
+    assert "Saved 1 correction" in errors
+    assert "1 unconfirmed review" in errors
+    assert (folder / "codes.csv").read_text() == "name,description\nfood,What is eaten\n"
+    assert {*read_aspects(folder / "labels.aspects.toml").aspects} == {"food", "view"}

@@ -222,7 +222,7 @@ def _steering_routes(session: Session) -> APIRouter:
 
     @routes.post("/links")
     async def link(body: Link) -> None:
-        session.steering.link(body.kind, body.words)
+        session.steering.link(body.kind, body.words, session.language)
 
     @routes.delete("/links")
     async def unlink(body: Link) -> None:

@@ -1,6 +1,6 @@
 """What a restart resumes from, besides the annotations. It lies in a hidden file beside them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from aspectra.annotate.store import Watched, beside, locked
 from aspectra.formats.files import atomic_write
-from aspectra.records import Sentiment, Span
+from aspectra.records import Sentiment, Span, aspect_key
 
 
 class DraftSpan(BaseModel):
@@ -70,6 +70,15 @@ class Bookmark:
             yield place
             with atomic_write(self._path) as file:
                 file.write(place.model_dump_json().encode())
+
+    def borrow_slots(self, aspects: Iterable[str], folder: Path) -> None:
+        """Start with the number keys of the labelling, here or in `folder`, with most of these aspects."""
+        keys = set(map(aspect_key, aspects))
+        others = sorted({*self._path.parent.glob(".*.session"), *folder.glob(".*.session")})
+        shared = [{key: slot for key, slot in _parse(path).slots.items() if key in keys} for path in others]
+        if any(shared) and not self.read().slots:
+            with self.change() as place:
+                place.slots = max(shared, key=len)
 
 
 def _parse(path: Path) -> Place:

@@ -70,7 +70,8 @@ def advise(pool: Mapping[str, Review], lesson: Lesson, seed: int, threads: int |
             key: [span for span in found if not span.discovered]
             for key, found in zip(reviews, extracted, strict=True)
         },
-        aspects=described["aspects"],
+        # What fits no aspect is no subject, and so is not offered to be named.
+        aspects=[aspect for aspect in described["aspects"] if aspect["name"] != model.other_aspect],
         estimate=model.model.estimate,
         annotated=len(set(map(review_key, annotated))),
         warnings=list(
@@ -116,7 +117,8 @@ class Learner:
         context = multiprocessing.get_context("spawn")
         self._pipe, their_end = context.Pipe()
         self._process = context.Process(target=_work, args=(their_end,), daemon=True)
-        # Ctrl-C reaches both processes, and only the server should answer it. The new one inherits this.
+        # Ctrl-C reaches both processes, and only the server should answer it. Except on Windows, the new one
+        # inherits this, which covers its start.
         on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
             self._process.start()
@@ -159,6 +161,7 @@ class Learner:
 
 
 def _work(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Unlike the default, an exit removes the temporary files of a fit that is under way.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     # The pipe closes when the server ends, even by a kill, so this process never stays behind.

@@ -8,7 +8,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from aspectra.records import Review
 from aspectra.text.marks import normalize
@@ -45,13 +45,18 @@ def text_key(text: str) -> str:
     return hashlib.sha256(plain.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
-def draw(reviews: Iterable[Review], size: int, seed: int) -> dict[str, Review]:
+def seed_for(purpose: Literal["labelling", "testing", "checking"], seed: int) -> int | str:
+    """Each purpose has an order of its own, so that a check meets a labelled review only by chance."""
+    return seed if purpose == "checking" else f"{purpose} {seed}"
+
+
+def draw(reviews: Iterable[Review], size: int, seed: int | str) -> dict[str, Review]:
     """To learn from: up to `size` distinct reviews that have words, by key, in random order."""
     rows = (Row(text_key(each.text), each) for each in reviews if any(map(str.isalnum, each.text)))
     return dict(_first(((f"{seed} {row.key}", row) for row in rows), size))
 
 
-def draw_sample(reviews: Iterable[Review], size: int, spare: int, seed: int) -> Sample:
+def draw_sample(reviews: Iterable[Review], size: int, spare: int, seed: int | str) -> Sample:
     """To count from: a simple random sample of rows, where repeated and blank ones have their chance."""
     copies: Counter[int] = Counter()
 

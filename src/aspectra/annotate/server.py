@@ -13,7 +13,7 @@ import uvicorn
 from aspectra.annotate.app import create_app
 from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.learner import Learner, advise
-from aspectra.annotate.sample import draw, draw_sample, text_key
+from aspectra.annotate.sample import draw, draw_sample, seed_for, text_key
 from aspectra.annotate.session import Session
 from aspectra.annotate.spot_checks import SpotChecks
 from aspectra.annotate.steering import Steering
@@ -86,22 +86,24 @@ def open_session(reviews: Iterable[Review], options: Options) -> Iterator[Sessio
 
         model = FittedModel.load(options.model)
 
-    sample = draw_sample(reviews, options.sample, size, options.seed) if options.sample else None
+    seed = seed_for("checking" if model else "testing" if options.blind else "labelling", options.seed)
+    sample = draw_sample(reviews, options.sample, size, seed) if options.sample else None
     if sample:
         pool: dict[str, Review] = {}
         for key, review in sample.drawn:
             if review.text.strip():
                 pool.setdefault(key, review)
     else:
-        pool = draw(reviews, size, options.seed)
+        pool = draw(reviews, size, seed)
     if not pool:
         raise AspectraError("No review has any words. Check the file, or name its text with `text_columns`.")
 
     session = Session(pool, store, steering, sample, suggestions=suggestions)
     _warn_of_sample(session, options)
     with ExitStack() as stack:
-        if model:
+        if model and options.model:
             session.model_aspects = [aspect.name for aspect in model.aspects]
+            session.bookmark.borrow_slots(session.model_aspects, options.model.parent)
         if model and model.theme_names:
             # From the far end, so that the model's spans give away nothing of the sample.
             rows = [row.review for row in reversed(sample.drawn)] if sample else list(pool.values())

@@ -182,6 +182,21 @@ class Session:
         self.keep_draft(key, None)
         self.skip(key, False)
 
+    def save_corrections(self) -> tuple[int, int]:
+        """Save the open changes to saved reviews, as moving on would. Counts them, and the other drafts."""
+        drafts = {key: draft for key in self.bookmark.read().drafts if (draft := self._draft(key))}
+        corrected = [key for key, draft in drafts.items() if draft.revision]
+        for key in corrected:
+            self.confirm(key, self.show(key).draft or drafts[key])
+        return len(corrected), len(drafts) - len(corrected)
+
+    def renamed_suggestions(self) -> list[Annotation] | None:
+        """The suggestions under the names that their aspects have now, or None if those are the same."""
+        rename, given = self.current_names(), self.suggestions.values()
+        if all(aspect_key(rename(name) or "") == aspect_key(name) for name in chain(*map(aspects_of, given))):
+            return None
+        return [_renamed(each, rename) for each in given]
+
     def retract(self, key: str, revision: str) -> None:
         known = self.aspects()
         self.store.remove(key, revision, self._replaced.get(key, ()))

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar
+
+import numpy as np
 
 from aspectra.annotate.store import Watched, locked
 from aspectra.errors import AspectraError
 from aspectra.formats.aspects import read_aspects, tidy, write_aspects
 from aspectra.records import Guidance, aspect_key
+from aspectra.text.vocabulary import Analyser, Vocabulary
 
 LinkKind = Literal["must_link", "cannot_link"]
 Words = Mapping[str, Sequence[str]]
@@ -68,11 +72,11 @@ class Steering:
 
         self._change(change)
 
-    def link(self, kind: LinkKind, words: Sequence[str]) -> None:
+    def link(self, kind: LinkKind, words: Sequence[str], language: str) -> None:
         group = tidy(words)
         if len(group) < 2:
             raise AspectraError("A link needs at least two different words. Separate them with commas.")
-        self._change(lambda old: _relinked(old, kind, group, [group]))
+        self._change(lambda old: _consistent(_relinked(old, kind, group, [group]), language))
 
     def unlink(self, kind: LinkKind, words: Sequence[str]) -> None:
         self._change(lambda old: _relinked(old, kind, words, []))
@@ -89,6 +93,16 @@ def _taken_out(table: Words, aspect: str, words: Sequence[str]) -> dict[str, Seq
     return {
         each: [word for word in listed if each != name or word not in words] for each, listed in table.items()
     }
+
+
+def _consistent(guidance: Guidance, language: str) -> Guidance:
+    """Raises what a fit would for links that contradict each other, as if the corpus had all their words."""
+    from aspectra.models.constraints import resolve  # slow to import
+
+    analyser = Analyser(language, stem=True, stop_words=frozenset())
+    keys = sorted({analyser.key_of(word) for word in chain(*guidance.must_link, *guidance.cannot_link)})
+    resolve(guidance, Vocabulary(analyser, [], np.zeros(0, np.int32), keys, keys, np.ones(len(keys), int)))
+    return guidance
 
 
 def _relinked(old: Guidance, kind: LinkKind, without: Sequence[str], added: list[list[str]]) -> Guidance:

@@ -65,7 +65,9 @@ def annotate(
     from aspectra.annotate import server
     from aspectra.annotate.bookmark import Bookmark
     from aspectra.cli import app
+    from aspectra.formats.annotations import write_annotations
     from aspectra.formats.aspects import editable
+    from aspectra.formats.destination import check_output, mark_output
     from aspectra.formats.reviews import expand, stream_reviews
 
     paths = expand(reviews)
@@ -84,13 +86,29 @@ def annotate(
             commands = typer.main.get_group(app).commands.values()
             announce = partial(_announce, open_browser=not no_browser)
             server.serve(session, listener, announce, partial(in_flags, commands=commands))
+        corrected, unconfirmed = session.save_corrections()
+        renamed = session.renamed_suggestions()
         saved = len(session.store.entries() if sample else session.saved())
     note(f"\n{annotations} holds {counted(saved, 'annotated review')}.")
+    if corrected:
+        note(f"Saved {counted(corrected, 'correction')} that you had open.")
+    if unconfirmed:
+        note(
+            f"Your marks on {counted(unconfirmed, 'unconfirmed review')} are not in it. A restart shows them."
+        )
+    if suggestions and renamed:
+        copy = annotations.with_name(f"{annotations.stem}.suggestions.jsonl")
+        check_output(copy, "taught", [*paths, suggestions])
+        write_annotations(renamed, copy)
+        mark_output(copy, "taught")
+        note(f"{copy} holds the labels of {suggestions}, with your changes to the aspects.")
+        suggestions = copy
     if model and sample and blind:
         command = ["aspectra", "report", str(model), *map(str, reviews), *as_flags(read)]
         note(f"Next: {shlex.join([*command, '--checked', str(annotations), '-o', 'report.html'])}")
-    elif saved and not blind:
-        command = ["aspectra", "fit", *map(str, reviews), *as_flags(read), "--annotations", str(annotations)]
+    elif (saved or suggestions) and not blind:
+        command = ["aspectra", "fit", *map(str, reviews), *as_flags(read)]
+        command += ["--annotations", str(annotations)] if saved else []
         command += ["--annotations", str(suggestions)] if suggestions else []
         command += ["--aspects", str(aspects)] if aspects.exists() else []
         note(f"Next: {shlex.join([*command, '-o', 'model.aspectra'])}")

@@ -1,7 +1,7 @@
 // The dialogs. `act` and `save` run a change as a command does, and hand back what went wrong, if anything did.
 
 import { request } from "./api.js";
-import { $, counted, isolated, setText, splitWords } from "./dom.js";
+import { $, counted, isolated, READING_MS, setText, splitWords } from "./dom.js";
 import { keyName } from "./keys.js";
 
 const plain = (name) => name.normalize("NFKC").toLowerCase().split(/\s+/).filter(Boolean).join(" ");
@@ -132,11 +132,16 @@ export async function checkTheme(theme, act) {
   }
 
   const STEPS = { y: () => answer(true), n: () => answer(false), b: () => answers.pop() };
-  async function step(key) {
+  // The last key, and from when it may be pressed again.
+  let last = {};
+  async function step(key, time) {
+    if (time < last.shown + (key === last.key && key !== "b" ? READING_MS : 0)) return;
+    last = { key, shown: Infinity };
     const failure = await act(async () => {
       await STEPS[key]();
       draw();
     });
+    last.shown = performance.now();
     problem.textContent = failure ?? "";
   }
 
@@ -144,11 +149,11 @@ export async function checkTheme(theme, act) {
     const key = keyName(event);
     if (!Object.hasOwn(STEPS, key)) return;
     event.stopPropagation();
-    if (!event.repeat) step(key);
+    if (!event.repeat) step(key, event.timeStamp);
   };
-  dialog.onclick = ({ target }) => {
+  dialog.onclick = ({ target, timeStamp }) => {
     const key = target.closest("[data-key]")?.dataset.key;
-    if (key) step(key);
+    if (key) step(key, timeStamp);
   };
   dialog.onclose = () => $("text").focus({ preventScroll: true });
   setText($("check-theme"), theme);

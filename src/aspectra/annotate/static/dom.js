@@ -1,5 +1,8 @@
 // Building the page. Strings only ever become text nodes, so markup in a review or a name stays text.
 
+// Nobody reads a review this fast, so the same key or button again is the second half of a double press.
+export const READING_MS = 500;
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, attributes, ...children) {

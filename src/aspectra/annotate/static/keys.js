@@ -57,7 +57,7 @@ export function commandFor(event, target = event.target) {
   const { key, altKey, isComposing, repeat } = event;
   if (!key || altKey || isComposing || document.querySelector("dialog[open]")) return undefined;
   if (key !== "Escape" && target.matches("input, select")) return undefined;
-  if (["Enter", " "].includes(key) && target.matches("button")) return undefined;
+  if (["Enter", " "].includes(key) && target.matches("button, summary")) return undefined;
   const name = keyName(event);
   const command = /^\d$/.test(name) ? (Number(name) + 9) % 10 : COMMANDS[name];
   // A key that is held down must not run through reviews that nobody has read.

@@ -2,7 +2,7 @@
 
 import { Desk } from "./desk.js";
 import { editDetails, pickAspect, renameAspect } from "./dialogs.js";
-import { $, setText } from "./dom.js";
+import { $, READING_MS, setText } from "./dom.js";
 import { drawEditor } from "./editor.js";
 import { canWait, commandFor, showKeys } from "./keys.js";
 import { drawModel, drawProgress } from "./progress.js";
@@ -10,8 +10,6 @@ import { connectSteering, drawSpotChecks, drawSteering } from "./steering.js";
 import { drawSpansBelow, takeClicked, takeDragged } from "./text.js";
 
 const POLL_MS = 1500;
-// Nobody reads a review this fast, so the same key or button again is the second half of a double press.
-const READING_MS = 500;
 
 const desk = new Desk();
 // Commands that are with the server, the last of them, and the keys and clicks that wait for them.

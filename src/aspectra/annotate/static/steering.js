@@ -2,10 +2,11 @@
 
 import { request } from "./api.js";
 import { checkTheme, nameDiscovered } from "./dialogs.js";
-import { $, counted, element, isolated, redraw, setText, splitWords } from "./dom.js";
+import { $, counted, element, isolated, READING_MS, redraw, setText, splitWords } from "./dom.js";
 import { colour } from "./text.js";
 
 const LINKS = { must_link: ["Must link", " = "], cannot_link: ["Cannot link", " ≠ "] };
+const DOUBLE_CLICK_PIXELS = 8;
 const KINDS = { complaint: "complaints", praise: "praise" };
 
 // The text field is the one list of picked words, whether they were clicked or typed.
@@ -131,7 +132,7 @@ function namedRow({ name, spans, seeds, words, suggested_seeds: suggested }, asp
   const offers = suggested.filter((word) => !seeds.includes(word));
   const offerChip = (word) => {
     const label = `Add the seed ${word} to ${name}`;
-    const onclick = () => save(() => request("POST", "aspects", { aspect: name, words: [word] }));
+    const onclick = once(() => save(() => request("POST", "aspects", { aspect: name, words: [word] })));
     const attributes = { class: "word offer", title: label, "aria-label": label, onclick };
     return element("button", attributes, "+ ", element("bdi", {}, word));
   };
@@ -187,4 +188,15 @@ function wordChip(word, owner) {
 }
 
 const removeButton = (label, onclick) =>
-  element("button", { class: "remove", "aria-label": label, title: label, onclick }, "×");
+  element("button", { class: "remove", "aria-label": label, title: label, onclick: once(onclick) }, "×");
+
+let clicked = {};
+
+/** A click that removes its button puts the next one under the mouse, where a double click would hit it. */
+const once = (change) => async (event) => {
+  const near = Math.hypot(event.x - clicked.x, event.y - clicked.y) < DOUBLE_CLICK_PIXELS;
+  if (near && event.timeStamp < clicked.drawn + READING_MS) return;
+  clicked = { x: event.x, y: event.y, drawn: Infinity };
+  await change();
+  clicked.drawn = performance.now();
+};

@@ -10,10 +10,14 @@ export const SIGNS = { negative: "−", neutral: "○", positive: "+", mixed: "+
 export const colour = (name, aspects) =>
   `c${(aspects.find((aspect) => aspect.name === name)?.slot ?? 9) % 10}`;
 
+let shown = null;
+
 /** While aspects are ticked for the whole review, it has no selection to show. */
 export function drawText(draft, aspects, ticking) {
   const { key, spans, text } = draft;
   const selection = ticking ? null : draft.selection;
+  if (shown !== key) scrollTo(0, 0);
+  shown = key;
   redraw($("text"), [key, spans, selection, aspects.map(({ name, slot }) => [name, slot])], () => {
     $("text").dir = direction(text) ?? "ltr";
     $("text").classList.toggle("ticking", ticking);
