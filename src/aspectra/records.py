@@ -99,7 +99,8 @@ class Guidance:
     """What an aspects file holds: each aspect's seed words (there may be none), and word constraints.
 
     `descriptions` has a line about an aspect, `excluded` the words that are not of an aspect, and `themes`
-    a few phrases or sentences for each theme that the user defines.
+    a few phrases or sentences for each theme that the user defines. `homes` gives such a theme's aspect,
+    which then takes what is near the theme, or "" if that is to have no aspect.
     """
 
     aspects: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -108,3 +109,4 @@ class Guidance:
     descriptions: Mapping[str, str] = field(default_factory=dict)
     excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
     themes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    homes: Mapping[str, str] = field(default_factory=dict)

@@ -70,12 +70,20 @@ def test_descriptions_excluded_words_and_themes(tmp_path):
         ('[constraints]\nmust_link = ["a", "b"]', "double brackets"),
         ('[constraints]\ncannot_link = [["a", "a"]]', "group 1.*two different words"),
         ('[descriptions]\nfood = ["dish"]', "a line in quotes"),
+        ('[homes]\ncold = "food"', "not under"),
         ("a = " + "[" * 5000, "nest"),
     ],
 )
 def test_faults(tmp_path, text, cause):
     with pytest.raises(AspectraError, match=cause):
         read(tmp_path, text)
+
+
+def test_a_theme_can_have_a_home(tmp_path):
+    guidance = read(tmp_path, '[themes]\ncold = ["cold"]\nads = ["ad"]\n[homes]\nCold = "food"\nads = ""')
+    assert guidance.homes == {"cold": "food", "ads": ""}
+    write_aspects(replace(guidance, homes={"ads": "app"}), tmp_path / "aspects.toml")
+    assert read_aspects(tmp_path / "aspects.toml").homes == {"ads": "app"}
 
 
 def test_writing_keeps_comments(tmp_path):

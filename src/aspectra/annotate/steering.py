@@ -68,7 +68,11 @@ class Steering:
                 # One half of a merged aspect may have ruled out the words of the other.
                 excluded = _taken_out(excluded, new, seeds.get(new, ()))
             descriptions = moved(old.descriptions, lambda one, other: f"{one}; {other}")
-            return replace(old, aspects=seeds, excluded=excluded, descriptions=descriptions)
+            homes = {
+                theme: new or "" if aspect_key(home) == aspect_key(aspect) else home
+                for theme, home in old.homes.items()
+            }
+            return replace(old, aspects=seeds, excluded=excluded, descriptions=descriptions, homes=homes)
 
         self._change(change)
 

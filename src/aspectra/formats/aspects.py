@@ -16,7 +16,7 @@ from aspectra.formats.files import StrPath, atomic_write
 from aspectra.records import Guidance, aspect_key
 from aspectra.text.marks import normalize
 
-_TABLES = ("aspects", "constraints", "descriptions", "not", "themes")
+_TABLES = ("aspects", "constraints", "descriptions", "homes", "not", "themes")
 _KINDS = ("must_link", "cannot_link")
 _EXAMPLE = 'Under [aspects], write a line for each aspect, such as: food = ["dish", "wine list"]'
 
@@ -79,7 +79,18 @@ def _guidance(source: str, path: str | Path) -> Guidance:
     aspects, excluded = (_aspects(tables.get(name, {}), path) for name in ("aspects", "not"))
     listed = set(map(aspect_key, aspects))
     aspects |= {name: [] for name in descriptions if aspect_key(name) not in listed}
-    return Guidance(aspects, must, cannot, descriptions, excluded, themes)
+    homes = _homes(tables.get("homes", {}), themes, path)
+    return Guidance(aspects, must, cannot, descriptions, excluded, themes, homes)
+
+
+def _homes(table: dict[str, Any], themes: Iterable[str], path: str | Path) -> dict[str, str]:
+    known = {aspect_key(name): name for name in themes}
+    for name, home in table.items():
+        if aspect_key(name) not in known:
+            raise AspectraError(f"{path}, [homes]: {name!r} is not under [themes]. Give it phrases there.")
+        if not isinstance(home, str):
+            raise AspectraError(f'{path}, [homes]: {name} needs the name of an aspect in quotes, or "".')
+    return {known[aspect_key(name)]: " ".join(home.split()) for name, home in table.items()}
 
 
 def _source(path: str | Path) -> str:
@@ -193,13 +204,13 @@ def _write(guidance: Guidance, source: str, path: str | Path) -> None:
                 del aspects[written]
             if name is not None:
                 _assign(aspects, name, seeds)
-    for title, field in (("descriptions", "descriptions"), ("not", "excluded"), ("themes", "themes")):
+    for field in ("descriptions", "excluded", "themes", "homes"):
         wanted = {
             name: value if isinstance(value, str) else list(value)
             for name, value in getattr(guidance, field).items()
         }
         if wanted != getattr(before, field):
-            entries = table(title)
+            entries = table("not" if field == "excluded" else field)
             for name in [name for name in entries if name not in wanted]:
                 del entries[name]
             entries.update({name: value for name, value in wanted.items() if entries.get(name) != value})
