@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import accumulate, chain, compress
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from aspectra.pipeline.storage import digest
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import TextOptions
 from aspectra.text.builder import Tally, build_vocabulary, make_analyser, tally
+from aspectra.text.footers import learn_footers
 from aspectra.text.language import DETECTOR
+from aspectra.text.shard import Shard
 from aspectra.text.vocabulary import Analyser, Vocabulary
 from aspectra.text.words import Words, split_words
 
@@ -56,15 +59,18 @@ def choose_vocabulary(
     constrained = [word for group in (*guidance.must_link, *guidance.cannot_link) for word in group]
     kept = sorted({*constrained, *chain(*guidance.aspects.values(), *guidance.excluded.values())})
     analyser = make_analyser(options, texts, kept, old.analyser if old else None)
+    # A title, pros and cons are no footers, however often they recur.
+    bodies = [review.text[slice(*review.body)] if review.body else review.text for review in sample]
+    analyser = replace(analyser, footers=analyser.footers | learn_footers(bodies + annotated))
     counts, *others = engine.on_sites(_count, analyser)
     for other in others:
         counts.add(other)
     if counts.n_reviews > len(sample):
         # A large fit has more need of the memory than a later one has of the time.
         DETECTOR.unload()
-    own = split_words(annotated)
+    own = analyser.words(annotated)
     counts.add(tally(own.forms, [own], analyser))
-    words = split_words(texts)
+    words = analyser.words(texts)
     # A theme that the user defines knows its words before any review uses them.
     defining = split_words([text for name, texts in guidance.themes.items() for text in (name, *texts)])
     counts.add(replace(tally(defining.forms, [defining], analyser), n_reviews=0))
@@ -126,13 +132,20 @@ def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
 
 
 def _count(site: ThreadEngine, analyser: Analyser) -> Tally:
-    return tally(site.shared["forms"], (thaw(words)[0] for words in site.shared["words"]), analyser)
+    trimmed = analyser.trimmer(site.shared["forms"])
+    return tally(site.shared["forms"], (trimmed(thaw(words)[0]) for words in site.shared["words"]), analyser)
 
 
 def _encode(site: ThreadEngine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     counts, unusable = np.zeros(len(vocabulary.terms), np.int64), 0
-    make = vocabulary.shard_maker(site.shared.pop("forms"))
-    for shard in site.map(lambda words: make(*thaw(words)), site.shared.pop("words")):
+    forms = site.shared.pop("forms")
+    trimmed, make = vocabulary.analyser.trimmer(forms), vocabulary.shard_maker(forms)
+
+    def made(frozen: Any) -> Shard:
+        words, first = thaw(frozen)
+        return make(trimmed(words), first)
+
+    for shard in site.map(made, site.shared.pop("words")):
         site.add(shard)
         places = np.flatnonzero(shard.terms >= 0)
         counts += np.bincount(shard.terms[places], minlength=len(counts))

@@ -10,6 +10,7 @@ from typing import Any
 import Stemmer
 
 from aspectra.errors import AspectraError
+from aspectra.text.boilerplate import without_boilerplate
 from aspectra.text.markup import mask
 
 # The words that most often open a new clause: "and", "but", "although", "because", "while".
@@ -136,7 +137,7 @@ def languages_among(texts: Sequence[str], codes: Sequence[str]) -> list[int]:
 
 
 def _opening(text: str) -> str:
-    return mask(text[:1000]).strip()[:200].lower()
+    return without_boilerplate(mask(text[:1000])).strip()[:200].lower()
 
 
 def _scores(text: str) -> dict[str, float]:

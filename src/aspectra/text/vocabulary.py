@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from aspectra.kernels import scan
 from aspectra.records import Review
 from aspectra.text import language as languages
 from aspectra.text.batch import Batch
+from aspectra.text.footers import form_hashes, without_footers
 from aspectra.text.marks import unaccented
 from aspectra.text.mixed import review_languages
 from aspectra.text.shard import Shard
@@ -42,6 +43,7 @@ class Analyser:
     homes      in a mixed corpus: the forms that clearly belong to one language, with its place
     renamed    stem → key: a translation, or what the stemmer of the fit made of the same words
     pinned     form → key, where the stem can't tell
+    footers    the hashes of the sentences that are the corpus's own boilerplate
     """
 
     language: str
@@ -52,6 +54,7 @@ class Analyser:
     homes: Mapping[str, int] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
     pinned: Mapping[str, str] = field(default_factory=dict)
+    footers: frozenset[int] = frozenset()
 
     @cached_property
     def languages(self) -> Sequence[Language]:
@@ -80,6 +83,16 @@ class Analyser:
             and not word.startswith((":", ";", "="))  # ":D"
             for form, word in zip(forms, self.bare(forms), strict=True)
         ]
+
+    def words(self, texts: Sequence[str]) -> Words:
+        words = split_words(texts, self.config)
+        return self.trimmer(words.forms)(words)
+
+    def trimmer(self, forms: Sequence[str]) -> Callable[[Words], Words]:
+        """Takes the footers out of any `Words` whose numbers point into these forms."""
+        if not self.footers:
+            return lambda words: words
+        return partial(without_footers, hashes=form_hashes(forms), footers=self.footers)
 
     def key_of(self, phrase: str) -> str:
         return " ".join(self.keys(forms_of(phrase)))
@@ -154,7 +167,7 @@ class Vocabulary:
         return [number for number, phrase in self._phrases if number != term and key in f" {phrase} "]
 
     def batch(self, texts: Sequence[str]) -> Batch:
-        words = split_words(texts, self.analyser.config)
+        words = self.analyser.words(texts)
         return Batch(texts, self.shard(words), words=words)
 
     def batch_of(self, reviews: Sequence[Review]) -> Batch:
@@ -190,6 +203,7 @@ class Vocabulary:
             "stop_words": sorted(analyser.stop_words),
             "homes": analyser.homes,
             "renamed": analyser.renamed,
+            "footers": sorted(analyser.footers),
             "forms": self.forms,
             "terms": self.terms,
             "labels": self.labels,
@@ -205,6 +219,7 @@ class Vocabulary:
         analyser = Analyser(
             spoken[0].code, values["stem"], stop_words, spoken, config, values["homes"], values["renamed"]
         )
+        analyser = replace(analyser, footers=frozenset(map(int, values.get("footers", ()))))
         forms, terms, labels = values["forms"], values["terms"], values["labels"]
         vocabulary = cls(analyser, forms, arrays["form_terms"], terms, labels, arrays["term_counts"])
         return replace(vocabulary, analyser=vocabulary._as_fitted())

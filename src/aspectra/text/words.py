@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ import regex
 
 from aspectra.config import Config
 from aspectra.kernels import scan
+from aspectra.text import boilerplate
 from aspectra.text import language as languages
 from aspectra.text.markup import mask
 
@@ -95,6 +97,18 @@ class Words(NamedTuple):
         gaps[opens & (self.gaps == scan.SPACE)] = scan.CONJUNCTION
         gaps[opens & (self.gaps == scan.COMMA)] = scan.PAUSE
         return gaps
+
+    def without(self, dropped: np.ndarray) -> "Words":
+        """Less the words that bool[N] picks out. A line ends in their place, so no span crosses them."""
+        if not dropped.any():
+            return self
+        kept, gaps = np.flatnonzero(~dropped), self.gaps.copy()
+        gaps[1:][dropped[:-1]] = scan.LINE
+        review_start, gaps = np.searchsorted(kept, self.review_start), gaps[kept]
+        gaps[review_start[review_start < len(kept)]] = scan.REVIEW
+        # An engine keeps no offsets.
+        starts, ends = (each[kept] if len(each) else each for each in (self.starts, self.ends))
+        return Words(review_start, self.numbers[kept], gaps, starts, ends, self.forms)
 
 
 def are_among(forms: Sequence[str], listed: Collection[str]) -> np.ndarray:
@@ -226,7 +240,26 @@ def _mend_stops(
     gaps[dotted[short & ~ended & (kinds[end + 1] == scan.PAUSE_SIGN)] + 1] = scan.PAUSE
 
 
+def _in_boilerplate(texts: Sequence[str], words: Words) -> np.ndarray:
+    """bool[N]. Few texts have a cue, and the others cost no search."""
+    anywhere, opening = (
+        np.fromiter(map(cues.get, words.forms, repeat(0)), np.uint8, len(words.forms))
+        for cues in (boilerplate.CUES, boilerplate.LINE_CUES)
+    )
+    cued, lines = anywhere.take(words.numbers), np.flatnonzero(words.gaps == scan.LINE)
+    cued[lines] |= opening.take(words.numbers[lines])
+    kinds, places = np.fromiter(map(boilerplate.signs, texts), np.uint8, len(texts)), np.flatnonzero(cued)
+    np.bitwise_or.at(kinds, np.searchsorted(words.review_start, places, side="right") - 1, cued[places])
+    found = np.zeros(len(cued), bool)
+    for review in np.flatnonzero(kinds).tolist():
+        if (own := boilerplate.without_boilerplate(texts[review], int(kinds[review]))) != texts[review]:
+            low, high = words.review_start[review : review + 2]
+            found[low:high] = [own[start] == "\n" for start in words.starts[low:high].tolist()]
+    return found
+
+
 def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Words:
+    """Markup, links, quoted mail, signatures and the like have no words, so no later step sees them."""
     masked = list(map(mask, texts))
     codes, text_start = code_points(masked)
     kinds = scan.look_up(_character_kinds(), codes)
@@ -244,7 +277,7 @@ def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Word
         _mend_stops(words, codes, kinds, shift, config)
     if config.emoji and len(symbols := np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL)):
         _attach_emoji(words, symbols)
-    return words
+    return words.without(_in_boilerplate(masked, words))
 
 
 def forms_of(text: str) -> list[str]:
