@@ -1,4 +1,4 @@
-"""From what Python callers have (lists, generators, pandas and polars columns) to reviews and guidance."""
+"""From what Python callers have (lists, generators, pandas and polars data) to reviews and guidance."""
 
 import math
 import os
@@ -12,19 +12,37 @@ from aspectra import limits
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import validate, warn_of_slips
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
+from aspectra.formats.reviews.frames import is_frame
+from aspectra.formats.reviews.repeats import Unrepeated
 from aspectra.records import Annotation, Guidance, Review
 
 _ENDED: Any = object()
+_PLAIN = ReadOptions(ids=False)
 
 
-def as_reviews(items: Any, ratings: Iterable[Any] | None = None) -> Iterable[Review]:
-    """A missing text is an empty review, which keeps its place. A `Path` is a file, a folder or a glob."""
+def as_reviews(
+    items: Any,
+    ratings: Iterable[Any] | None = None,
+    *,
+    dedupe: bool | None = None,
+    options: ReadOptions = _PLAIN,
+) -> Iterable[Review]:
+    """A missing text is an empty review, which keeps its place.
+
+    A `Path` (a file, a folder or a glob) and a frame of several columns are read with `options`. A fit and a
+    report give `dedupe`: False keeps even the reviews that a model to update already holds.
+    """
     reviews: Iterable[Review]
-    if isinstance(items, os.PathLike):
-        reviews = ReviewFiles([items], ReadOptions(ids=False))
+    if isinstance(items, os.PathLike) or (is_frame(items) and getattr(items, "shape", (0, 0))[1] != 1):
+        if ratings is None:
+            return ReviewFiles(items, replace(options, dedupe=dedupe, duplicates=False))
+        reviews = ReviewFiles(items, replace(options, duplicates=True))
     else:
         reviews = (_review(item, number) for number, item in enumerate(_column(items), 1))
-    return reviews if ratings is None else _rated(reviews, ratings)
+    reviews = reviews if ratings is None else _rated(reviews, ratings)
+    if dedupe is False:
+        return (replace(review, fingerprints=()) for review in reviews)
+    return Unrepeated(reviews) if dedupe else reviews
 
 
 def as_guidance(aspects: Guidance | Mapping[str, Any] | Iterable[str] | None) -> Guidance:

@@ -12,7 +12,7 @@ _FLAGS = {
         "--text-column",
         "NAME",
         list[str],
-        "The review's text; repeat it to join columns. By default, this and the other columns are found.",
+        "The only text to read; repeat it to join columns. By default, this and the others are found.",
     ),
     "id_column": Flag(
         "--id-column", "NAME", str, "The review's id. Without one, reviews are numbered from 1."
@@ -37,7 +37,9 @@ _FLAGS = {
     "where": Flag(
         "--where", "COLUMN=VALUE", list[str], "Only rows with this value; != leaves them out. Repeatable."
     ),
-    "dedupe": Flag("--dedupe", None, bool, "Leave out duplicates of an earlier review."),
+    "dedupe": Flag(
+        "--dedupe/--no-dedupe", None, bool, "Leave out repeated reviews, as fit and report do by default."
+    ),
 }
 
 

@@ -9,7 +9,7 @@ import time
 import warnings
 from asyncio import CancelledError
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -22,6 +22,7 @@ from aspectra.engine.base import Block, Finish, Join, Shared, Source, State, blo
 from aspectra.engine.threads import Arena, ThreadEngine, thaw, thread_count
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.formats.reviews import ReviewFiles
+from aspectra.formats.reviews.repeats import Seen, repeats_note
 from aspectra.formats.reviews.sources import open_table
 from aspectra.progress import Progress, silent
 from aspectra.records import Review
@@ -353,9 +354,12 @@ def _dumps(value: object) -> bytes:
 
 
 class Measured(NamedTuple):
-    """The length of each review that a file gives, or None for an empty file, and what reading it said."""
+    """What reading a file said, and for each review its length (-1 if left out) and two fingerprints.
 
-    lengths: np.ndarray | None
+    `rows` is None for an empty file.
+    """
+
+    rows: np.ndarray | None
     notes: list[str]
     warned: list[str]
 
@@ -369,8 +373,11 @@ class FromFiles:
         self._source = source
         self._files = files.parts()
         self._file_starts = [0]
-        lengths = chain.from_iterable(self._measure(files, sites, progress, quiet))
-        self._block_starts = [0, *accumulate(map(len, runs(lengths, int, source.block_chars)))]
+        with closing(Seen()) as seen:
+            lengths = chain.from_iterable(self._measure(files, sites, seen, progress, quiet))
+            self._block_starts = [0, *accumulate(map(len, runs(lengths, int, source.block_chars)))]
+        if (repeats := sum(len(file.skipped) for file in self._files)) and files.note and not quiet:
+            files.note(repeats_note(files.name, repeats))
 
     def blocks(self) -> Iterator[Block]:
         return blocks(self._source.kept(), self._source.block_chars)
@@ -389,23 +396,28 @@ class FromFiles:
         sites.call(calls)
 
     def _measure(
-        self, given: ReviewFiles, sites: Sites, progress: Progress, quiet: bool
+        self, given: ReviewFiles, sites: Sites, seen: Seen, progress: Progress, quiet: bool
     ) -> Iterator[list[int]]:
         empty: list[Path] = []
         for done in range(0, len(self._files), len(sites)):
             progress("Measuring files", done, len(self._files))
             wave = enumerate(self._files[done : done + len(sites)])
             calls = {site: (_measure, (self._source._replace(reviews=file), file)) for site, file in wave}
-            for number, (lengths, notes, warned) in enumerate(sites.call(calls), done):
-                if lengths is None:
+            for number, (rows, notes, warned) in enumerate(sites.call(calls), done):
+                if rows is None:
                     empty.append(given.paths[number])
-                    lengths, warned = np.empty(0, np.int32), [f"{given.paths[number]}: holds no reviews."]
+                    rows, warned = np.empty((0, 3), np.int64), [f"{given.paths[number]}: holds no reviews."]
                 if len(empty) == len(self._files):
                     raise AspectraError(f"{given.name}: is empty: it holds no reviews. Check the path.")
                 for message in () if quiet else warned:
                     warn(message)
                 if notes and given.note and not quiet and number == len(empty):
                     given.note(notes[0])
+                if given.options.dedupe:
+                    repeats = [n for n, row in enumerate(rows) if not seen.is_new({*row[1:].tolist()})]
+                    self._files[number].skipped = frozenset(repeats)
+                    rows = np.delete(rows, repeats, axis=0)
+                lengths = rows[rows[:, 0] >= 0, 0]
                 self._file_starts.append(self._file_starts[-1] + len(lengths))
                 yield from (lengths[at : at + 100_000].tolist() for at in range(0, len(lengths), 100_000))
 
@@ -434,19 +446,23 @@ def _shares(n_blocks: int, threads: Sequence[int]) -> Iterator[tuple[int, int]]:
 
 
 def _measure(site: ThreadEngine, source: Source, file: ReviewFiles) -> Measured:
+    def measured(review: Review) -> tuple[int, int, int]:
+        marks = review.fingerprints or (0,)
+        return -1 if source.leave_out and source.leave_out(review) else len(review.text), marks[0], marks[-1]
+
     notes: list[str] = []
     file.note = notes.append
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", AspectraWarning)
         try:
-            lengths = np.fromiter((len(review.text) for review in source.kept()), np.int32)
+            rows = np.fromiter(map(measured, file), (np.int64, 3))
         except AspectraError:
             # One empty file among several is no error.
             with open_table(file.paths[0], file.options) as table:
                 if next(iter(table.rows), None):
                     raise
             return Measured(None, [], [])
-    return Measured(lengths, notes, [str(one.message) for one in caught if one.category is AspectraWarning])
+    return Measured(rows, notes, [str(one.message) for one in caught if one.category is AspectraWarning])
 
 
 def _read_own(

@@ -78,7 +78,8 @@ def test_columns_of_real_exports_are_found(layout):
 
 def test_pros_and_cons_are_the_text_where_there_is_no_body(read):
     (review,) = read("headline,pros,cons\nGood first job,Kind people,Low pay\n")
-    assert (review.text, review.pros, review.cons) == ("Kind people\nLow pay", "Kind people", "Low pay")
+    assert (review.text, review.body) == ("Good first job\nKind people\nLow pay", (15, 34))
+    assert (review.pros, review.cons) == ("Kind people", "Low pay")
 
 
 @pytest.mark.parametrize(

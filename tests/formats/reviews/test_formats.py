@@ -96,7 +96,8 @@ def test_a_broken_line_is_named(read, line):
 
 
 def test_the_papers_records(read):
-    assert read(TAGGED, "nyc.txt") == [Review("1", "Fish & chips <3", 4, pros="Fish"), Review("2", "Slow")]
+    first = Review("1", "Fish & chips <3\nFish", 4, pros="Fish", body=(0, 15))
+    assert read(TAGGED, "nyc.txt") == [first, Review("2", "Slow")]
     with pytest.raises(AspectraError, match="line 7: <Body> is not closed"):
         read(TAGGED + "<Body>Cut\n<Body>Next</Body>", "nyc.txt")
 

@@ -7,7 +7,6 @@ import json
 import pytest
 
 from aspectra import AspectraError, AspectraWarning
-from aspectra.formats.reviews import ReadOptions, stream_reviews
 
 pytestmark = pytest.mark.filterwarnings("error::aspectra.AspectraWarning")
 
@@ -188,16 +187,11 @@ def test_an_answer_from_a_cons_column_stays_a_con(read):
     ]
 
 
-def test_free_text_that_is_not_read_is_named(read, tmp_path):
+def test_free_text_that_is_not_read_is_named(read):
     columns = {"headline": ["Good place", "Tiring job"], "pros": ["Lunch", "Team"], "cons": ["Pay", "Hours"]}
-    with pytest.warns(
-        AspectraWarning, match='not read: "headline" .*"advice_to_management" .*"Listen to us"'
-    ):
+    with pytest.warns(AspectraWarning, match='not read: "advice_to_management" .*"Listen to us"'):
         read(table(**columns, advice_to_management=["Listen to us", "Hire more"]))
-    assert texts(read(table(**columns))) == ["Lunch\nPay", "Team\nHours"]
-    notes = []
-    list(stream_reviews(tmp_path / "reviews.csv", ReadOptions(), notes.append))
-    assert '"headline" is not read' in notes[0]
+    assert texts(read(table(**columns))) == ["Good place\nLunch\nPay", "Tiring job\nTeam\nHours"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import pytest
 
-from aspectra import AspectraError, AspectraWarning, read_reviews
+from aspectra import AspectraError, AspectraWarning
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.table import natural
 
@@ -17,7 +17,6 @@ Fine wine;2024-01-01;4/5;STORE  2;de ;2.10
 Slow bar;2024-02-29T23:59:00;2/5;Store 2;AT;2.10
 Kind staff;2024-03-01;5/5;N/A;;3.0
 """
-LONG = "The courier left the parcel in the rain and nobody answered the phone"
 
 
 def ids(reviews):
@@ -98,41 +97,7 @@ def test_natural_order():
     ]
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "is_duplicate"),
-    [
-        (f"a,Ann,{LONG}", f"b,Bob, {LONG.upper()}", True),
-        (f"a,Ann,{LONG}", f"b,Ann,{LONG} today", False),
-        ("a,Ann,Great food and great service", "b,Ann,Great food and great service", True),
-        ("a,Ann,Great food and great service", "b,Bob,Great food and great service", False),
-        ("a,Ann,Good app", "a,Ann,Good app", True),
-        ("a,,Good app", "b,,Good app", False),
-    ],
-)
-def test_the_shorter_the_text_the_more_a_duplicate_has_to_share(read, first, second, is_duplicate):
-    content = f"id,author,text\n{first}\n{second}\n"
-    assert ids(read(content, dedupe=True)) == ("a" if is_duplicate else "ab")
-    if is_duplicate:
-        with pytest.warns(AspectraWarning, match="1 review is a duplicate.*`dedupe=True`"):
-            assert len(read(content, id_column="id")) == 2
-    else:
-        assert len(read(content)) == 2
-
-
-def test_short_answers_with_nothing_to_tell_people_apart_are_all_kept(read):
-    assert len(read("text,rating\nGood,5\nGood,5\n", dedupe=True)) == 2
-
-
-def test_duplicates_are_found_across_files_and_formats(tmp_path):
-    (tmp_path / "a.csv").write_text("text\n" + "".join(f"{LONG} {n}\n" for n in range(5000)))
-    (tmp_path / "b.jsonl").write_text("".join(f'{{"text": "{LONG} {n}"}}\n' for n in range(4691, 5001)))
-    with pytest.warns(AspectraWarning, match="309 reviews are duplicates"):
-        read_reviews(tmp_path)
-    files = ReviewFiles([tmp_path], ReadOptions(dedupe=True))
-    assert [review.id for review in files][-2:] == ["5000", "5310"]
-    assert files.counts.duplicates == 309
-
-
+@pytest.mark.slow
 def test_the_repeated_id_that_is_named_is_the_same_in_every_run(tmp_path):
     (tmp_path / "r.csv").write_text("id,text\n" + "".join(f"r{n % 50},Review {n}\n" for n in range(100)))
     for seed in "12":

@@ -74,3 +74,30 @@ def test_authors(read, names, cells, author):
 
 def test_a_name_that_recurs_is_no_author(read):
     assert read("name,text\n" + "".join(f"Blue Cafe,Waited {n} days\n" for n in range(6)))[0].author is None
+
+
+@pytest.mark.parametrize(
+    ("question", "answers", "is_read"),
+    [
+        ("What could we improve?", ["Price", "Nothing", "Speed"], True),
+        ("Qu'est-ce que nous pourrions améliorer ?", ["Le prix", "Rien", "Le bruit"], True),
+        ("Comments", ["Too slow", "All fine", "Too dear"], True),
+        (
+            "How satisfied are you with the change?",
+            ["Very satisfied", "Quite satisfied", "Not at all"],
+            False,
+        ),
+        ("Could we improve?", ["Yes", "No", "Maybe"], False),
+        ("Why did you come?", ["For work", "On holiday", "For a wedding"], False),
+    ],
+)
+def test_an_open_question_may_have_short_and_repeated_answers(read, question, answers, is_read):
+    rows = "".join(f"We liked room {n},{answer}\n" for n, answer in enumerate(answers * 10))
+    questions = {review.question for review in read(f"What went well?,{question}\n{rows}", per_question=True)}
+    assert (question in questions) == is_read
+
+
+def test_a_person_who_only_gave_a_rating_is_an_empty_review(read):
+    content = "rating,What went well?,What went badly?\n4,Kind staff,Thin walls\n5,,\n2,The view,No lift\n"
+    alone = read(content, per_question=True)[2]
+    assert (alone.id, alone.text, alone.rating, alone.respondent) == ("2", "", 5, "2")

@@ -69,9 +69,19 @@ def test_dotted_dates_have_the_day_first(read):
     assert read(column("Datum", ["01.02.2024"]), dates=True)[0].date == date(2024, 2, 1)
 
 
-def test_dates_in_two_orders_are_refused(read):
-    with pytest.raises(AspectraError, match=r'line 3: .*"01/13/2024".*"13/01/2024" on line 2'):
-        read(column("date", ["13/01/2024", "01/13/2024"]), dates=True)
+@pytest.mark.parametrize("options", [{"dates": True}, {"date_order": "dmy"}])
+def test_a_few_dates_in_the_other_order_are_read_and_named(read, options):
+    content = column("date", ["10/17/2021", "01/09/2021", "30/09/2021", "29/09/2021"])
+    with pytest.warns(AspectraWarning, match='line 2: the date "10/17/2021" .* another order'):
+        days = [review.date for review in read(content, **options)]
+    assert days == [date(2021, 10, 17), date(2021, 9, 1), date(2021, 9, 30), date(2021, 9, 29)]
+
+
+def test_as_many_dates_in_each_order_settle_none(read):
+    with pytest.raises(
+        AspectraError, match=r'line 4: .*"01/02/2024".*`date_order=.dmy.` or `date_order=.mdy'
+    ):
+        read(column("date", ["13/01/2024", "01/13/2024", "01/02/2024"]), dates=True)
 
 
 def test_an_unreadable_date_is_named(read):

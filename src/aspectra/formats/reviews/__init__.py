@@ -17,8 +17,8 @@ __all__ = ["ReadOptions", "ReviewFiles", "expand", "read_reviews", "stream_revie
 _KEYWORDS = ReadOptions.__dataclass_fields__.keys() - {"ids", "ratings", "duplicates", "by"}
 
 
-def read_reviews(path: StrPath | Iterable[StrPath], **options: Any) -> list[Review]:
-    """The reviews in a file, a folder, a glob or a list of those.
+def read_reviews(path: StrPath | Iterable[StrPath] | Any, **options: Any) -> list[Review]:
+    """The reviews in a file, a folder, a glob or a list of those, or in a pandas or polars frame.
 
     Columns are found by name and content. The keywords `text_columns`, `id_column`, `rating_column`,
     `date_column`, `entity_column`, `pros_column`, `cons_column`, `sheet`, `encoding`, `date_order`, `header`,

@@ -1,287 +1,50 @@
-"""Choosing the text, id, rating, date and entity columns, or asking the user where several fit."""
+"""Choosing the column that plays each part of a review, or asking the user where several fit."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError, near_matches, warn
-from aspectra.formats.reviews.dates import parse_date
-from aspectra.formats.reviews.header import is_figure
-from aspectra.formats.reviews.names import asks, fold, invites, kinds, names_text, words
+from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.ratings import is_undecided, parse_rating, parse_verdict
-from aspectra.formats.reviews.table import cell_text, check_width, is_missing, label_key, quoted
+from aspectra.formats.reviews.ranks import RANKS, Column, Text, is_author, is_free_text, text_rank
+from aspectra.formats.reviews.repeats import OPENING, Marks
+from aspectra.formats.reviews.table import cell_text, check_width, is_missing, quoted
 
-# A link, an e-mail address, or a list of JSON objects.
-_NOT_WORDS = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@\S+|\[\{.*")
-# Two words, or a few letters of a script that has no spaces.
-_PHRASE = re.compile(r"[^\d\s<>]\s+\S|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff].{4}")
-_UNNAMED = re.compile(r"column \d+")
-_ROW_NUMBER = re.compile(r"column 1|unnamed: \d+|index|row|#|__index_level_0__")
-_SELF_EVIDENT_RATING = re.compile(r"(?i)[★⭐]|\d\s*(?:/\s*(?:5|10)$|stars?\b|out of)")
-_FRACTION = re.compile(r"\s*-?0?[.,]\d+\s*")
-_PERSONAL = re.compile("first|last|given|family|middle|display|screen|file|location")
-_NAME = re.compile(r"(?=.*[^\W\d])[^/:]{1,60}")
-_NAME_PART = re.compile(
-    r"(?:first|last|given|family|middle|display|screen|user|nick|sur|vor|nach|contact|patient|passenger)"
-    r"[ _.-]?name|prenom|apellido|requester|^(?:submitted|posted|written)[ _]?by$"
+# Row numbers, and what else differs between two exports of one review.
+_CHANGING = re.compile(
+    r"^(?:column 1|unnamed: \d+|index|row|#|__index_level_0__)$|updat|modifi|scrap|crawl|export|status|likes"
 )
-_PROMPT = re.compile(r"question|prompt|frage|pregunta|pergunta|domanda|vraag|pytanie|вопрос|问题|質問|질문")
-_RESPONDENT = re.compile(r"respon(?:dent|se)|participant|submission|teilnehmer")
 _SOURCE = re.compile(r"(?:review[ _]?)?(?:source|site|platform|portal|channel|quelle|plattform|fuente)")
 
 
 class Columns(NamedTuple):
-    """The name of the column that plays each part."""
+    """The column that plays each part. The `title` is read before the text, and `after` after it."""
 
     text: tuple[str, ...]
+    after: tuple[str, ...]
+    author: tuple[str, ...]
+    title: str | None
     id: str | None
     rating: str | None
     date: str | None
     entity: str | None
     pros: str | None
     cons: str | None
-    question: str | None = None
-    respondent: str | None = None
-    author: tuple[str, ...] = ()
+    question: str | None
+    respondent: str | None
+
+    @property
+    def read(self) -> list[str]:
+        return [name for name in (self.title, *self.text, *self.after) if name]
 
     def describe(self, per_question: bool) -> str:
-        texts = list(map(quoted, self.text))
+        texts = list(map(quoted, self.read))
         parts = [f"answers from {' and '.join(texts)}" if per_question else f"text from {' + '.join(texts)}"]
-        roles = ("id", "rating", "date", "entity", "pros", "cons", "question", "respondent")
-        parts += [f"{role} from {quoted(getattr(self, role))}" for role in roles if getattr(self, role)]
+        for role in ("id", "rating", "date", "entity", "pros", "cons", "question", "respondent"):
+            if (name := getattr(self, role)) and (name in self.read or role not in ("pros", "cons")):
+                parts.append(f"{role} from {quoted(name)}")
         return ", ".join(parts)
-
-
-@dataclass
-class Column:
-    """A column's name, and the cells of its first rows that are not empty."""
-
-    name: str
-    values: list[str]
-
-    @property
-    def kinds(self) -> frozenset[str]:
-        return frozenset({"unknown"}) if _UNNAMED.fullmatch(self.name) else kinds(self.name)
-
-    def mostly(self, test: Callable[[str], object], share: float = 0.5) -> bool:
-        values = self.values[:100]
-        return sum(1 for value in values if test(value)) > share * len(values)
-
-    @cached_property
-    def is_wording(self) -> bool:
-        """Whether it could hold words at all. An empty column could."""
-        if fold(self.name) == "text":
-            return True
-        return not self.mostly(
-            lambda v: is_figure(v) or _NOT_WORDS.fullmatch(v[:300].strip()) or _is_rating(v)
-        )
-
-    @cached_property
-    def is_varied(self) -> bool:
-        """Whether people wrote it, and did not pick it: many of its values occur only once.
-
-        Cells are cut at their separators first, since the combinations of "tick all that apply" vary too.
-        """
-        parts = Counter(
-            part.strip() for value in self.values for part in re.split("[;,|\n]", value[:300].casefold())
-        )
-        once = sum(count == 1 for count in parts.values())
-        return once >= 30 or once > 0.25 * len(self.values)
-
-    @cached_property
-    def has_phrases(self) -> bool:
-        # Of the different values, or a crowd of "No" and "Nothing" would hide the real answers.
-        distinct = Column(self.name, list(dict.fromkeys(self.values)))
-        return distinct.mostly(_PHRASE.search, 0.3)
-
-    @property
-    def is_prose(self) -> bool:
-        return self.is_wording and self.has_phrases and self.is_varied
-
-    @property
-    def repeats(self) -> bool:
-        return len({label_key(value[:200]) for value in self.values}) <= len(self.values) / 2
-
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.values))
-
-    def with_example(self) -> str:
-        by_length = sorted(set(self.values), key=lambda value: (len(value), value))
-        example = f" (such as {quoted(by_length[len(by_length) // 2])})" if by_length else ""
-        return quoted(self.name) + example
-
-
-def _is_rating(value: str) -> bool:
-    rating = parse_rating(value)
-    if rating is None:
-        return False
-    # A short review can hold a number too: "Waited 40 minutes", "10/10 would eat here again".
-    n_words = len(re.findall(r"[^\W\d]+", value))
-    return n_words <= (3 if rating.out_of else 1 if value.lstrip()[0].isdigit() or " " not in value else 0)
-
-
-class _Text(IntEnum):
-    """How well a column suits as the text."""
-
-    NOT = 0
-    CHOICES = 1  # Phrases that recur, as in multiple choice.
-    WORDS = 2  # Single words or names, which vary.
-    SECONDARY = 3  # A title, a response or a translation.
-    PROSE = 4
-    LOOSELY_NAMED = 5
-    NAMED = 6
-
-
-def _text_rank(column: Column) -> _Text:
-    found = column.kinds
-    if not column.is_wording:
-        return _Text.NOT
-    if names_text(column.name):
-        return _Text.NAMED
-    if found & {"reply", "id", "date", "name", "pros", "cons"}:
-        return _Text.NOT
-    loosely_named = bool(found & {"text", "review"})
-    if found & {"other", "helpful"} and "question" not in found:
-        fits, rank = loosely_named, _Text.SECONDARY
-    elif found & {"title", "answer"}:
-        fits, rank = "entity" not in found and not found >= {"title", "unknown"}, _Text.SECONDARY
-    elif loosely_named:
-        fits, rank = True, _Text.LOOSELY_NAMED
-    else:
-        fits, rank = found <= {"unknown", "question", "rating", "recommend", "helpful"}, _Text.PROSE
-    if not fits:
-        return _Text.NOT
-    if not column.is_varied:
-        return _Text.CHOICES if column.has_phrases else _Text.NOT
-    if not column.has_phrases:
-        are_words = len(set(column.values)) > 2 and column.mostly(lambda value: value.strip(" .!").isalpha())
-        return _Text.WORDS if are_words else _Text.NOT
-    are_names = rank == _Text.PROSE and column.mostly(lambda v: v.istitle() and len(v.split()) <= 3, 0.9)
-    return _Text.WORDS if are_names else rank
-
-
-def _id_rank(column: Column) -> int:
-    """A review's id wins over a bare one, and an id over a number."""
-    found = column.kinds
-    if "id" in found and column.values and found <= {"id", "review", "text", "answer"}:
-        return 2 * (len(found) > 1) + (2 if "id" in fold(column.name) else 1)
-    return 0
-
-
-def _rating_rank(column: Column) -> int:
-    """6: the review's own or overall rating. 5: named a rating. 4: loosely so. 3: cells such as 4/5.
-
-    2: whether the reviewer recommends it. 1: named a rating, so the user hears why its cells can't be read.
-    """
-    # "Liked" is the reviewer's verdict where its cells are yes and no, and the pros where they are words.
-    found = {"recommend"} if fold(column.name) == "liked" else column.kinds
-    if found & {"other", "helpful", "pros", "cons", "id", "date", "reply"} or not column.values:
-        return 0
-    named = "rating" in found and found <= {"rating", "review", "person"}
-    numbers = column.mostly(_is_rating) or ("question" in found and column.mostly(parse_rating))
-    verdicts = column.mostly(lambda value: parse_verdict(value) is not None or is_undecided(value), 0.9)
-    if "recommend" in found and "rating" not in found:
-        # A bare "recommendations" of 0, 3 and 17 counts votes for the review.
-        return 2 if verdicts or (numbers and "question" in found) else 0
-    if not numbers:
-        return 2 if verdicts and "rating" in found else int(named and not column.is_prose)
-    if named:
-        return 6 if found != {"rating"} or re.search("overall|gesamt|global", fold(column.name)) else 5
-    if found == {"review"}:
-        # "Bewertung" is the stars, but "reviews" is how many a place has.
-        return 0 if fold(column.name) == "reviews" else 4
-    if column.mostly(_FRACTION.fullmatch):
-        return 0  # A weight or a model's probability, as in "toxicity score".
-    return 4 if "rating" in found else 3 * column.mostly(_SELF_EVIDENT_RATING.search)
-
-
-def _date_rank(column: Column) -> int:
-    """6, 5: named as the review's date. 4: some date. 3: dates by any name. 2: an update or the like."""
-    found = column.kinds
-    if found & {"reply", "answer", "id", "person"} or not column.values:
-        return 0
-    named = "date" in found and found <= {"date", "review"}
-    if not column.mostly(parse_date):
-        return int(named)
-    if "date" in found:
-        return 5 + ("review" in found) if named else 2 if "other" in found else 4
-    spelled = column.mostly(lambda value: len(value) < 40 and not value.replace(".", "", 1).isdecimal(), 0.9)
-    return 3 if spelled and "other" not in found else 0
-
-
-def _entity_rank(column: Column) -> int:
-    """4: a known thing's name. 3: its code. 2: a name that recurs, as in "kennel name".
-
-    1: a place, or a known thing with another word, as in "parent asin".
-    """
-    found = column.kinds
-    if not column.values:
-        return 0
-    if "entity" in found and found <= {"entity", "name", "title", "id", "code"}:
-        # A bare "location" is as often where the reviewer lives.
-        is_code = found & {"id", "code"} or not column.is_wording
-        return 1 if fold(column.name) == "location" else 3 if is_code else 4
-    if not column.repeats or _PERSONAL.search(fold(column.name)):
-        return 0
-    if {"name", "unknown"} <= found <= {"name", "unknown", "entity"}:
-        return 2
-    return int(found == {"entity", "unknown"} and "entity" in kinds(words(column.name)[-1]))
-
-
-def _side_rank(side: str) -> Callable[[Column], int]:
-    return lambda c: int(side in c.kinds and c.kinds <= {side, "review", "text"} and c.is_wording)
-
-
-def _question_rank(column: Column) -> int:
-    """In a table with a row for each answer, the same few questions come again and again."""
-    if not column.values or not column.is_wording or not column.has_phrases or asks(column.name):
-        return 0
-    named = bool(_PROMPT.search(fold(column.name[:100]))) and not re.search(r"\d", column.name)
-    asking = column.mostly(lambda value: value.rstrip().endswith(("?", "？")))
-    if named and not column.kinds & {"other", "answer", "id"}:
-        return 2 * (column.repeats or (asking and column.mostly(invites)))
-    return int(asking and column.repeats and column.kinds == {"unknown"})
-
-
-def _respondent_rank(column: Column) -> int:
-    """What the answers of one person share, where each has a row."""
-    found = column.kinds
-    if found - {"id", "person", "answer", "name", "unknown"} or len(set(column.values)) == len(column.values):
-        return 0
-    if _RESPONDENT.search(fold(column.name[:100])) and found & {"id", "person", "unknown"}:
-        return 3 * ("id" in found or len(found) == 1)
-    return 2 if found == {"id", "person"} else int(found == {"id"})
-
-
-def _is_author(column: Column) -> bool:
-    """Whether it holds people's names, or a part of them. A bare "name" that recurs is a shop's."""
-    found, name = column.kinds, fold(column.name[:100])
-    if not column.values or not column.mostly(_NAME.fullmatch):
-        return False
-    if _NAME_PART.search(name):
-        return found <= {"person", "name", "review", "unknown"}
-    if "person" in found:
-        return found <= {"person", "name", "review"}
-    return found - {"review"} == {"name"} and (len(column.values) < 3 or not column.repeats)
-
-
-# How well a column suits each part, by its name and its first cells. 0 is not at all.
-_RANKS: dict[str, Callable[[Column], int]] = {
-    "id": _id_rank,
-    "rating": _rating_rank,
-    "date": _date_rank,
-    "entity": _entity_rank,
-    "pros": _side_rank("pros"),
-    "cons": _side_rank("cons"),
-    "question": _question_rank,
-    "respondent": _respondent_rank,
-}
 
 
 def _listing(texts: Sequence[str], joiner: str = ", ") -> str:
@@ -291,7 +54,9 @@ def _listing(texts: Sequence[str], joiner: str = ", ") -> str:
 class Sample:
     """The first rows of the file `name`, by column."""
 
-    def __init__(self, name: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    def __init__(
+        self, name: str, rows: Sequence[Mapping[str, Any]], questions: Mapping[str, str] | None = None
+    ) -> None:
         cells: dict[str, list[str]] = {}
         for row in rows:
             for key, value in row.items():
@@ -300,9 +65,16 @@ class Sample:
                     values.append(text)
         check_width(len(cells), name)
         self._name, self._rows = name, rows
-        self._columns = {key: Column(key, values) for key, values in cells.items()}
+        self._columns = {
+            key: Column(key, values, (questions or {}).get(key, "")) for key, values in cells.items()
+        }
         # The site that a review is from, in an export that gathers several.
         self.source = next((key for key in cells if _SOURCE.fullmatch(fold(key[:100]))), None)
+
+    @property
+    def opening(self) -> list[str]:
+        """The cells of the first few rows."""
+        return [cell_text(cell) for row in self._rows[:OPENING] for cell in row.values()]
 
     def values(self, column: str | None) -> list[str]:
         return self._columns[column].values if column else []
@@ -332,18 +104,24 @@ class Sample:
         text = tuple(self.named(wanted, "text_columns") for wanted in options.text_columns)
         chosen: dict[str, str | None] = {
             role: self.named(wanted, f"{role}_column")
-            for role in _RANKS
+            for role in RANKS
             if (wanted := getattr(options, f"{role}_column", None)) is not None
         }
 
         def free() -> list[Column]:
             return [column for name, column in self._columns.items() if name not in (*text, *chosen.values())]
 
+        asked_for = [chosen[side] for side in ("pros", "cons") if side in chosen]
         for side in ("pros", "cons"):
             chosen[side] = chosen.get(side) or self._best(side, free())
         chosen["question"] = None if options.per_question else self._best("question", free())
         sides = [column for side in ("pros", "cons") if (column := chosen[side])]
+        beside = asked_for if text else sides
         text = text or self._text(free(), sides, options.per_question)
+        after = tuple(name for name in beside if name and name not in text)
+        chosen["title"] = None if options.text_columns else self._best("title", free())
+        if options.per_question:
+            text, after, chosen["title"] = (*text, *after, *filter(None, [chosen["title"]])), (), None
         asked = {fold(re.split("!?=", each)[0]) for each in (*options.where, *options.by)}
         uses = {
             "id": options.ids,
@@ -356,32 +134,37 @@ class Sample:
             chosen[role] = (chosen.get(role) or self._best(role, free())) if used else None
         if uses["rating"] and not any(column.kinds - {"unknown", "id"} for column in self._columns.values()):
             chosen["rating"] = chosen["rating"] or _stars(free())
-        return Columns(text, **chosen, author=tuple(column.name for column in free() if _is_author(column)))
+        return Columns(text, after, tuple(column.name for column in free() if is_author(column)), **chosen)
 
     def _text(self, columns: list[Column], sides: list[str], per_question: bool) -> tuple[str, ...]:
-        ranks = {column.name: _text_rank(column) for column in columns}
-        top = max(ranks.values(), default=_Text.NOT)
-        free_text = [c for c in columns if _is_free_text(c, ranks[c.name])]
-        if per_question and (answers := {*sides, *(column.name for column in free_text)}):
+        ranks = {column.name: text_rank(column) for column in columns}
+        top = max(ranks.values(), default=Text.NOT)
+        free_text = [c for c in columns if is_free_text(c, ranks[c.name])]
+        named = [
+            c for c in columns if ranks[c.name] == Text.NAMED and c.has_phrases and len(set(c.values)) > 2
+        ]
+        if per_question and (answers := {*sides, *(column.name for column in free_text + named)}):
             return tuple(name for name in self._columns if name in answers)
         if sides and not any(
-            ranks[c.name] >= _Text.LOOSELY_NAMED and (c.is_varied or c.has_phrases) for c in columns
+            ranks[c.name] >= Text.LOOSELY_NAMED and (c.is_varied or c.has_phrases) for c in columns
         ):
             return tuple(sides)
         if len(columns) == 1 and columns[0].is_wording:
             return (columns[0].name,)
-        if top == _Text.NOT:
+        if top == Text.NOT:
             raise AspectraError(
                 f"{self._name}: no column looks like the text of reviews. Name it with `text_columns`. "
                 f"The columns are {_listing([quoted(column.name) for column in columns])}."
             )
         best = [column for column in columns if ranks[column.name] == top]
-        if top == _Text.NAMED and not any(column.is_prose for column in best):
+        if top == Text.NAMED and not any(column.is_prose for column in best):
             # A "Feedback" column of Yes and No, or an empty one, must not hide the real text.
             best += [c for c in free_text if c not in best] if all(c.repeats for c in best) else []
         elif len(best) > 1:
-            best = sorted([c for c in best if c.is_prose] or best, key=lambda column: -column.size)
-            unnamed = top <= _Text.PROSE and not any("question" in column.kinds for column in best)
+            best = sorted(
+                [c for c in best if c.is_prose or c.is_open] or best, key=lambda column: -column.size
+            )
+            unnamed = top <= Text.PROSE and not any("question" in column.kinds for column in best)
             best = [c for c in best if c is best[0] or c.values != best[0].values]
             best = [c for c in best if not unnamed or 2.5 * c.size > best[0].size]
         if len(best) > 1:
@@ -393,7 +176,11 @@ class Sample:
         return (best[0].name,)
 
     def _best(self, role: str, columns: list[Column]) -> str | None:
-        ranks = [_RANKS[role](column) for column in columns]
+        ranks = [RANKS[role](column) for column in columns]
+        if role == "rating":
+            # Unless it is named as the rating, a question that few answered is about something else.
+            few = [2 * len(column.values) < len(self._rows) for column in columns]
+            ranks = [0 if is_side and rank < 5 else rank for rank, is_side in zip(ranks, few, strict=True)]
         top = max(ranks, default=0)
         best = [column for column, rank in zip(columns, ranks, strict=True) if rank == top > 0]
         if role != "rating" or all(column.values == best[0].values for column in best):
@@ -407,42 +194,34 @@ class Sample:
         )
         return None
 
-    def unread(self, chosen: Columns) -> list[str]:
-        """Warn of free text that plays no part. A mere title is returned as a remark instead."""
-        texts = [self._columns[name].values for name in chosen.text]
-        ranks = {
-            name: _text_rank(column)
-            for name, column in self._columns.items()
-            if name not in chosen and column.values not in texts
-        }
-        left = [column for name, column in self._columns.items() if name in ranks]
-        free_text = [c for c in left if _is_free_text(c, ranks[c.name])]
+    def warn_of_unread(self, chosen: Columns) -> None:
+        """Name the free text that plays no part."""
+        texts = [self._columns[name].values for name in chosen.read]
+        taken = {*chosen, *chosen.author}
+        left = [c for c in self._columns.values() if c.name not in taken and c.values not in texts]
+        free_text = [c for c in left if is_free_text(c, text_rank(c))]
         # Under a name that says nothing, two or three words are more often a dish or a route than an opinion.
-        free_text = [c for c in free_text if c.kinds != {"unknown"} or c.size > 15 * len(c.values)]
-        titles = [c for c in left if ranks[c.name] == _Text.SECONDARY and "title" in c.kinds]
-        if not free_text:
-            return [f"{quoted(column.name)} is not read" for column in titles]
-        warn(
-            f"{self._name}: free text that is not read: "
-            f"{_listing([column.with_example() for column in titles + free_text])}. Name all that you want "
-            "with `text_columns`, or give `per_question=True` to make each answer a review."
+        if free_text := [c for c in free_text if c.kinds != {"unknown"} or c.size > 15 * len(c.values)]:
+            listed = _listing([column.with_example() for column in free_text])
+            warn(
+                f"{self._name}: free text that is not read: {listed}. Name all that you want with "
+                "`text_columns`, or give `per_question=True` to make each answer a review."
+            )
+
+    def marks(self, chosen: Columns, options: ReadOptions) -> Marks:
+        """What tells rows apart. It is the same whichever parts a command has a use for."""
+        columns = [column for column in self._columns.values() if column.name not in chosen.read]
+        id_, date = (
+            self.find(getattr(options, f"{role}_column") or "") or self._best(role, columns)
+            for role in ("id", "date")
         )
-        return []
-
-    def ignored_by_duplicates(self, chosen: Columns, options: ReadOptions) -> list[frozenset[str] | None]:
-        """The columns in which duplicates may differ, as `repeats.fingerprint` takes them."""
-        named_id = options.id_column and self.find(options.id_column)
-        ids = {name for name, column in self._columns.items() if _id_rank(column) or name == named_id}
-        numbers = {name for name in self._columns if _ROW_NUMBER.fullmatch(fold(name[:100]))}
-        personal = ids or any(c.kinds & {"id", "person", "date"} for c in self._columns.values())
-        skipped = frozenset({*chosen.text, *numbers})
-        return [skipped | ids, skipped if personal else None]
-
-
-def _is_free_text(column: Column, rank: _Text) -> bool:
-    if rank == _Text.WORDS:
-        return "question" in column.kinds and not column.has_phrases
-    return rank >= _Text.PROSE and column.is_varied
+        people = [column.name for column in columns if column.kinds == {"person", "id"}]
+        changing = {name for name in self._columns if _CHANGING.search(fold(name[:100]))}
+        others = [c.name for c in columns if not c.kinds & {"reply", "helpful"} and c.name != id_]
+        # A time that many rows share is that of an import, and tells nobody apart.
+        timed = 3 * len(set(self.values(date))) > len(self.values(date))
+        others = [name for name in others if name not in changing and name != date]
+        return Marks(id_, date, timed, [*chosen.author, *people], others)
 
 
 def _stars(columns: list[Column]) -> str | None:

@@ -132,49 +132,50 @@ def _customary_orders(text: str) -> set[str]:
 def read_dates(
     rows: Iterator[tuple[T, int, str]], table: Table, order: str | None
 ) -> Iterator[tuple[T, int, date | None]]:
-    """Read the date of each (item, line, date as written), in the order that the file's other dates show.
+    """Read the date of each (item, line, date as written), in the order that most of the file's dates show.
 
     From the first date that is in doubt, the rest of the file is read ahead.
     """
-    possible = {order} if order else set(ORDERS)
-    pending = _narrow(rows, table, possible, order)
-    read_ahead = False
+    against = {each: Faults(table.name, table.unit) for each in ([order] if order else ORDERS)}
+    pending = _parsed(rows, table, against)
+    read_ahead = bool(order)
     while row := next(pending, None):
         item, number, text, readings = row
-        dates = {readings[each] for each in possible if each in readings}
+        dates = set(readings.values())
         if len(dates) > 1 and not read_ahead:
             pending, read_ahead = spool(chain([row], pending)), True
             continue
         if len(dates) > 1:
+            # An order is out once twice as many dates speak against it as against the best.
+            least = min(faults.count for faults in against.values())
+            possible = {each for each, faults in against.items() if faults.count < max(1, 2 * least)}
+            possible = possible & readings.keys() or set(readings)
             dates = {readings[each] for each in possible & _customary_orders(text) or possible}
         if len(dates) > 1:
             days = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(dates))
-            flags = " or ".join(f"`date_order='{each}'`" for each in sorted(possible & readings.keys()))
+            flags = " or ".join(f"`date_order='{each}'`" for each in sorted(possible))
             raise AspectraError(
-                f"{table.where(number)}: the date {quoted(text)} could be {days}, and no other date "
-                f"settles it. Give {flags}."
+                f"{table.where(number)}: the date {quoted(text)} could be {days}, and the other dates don't "
+                f"settle it. Give {flags}."
             )
         yield item, number, dates.pop() if dates else None
+    others = min(against.values(), key=lambda faults: faults.count)
+    others.warn(
+        f"the date {quoted(others.example)} has its day and month in another order than the rest, and was "
+        "read in that order. Dates that fit both were read like the rest."
+    )
 
 
-def _narrow(
-    rows: Iterator[tuple[T, int, str]], table: Table, possible: set[str], order: str | None
+def _parsed(
+    rows: Iterator[tuple[T, int, str]], table: Table, against: dict[str, Faults]
 ) -> Iterator[tuple[T, int, str, Readings]]:
-    """Parse the dates, and take from `possible` each order that one of them rules out."""
+    """Parse the dates, and note against each order those that can't be read in it."""
     unreadable = Faults(table.name, table.unit)
-    evidence = f"`date_order='{order}'`"
     for item, number, text in rows:
-        readings = parse_date(text)
-        if not readings:
-            if not is_missing(text):
-                unreadable.add(number, text)
-        elif not possible <= readings.keys():
-            if possible.isdisjoint(readings):
-                raise AspectraError(
-                    f"{table.where(number)}: the date {quoted(text)} has its day and month in another order "
-                    f"than {evidence}. Correct that, or write all dates as 2024-01-31."
-                )
-            possible.intersection_update(readings)
-            evidence = f"{quoted(text)} on {table.unit} {number}"
+        if readings := parse_date(text):
+            for order in against.keys() - readings.keys():
+                against[order].add(number, text)
+        elif not is_missing(text):
+            unreadable.add(number, text)
         yield item, number, text, readings
     unreadable.warn(f"no date could be read from {quoted(unreadable.example)}. Write it as 2024-01-31.")

@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"\s*[-+]?\d[\d.,/]*\s*")
 _TOTAL = re.compile(r"(grand )?total:?|sum|summe|gesamt|average|totale|totaal|итого|合计", re.IGNORECASE)
 # The kinds of column that a reviewer fills with words.
 _WRITTEN = frozenset({"text", "review", "title", "answer", "question", "pros", "cons"})
+_UNIT = re.compile(r"[(\[].{0,20}[)\]]|(?:free )?text|string", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+[_\d]\w*")
 # A code that is no word with a number on it, as "Top10" is.
 _SURE_CODE = re.compile(r"[Qq]\d\w*|[A-Za-z]+\d*_\w+")
@@ -98,9 +99,13 @@ def _is_open_ended(cell: str) -> bool:
     return cell.strip().lower().replace("-", " ") == "open ended response"
 
 
+def _has_import_ids(row: list[str]) -> bool:
+    return any(cell.startswith('{"ImportId"') for cell in row)
+
+
 def marks_questions(row: list[str]) -> bool:
     """Whether a row is the one that Qualtrics or SurveyMonkey writes under the header."""
-    return any(cell.startswith('{"ImportId"') or _is_open_ended(cell) for cell in row)
+    return _has_import_ids(row) or any(map(_is_open_ended, row))
 
 
 def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> _Header:
@@ -113,6 +118,8 @@ def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> _Header:
     if holding:
         return _Header(max(holding, key=lambda index: _filled(rows[index])))
     for index in range(1, min(len(rows), 8)):
+        if _has_import_ids(rows[index]):
+            return _Header(max(index - 2, 0))
         if _echoes(rows[index], rows[index - 1]) or any(map(_is_open_ended, rows[index])):
             return _Header(index - 1)
     named = [i for i, row in enumerate(top) if is_header(row) and 2 * sum(map(is_figure, row)) < _filled(row)]
@@ -250,6 +257,9 @@ def grid_table(
                 for code, text in worded
                 if _CODE.match(code) and text.strip() and not marks_questions([text])
             }
+        elif _gives_units(rows[start:]):
+            table.remarks.append(f"units on {unit} {head[start][0]} skipped")
+            start += 1
         if _lacks_index_heading(header, head[start:]):
             header = ["", *header]
     first = kinds(header[0])
@@ -258,6 +268,15 @@ def grid_table(
         table, header, _without_totals(table, header, chain(head[start:], grid), text_first)
     )
     return table
+
+
+def _gives_units(rows: list[list[str]]) -> bool:
+    """Whether the first row describes the columns below: "1 to 5" above the stars, and nothing to read."""
+    if len(rows) < 2 or len(rows[0]) < 2 or not _filled(rows[0]) or any(map(is_figure, rows[0])):
+        return False
+    blank = [is_missing(cell) or bool(_UNIT.fullmatch(cell.strip())) for cell in rows[0]]
+    column = _wordiest(rows[1:])
+    return all(blank[column : column + 1]) and (all(blank) or _is_above_figures(rows, 0))
 
 
 def _without_totals(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import orjson
@@ -12,14 +13,19 @@ from aspectra.formats.reviews.header import grid_table
 from aspectra.formats.reviews.names import kinds, names_text
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table, cell_text, flatten, quoted
+from aspectra.formats.reviews.takeout import feature_cells
+from aspectra.wording import counted
 
 # A list's items, and the plain fields of the object that holds it (a product, say, with its reviews).
 _Group = tuple[list[Any], dict[str, Any]]
 
+# The kinds of field besides the text in which a reviewer says something.
+_SAYING = frozenset({"rating", "pros", "cons", "question", "answer"})
+
 
 def _cells(record: Any, where: str) -> dict[str, Any]:
     if isinstance(record, dict):
-        return flatten(record)
+        return feature_cells(record) if record.get("type") == "Feature" else flatten(record)
     if record is None or isinstance(record, str):
         return {"text": record}
     raise AspectraError(f'{where}: {quoted(record)} is not a review. Write each as {{"text": "..."}}.')
@@ -85,6 +91,8 @@ def _collect(value: Any, path: str, found: dict[str, list[_Group]], owner: dict[
     """Gather the lists in a document by their path of keys."""
     if isinstance(value, dict) and (records := _as_records(value)) is not None:
         value = records
+    elif isinstance(value, dict) and path == "feed.entry":
+        value = [value]  # The App Store writes no list around a single review.
     if isinstance(value, list) and value:
         found[path].append((value, owner))
         for item in value:
@@ -105,7 +113,7 @@ def _collect_fields(item: dict[str, Any], path: str, found: dict[str, list[_Grou
 def _likeness(path: str, groups: list[_Group], options: ReadOptions) -> int:
     """How much the lists at a path look like reviews."""
     items = [item for items, _ in groups[:50] for item in items[:50]]
-    cells = [cell for item in items if isinstance(item, dict) for cell in flatten(item).items()]
+    cells = [cell for item in items if isinstance(item, dict) for cell in _cells(item, path).items()]
     named = names_text(path.rpartition(".")[2])
     if any(isinstance(v, str) and (key in options.text_columns or names_text(key)) for key, v in cells):
         return 4 if "review" in kinds(path.rpartition(".")[2]) else 3
@@ -144,8 +152,24 @@ def read_json(name: str, text: str, options: ReadOptions) -> Table:
     if all(isinstance(item, list) for item, _ in items):
         grid = ((number, list(map(cell_text, item))) for number, (item, _) in enumerate(items, 1))
         return grid_table(name, grid, "record", options.text_columns, options.header)
-    rows = (
-        (number, _cells(item, f"{name}, record {number}") | owner)
-        for number, (item, owner) in enumerate(items, 1)
-    )
-    return Table(name, rows, "record", [f"records under {quoted(path)}"] if path else [])
+    rows = [(n, _cells(item, f"{name}, record {n}") | owner) for n, (item, owner) in enumerate(items, 1)]
+    remarks = [f"records under {quoted(path)}"] if path else []
+    reviews = _reviews_among(rows, options) if path else rows
+    if len(reviews) < len(rows):
+        remarks.append(f"{counted(len(rows) - len(reviews), 'record')} without a review skipped")
+    return Table(name, iter(reviews), "record", remarks)
+
+
+def _reviews_among(rows: list[Row], options: ReadOptions) -> list[Row]:
+    """Without the records that hold no review, such as an app's own entry or a place that was saved."""
+    fields = {key for _, cells in rows for key in cells}
+    texts = {key for key in fields if key in options.text_columns or names_text(key)}
+    telling = texts | {key for key in fields if kinds(key) & _SAYING}
+    is_review = [not telling.isdisjoint(cells) for _, cells in rows]
+    if sum(not texts.isdisjoint(cells) for _, cells in rows) < is_review.count(False):
+        return rows
+    usual = {key for _, cells in compress(rows, is_review) for key in cells}
+    titles = {key for key in usual if "title" in kinds(key)}
+    # A title alone is a review, unless it comes with fields that no review has.
+    pairs = zip(rows, is_review, strict=True)
+    return [row for row, sure in pairs if sure or (row[1].keys() <= usual and titles & row[1].keys())]

@@ -124,7 +124,9 @@ def _word_kinds(word: str) -> list[str]:
 
 
 def words(name: str) -> list[str]:
-    return _SEPARATORS.sub(" ", _TWO_WORDS.sub(r"\1\2", fold(_CAMEL.sub(" ", name)))).split()
+    parts = _SEPARATORS.sub(" ", _TWO_WORDS.sub(r"\1\2", fold(_CAMEL.sub(" ", name)))).split()
+    # In `review_text_published`, the last word says nothing of a date.
+    return parts[:-1] if parts[-2:] in (["text", "published"], ["rating", "published"]) else parts
 
 
 def asks(name: str) -> bool:

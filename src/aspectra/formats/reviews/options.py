@@ -3,8 +3,8 @@
 import datetime
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from aspectra.errors import AspectraError, near_matches
 from aspectra.formats.reviews.dates import parse_period
@@ -24,6 +24,7 @@ class ReadOptions:
     """Columns left at `None` are found by name and content. A column is given by its name or its number.
 
     The fields from `ids` on say what the caller uses, so that a fault in anything else cannot disturb it.
+    `duplicates` asks for fingerprints, by which repeats can be left out later.
     Each column in `by` is put in `Review.columns` as a label: one spelling for a value, and None for none.
     """
 
@@ -43,7 +44,7 @@ class ReadOptions:
     since: str | datetime.date | None = None
     until: str | datetime.date | None = None
     where: Sequence[str] = ()
-    dedupe: bool = False
+    dedupe: bool | None = None
     ids: bool = True
     ratings: bool = True
     dates: bool = False
@@ -55,11 +56,15 @@ class ReadOptions:
     def has_period(self) -> bool:
         return self.since is not None or self.until is not None
 
+    def counted_once(self) -> Self:
+        """For a fit or a report, which leave out repeats unless they are told to keep them."""
+        return replace(self, dedupe=self.dedupe is not False)
+
     def selection(self) -> str:
         """Which rows are chosen, as a phrase. Empty if all are."""
         parts = [f"{bound} {day}" for bound in ("since", "until") if (day := getattr(self, bound))]
         parts += [each.replace("=", " = ", 1).replace("! = ", " ≠ ", 1) for each in self.where]
-        return ", ".join([*parts, "without duplicates"] if self.dedupe else parts)
+        return ", ".join(parts)
 
 
 @dataclass

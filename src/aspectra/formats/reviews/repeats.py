@@ -1,151 +1,144 @@
-"""Repeated reviews and repeated ids, found on disk so that memory stays flat."""
+"""Telling a repeat of a review, as overlapping exports hold, from another person's use of the same words.
 
-import tempfile
-from array import array
-from collections.abc import Iterator, Mapping, Sequence
+A review has a fingerprint for each way in which it can be recognised, and shares one with every repeat:
+
+- a long text, with its writer and its time;
+- a short text with the rest of its row, if that names a writer and a day, or a time to the second;
+- its text with its id, unless the id only counts the rows;
+- failing the first two, its row with those before it, since exports overlap by runs of rows.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import lru_cache
+from hashlib import blake2b
+from itertools import chain, islice
+from typing import NamedTuple
 
-from aspectra.errors import warn
-from aspectra.formats.reviews.table import cell_text, quoted
-from aspectra.formats.spool import as_tuple, spool
+from aspectra.formats.reviews.dates import parse_date
+from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Review
+from aspectra.wording import counted
 
-if TYPE_CHECKING:
-    import numpy as np
-
-# A review, the id that its place in the input gives it, and its fingerprint if it can be a duplicate.
-Entry = tuple[Review, str, int | None]
-
-# In bytes without spaces. Two people seldom write the same text of the first length, and often of the second.
+# Two inputs that start with this many equal rows are taken for two exports of the same reviews.
+OPENING = 5
+# In bytes without spaces. Two people seldom write the same text of this length.
 _LONG_TEXT = 50
-_SHORT_TEXT = 16
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
+_NOBODY = re.compile(r"anon|user$|customer$|guest$|unknown|kunde$|cliente?$")
 
 
-@dataclass
-class Counts:
-    """What a reading has met. `total` is the number that it will give, where it had to read ahead."""
+class Marks(NamedTuple):
+    """The columns that tell rows apart. `timed` says that rows have times of their own."""
 
-    rows: int = 0
-    left_out: int = 0
-    duplicates: int = 0
-    total: int = 0
-
-
-def fingerprint(text: str, row: Mapping[str, Any], ignored: Sequence[frozenset[str] | None]) -> int | None:
-    """What a review shares with its duplicates: the shorter its text, the more of its row.
-
-    `ignored` are the columns that may differ for a text of middle length, and for a short one. None says
-    that the rows hold too little to tell a duplicate from another person's review.
-    """
-    letters = text.casefold().encode(errors="surrogatepass").translate(None, b" \t\r\n")
-    if len(letters) >= _LONG_TEXT:
-        return hash(letters)
-    if (skipped := ignored[len(letters) < _SHORT_TEXT]) is None:
-        return None
-    others = frozenset(cell_text(value) for column, value in row.items() if column not in skipped)
-    return hash((letters, others))
+    id: str | None
+    date: str | None
+    timed: bool
+    writer: Sequence[str]
+    others: Sequence[str]
 
 
-class _Hashes:
-    """Numbers in a temporary file. Sorting them there needs no memory for them, however many there are."""
+def _hash(*parts: object, start: bytes = b"") -> int:
+    """The same in every run, since a model keeps it."""
+    data = start + "\0".join(map(str, parts)).encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+@lru_cache(maxsize=4096)
+def _moment(written: str) -> tuple[str, bool]:
+    """A date however it is spelt, and whether it is exact to the second."""
+    days = parse_date(written)
+    if not (day := days.get("dmy") or days.get("mdy")):
+        return "", False
+    if clock := _CLOCK.search(written):
+        seconds = int(clock[1]) % 12 * 3600 + int(clock[2]) * 60 + int(clock[3] or 0)
+    else:
+        seconds = int(written[:10]) % 43200 if len(written) > 8 and written[:10].isdecimal() else 0
+    return f"{day.year} {sorted((day.month, day.day))} {seconds}", seconds % 60 > 0
+
+
+class Fingerprints:
+    """For the rows of one file, in order. In a `survey`, many tick the same boxes, so no text is long."""
+
+    def __init__(self, opening: Iterable[str], survey: bool = False, timed: bool = False) -> None:
+        self._survey, self._timed = survey, timed
+        self._before = _hash(*opening)
+        self._rows = 0
+
+    def __call__(
+        self, review: Review, id_: str, writer: str, date: str, others: Iterable[str]
+    ) -> tuple[int, ...]:
+        """One or two. The surest comes first."""
+        letters = review.text.casefold().encode(errors="surrogatepass").translate(None, b" \t\r\n")
+        text, is_long = _hash(review.question, start=letters), len(letters) >= _LONG_TEXT
+        moment, is_exact = _moment(date[:100])
+        writer = "" if _NOBODY.search(writer := writer.casefold()) else writer
+        self._rows += 1
+        if not moment and id_ in (str(self._rows), str(self._rows - 1)):
+            id_ = ""
+        if is_long and not self._survey:
+            self._before = _hash(text, writer, moment)
+            return (self._before, _hash(text, id_)) if id_ else (self._before,)
+        row = _hash(text, moment, *sorted(filter(None, others)))
+        by_id = (_hash(text, id_, moment or row),) if id_ else ()
+        if (writer and moment) or (is_exact and self._timed and not id_):
+            self._before = row
+            return row, *by_id
+        in_run = _hash(row, self._before)
+        self._before = row if is_long else in_run
+        return by_id if id_ and self._survey else (*by_id, in_run)
+
+
+class Seen:
+    """Fingerprints in a temporary file, so that memory stays flat."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (see `close`)
-        self._pending = array("q")
+        import sqlite3
 
-    def add(self, value: int) -> None:
-        self._pending.append(value)
-        if len(self._pending) == 4096:
-            self._file.write(self._pending)
-            del self._pending[:]
+        # A database without a name is a temporary file. Whichever thread asks for the next review uses it.
+        self._seen = sqlite3.connect("", check_same_thread=False)
+        self._seen.execute("CREATE TABLE seen (fingerprint INTEGER PRIMARY KEY)")
 
-    def __len__(self) -> int:
-        return self._file.tell() // self._pending.itemsize + len(self._pending)
-
-    def repeats(self) -> "np.ndarray":
-        """In order, each number as often as it was added again."""
-        import numpy as np
-
-        if self._file.tell():
-            self._file.write(self._pending)
-            self._file.flush()
-            values: np.ndarray = np.memmap(self._file, dtype=np.int64, mode="r+")
-        else:
-            values = np.array(self._pending)
-        values.sort()
-        return np.array(values[1:][values[1:] == values[:-1]])
+    def is_new(self, fingerprints: Collection[int]) -> bool:
+        """Whether none has been here before. From now on they have."""
+        added = self._seen.executemany("INSERT OR IGNORE INTO seen VALUES (?)", zip(fingerprints))
+        return added.rowcount == len(fingerprints)
 
     def close(self) -> None:
-        self._file.close()
+        self._seen.close()
 
 
-def count_duplicates(entries: Iterator[Entry], name: str, counts: Counts) -> Iterator[Entry]:
-    with closing(_Hashes()) as hashes:
-        for entry in entries:
-            if entry[2] is not None:
-                hashes.add(entry[2])
-            yield entry
-        counts.duplicates = len(hashes.repeats())
-    if count := counts.duplicates:
-        some = "1 review is a duplicate" if count == 1 else f"{count:,} reviews are duplicates"
-        warn(f"{name}: {some}. Give `dedupe=True` to keep only the first of each.")
+def repeats_note(name: str, count: int) -> str:
+    return f"{name}: {counted(count, 'repeated review')} left out. --no-dedupe keeps repeats."
 
 
-def drop_duplicates(entries: Iterator[Entry], counts: Counts) -> Iterator[Entry]:
-    import sqlite3
+class Unrepeated:
+    """A program's own reviews without their repeats. `duplicates` counts those of the latest reading."""
 
-    # A database without a name is a temporary file. Whichever thread asks for the next review uses it.
-    with closing(sqlite3.connect("", check_same_thread=False)) as seen:
-        seen.execute("CREATE TABLE seen (fingerprint INTEGER PRIMARY KEY)")
-        for entry in entries:
-            if entry[2] is None or seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", entry[2:]).rowcount:
-                yield entry
-            else:
-                counts.duplicates += 1
+    def __init__(self, reviews: Iterable[Review]) -> None:
+        self._reviews = reviews
+        self.duplicates = 0
 
-
-def fill_ids(entries: Iterator[Entry]) -> Iterator[Review]:
-    """Number the reviews that have no id."""
-    for review, number, _ in entries:
-        review.id = review.id or number
-        yield review
-
-
-def check_guessed_ids(entries: Iterator[Entry], name: str, counts: Counts) -> Iterator[Review]:
-    """As `fill_ids`, but number all the reviews if any id is repeated, be it in the very last row."""
-    with closing(_Hashes()) as hashes:
-        for entry in entries:
-            review, number, _ = entry
-            if review.id:
-                break
-            review.id = number
-            hashes.add(hash(number))
-            yield review
-        else:
-            return
-        held = spool(_hashed(chain([entry], entries), hashes))
-        counts.total = len(hashes)
-        repeats = hashes.repeats()
-    renumber = unnamed = len(repeats) > 0
-    for number, values in held:
-        review = Review(*values)
-        # Hashes differ from run to run, so the example is the first in the file, not the first in `repeats`.
-        if unnamed and repeats.searchsorted(key := hash(review.id), "right") > repeats.searchsorted(key):
-            unnamed = False
-            warn(
-                f"{name}: the id {quoted(review.id)} is repeated, so reviews are numbered from 1 instead. "
-                "To keep a column's ids as they are, name it with `id_column`."
-            )
-        if renumber:
-            review.id = number
-        yield review
-
-
-def _hashed(entries: Iterator[Entry], hashes: _Hashes) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    for review, number, _ in entries:
-        review.id = review.id or number
-        hashes.add(hash(review.id))
-        yield number, as_tuple(review)
+    def __iter__(self) -> Iterator[Review]:
+        self.duplicates = 0
+        reviews = iter(self._reviews)
+        first = list(islice(reviews, OPENING))
+        survey = any(review.respondent for review in first)
+        fingerprints = Fingerprints((f"{review.id} {review.text}" for review in first), survey)
+        with closing(Seen()) as seen:
+            for review in chain(first, reviews):
+                if not review.fingerprints:
+                    others = (review.author, review.rating, review.entity, *(review.columns or {}).values())
+                    marks = (
+                        str(review.id),
+                        review.author or "",
+                        cell_text(review.date),
+                        map(cell_text, others),
+                    )
+                    review = replace(review, fingerprints=fingerprints(review, *marks))
+                if seen.is_new(review.fingerprints):
+                    yield review
+                else:
+                    self.duplicates += 1

@@ -12,11 +12,13 @@ from aspectra.errors import AspectraError, warn
 from aspectra.formats import decoding, files
 from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.delimited import read_delimited
+from aspectra.formats.reviews.frames import FRAME, is_frame, read_frame
 from aspectra.formats.reviews.json_records import read_json, read_json_lines
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.parquet import read_parquet
 from aspectra.formats.reviews.table import Table
 from aspectra.formats.reviews.tagged import read_tagged
+from aspectra.formats.reviews.takeout import with_location, without_extras
 from aspectra.formats.reviews.workbook import read_workbook
 
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -24,6 +26,7 @@ _TABLES = (".csv", ".tsv", ".json", *_JSON_LINES, ".parquet", ".xlsx", ".xls", "
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r"""\{\s*["}]|\[\s*(?:[{\["\]]|$)""")
 _ONE_OBJECT_A_LINE = re.compile(r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
+_FENCE = re.compile(r"^```\w*[ \t]*(?=[\r\n]|\Z)", re.MULTILINE)
 _MARKUP = re.compile(r"<(?:\?xml|!doctype|html)", re.IGNORECASE)
 
 
@@ -45,7 +48,7 @@ def _folder_files(folder: Path) -> list[Path]:
 
 def _expand_folder(folder: Path) -> list[Path]:
     """A folder of text files is one source; a folder of exports is each of them."""
-    found = _folder_files(folder)
+    found = without_extras(_folder_files(folder))
     tables = [path for path in found if files.extension(path) in _TABLES]
     texts = sum(files.extension(path) == ".txt" for path in found)
     if not tables and not texts:
@@ -79,6 +82,8 @@ def expand(paths: StrPath | Iterable[StrPath]) -> list[Path]:
 
 def joint_name(sources: Sequence[Path]) -> str:
     """What messages call several sources together."""
+    if is_frame(sources[0]):
+        return FRAME
     more = len(sources) - 1
     return files.display_name(sources[0]) + (f" and {more:,} more" if more else "")
 
@@ -100,11 +105,14 @@ def _read_text_format(file: IO[bytes], name: str, suffix: str, encoding: str, op
     head = file.read(1 << 20).decode(encoding, errors="ignore").removeprefix("\ufeff")
     start = head.lstrip()
     lines = decoding.read_lines(file, name, encoding)
+    if _FENCE.match(start):  # As copied from a chat. Blank lines keep the others' numbers.
+        head = start = _FENCE.sub("", start).lstrip()
+        lines = ("\n" if _FENCE.match(line) else line for line in lines)
     if start and (suffix in (".json", *_JSON_LINES) or _JSON_START.match(start)):
         one_a_line = suffix in _JSON_LINES and not re.match(r"\[|\{\s*[\r\n]", start)
         if one_a_line or _ONE_OBJECT_A_LINE.match(start):
             return read_json_lines(name, lines)
-        return read_json(name, decoding.decode(file, name, encoding), options)
+        return read_json(name, _FENCE.sub("", decoding.decode(file, name, encoding)), options)
     is_tagged = start.startswith("<") or suffix not in _TABLES
     if (
         is_tagged
@@ -133,6 +141,9 @@ def read_binary_table(name: str, file: IO[bytes], options: ReadOptions) -> Table
 @contextmanager
 def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
     """One source's rows. Content decides the format, since names mislead and standard input has none."""
+    if is_frame(path):
+        yield read_frame(path)
+        return
     name = files.display_name(path)
     if str(path) != "-" and path.is_dir():
         yield _read_folder(path, options.encoding)
@@ -144,4 +155,5 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
             table = _read_text_format(file, name, files.extension(path), encoding, options)
             if options.encoding is None and encoding != "utf-8":
                 table.remarks.append(f"encoding {encoding} (--encoding changes it)")
+        table.rows = with_location(path, table.rows)
         yield table

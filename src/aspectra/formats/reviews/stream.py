@@ -1,30 +1,29 @@
 """From tables to reviews: one pass over files, and files that can be read again."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import StrPath
-from aspectra.formats.reviews import repeats
 from aspectra.formats.reviews.columns import Columns, Sample
 from aspectra.formats.reviews.dates import ORDERS, read_dates
-from aspectra.formats.reviews.names import asks, fold
+from aspectra.formats.reviews.frames import is_frame
+from aspectra.formats.reviews.ids import Counts, Entry, check_ids, fill_ids
+from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import Cell, ReadOptions, Selection
-from aspectra.formats.reviews.ratings import Ratings, Scale
-from aspectra.formats.reviews.repeats import Counts, Entry
+from aspectra.formats.reviews.ratings import Scale
+from aspectra.formats.reviews.repeats import Seen, repeats_note
+from aspectra.formats.reviews.rows import QUESTION, RowReader
 from aspectra.formats.reviews.sources import expand, joint_name, open_table
-from aspectra.formats.reviews.table import Faults, Labels, Row, Table, cell_text, is_missing, quoted
+from aspectra.formats.reviews.table import Faults, Labels, Row, Table, cell_text
 from aspectra.records import Review
 
 Note = Callable[[str], None]
-
-QUESTION = "question"
 
 _SAMPLE_ROWS = 1000
 _DEFAULTS = ReadOptions()
@@ -34,14 +33,14 @@ def stream_reviews(
     paths: StrPath | Iterable[StrPath], options: ReadOptions = _DEFAULTS, note: Note | None = None
 ) -> Iterator[Review]:
     """The reviews in files, globs and folders, in order. `note` is told which columns were chosen."""
-    return Reading(expand(paths), options, note).reviews()
+    return iter(ReviewFiles(paths, options, note))
 
 
 class Reading:
-    """One pass over files. They share their numbering, their scale of ratings and their spellings."""
+    """One pass over files or a data frame. Files share their numbering, scale of ratings and spellings."""
 
     def __init__(
-        self, sources: list[Path], options: ReadOptions, note: Note | None = None, scale: Scale | None = None
+        self, sources: list[Any], options: ReadOptions, note: Note | None = None, scale: Scale | None = None
     ) -> None:
         if options.date_order not in (None, *ORDERS):
             raise AspectraError(f"`date_order` {options.date_order}: is not known. Give dmy, mdy or ymd.")
@@ -61,23 +60,24 @@ class Reading:
         self._told: str | None = None
 
     def reviews(self) -> Iterator[Review]:
-        entries = self._entries()
-        if self._options.dedupe:
-            entries = self._deduped(entries)
-        elif self._options.duplicates:
-            entries = repeats.count_duplicates(entries, self._name, self.counts)
+        entries = self._deduped(self._entries()) if self._options.dedupe else self._entries()
         if self._options.id_column:
-            return repeats.fill_ids(entries)
-        return repeats.check_guessed_ids(entries, self._name, self.counts)
+            return fill_ids(entries)
+        return check_ids(entries, self._name, self.counts)
 
     def _say(self, message: str) -> None:
         if self._note:
             self._note(message)
 
     def _deduped(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        yield from repeats.drop_duplicates(entries, self.counts)
-        count = self.counts.duplicates
-        self._say(f"{self._name}: {count:,} duplicate{'' if count == 1 else 's'} left out.")
+        with closing(Seen()) as seen:
+            for entry in entries:
+                if seen.is_new(entry[0].fingerprints):
+                    yield entry
+                else:
+                    self.counts.duplicates += 1
+        if self.counts.duplicates:
+            self._say(repeats_note(self._name, self.counts.duplicates))
 
     def _entries(self) -> Iterator[Entry]:
         empty: list[str] = []
@@ -99,7 +99,7 @@ class Reading:
             )
         for each in empty:
             warn(f"{each}: holds no reviews.")
-        chosen = replace(self._options, dedupe=False).selection()
+        chosen = self._options.selection()
         if not any_given:
             causes = self._selection.unmatched() or self._selection.dates_seen()
             fault = f"no review fits the choice ({chosen})" if chosen else "no question has an answer"
@@ -111,7 +111,7 @@ class Reading:
 
     def _table_entries(self, table: Table, first_rows: list[Row]) -> Iterator[Entry]:
         options = self._options
-        sample = Sample(table.name, [cells for _, cells in first_rows])
+        sample = Sample(table.name, [cells for _, cells in first_rows], table.questions)
         columns = sample.choose(options)
         if options.has_period and not columns.date:
             raise AspectraError(
@@ -120,8 +120,9 @@ class Reading:
             )
         choices = "; ".join([*table.remarks, columns.describe(options.per_question)])
         if choices != self._told:
-            unread = [] if options.text_columns else sample.unread(columns)
-            self._say(f"{table.name}: {'; '.join([choices, *unread])}.")
+            self._say(f"{table.name}: {choices}.")
+            if not options.text_columns:
+                sample.warn_of_unread(columns)
         self._told = choices
         rows = self._rows(table, chain(first_rows, table.rows), sample, columns)
         return self._dated(rows, table) if columns.date else (row[0] for row in rows)
@@ -143,56 +144,19 @@ class Reading:
         self, table: Table, rows: Iterator[Row], sample: Sample, columns: Columns
     ) -> Iterator[tuple[Entry, int, str]]:
         """Each review that `where` allows, with its line and its date as it is written."""
-        options, counts, entities = self._options, self.counts, self._entities
-        ratings = None
-        if columns.rating:
-            ratings = Ratings(table, columns.rating, sample.ratings(columns.rating), options, self.scale)
-            self.scale = self.scale or ratings.scale
-        entities.prefer(sample.values(columns.entity))
+        options, counts = self._options, self.counts
+        self._entities.prefer(sample.values(columns.entity))
+        reader = RowReader(table, sample, columns, options, self.scale, self._entities, counts.rows)
+        self.scale = self.scale or (reader.ratings.scale if reader.ratings else None)
         tested = [self._cell(column, "where", sample, columns) for column in self._selection.columns]
         labelled = {column: self._cell(column, "by", sample, columns) for column in options.by}
         for column, labels in self._labels.items():
             labels.prefer(sample.values(sample.find(column)))
-        ignored = (
-            sample.ignored_by_duplicates(columns, options) if options.dedupe or options.duplicates else None
-        )
-        source = sample.source
-        textless = Faults(table.name, table.unit)
-        first, *others = columns.text
-        carried = {columns.id} if others and not options.per_question else {*columns.text, columns.id}
-        wording = table.questions.get(first, first)
-        question = wording if not others and (first in table.questions or asks(wording)) else None
-        start = counts.rows
         for line, cells in rows:
             counts.rows += 1
-            text = cell_text(cells.get(first))
-            if others:
-                text = "\n".join(filter(None, [text, *(cell_text(cells.get(other)) for other in others)]))
-            if len(text) > limits.MAX_REVIEW_CHARS:
-                raise limits.review_too_long(text, table.where(line))
-            review = Review(cell_text(cells.get(columns.id)).strip() if columns.id else "", text)
-            if ratings:
-                site = cell_text(cells.get(source)) if source else ""
-                review.rating = ratings.read(cell_text(cells.get(ratings.column)), site, line)
-            if columns.entity:
-                review.entity = entities(cell_text(cells.get(columns.entity)))
-            if columns.pros:
-                review.pros = cell_text(cells.get(columns.pros)) or None
-            if columns.cons:
-                review.cons = cell_text(cells.get(columns.cons)) or None
-            review.question = _filled(cells.get(columns.question)) if columns.question else question
-            if columns.respondent and (person := _filled(cells.get(columns.respondent))):
-                review.respondent = f"{start}:{person}"  # Each file may number its people from 1.
-            if columns.author:
-                review.author = (
-                    " ".join(filter(None, (_filled(cells.get(c)) for c in columns.author))) or None
-                )
-            if options.keep_columns:
-                review.columns = {key: value for key, value in cells.items() if key not in carried}
-            entry = review, str(counts.rows), repeats.fingerprint(text, cells, ignored) if ignored else None
             written = cell_text(cells.get(columns.date)) if columns.date else ""
-            for each in _answers(entry, cells, columns, table) if options.per_question else (entry,):
-                review = each[0]
+            for entry in reader.entries(cells, line, counts.rows):
+                review = entry[0]
                 if tested and not self._selection.matches(tested, review, cells):
                     counts.left_out += 1
                     continue
@@ -201,12 +165,8 @@ class Reading:
                         c: self._labels[c](cell_text(cell(review, cells))) for c, cell in labelled.items()
                     }
                     review.columns = {**(review.columns or {}), **values}
-                if not text:
-                    textless.add(line)
-                yield each, line, written
-        if ratings:
-            ratings.warn()
-        textless.warn(f"nothing in {quoted(first)}. An empty review keeps its place and its id.")
+                yield entry, line, written
+        reader.warn()
 
     def _cell(self, wanted: str, option: str, sample: Sample, columns: Columns) -> Cell:
         """A column of the file, or else what was read from one: "rating", "entity" or "question"."""
@@ -217,28 +177,6 @@ class Reading:
             return lambda review, _: review.rating
         column = name or (role == "entity" and columns.entity) or sample.named(wanted, option)
         return lambda _, cells: cells.get(column)
-
-
-def _filled(cell: Any) -> str | None:
-    return None if is_missing(text := cell_text(cell)) else text.strip()
-
-
-def _answers(entry: Entry, cells: Mapping[str, Any], columns: Columns, table: Table) -> Iterator[Entry]:
-    """A review for each question that a row answers."""
-    row, number, fingerprint = entry
-    for place, column in enumerate(columns.text, 1):
-        if is_missing(text := cell_text(cells.get(column))):
-            continue
-        answer = Review(row.id and f"{row.id}:{place}", text, row.rating, entity=row.entity)
-        answer.question, answer.respondent, answer.author = (
-            table.questions.get(column, column),
-            number,
-            row.author,
-        )
-        answer.pros = text if column == columns.pros else None
-        answer.cons = text if column == columns.cons else None
-        answer.columns = {**(row.columns or {}), QUESTION: answer.question}
-        yield answer, f"{number}:{place}", fingerprint and hash((fingerprint, place))
 
 
 def _within_limit(rows: Iterator[Row]) -> Iterator[Row]:
@@ -252,19 +190,22 @@ def _within_limit(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 class ReviewFiles:
-    """`counts` are those of the latest reading."""
+    """`counts` are those of the latest reading. The reviews whose places are in `skipped` are left out."""
 
-    def __init__(self, paths: Iterable[StrPath], options: ReadOptions, note: Note | None = None) -> None:
-        self.paths = expand(paths)
+    def __init__(self, paths: Any, options: ReadOptions, note: Note | None = None) -> None:
+        """`paths` are files, globs and folders, or else a data frame."""
+        self.paths = [] if is_frame(paths) else expand(paths)
+        self._sources = [paths] if is_frame(paths) else self.paths
         self.options = options
         self.note = note
         self.counts = Counts()
+        self.skipped: frozenset[int] = frozenset()
         self._scale: Scale | None = None
 
     def __iter__(self) -> Iterator[Review]:
-        reading = Reading(self.paths, self.options, self.note, self._scale)
+        reading = Reading(self._sources, self.options, self.note, self._scale)
         reading.counts.total, self.counts = self.counts.total, reading.counts
-        return reading.reviews()
+        return (review for place, review in enumerate(reading.reviews()) if place not in self.skipped)
 
     def __length_hint__(self) -> int:
         """The number of reviews once a reading has had to count them, and 0 until then."""
@@ -272,16 +213,18 @@ class ReviewFiles:
 
     @property
     def name(self) -> str:
-        return joint_name(self.paths)
+        return joint_name(self._sources)
 
     @property
     def separable(self) -> bool:
         """Whether `parts` give the same reviews as the whole, which a choice of rows rules out."""
-        return not self.options.selection()
+        return bool(self.paths) and not self.options.selection()
 
     def parts(self) -> list["ReviewFiles"]:
-        """Each file by itself, for its texts and its ratings, which stay on the scale of the whole."""
+        """Each file by itself, with its repeats, for its texts and its ratings on the scale of the whole."""
         options = replace(self.options, ids=False, dates=False, keep_columns=False, by=())
+        if options.dedupe:
+            options = replace(options, dedupe=None, duplicates=True)
         parts = [ReviewFiles([path.absolute()], options) for path in self.paths]
         scale = None
         for part in parts:
