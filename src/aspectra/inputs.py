@@ -10,7 +10,7 @@ from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations import validate, warn_of_slips
+from aspectra.formats.annotations import review_key, validate, warn_of_slips
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.frames import is_frame
 from aspectra.formats.reviews.repeats import Unrepeated
@@ -43,6 +43,15 @@ def as_reviews(
     if dedupe is False:
         return (replace(review, fingerprints=()) for review in reviews)
     return Unrepeated(reviews) if dedupe else reviews
+
+
+def as_annotated(reviews: Iterable[Review], annotations: Iterable[Annotation]) -> Iterator[Review]:
+    """A review whose body was annotated alone, without its title, pros and cons, is cut down to that."""
+    keys = {review_key(annotation.text) for annotation in annotations}
+    for review in reviews:
+        body = review.text[slice(*review.body)] if keys and review.body else ""
+        is_cut = body and review_key(body) in keys and review_key(review.text) not in keys
+        yield replace(review, text=body, body=None) if is_cut else review
 
 
 def as_guidance(aspects: Guidance | Mapping[str, Any] | Iterable[str] | None) -> Guidance:

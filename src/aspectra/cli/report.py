@@ -70,7 +70,7 @@ def report(
     if not paths:
         raise AspectraError(f"{model_file}: is a model. Give the reviews after it.")
     columns = tuple(dict.fromkeys([*(by or ()), *(["question"] if read.per_question else [])]))
-    source = ReviewFiles(paths, replace(read, dates=True, by=columns), note)
+    source = ReviewFiles(paths, replace(read.counted_once(), dates=True, by=columns), note)
     if output is None and not as_json:
         output = _DEFAULT_OUTPUT
     if output:
@@ -87,7 +87,7 @@ def report(
         else:
             from aspectra.pipeline.fit import fit
 
-            first: Iterable[Review] = ReviewFiles(paths, replace(read, ids=False, duplicates=False))
+            first: Iterable[Review] = ReviewFiles(paths, replace(read.counted_once(), ids=False))
             if any(str(path) == "-" or is_stream(path) for path in source.paths):
                 first = reviews = _Kept(source)
             note("No model was given, so one is fitted to these reviews first.")

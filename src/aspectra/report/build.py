@@ -15,6 +15,8 @@ from aspectra.formats.files import StrPath, atomic_write
 from aspectra.formats.output import encodable, write_workbook
 from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
+from aspectra.formats.reviews.repeats import Unrepeated
+from aspectra.inputs import as_annotated, as_reviews
 from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review
@@ -92,14 +94,18 @@ def build_report(
 ) -> Report:
     if subject.annotations:
         subject.model = subject.model.with_annotations(subject.annotations)
-    subject.read(subject.model.stream_found(reviews, threads=threads, client=client, progress=progress))
+    # Where nothing is checked, a cluster's workers can read the files themselves.
+    read = as_annotated(reviews, subject.checked) if subject.checked else reviews
+    subject.read(subject.model.stream_found(read, threads=threads, client=client, progress=progress))
     if not subject.reviews:
         raise AspectraError(
             f"{subject.source or 'The input'}: there are no reviews to report on. Give a file that has some."
         )
     if isinstance(reviews, ReviewFiles):
         subject.selection = reviews.options.selection()
-        subject.duplicates = 0 if reviews.options.dedupe else reviews.counts.duplicates
+        subject.duplicates = reviews.counts.duplicates
+    elif isinstance(reviews, Unrepeated):
+        subject.duplicates = reviews.duplicates
     for caution in subject.correction.cautions:
         warn(caution)
     for grouping in subject.groupings[1:]:
@@ -128,7 +134,7 @@ def write_report(
 
 def report_tables(
     model: FittedModel,
-    reviews: Iterable[Review] | Path,
+    reviews: Any,
     path: StrPath | None,
     *,
     by: Sequence[str],
@@ -137,6 +143,7 @@ def report_tables(
     gold: Sequence[Annotation],
     threads: int | None,
     client: "Client | None",
+    dedupe: bool = True,
 ) -> dict[str, list[dict[str, Any]]]:
     """What `AspectExtractor.report` does."""
     sample, theme_checks = read_checked(checked)
@@ -151,8 +158,8 @@ def report_tables(
         annotations=annotations,
     )
     inputs: list[Path] = []
-    if isinstance(reviews, Path):
-        reviews = ReviewFiles([reviews], ReadOptions(dates=True, by=by))
+    reviews = as_reviews(reviews, dedupe=dedupe, options=ReadOptions(dates=True, by=by))
+    if isinstance(reviews, ReviewFiles):
         subject.source, inputs = source_label(reviews.paths), reviews.paths
     if path is not None:
         check_format(path)
