@@ -60,21 +60,22 @@ def overflow(page):
 
 def test_the_first_screen_has_the_answer_even_without_scripts(show, shop):
     page = show(shop, java_script_enabled=False)
-    expect(page.locator(".fix h3")).to_have_text(["rude waiter"])
+    expect(page.locator(".fix h3")).to_have_text(["service"])
+    expect(page.locator(".fix .details")).to_have_text("rude waiter")
     expect(page.locator(".fix q")).to_have_text("rude waiter")
-    expect(page.locator(".fix .size")).to_have_text("33% 40 reviews")
+    expect(page.locator(".fix .size")).to_have_text(re.compile(r"about 33% \(\d+ to \d+%\)\s+40 found"))
     expect(page.locator(".fix .course")).to_contain_text("No clear change 33% in Apr 2024 33% before")
     expect(page.locator(".fix .rated")).to_have_text("1.5 ★ others 4.0", use_inner_text=True)
     expect(page.locator(".fix .where")).to_have_text("North 100%, others 0%", use_inner_text=True)
     expect(page.locator("#requests .entry b")).to_have_text(["more soup"])
-    expect(page.locator("#loved .entry b")).to_have_text(["fresh bread"])
+    expect(page.locator("#loved .entry b")).to_have_text(["food"])
     expect(page.locator("#loved q")).to_be_in_viewport(ratio=1)
     assert not re.search(r"interval|span|topic|F1|regression", page.inner_text("#overview"))
 
 
 def test_the_model_is_laid_open(show, shop):
     page = show(shop)
-    expect(page.locator("#diagnostics .intro")).to_contain_text("leave out the model's own errors")
+    expect(page.locator("#checking")).to_contain_text("in 100 such ranges held")
     expect(page.locator(".score b")).to_have_text(["71", "64"])
     expect(page.get_by_role("img", name="Log probability went from −8.00 to −7.00")).to_be_visible()
     expect(page.locator("#topic-map td:first-child")).to_have_text(["food", "service", "parking discovered"])
@@ -101,7 +102,7 @@ def test_filters_and_search_narrow_the_list(show, shop):
 
 def test_clicking_a_chart_lists_the_reviews_that_it_counted(show, shop):
     page = show(shop)
-    page.click(".fix .what > a.muted")
+    page.click("#aspect-1 summary")
     page.click("text=Mentions of any kind")
     for target, count in [
         (".fix .size", 40),
@@ -138,7 +139,7 @@ def test_back_keeps_the_filters_and_the_list_in_step(show, shop):
         expect(page.locator("#filter-entity")).to_have_value(entity)
         expect(page.locator("#filter-search")).to_have_value(search)
 
-    page.click(".fix .size")
+    page.click(".fix .details a")
     page.select_option("#filter-entity", "South")
     shows("0 of 120 reviews", "rude waiter", "South")
     page.type("#filter-search", "kind waiter")
@@ -243,7 +244,7 @@ def test_the_main_path_in_firefox(firefox, shop, tmp_path):
     def counts(text):
         firefox.wait(f"document.getElementById('review-count').textContent === '{text}'")
 
-    assert firefox.texts(".fix h3") == ["rude waiter"]
+    assert firefox.texts(".fix h3") == ["service"]
     firefox.click(".fix .size")
     counts("40 of 120 reviews")
     firefox.click("#filter-search")

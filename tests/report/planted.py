@@ -32,29 +32,38 @@ class PlantedModel:
         np.ones(len(WORDS), dtype=np.int64),
     )
 
-    block = 1000
+    block, confidence = 1000, 1.0
+    origin = SimpleNamespace(annotated=())
 
     def __init__(self, names=("food", "service", "parking"), themes=None, general=None):
-        """`themes` gives each theme's aspect. The theme "general opinion" is the built-in one."""
+        """`themes` gives each theme's aspect. The theme "general opinion" is the built-in one.
+
+        A theme that starts with "more" is one of requests.
+        """
         self.names = list(names)
         self.aspects = [Aspect(name, name == names[-1]) for name in names]
         self.theme_list = [
-            SimpleNamespace(name=name, aspect=aspect, general=name == "general opinion")
+            SimpleNamespace(
+                name=name,
+                aspect=aspect,
+                general=name == "general opinion",
+                kind="request" if name.startswith("more") else "any",
+            )
             for name, aspect in (themes or {}).items()
         ]
         self.general_aspect, self.other_aspect = general, None
-        self.spans, self.fitted_on = {}, set()
+        self.spans, self.fitted_on = {"": [], "N/A": []}, set()
 
     def review(self, *opinions, **fields):
         """A review made of (aspect, sentiment) or (aspect, sentiment, words) opinions.
 
         Words that start with a theme's name have that theme, and those with "please" are a request.
         """
-        number = len(self.spans) + 1
+        number = len(self.spans) - 1
         text, spans = f"👩‍👩‍👧 𝒱isit {number}.", []
         for aspect, sentiment, *given in opinions:
             words = given[0] if given else f"{aspect} {PHRASES[sentiment]}"
-            span = Span(len(text) + 1, len(text) + 1 + len(words), aspect, sentiment, words, 0.9)
+            span = Span(len(text) + 1, len(text) + 1 + len(words), aspect, sentiment, words, self.confidence)
             span.theme, span.request = self._theme(words), "please" in words
             spans.append(span)
             text += f" {words} 😀"
@@ -69,7 +78,20 @@ class PlantedModel:
             spans = [self.spans[review.text] for review in block]
             found = found_of(spans, self.aspects, [theme.name for theme in self.theme_list])
             confidence = [span.confidence or 1 for own in spans for span in own]
-            yield block, found._replace(confidence=np.array(confidence, float))
+            answered = np.array([review.text not in ("", "N/A") for review in block])
+            yield block, found._replace(confidence=np.array(confidence, float), answered=answered)
+
+    def held_out(self, reviews):
+        found = found_of(
+            self.extract(review.text for review in reviews), self.aspects, [t.name for t in self.theme_list]
+        )
+        return np.array([not self.trained_on(review.text) for review in reviews]), found
+
+    def with_annotations(self, _):
+        return self
+
+    def states_fault(self, name):
+        return any(LEANINGS.get(word, 0) < 0 for word in name.split())
 
     def extract(self, texts):
         """A text that is no planted review is a quote, which is read by its words."""

@@ -137,10 +137,9 @@ def test_checks_of_themes_are_found_beside_the_checked_file(run, demo_model, dem
     assert "line 5: this is not a check" in run(*arguments).err
 
 
-def test_the_reviews_of_the_fit_are_refused_as_a_check(run, demo_model, demo_reviews, demo_annotations):
+def test_the_reviews_of_the_fit_are_not_thrown_away(run, demo_model, demo_reviews, demo_annotations):
     result = run("report", demo_model, demo_reviews, "--checked", demo_annotations, "--json")
-    assert result.code == 2
-    assert "20 used in the fit" in result.err
+    assert json.loads(result.out)["summary"][0]["checked_reviews"] == 20
 
 
 def test_a_glob_of_parts_counts_like_the_whole(run, demo_model, demo_reviews, written, tmp_path):
@@ -161,7 +160,7 @@ def test_the_page_is_the_same_on_any_number_of_threads(run, demo_model, demo_rev
     run("report", demo_model, demo_reviews, "--threads", 3, "-o", "again.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page == (tmp_path / "again.html").read_text(encoding="utf-8")
-    assert "leave out the model&#39;s own errors" in page
+    assert "such ranges held" in page
     assert str(demo_reviews.parent) not in page
 
 

@@ -8,8 +8,10 @@ import pytest
 
 from aspectra import Annotation, AspectraError, AspectraWarning, Span
 from aspectra.report.checks import ThemeCheck, narrowing
-from aspectra.report.correction import corrected_share
+from aspectra.report.correction import checked_range, corrected_share
 from tests.report.planted import PlantedModel
+
+BAD = "food", "negative"
 
 
 @pytest.mark.parametrize("size", [50, 100])
@@ -20,7 +22,9 @@ def test_intervals_hold_the_truth_whatever_the_model_gets_wrong(size, share, rec
     predictors = np.column_stack([random.random(3000) < np.where(truth, recall, false), random.random(3000)])
     moments = predictors.mean(axis=0), predictors.var(axis=0)
     samples = [random.choice(3000, size, replace=False) for _ in range(400)]
-    value, low, high = np.array([corrected_share(truth[s], predictors[s], *moments, 3000) for s in samples]).T
+    value, low, high = np.array(
+        [checked_range(*corrected_share(truth[s], predictors[s], *moments, 3000)) for s in samples]
+    ).T
     assert np.mean((low <= truth.mean()) & (truth.mean() <= high)) >= 0.93
     alone = np.mean([abs(truth[sample].mean() - truth.mean()) for sample in samples])
     assert np.abs(value - truth.mean()).mean() < alone * (0.92 if recall > false else 1.2)
@@ -34,7 +38,12 @@ def test_more_checks_narrow_the_intervals_as_promised():
 
     def width(size):
         samples = (random.choice(1000, size, replace=False) for _ in range(100))
-        return np.mean([np.ptp(corrected_share(truth[s], predictors[s], *moments, 1000)) for s in samples])
+        return np.mean(
+            [
+                np.ptp(checked_range(*corrected_share(truth[s], predictors[s], *moments, 1000)))
+                for s in samples
+            ]
+        )
 
     assert 1 - width(200) / width(100) == pytest.approx(narrowing(100, 1000), abs=0.03)
     assert (narrowing(0), narrowing(950, 1000), narrowing(1000, 1000)) == (None, 1, None)
@@ -74,6 +83,7 @@ def test_checked_shares_stand_beside_the_models_own(model, export, sample, html)
     assert (row["model_complaint_share"], row["complaints"], row["checked"]) == (0.5, 500, True)
     assert row["complaint_low"] < 0.1 < row["complaint_high"] < 0.2
     assert row["mention_high"] < 0.2 < row["model_mention_low"]
+    assert (row["basis"], rows["parking"]["basis"]) == ("checked", "model")
     # The checker was never asked about a discovered aspect, and found none of a rare named one.
     assert (rows["parking"]["checked"], rows["parking"]["praise_share"]) == (False, 0.5)
     assert (rows["service"]["checked"], rows["service"]["mention_share"]) == (True, 0)
@@ -106,49 +116,94 @@ def test_labels_of_whole_reviews_serve_as_spans_do(model, export, sample):
 
 def test_a_language_models_sample_is_called_that(model, export, sample, html):
     report = model.report(export, checked=[replace(each, labelled_by="model") for each in sample])
-    assert "A language model labelled them" in html(report)
-    assert "a language model checked" in report.to_json()["summary"][0]["note"]
+    assert "a language model&#39;s reading of 100 reviews" in html(report)
+    assert "No person has checked" in html(report)
+    assert food(report)["basis"] == "language model"
 
 
-def spoiled(model, sample, cause):
-    if cause == "used in the fit":
-        model.fitted_on = {each.text for each in sample}
-        return sample
+def spoiled(sample, cause):
     change = {"extra": {"chosen_by": "model"}} if "chosen" in cause else {"text": "Not in the export"}
     return [replace(each, **change) for each in sample]
 
 
-@pytest.mark.parametrize("cause", ["used in the fit", "chosen by the model", "not among these reviews"])
+@pytest.mark.parametrize("cause", ["chosen by the model", "not among these reviews"])
 def test_reviews_that_cannot_serve_are_left_out_or_refused(model, export, sample, cause):
     with pytest.warns(AspectraWarning, match=f"Only 80 of 100 .* 20 {cause}"):
-        report = model.report(export, checked=spoiled(model, sample[:20], cause) + sample[20:])
+        report = model.report(export, checked=spoiled(sample[:20], cause) + sample[20:])
     assert report.to_json()["summary"][0]["checked_reviews"] == 80
     with pytest.raises(AspectraError, match=f"0 of 100 .*100 {cause}"):
-        model.report(export, checked=spoiled(model, sample, cause))
+        model.report(export, checked=spoiled(sample, cause))
 
 
-@pytest.mark.parametrize("labeller", [None, "model"])
-def test_a_checkers_own_labels_cannot_both_stand_in_for_the_model_and_check_it(
-    model, export, sample, labeller
-):
-    model.with_annotations = lambda _: model
-    given = [replace(each, labelled_by=labeller) for each in sample]
-    with pytest.raises(AspectraError, match="100 also given as annotations"):
-        model.report(export, checked=given, annotations=given)
-    other = [replace(each, labelled_by=None if labeller else "model") for each in sample]
-    assert food(model.report(export, checked=other, annotations=given))["checked"]
+def test_labels_that_the_model_has_seen_cannot_vouch_for_it(model):
+    """The model finds too many complaints, except in the reviews whose labels it has seen."""
+    export = [
+        model.review(BAD if i % (10 if i < 100 else 2) == 0 else ("food", "positive")) for i in range(1000)
+    ]
+    sample = [Annotation("", review.text, model.spans[review.text]) for review in export[:100]]
+    model.fitted_on = {each.text for each in sample}
+    report = model.report(export, checked=sample, annotations=sample)
+    assert report.to_json()["summary"][0]["checked_reviews"] == 100
+    assert food(report)["complaint_share"] == pytest.approx(0.1)
+    assert food(report)["complaint_high"] > 0.16
 
 
-def test_a_sample_that_chance_would_not_give_is_warned_of(model, export, sample):
+@pytest.mark.parametrize("given", ["checked", "annotations"])
+def test_a_sample_that_chance_would_not_give_corrects_nothing(model, export, sample, given):
+    angry = [replace(each, labelled_by="model") for each in sample[::2]]
     with pytest.warns(AspectraWarning, match="more than a random sample would"):
-        model.report(export, checked=sample[::2])
+        row = food(model.report(export, **{given: angry}))
+    assert (row["basis"], row["complaint_share"]) == ("model", pytest.approx(0.5, abs=0.05))
+
+
+def whole(sample, **fields):
+    """Labels of complaints alone, on whole reviews."""
+    return [
+        replace(each, spans=[], review_labels={"food": "negative"} if each.spans else {}, **fields)
+        for each in sample
+    ]
+
+
+def test_a_language_models_random_labels_correct_the_complaints_and_nothing_else(model, export, sample):
+    report = model.report(export, annotations=whole(sample, labelled_by="model"))
+    row, checked = food(report), food(model.report(export, checked=sample))
+    assert (row["basis"], row["complaints"], row["mention_share"]) == ("language model", 500, 0.5)
+    assert row["complaint_share"] == checked["complaint_share"] == pytest.approx(0.1)
+    assert row["complaint_high"] > checked["complaint_high"] - 0.005
+
+
+@pytest.mark.parametrize("fields", [{}, {"labelled_by": "model", "extra": {"chosen_by": "model"}}])
+def test_labels_that_are_no_random_sample_speak_only_for_their_own_reviews(model, export, sample, fields):
+    row = food(model.report(export, annotations=whole(sample, **fields)))
+    assert (row["basis"], row["complaint_share"]) == ("model", 0.46)
+
+
+def test_a_persons_check_outranks_a_language_models(model, export, sample):
+    taught = [
+        replace(each, review_labels={"food": "negative"}) for each in whole(sample, labelled_by="model")
+    ]
+    row = food(model.report(export, annotations=taught, checked=sample))
+    assert (row["basis"], row["complaint_share"]) == ("checked", pytest.approx(0.1, abs=0.01))
+
+
+def test_a_sample_corrects_only_the_aspects_that_all_of_it_was_asked_about(model, export, sample):
+    asked = whole(sample, asked=["food", "parking", "service"])
+    asked[0] = replace(asked[0], asked=["food", "parking"])
+    rows = {row["aspect"]: row for row in model.report(export, checked=asked).to_json()["aspects"]}
+    assert {name: row["basis"] for name, row in rows.items()} == {
+        "food": "checked",
+        "parking": "checked",
+        "service": "model",
+    }
+    assert (rows["food"]["complaint_share"], rows["parking"]["praise_share"]) == (0.1, 0.5)
 
 
 def test_a_sample_without_sentiments_corrects_only_the_mentions(model, export, sample):
     bare = [replace(each, spans=[Span(0, 3, "food") for _ in each.spans]) for each in sample]
     with pytest.warns(AspectraWarning, match="only the mentions"):
         row = food(model.report(export, checked=bare))
-    assert row["mention_share"] < 0.2 < row["complaint_share"] == 0.5
+    assert (row["basis"], row["complaints"]) == ("model", 500)
+    assert row["complaint_share"] <= row["mention_share"] < 0.2
 
 
 def test_a_sample_in_other_aspects_corrects_nothing(model, export, sample):

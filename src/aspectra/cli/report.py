@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from aspectra.cli.common import Json, Scheduler, Seed, Threads, note, print_json, print_table, progress_bars
+from aspectra.cli.common import (
+    Json,
+    Scheduler,
+    Seed,
+    Threads,
+    note,
+    print_json,
+    print_table,
+    progress_bars,
+    say,
+)
 from aspectra.cli.review_options import as_flags, with_read_options
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
@@ -19,7 +29,6 @@ if TYPE_CHECKING:
     from aspectra.report.build import Report
 
 _DEFAULT_OUTPUT = Path("report.html")
-_FINDINGS = 5
 
 
 def _file(description: str, *flags: str) -> Any:
@@ -49,6 +58,9 @@ def report(
         list[Path] | None, _file("Reviews that it covers get its spans in place of the model's. Repeatable.")
     ] = None,
     gold: Annotated[Path | None, _file("Annotations to show beside the model's spans, and to score.")] = None,
+    no_mask: Annotated[
+        bool, typer.Option("--no-mask", help="Keep contact details and authors' names in the report.")
+    ] = False,
     as_json: Json = False,
     seed: Seed = 0,
     threads: Threads = None,
@@ -104,6 +116,9 @@ def report(
             checked=sample,
             theme_checks=theme_checks,
             annotations=given,
+            mask=not no_mask,
+            selection=read.selection(),
+            duplicates=source.counts.duplicates,  # A pipe has been read by now.
             arguments=shlex.join([*names, *as_flags(read)]),
             model_file=shlex.quote(model_file.name) if model_file else None,
         )
@@ -119,32 +134,27 @@ def report(
 
 
 def print_findings(result: "Report") -> None:
-    """The top things to fix and, if there are any, the checked shares."""
-    from aspectra.report.counts import COMPLAINT
-    from aspectra.report.statistics import Share
-    from aspectra.report.wording import fine_percent, percent
+    """The first screen, in the same words."""
+    from aspectra.report.rounding import about, between
+    from aspectra.report.sections.overview import ON_SCREEN, Overview
 
-    subject = result.subject
-    rows: list[list[Any]] = [
+    overview = result.sections["overview"]
+    assert isinstance(overview, Overview)
+    say(" ".join(filter(None, [overview.lead, overview.left_out, overview.warning])))
+    rows = [
         [
-            subject.items[item].name,
-            f"{subject.counts[item, COMPLAINT]:,}",
-            fine_percent(subject.share(item, COMPLAINT).value),
-            next((quote.text for quote in subject.voices[item, COMPLAINT].quotes), ""),
+            each.name,
+            about(each.share),
+            between(each.share),
+            each.count,
+            "; ".join(each.details),
+            each.quote or "",
         ]
-        for item in subject.things()[:_FINDINGS]
+        for each in overview.problems[:ON_SCREEN]
     ]
     if rows:
-        print_table(["To fix", "Reviews", "Share", "Typical quote"], rows)
-    rows = []
-    for aspect in subject.ranking(subject.items.aspects, COMPLAINT):
-        if share := subject.correction.shares.get((aspect, COMPLAINT)):
-            own = Share.of(subject.counts[aspect, COMPLAINT], subject.reviews)
-            interval = f"{percent(share.low)} to {percent(share.high)}"
-            rows.append([subject.items[aspect].name, percent(own.value), percent(share.value), interval])
-    if rows:
-        title = f"Reviews that complain, corrected by {subject.correction.reviews:,} checked ones:"
-        print_table(["Aspect", "Model", "Checked", "95% interval"], rows, title)
+        print_table(["To fix", "About", "Range", "Found", "Largest themes", "Typical quote"], rows)
+        say(" ".join(filter(None, [overview.unplaced, overview.trust, overview.advice])))
 
 
 def _is_model(path: Path) -> bool:

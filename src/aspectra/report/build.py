@@ -10,7 +10,7 @@ import numpy as np
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations import read_annotations
-from aspectra.formats.destination import check_output
+from aspectra.formats.destination import check_output, mark_output
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.formats.output import encodable, write_workbook
 from aspectra.formats.reviews import ReviewFiles
@@ -22,10 +22,12 @@ from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review
 from aspectra.report.checks import ThemeCheck, read_theme_checks, theme_checks_path
 from aspectra.report.page import render_page
+from aspectra.report.people import by_respondent
 from aspectra.report.section import Section, Subject, Table
 from aspectra.report.sections import SECTIONS
 from aspectra.report.sections.trends import Trends
 from aspectra.report.wording import drift_sentence
+from aspectra.wording import counted
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -58,10 +60,11 @@ class Report:
         if Path(path).suffix.lower() == ".xlsx":
             sheets = {name: sheet for each in self.sections.values() for name, sheet in each.sheets().items()}
             write_workbook(path, self.tables() | sheets)
-            return
-        page = render_page(self.subject, self.sections)
-        with atomic_write(path) as file:
-            file.write(encodable(page).encode())
+        else:
+            page = render_page(self.subject, self.sections)
+            with atomic_write(path) as file:
+                file.write(encodable(page).encode())
+        mark_output(path, "report")
 
 
 def check_format(path: StrPath) -> None:
@@ -92,21 +95,20 @@ def build_report(
     client: "Client | None" = None,
     progress: Progress = silent,
 ) -> Report:
-    if subject.annotations:
-        subject.model = subject.model.with_annotations(subject.annotations)
-    # Where nothing is checked, a cluster's workers can read the files themselves.
-    read = as_annotated(reviews, subject.checked) if subject.checked else reviews
-    subject.read(subject.model.stream_found(read, threads=threads, client=client, progress=progress))
+    ordered = by_respondent(as_annotated(reviews, subject.checked))
+    subject.read(subject.model.stream_found(ordered, threads=threads, client=client, progress=progress))
     if not subject.reviews:
+        why = f": none of its {counted(subject.rows, 'row')} says anything" if subject.rows else ""
         raise AspectraError(
-            f"{subject.source or 'The input'}: there are no reviews to report on. Give a file that has some."
+            f"{subject.source or 'The input'}: there are no reviews to report on{why}. "
+            "Give a file that has some, or choose their column with --text-column."
         )
     if isinstance(reviews, ReviewFiles):
         subject.selection = reviews.options.selection()
         subject.duplicates = reviews.counts.duplicates
     elif isinstance(reviews, Unrepeated):
         subject.duplicates = reviews.duplicates
-    for caution in subject.correction.cautions:
+    for caution in subject.cautions:
         warn(caution)
     for grouping in subject.groupings[1:]:
         if not grouping.total:
@@ -144,6 +146,7 @@ def report_tables(
     threads: int | None,
     client: "Client | None",
     dedupe: bool = True,
+    mask: bool = True,
 ) -> dict[str, list[dict[str, Any]]]:
     """What `AspectExtractor.report` does."""
     sample, theme_checks = read_checked(checked)
@@ -156,6 +159,7 @@ def report_tables(
         checked=sample,
         theme_checks=theme_checks,
         annotations=annotations,
+        mask=mask,
     )
     inputs: list[Path] = []
     reviews = as_reviews(reviews, dedupe=dedupe, options=ReadOptions(dates=True, by=by))

@@ -90,6 +90,8 @@ def sayings(found: Found) -> np.ndarray:
 class Block(NamedTuple):
     """R reviews as columns, starting with review number `first`.
 
+    texts    as they were written: `Tally.shown` gives one that may be handed on
+    people   int64[R], each review's writer, from 0. In a survey, several answers have the same.
     ratings  float64[R], or NaN
     days     int64[R], as `date.toordinal` gives them, or 0
     labels   for the entity, and then for each column to compare by, the cell of every review
@@ -99,6 +101,8 @@ class Block(NamedTuple):
     first: int
     ids: Sequence[str]
     texts: Sequence[str]
+    authors: Sequence[str | None]
+    people: np.ndarray
     ratings: np.ndarray
     days: np.ndarray
     labels: Sequence[Sequence[str]]
@@ -106,13 +110,26 @@ class Block(NamedTuple):
     found: Found
     marks: sparse.csr_array
 
+    def by_person(self, groups: np.ndarray | None = None) -> tuple[np.ndarray, sparse.csr_array]:
+        """A row for each person in each group: that of their first answer, and the marks of them all."""
+        if self.people.max() == len(self.people) - 1:  # Each has one answer, as outside surveys.
+            return self.people, self.marks
+        keys = self.people if groups is None else self.people + len(self.people) * groups
+        _, firsts, owner = np.unique(keys, return_index=True, return_inverse=True)
+        joined = sparse.csr_array((np.ones(len(keys), bool), (owner, np.arange(len(keys)))))
+        return firsts, joined @ self.marks
+
     def add_to(self, counts: np.ndarray, groups: np.ndarray) -> None:
-        """Add to counts[G, I, 4] the marks of the reviews in each group. Group -1 is left out."""
-        rows, columns = self.marks.nonzero()
-        inside = groups[rows] >= 0
-        np.add.at(
-            counts.reshape(len(counts), -1), (groups[rows[inside]], columns[inside]), counts.dtype.type(1)
-        )
+        """Add to counts[G, I, 4] the marks of the people in each group. Group -1 is left out."""
+        firsts, marks = self.by_person(groups)
+        rows, columns = marks.nonzero()
+        own = groups[firsts[rows]]
+        np.add.at(counts.reshape(len(counts), -1), (own[own >= 0], columns[own >= 0]), counts.dtype.type(1))
+
+    def sizes(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
+        """int64[G]: the people in each group. Group -1 is left out."""
+        keys = np.unique((self.people + len(self.people) * groups)[groups >= 0])
+        return np.bincount(keys // len(self.people), minlength=n_groups)
 
 
 class Tape(Generic[T]):

@@ -13,14 +13,13 @@ from markupsafe import Markup
 
 from aspectra._version import __version__
 from aspectra.formats.output import encodable
-from aspectra.report import counts, wording
+from aspectra.report import counts, rounding, wording
 from aspectra.report.checks import narrowing
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, NO_THEME, PRAISE, REQUEST
 from aspectra.report.marks import SIGNS, palette, read_static
-from aspectra.report.quotes import Quote
 from aspectra.report.section import Section, Subject
 from aspectra.report.sections.comparison import STANDINGS, Place
-from aspectra.report.sections.overview import caveat
+from aspectra.report.sections.overview import ON_SCREEN
 from aspectra.report.sections.reviews import Cell, Reviews, script_json
 from aspectra.report.sections.trends import Trends
 from aspectra.report.statistics import Share
@@ -81,9 +80,9 @@ class Links:
         grouping, group = place
         return _address({f"group{grouping.number}": grouping.names[group], "of": grouping.reviews[group]})
 
-    def quote(self, quote: Quote) -> str:
-        self.quoted.append(quote.review)
-        return _address({"review": quote.review})
+    def reviews(self, numbers: Sequence[int]) -> str:
+        self.quoted += numbers
+        return _address({"review": " ".join(map(str, numbers))})
 
 
 def _address(filters: Mapping[str, Any]) -> str:
@@ -162,6 +161,8 @@ def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
         percent=wording.percent,
         fine=wording.fine_percent,
         signed=wording.signed,
+        about=rounding.about,
+        between=rounding.between,
         counted=counted,
         number="{:,}".format,
     )
@@ -176,7 +177,7 @@ def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
         links=links,
         language=subject.model.vocabulary.language,
         colours=len(palette()),
-        caveat=caveat(subject),
+        ON_SCREEN=ON_SCREEN,
         ShareChart=ShareChart,
         line_path=line_path,
         stretch=stretch,

@@ -15,6 +15,7 @@ from aspectra.records import Span
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, Block, Item, owners, sayings
 from aspectra.report.statistics import contrast
 from aspectra.report.tally import Tally
+from aspectra.text.private import MASK
 from aspectra.text.shard import Shard
 from aspectra.text.vocabulary import Vocabulary
 
@@ -74,8 +75,8 @@ class Quote(NamedTuple):
     wholeness: float
 
     @classmethod
-    def of(cls, block: Block, row: int, span: int) -> Self:
-        text, start, end = block.texts[row], int(block.found.starts[span]), int(block.found.ends[span])
+    def of(cls, block: Block, row: int, span: int, text: str, review_id: str) -> Self:
+        start, end = int(block.found.starts[span]), int(block.found.ends[span])
         before = readable(text[max(start - 8, 0) : start])[0]
         after = readable(text[end : end + 8])[0].strip(" ")
         aside, last = text[start] in "([（", text[end - 1]
@@ -84,7 +85,7 @@ class Quote(NamedTuple):
         wholeness = (1.0 if opens else 0.4) * (1.0 if closes else 0.25)
         # One character past the limit shows that it was cut.
         words = readable(text[start : min(end + (text[end : end + 1] == ";"), start + 2 * LONGEST)])[0]
-        facts = block.ids[row], float(block.ratings[row]), float(block.found.confidence[span]), wholeness
+        facts = review_id, float(block.ratings[row]), float(block.found.confidence[span]), wholeness
         return cls(words[: LONGEST + 1], block.first + row, *facts)
 
 
@@ -218,18 +219,22 @@ def _sampled(tally: Tally) -> dict[tuple[int, int], list[Quote]]:
     random, samples = np.random.default_rng([tally.seed % 2**64, 1]), defaultdict(list)
     for block, spans, owned, measures in pairs():
         lots, rows = random.random(len(block.found.aspects)), owners(block.found)
+        shown: dict[int, tuple[str, str]] = {}
         kept = lots[spans] * totals[owned, measures] < sizes[owned, measures]
         for span, item, measure in zip(
             *(each[kept].tolist() for each in (spans, owned, measures)), strict=True
         ):
-            samples[item, measure].append(Quote.of(block, int(rows[span]), span))
+            row = int(rows[span])
+            if row not in shown:
+                shown[row] = tally.shown(block, row), tally.shown_id(block, row)
+            samples[item, measure].append(Quote.of(block, row, span, *shown[row]))
     return {key: sorted(quotes, key=lambda quote: quote.review) for key, quotes in samples.items()}
 
 
 def _merit(quote: Quote, words: int, measure: int, scale: tuple[float, float]) -> float:
     """From 0 to 1: whether a span reads well alone, and is surely about its aspect and on its side."""
     length = math.exp(-(math.log(max(words, 1) / IDEAL_WORDS) ** 2))
-    whole = 0.05 if len(quote.text) > LONGEST else quote.wholeness
+    whole = 0.05 if len(quote.text) > LONGEST or MASK in quote.text else quote.wholeness
     # A complaint in a top-rated review is more often a misreading than one in a low-rated review.
     (lowest, highest), expected = scale, {COMPLAINT: 0, PRAISE: 1}.get(measure, 0.5)
     unrated = math.isnan(quote.rating) or lowest == highest

@@ -1,15 +1,15 @@
 """What a section of the report is, and what it is given."""
 
 import datetime
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from aspectra.records import Annotation, Span
-from aspectra.report.checks import ThemeCheck
-from aspectra.report.correction import Correction, correct
+from aspectra.report.checks import ThemeCheck, theme_fits
 from aspectra.report.counts import ANY, COMPLAINT, MENTION
+from aspectra.report.estimates import Estimates
 from aspectra.report.groups import Grouping
 from aspectra.report.periods import Calendar
 from aspectra.report.quotes import Voice, find_voices
@@ -31,30 +31,31 @@ class Table(NamedTuple):
 class Subject(Tally):
     """What the report is about, with the counts and quotes that several sections use.
 
-    `annotations` are those whose spans `model` gives in place of its own. `selection` says how the rows were
-    chosen. `arguments` and `model_file` name the reviews and the model in the page's suggested commands.
+    `summaries` holds a language model's sentences on an aspect, each with the ids of reviews that bear it
+    out. `selection` says how the rows were chosen, and `duplicates` how many were left out as repeats.
+    `arguments` and `model_file` name the reviews and the model in the page's suggested commands.
     """
 
     source: str = ""
     gold: Sequence[Annotation] = ()
-    checked: Sequence[Annotation] = ()
     theme_checks: Sequence[ThemeCheck] = ()
-    annotations: Sequence[Annotation] = ()
+    summaries: Mapping[str, Sequence[tuple[str, Sequence[str]]]] = field(default_factory=dict)
     selection: str = ""
     duplicates: int = 0
     arguments: str = "REVIEWS"
     model_file: str | None = "MODEL"
 
+    @cached_property
+    def estimates(self) -> Estimates:
+        return Estimates(self)
+
     def share(self, item: int, measure: int) -> Share:
-        """Of all reviews: the checked share if there is one, and otherwise the model's."""
-        return self.correction.shares.get((item, measure)) or Share.of(
-            self.counts[item, measure], self.reviews
-        )
+        return self.estimates.share(item, measure)
 
     def ranking(self, items: Iterable[int], measure: int = MENTION) -> list[int]:
         """Those of the items that any review counts for, the commonest first."""
-        shares = {item: self.share(item, measure).value or 0 for item in items if self.counts[item, measure]}
-        return sorted(shares, key=lambda item: -shares[item])
+        sizes = {item: (self.share(item, measure).value or 0, self.counts[item, measure]) for item in items}
+        return sorted((item for item in sizes if any(sizes[item])), key=sizes.__getitem__, reverse=True)
 
     @cached_property
     def aspects(self) -> list[int]:
@@ -105,8 +106,13 @@ class Subject(Tally):
         ]
 
     @cached_property
-    def correction(self) -> Correction:
-        return correct(self, self.checked, self.annotations, self.theme_checks)
+    def theme_fits(self) -> tuple[dict[int, tuple[int, int]], list[str]]:
+        return theme_fits(self.theme_checks, {self.items[theme].name: theme for theme in self.items.themes})
+
+    @property
+    def cautions(self) -> list[str]:
+        """What is wrong with the labels and checks that were given."""
+        return self.estimates.evidence.cautions + self.theme_fits[1]
 
     @cached_property
     def voices(self) -> dict[tuple[int, int], Voice]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from aspectra.report.counts import PRAISE
 from aspectra.report.quotes import SENTIMENT
 from aspectra.report.section import Section, Table
 
@@ -20,10 +21,9 @@ class Aspects(Section):
         )
 
     def themes(self, aspect: int, measure: int) -> list[int]:
-        items = self.subject.items
-        return self.subject.ranking(
-            (theme for theme in items.themes if items[theme].aspect == aspect), measure
-        )
+        subject, items = self.subject, self.subject.items
+        themes = subject.ranking((theme for theme in items.themes if items[theme].aspect == aspect), measure)
+        return [t for t in themes if measure != PRAISE or not subject.model.states_fault(items[t].name)]
 
     def subtopics(self, aspect: int) -> list[tuple[dict[str, Any], float]]:
         """The aspect's topics, largest first, each with its share of the aspect."""

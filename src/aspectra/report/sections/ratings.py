@@ -51,7 +51,7 @@ class Ratings(Section):
         return min(low for low, _ in ends), max(high for _, high in ends)
 
     def applies(self) -> bool:
-        return self._scale[0] < self._scale[1]
+        return self._scale[0] < self._scale[1] and self.subject.knows_sentiment
 
     @property
     def unit(self) -> str:
@@ -66,8 +66,9 @@ class Ratings(Section):
         features = [column(*mark) for mark in common[:MOST_FEATURES]]
         moments = Moments(len(features))
         for block in self.subject.blocks:
-            rows = np.isfinite(block.ratings)
-            moments.add(block.marks[:, features].toarray()[rows], block.ratings[rows])
+            firsts, said = block.by_person()
+            rows = np.isfinite(block.ratings[firsts])
+            moments.add(said[:, features].toarray()[rows], block.ratings[firsts][rows])
         return Regression(moments, features)
 
     @cached_property
@@ -87,7 +88,9 @@ class Ratings(Section):
     def theme_links(self) -> list[Link]:
         """The commonest complaints, the one that goes with the lowest rating first."""
         subject = self.subject
-        themes = [item for item in subject.things() if item in subject.items.themes][:MOST_THEMES]
+        themes = subject.ranking(
+            (t for t in subject.items.themes if not subject.items[t].general), COMPLAINT
+        )[:MOST_THEMES]
         others = [t for t in (*subject.items.themes, *subject.items.unthemed) if t not in themes]
         marks = [(item, COMPLAINT) for item in themes + subject.ranking(others, COMPLAINT)[:MOST_THEMES]]
         if not themes:

@@ -65,20 +65,26 @@ class Reviews(Section):
         names += sorted(set(known.values()) - set(names))
         self._aspects = {aspect_key(name): position for position, name in enumerate(names)}
 
-        chosen, gold = self._chosen(quoted, wanted), {each.text: {"id": each.id} for each in subject.gold}
+        chosen, gold = (
+            self._chosen(quoted, wanted),
+            {each.text: ({"id": each.id}, subject.hidden(each.text)) for each in subject.gold},
+        )
         entries = {}
         for block in subject.blocks:
             spans = self._spans(block)
             for row, text in enumerate(block.texts):
                 if text in gold:
                     # An annotated review that is among the reviews too takes its facts from there.
-                    gold[text] = self._facts(block, row)
+                    gold[text] = self._facts(block, row), subject.shown(block, row)
                 elif block.first + row in chosen:
                     own = spans[block.found.edges[row] : block.found.edges[row + 1]].tolist()
-                    entries[block.first + row] = block.lots[row], _Entry(self._facts(block, row), text, own)
+                    entries[block.first + row] = (
+                        block.lots[row],
+                        _Entry(self._facts(block, row), subject.shown(block, row), own),
+                    )
 
         pairs = zip(subject.gold, subject.gold_predictions, strict=True)
-        golden = [_Entry(gold[each.text], each.text, self._numbers(spans), each) for each, spans in pairs]
+        golden = [_Entry(*gold[each.text], self._numbers(spans), each) for each, spans in pairs]
         annotated = list(self._packed(golden, MOST_BYTES // 2).values())
         kept = [entries[number] for number in chosen if number in entries]
         packed = self._packed(
@@ -141,7 +147,7 @@ class Reviews(Section):
         rating, day = float(block.ratings[row]), int(block.days[row])
         return {
             "n": block.first + row,
-            "id": block.ids[row],
+            "id": self.subject.shown_id(block, row),
             "rating": None if math.isnan(rating) else round(rating, 2),
             "date": datetime.date.fromordinal(day) if self.subject.calendar.holds(day) else None,
             "groups": [each.spelling(block.labels[each.number][row]) for each in self.subject.groupings],
@@ -220,18 +226,18 @@ class Reviews(Section):
                     for measure in (COMPLAINT, PRAISE, REQUEST)
                     for kind in (items.aspects, items.themes)
                 ]
-                yield [*self._cells(block, row), *names, block.texts[row]]
+                yield [*self._cells(block, row), *names, self.subject.shown(block, row)]
 
     def _span_rows(self) -> Iterator[list[Any]]:
         items = self.subject.items
         for block in self.subject.blocks:
             spans = self._spans(block).tolist()
             for row, (first, last) in enumerate(pairwise(block.found.edges.tolist())):
-                cells = self._cells(block, row)
+                cells, text = self._cells(block, row), self.subject.shown(block, row)
                 for start, end, aspect, theme, says in spans[first:last]:
                     names = items[aspect].name, items[theme].name if theme >= 0 else None
                     said = SENTIMENT_OF[says % _REQUEST_BIT], says >= _REQUEST_BIT
-                    yield [*cells, *names, *said, block.texts[row][start:end]]
+                    yield [*cells, *names, *said, text[start:end]]
 
 
 def script_json(value: Any) -> str:

@@ -23,7 +23,7 @@ function isChosen({ aspect, theme, sentiment, request }) {
 }
 
 function matches(review) {
-  if (filter.review) return review.n === Number(filter.review);
+  if (filter.review) return filter.review.split(" ").includes(String(review.n));
   for (const name in filter) {
     if (name.startsWith("group") && review.groups?.[name.slice("group".length)] !== filter[name]) return false;
   }

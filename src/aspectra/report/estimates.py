@@ -1,0 +1,199 @@
+"""Every share in the report: estimated from the spans' probabilities and the best evidence, with a range.
+
+`benchmarks/estimates.py` measures the constants on public sets.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from aspectra.report.correction import CORRECTED, any_span, checked_range, corrected_share
+from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, sayings
+from aspectra.report.samples import Evidence, Sample
+from aspectra.report.statistics import Share, ratio
+from aspectra.report.tally import Tally
+
+MODEL, LANGUAGE_MODEL, CHECKED = "model", "language model", "checked"
+# How far a range reaches on each side for the reader's own error, in log odds. The reader is a model that
+# saw no labels, a model that learnt from some, or a language model.
+UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.4
+# How far it reaches for chance, in standard errors.
+CHANCE = 1.5
+# Of the doubt about spans' aspects, the part that is about which aspect, and not whether there is one.
+REGAINED = 0.6
+# Of 100 ranges, how many held people's own count.
+HELD = {MODEL: 80, LANGUAGE_MODEL: 80, CHECKED: 95}
+
+COLUMNS = (
+    *("reviews", "mentions", *Share.columns("mention"), "complaints", *Share.columns("complaint")),
+    *("praises", *Share.columns("praise"), "requests"),
+)
+
+
+class Estimates:
+    """For each of I items and 4 measures:
+
+    shares  float64[I, 4, 3]  the estimate and the ends of its range, or NaN where it can't be measured
+    errors  float64[I, 4]     how far a range reaches for the error of the reading, in log odds
+    basis   object[I, 4]      MODEL, LANGUAGE_MODEL or CHECKED
+    """
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally, items, counts = tally, tally.items, tally.counts
+        self.evidence = Evidence(tally)
+        # Labels and probabilities are of the aspects and of anything, in this order.
+        self._wholes = wholes = [*items.aspects, items.everything]
+        found, expected = self._expected()
+        # In a survey, answers are estimated and people are reported.
+        self._people = (counts[wholes, :REQUEST] + 1e-9) / (found + 1e-9) / tally.reviews
+
+        self.basis = np.full(counts.shape, MODEL, object)
+        self.errors = np.full(counts.shape, UNTAUGHT)
+        self.errors[wholes, :REQUEST] = self._model_errors()
+        values = counts / tally.reviews
+        values[wholes, :REQUEST] = np.minimum(expected * self._people, 1)
+        self.shares = ranged(values, counts, tally.reviews, self.errors)
+        self._uncorrected = self.shares.copy()
+        for sample in self.evidence.samples:
+            self._correct(sample)
+        self._reconcile()
+
+    def _expected(self) -> tuple[np.ndarray, np.ndarray]:
+        """float64[A + 1, 3], twice: the answers that have a span, and how many are expected to be true."""
+        given, n_aspects = self.evidence.given, len(self._tally.items.aspects)
+        found, sure, doubt = np.zeros((3, n_aspects + 1, len(CORRECTED)))
+        for block in self._tally.blocks:
+            says = sayings(block.found)[:, :REQUEST].T
+            marked = np.stack([any_span(block.found, side * 1.0, n_aspects) for side in says], -1).round()
+            likely = np.stack(
+                [any_span(block.found, side * block.found.confidence, n_aspects) for side in says], -1
+            )
+            found += marked.sum(axis=0)
+            here = (given.numbers >= block.first) & (given.numbers < block.first + len(marked))
+            rows = given.numbers[here] - block.first
+            for chances in (marked, likely):
+                chances[rows] = np.where(given.known[here], given.truth[here], chances[rows])
+            sure += likely.sum(axis=0)
+            doubt += (marked - likely).sum(axis=0)
+        expected = sure + REGAINED * doubt
+        expected[-1] = sure[-1] + doubt[-1]
+        return found, expected
+
+    def _model_errors(self) -> np.ndarray:
+        """float64[A + 1, 3]. Reviews that someone labelled have none of the model's error."""
+        model, given = self._tally.fast_model, self.evidence.given
+        errors = np.full(len(self._wholes), UNTAUGHT)
+        errors[-1] = TAUGHT
+        if model.origin.annotated:
+            errors[[number for number, aspect in enumerate(model.aspects) if not aspect.discovered]] = TAUGHT
+        labelled = given.known.sum(axis=0) / self._tally.answers
+        return errors[:, None] * (1 - labelled) + LANGUAGE_MODEL_ERROR * labelled * bool(given.by_model)
+
+    def _correct(self, sample: Sample) -> None:
+        labels, x, means, variances = sample
+        for whole, measure in np.argwhere(labels.known.all(axis=0)).tolist():
+            moments = means[whole, measure], variances[whole, measure]
+            truth, answers = labels.truth[:, whole, measure], self._tally.answers
+            share, size = corrected_share(truth, x[:, whole, measure], *moments, answers)
+            if labels.by_model:
+                ends = ranged(share, share * size, size, LANGUAGE_MODEL_ERROR)
+            else:
+                ends = np.array(checked_range(share, size))
+            cell = self._wholes[whole], measure
+            self.shares[cell] = np.minimum(ends * answers * self._people[whole, measure], 1)
+            self.basis[cell] = LANGUAGE_MODEL if labels.by_model else CHECKED
+            odds = logit((ends * size + 0.5) / (size + 1))
+            self.errors[cell] = odds[2] - odds[0]
+
+    def _reconcile(self) -> None:
+        """Make each estimate, and each end of its range, no larger than that of what includes it."""
+        items, counts, shares = self._tally.items, self._tally.counts, self.shares
+        # A share that no sample answers for is the one to give way.
+        unchecked = (self.basis[:, MENTION] != MODEL)[:, None] & (self.basis == MODEL)
+        shares[unchecked] = np.minimum(shares, shares[:, [MENTION]])[unchecked]
+        shares[:, MENTION] = shares.max(axis=1)
+        if items.aspects:
+            shares[items.everything] = np.maximum(shares[items.everything], shares[items.aspects].max(axis=0))
+        # A theme takes its aspect's correction, though nobody checked the theme itself.
+        details = [item for item in range(len(items)) if items[item].theme != ANY]
+        wholes = [items.everything if items[item].aspect == ANY else items[item].aspect for item in details]
+        values = shares[wholes, :, 0] * counts[details] / np.maximum(counts[wholes], 1)
+        ends = ranged(values, counts[details], self._tally.reviews, self.errors[details])
+        ends[:, MENTION] = ends.max(axis=1)
+        shares[details] = np.minimum(ends, shares[wholes])
+        if not self._tally.knows_sentiment:
+            unmeasured = (self.basis == MODEL) & np.isin(np.arange(counts.shape[1]), (COMPLAINT, PRAISE))
+            shares[unmeasured] = np.nan
+
+    def share(self, item: int, measure: int) -> Share:
+        return _shares(self.shares[item, measure][None])[0]
+
+    def uncorrected(self, item: int, measure: int) -> Share:
+        """What the estimate would be with no sample."""
+        return _shares(self._uncorrected[item, measure][None])[0]
+
+    def factor(self, item: int, measure: int) -> float:
+        """How many reviews are estimated for each that is counted."""
+        count = self._tally.counts[item, measure]
+        return float(self.shares[item, measure, 0] * self._tally.reviews / count) if count else 1.0
+
+    def parts(self, item: int, measure: int, hits: ArrayLike, totals: ArrayLike) -> list[Share]:
+        """The shares of periods or groups, from their counts. With the reviews in none, they add up."""
+        hits, totals = np.asarray(hits), np.asarray(totals)
+        values = ratio(self._divided(item, measure, hits, totals), totals)
+        return _shares(ranged(values, hits, totals, self.errors[item, measure]))
+
+    def elsewhere(self, item: int, measure: int, hits: float, total: float) -> Share:
+        """A count in other reviews, such as last month's, with the correction that these have."""
+        value = np.minimum(ratio(hits * self.factor(item, measure), total), 1)
+        return _shares(ranged(value, hits, total, self.errors[item, measure])[None])[0]
+
+    def cells(self, item: int, counts: ArrayLike, totals: ArrayLike) -> list[list[Any]]:
+        """The values of COLUMNS for each of P periods or groups, from counts[P, 4] and totals[P]."""
+        counts, totals = np.asarray(counts), np.asarray(totals)
+        sides = [self._divided(item, side, counts[:, side], totals) for side in (COMPLAINT, PRAISE)]
+        mentions = self._divided(item, MENTION, counts[:, MENTION], totals, np.fmax(np.fmax(*sides), 0))
+        values = ratio(np.column_stack([mentions, *sides]), totals[:, None])
+        ends = ranged(values, counts[:, :REQUEST], totals[:, None], self.errors[item, :REQUEST])
+        ends[:, MENTION] = np.fmax.reduce(ends, axis=1)
+        rows = zip(totals.tolist(), counts.tolist(), map(_shares, ends), strict=True)
+        return [columns(*row) for row in rows]
+
+    def _divided(
+        self, item: int, measure: int, hits: np.ndarray, totals: np.ndarray, floors: ArrayLike = 0.0
+    ) -> np.ndarray:
+        """The estimated reviews, dealt out to parts by their counts, with none over its total."""
+        tally = self._tally
+        whole = self.shares[item, measure, 0] * tally.reviews
+        floors = np.append(floors + np.zeros(len(hits)), 0)
+        # A person may answer in several groups, whose counts then come to more than the whole.
+        hits = np.append(hits, max(tally.counts[item, measure] - hits.sum(), 0))
+        totals = np.append(totals, max(tally.reviews - totals.sum(), hits[-1]))
+        whole *= hits.sum() / tally.counts[item, measure] if tally.counts[item, measure] else 1
+        dealt = np.clip(whole * hits / max(hits.sum(), 1), floors, totals)
+        # What the bounds cut off or added is evened out, in proportion to the room that each part has.
+        missing = whole - dealt.sum()
+        room = totals - dealt if missing > 0 else dealt - floors
+        return (dealt + room * np.clip(missing / max(room.sum(), 1e-9), -1, 1))[:-1]
+
+
+def ranged(values: ArrayLike, hits: ArrayLike, totals: ArrayLike, errors: ArrayLike) -> np.ndarray:
+    """float64[..., 3]: shares and the ends of their ranges, for chance in these counts and for `errors`."""
+    values, hits, totals = np.asarray(values), np.asarray(hits), np.asarray(totals)
+    # Half a review on each side gives a count of none, or of all, a range too.
+    centres = logit((values * totals + 0.5) / (totals + 1))
+    reach = np.hypot(CHANCE * np.sqrt(1 / (hits + 0.5) + 1 / (totals - hits + 0.5)), errors)
+    ends = np.minimum(expit(centres - reach), values), np.maximum(expit(centres + reach), values)
+    return np.stack([values, *ends], axis=-1)
+
+
+def columns(reviews: int, counts: Sequence[int], shares: Sequence[Share]) -> list[Any]:
+    """The values of COLUMNS."""
+    return [reviews, *(cell for m in CORRECTED for cell in (counts[m], *shares[m])), counts[REQUEST]]
+
+
+def _shares(ends: np.ndarray) -> list[Share]:
+    return [Share(*row) if row[0] == row[0] else Share(None, None, None) for row in ends.tolist()]
