@@ -13,8 +13,9 @@ from aspectra import read_reviews
 from aspectra.annotate.app import create_app
 from aspectra.annotate.learner import Advice, advise
 from aspectra.annotate.sample import draw, text_key
-from aspectra.annotate.server import Options, listen, open_session
+from aspectra.annotate.server import Options, open_session
 from aspectra.annotate.spot_checks import SpotChecks
+from aspectra.annotate.web import listen
 from aspectra.formats.aspects import read_aspects
 from aspectra.records import Guidance, Review, Span
 from aspectra.report.checks import read_theme_checks, theme_checks_path

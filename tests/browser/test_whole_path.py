@@ -1,12 +1,18 @@
-"""Annotate, kill, restart, fit, report and filter, with the real model."""
+"""Whole routes through the pages and the commands that they print, with the real model."""
 
+import json
 import re
+import shlex
+import signal
 
+import pytest
 from playwright.sync_api import expect
 
-from aspectra.formats.aspects import read_aspects
+from aspectra import read_annotations, read_aspects
 from tests.annotate.helpers import marked, records, serving
 from tests.browser.keyboard import answer, press, read
+
+pytestmark = pytest.mark.slow
 
 # A cold machine compiles the kernels during the first refit.
 REFIT_MS = 300_000
@@ -72,3 +78,52 @@ def test_from_annotation_to_a_filtered_report(page, run, tmp_path, demo_reviews,
     expect(page.locator("#review-count")).not_to_have_text(unfiltered)
     shown = page.locator("#review-list article.review")
     assert 0 < shown.count() == shown.filter(has=page.locator("mark")).count()
+
+
+def stopped(page, server):
+    """Presses Ctrl-C, and gives the arguments of the command that is printed."""
+    page.goto("about:blank")
+    server.process.send_signal(signal.SIGINT)
+    _, errors = server.process.communicate(timeout=60)
+    return shlex.split(errors.splitlines()[-1].removeprefix("Next: aspectra "))
+
+
+def keys_of(page):
+    return {
+        button.get_attribute("data-id"): button.inner_text()[0]
+        for button in page.locator("#aspects button").all()
+    }
+
+
+def test_from_labelling_to_a_checked_report(page, run, tmp_path, monkeypatch, demo_reviews, demo_annotations):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "labels.jsonl").write_bytes(demo_annotations.read_bytes())
+    with serving(demo_reviews, "--annotations", "labels.jsonl", "--sample", 3) as server:
+        page.goto(server.address)
+        expect(page.locator("#text")).to_be_visible(timeout=REFIT_MS)
+        keys, labelled = keys_of(page), []
+        while page.locator("#text").is_visible():
+            labelled.append(page.text_content("#text"))
+            press(page, f"c {keys['service']} n Enter")
+        fit = stopped(page, server)
+    assert run(*fit).code == 0
+    assert run("extract", fit[-1], demo_reviews, "-o", "spans.xlsx").code == 0
+
+    checking = ["--annotations", "checked.jsonl", "--blind", "--sample", 30, "--model", fit[-1]]
+    with serving(demo_reviews, *checking) as server:
+        page.goto(server.address)
+        expect(page.locator("#text")).to_be_visible(timeout=REFIT_MS)
+        assert keys.items() <= keys_of(page).items()
+        checked = []
+        while page.locator("#text").is_visible():
+            checked.append(page.text_content("#text"))
+            press(page, f"{keys['service']} n Enter" if "wait" in checked[-1] else f"{keys['food']} p Enter")
+        report = stopped(page, server)
+    assert checked[: len(labelled)] != labelled
+    assert len(read_annotations("checked.jsonl")) == 30
+
+    result = run(*report, "--json")
+    assert "can serve" not in result.err
+    assert {row["aspect"]: row["basis"] for row in json.loads(result.out)["problems"]}["service"] == "checked"
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#overview")).to_contain_text(re.compile(r"checked\D+30\b|\b30\D+checked"))

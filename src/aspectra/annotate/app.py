@@ -1,40 +1,18 @@
 """The routes between the page and a session. They are the page's own, and not for scripts."""
 
-import re
-import secrets
-from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, PlainTextResponse
-from pydantic import BaseModel, StringConstraints
+from fastapi import APIRouter, FastAPI
+from pydantic import BaseModel
 
 from aspectra.annotate.bookmark import Draft
 from aspectra.annotate.session import Session
 from aspectra.annotate.steering import LinkKind
-from aspectra.annotate.store import ConflictError
 from aspectra.annotate.views import review_view, state_view
+from aspectra.annotate.web import Name, Wording, guarded_app
 from aspectra.errors import AspectraError
 from aspectra.formats.aspects import tidy
 from aspectra.report.checks import ThemeCheck
-from aspectra.report.marks import read_static
-
-_HERE = Path(__file__).parent
-# Not left to `mimetypes`: Windows may call a script text/plain, and browsers then refuse to run it.
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-# Any port, since an SSH tunnel may arrive from another one.
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
-
-Handler = Callable[[Request], Awaitable[Response]]
-Name = Annotated[str, StringConstraints(max_length=200)]
 
 
 class Retraction(BaseModel):
@@ -63,78 +41,13 @@ class Answer(BaseModel):
     fits: bool
 
 
-def create_app(session: Session, token: str, wording: Callable[[str], str] = str) -> FastAPI:
-    """`wording` puts a message into the terms of whoever started the page.
-
-    Handlers are coroutines that never await, so requests take turns and the session needs no lock.
-    """
-    app = FastAPI(openapi_url=None)
-    app.middleware("http")(_guard(token))
-    app.add_exception_handler(ConflictError, _message(409, str))
-    app.add_exception_handler(AspectraError, _message(400, lambda error: wording(str(error))))
-    app.add_exception_handler(OSError, _message(500, lambda error: f"{error.filename}: {error.strerror}."))
-    app.add_exception_handler(
-        RequestValidationError, _message(400, lambda error: f"{error.errors()[0]['msg']}.")
-    )
-    app.include_router(_page_routes())
-    app.include_router(_review_routes(session, wording), prefix="/api")
-    app.include_router(_steering_routes(session), prefix="/api")
-    return app
+def create_app(session: Session, token: str, wording: Wording = str) -> FastAPI:
+    routes = _review_routes(session, wording)
+    routes.include_router(_steering_routes(session))
+    return guarded_app("annotate.html", routes, token, wording)
 
 
-def _guard(token: str) -> Callable[[Request, Handler], Awaitable[Response]]:
-    """Keeps out everything but the page that was opened from the printed address.
-
-    Any web site can make a browser send requests to this machine. Host stops a site that has pointed its
-    own name at 127.0.0.1, Origin stops one that asks openly, and the token stops all else.
-    """
-
-    async def check(request: Request, handle: Handler) -> Response:
-        refusal = _refusal(request, token)
-        response = PlainTextResponse(refusal, status_code=403) if refusal else await handle(request)
-        response.headers.update(_HEADERS)
-        return response
-
-    return check
-
-
-def _refusal(request: Request, token: str) -> str | None:
-    host = request.headers.get("host", "")
-    if not _LOOPBACK.fullmatch(host):
-        return "aspectra answers only at 127.0.0.1 and localhost."
-    if request.headers.get("origin") not in (None, f"http://{host}"):
-        return "aspectra answers only its own page."
-    # Scripts and styles are the same for everyone, and a browser asks for them without the token.
-    if request.scope["path"].startswith("/static/"):
-        return None
-    if not secrets.compare_digest(request.query_params.get("token", "").encode(), token.encode()):
-        return "The token is missing or old. Open the whole address that `aspectra annotate` printed last."
-    return None
-
-
-def _message(status: int, describe: Callable[[Any], str]) -> Callable[[Request, Exception], Response]:
-    return lambda _, error: PlainTextResponse(describe(error).encode(errors="replace"), status)
-
-
-def _page_routes() -> APIRouter:
-    routes = APIRouter()
-    static = {path.name: path.read_text(encoding="utf-8") for path in (_HERE / "static").iterdir()}
-    static["base.css"] = read_static("base.css")
-
-    @routes.get("/")
-    async def page() -> Response:
-        return HTMLResponse((_HERE / "templates" / "annotate.html").read_bytes())
-
-    @routes.get("/static/{name}")
-    async def asset(name: str) -> Response:
-        if name not in static:
-            raise HTTPException(404)
-        return Response(static[name], media_type=_MEDIA_TYPES[Path(name).suffix])
-
-    return routes
-
-
-def _review_routes(session: Session, wording: Callable[[str], str]) -> APIRouter:
+def _review_routes(session: Session, wording: Wording) -> APIRouter:
     routes = APIRouter()
 
     @routes.get("/state")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from aspectra.annotate.sample import text_key
 from aspectra.errors import AspectraError, AspectraWarning
@@ -19,6 +19,8 @@ from aspectra.settings import Settings
 
 if TYPE_CHECKING:
     from aspectra.pipeline.model import FittedModel
+
+T = TypeVar("T")
 
 # The text that a refit reads. This much takes a few seconds, whatever the size of the corpus.
 FIT_CHARS = 1_500_000
@@ -100,14 +102,14 @@ def _within_budget(pool: Mapping[str, Review], annotated: set[str]) -> dict[str,
     return reviews
 
 
-class Learner:
+class Learner(Generic[T]):
     """`advice` is the latest refit's result, and `problem` says why the latest one failed, if it did.
 
     One refit runs at a time. Of the lessons that arrive meanwhile, only the newest is fitted.
     """
 
-    def __init__(self, advise: Callable[[Lesson], Advice]) -> None:
-        self.advice: Advice | None = None
+    def __init__(self, advise: Callable[[Lesson], T]) -> None:
+        self.advice: T | None = None
         self.problem: str | None = None
         self._advise = advise
         self._wanted: Lesson | None = None

@@ -1,17 +1,11 @@
-"""Starting and stopping: the checks that come first, the session, and its socket."""
+"""Starting `aspectra annotate`: the checks that come first, and the session."""
 
-import secrets
-import socket
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import uvicorn
-
-from aspectra.annotate.app import create_app
-from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.learner import Learner, advise
 from aspectra.annotate.sample import draw, draw_sample, seed_for, text_key
 from aspectra.annotate.session import Session
@@ -20,6 +14,7 @@ from aspectra.annotate.steering import Steering
 from aspectra.annotate.store import Store, locked
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations import read_annotations
+from aspectra.inputs import as_annotated
 from aspectra.records import Annotation, Review
 from aspectra.wording import counted
 
@@ -86,6 +81,7 @@ def open_session(reviews: Iterable[Review], options: Options) -> Iterator[Sessio
 
         model = FittedModel.load(options.model)
 
+    reviews = as_annotated(reviews, [*store.annotations(), *suggestions.values()])
     seed = seed_for("checking" if model else "testing" if options.blind else "labelling", options.seed)
     sample = draw_sample(reviews, options.sample, size, seed) if options.sample else None
     if sample:
@@ -132,32 +128,3 @@ def _warn_of_sample(session: Session, options: Options) -> None:
             f"{options.annotations} holds {counted(len(others), 'review')} from outside this sample. "
             "To check a model's counts, give `annotations` a file of its own, and keep to one `seed`."
         )
-
-
-def listen(port: int, bookmark: Bookmark | None = None) -> socket.socket:
-    """A socket on loopback. Port 0 is the one of last time if that is free, or else any free one.
-
-    A browser keeps what it could not send under the page's port, so only that port gets it back.
-    """
-    if not port and bookmark:
-        with suppress(OSError, OverflowError):
-            return socket.create_server(("127.0.0.1", bookmark.read().port))
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError:
-        raise AspectraError(
-            f"`port={port}`: is in use or not allowed. Choose another, or leave it out."
-        ) from None
-
-
-def serve(
-    session: Session, listener: socket.socket, announce: Callable[[str], None], wording: Callable[[str], str]
-) -> None:
-    """Answer until interrupted. `announce` gets the page's address, which works from that moment."""
-    token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-    with session.bookmark.change() as place:
-        place.port = port
-    app = create_app(session, token, wording)
-    config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2)
-    announce(f"http://127.0.0.1:{port}/?token={token}")
-    uvicorn.Server(config).run(sockets=[listener])

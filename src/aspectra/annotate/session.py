@@ -11,19 +11,17 @@ from aspectra.annotate.bookmark import Bookmark, Draft, Tick
 from aspectra.annotate.learner import Advice, Learner, Lesson
 from aspectra.annotate.sample import Sample
 from aspectra.annotate.spot_checks import SpotChecks
-from aspectra.annotate.steering import Steering, spelling
+from aspectra.annotate.steering import Steering, spelling, typed
 from aspectra.annotate.store import (
     ConflictError,
     Entry,
     Store,
     relabelled,
+    renamed,
     renamed_ticks,
-    ticks_of,
-    with_ticks,
 )
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.checks import aspects_of
-from aspectra.formats.aspects import tidy
 from aspectra.records import Annotation, Review, aspect_key
 from aspectra.text.language import detect_language
 
@@ -55,7 +53,7 @@ class Session:
     store: Store
     steering: Steering
     sample: Sample | None = None
-    learner: Learner | None = None
+    learner: Learner[Advice] | None = None
     suggestions: Mapping[str, Annotation] = field(default_factory=dict)
     model_aspects: Sequence[str] = ()
     spot_checks: SpotChecks | None = None
@@ -86,7 +84,7 @@ class Session:
             return
         annotations = [entry.annotation for entry in self.store.entries()]
         rename = self.current_names()
-        taught = [_renamed(each, rename) for each in islice(self._taught().values(), _TAUGHT)]
+        taught = [renamed(each, rename) for each in islice(self._taught().values(), _TAUGHT)]
         self.learner.teach(Lesson(annotations, self.steering.guidance(), taught))
         if (advice := self.advice) and advice.estimate:
             scores = (advice.estimate["micro"], advice.estimate["macro"])
@@ -155,14 +153,14 @@ class Session:
             ]
             draft = Draft(spans=spans, ticks=listed, revision=draft.revision)
         if entry := self.store.find(key):
-            return Shown(_renamed(entry.annotation, rename), entry.revision, None, draft)
+            return Shown(renamed(entry.annotation, rename), entry.revision, None, draft)
         if taught := self._taught().get(key):
-            return Shown(Annotation(taught.id, taught.text), None, _renamed(taught, rename), draft)
+            return Shown(Annotation(taught.id, taught.text), None, renamed(taught, rename), draft)
         if key not in self.pool:
             raise AspectraError("This review is no longer in the annotations file. Reload the page.")
         blank = Annotation(self.pool[key].id, self.pool[key].text)
         spans_found = self.advice.spans.get(key, []) if self.advice else []
-        return Shown(blank, None, _renamed(replace(blank, spans=spans_found), rename), draft)
+        return Shown(blank, None, renamed(replace(blank, spans=spans_found), rename), draft)
 
     def confirm(self, key: str, draft: Draft) -> None:
         known, shown = self.aspects(), self.show(key)
@@ -195,7 +193,7 @@ class Session:
         rename, given = self.current_names(), self.suggestions.values()
         if all(aspect_key(rename(name) or "") == aspect_key(name) for name in chain(*map(aspects_of, given))):
             return None
-        return [_renamed(each, rename) for each in given]
+        return [renamed(each, rename) for each in given]
 
     def retract(self, key: str, revision: str) -> None:
         known = self.aspects()
@@ -243,13 +241,13 @@ class Session:
 
     def aspects(self) -> dict[str, int]:
         """Each aspect's count of the labels that people saved."""
-        renamed = self.bookmark.read().renamed
+        became = self.bookmark.read().renamed
         used = Counter(aspect for entry in self.store.entries() for aspect in aspects_of(entry.annotation))
         taught = [entry.annotation for entry in self.store.taught()]
         offered = dict.fromkeys(chain(*map(aspects_of, (*taught, *self.suggestions.values())), self._emptied))
         own = [*self.steering.guidance().aspects, *used]
         names: dict[str, str] = {}
-        for name in (*self.model_aspects, *own, *(renamed.get(aspect_key(each), each) for each in offered)):
+        for name in (*self.model_aspects, *own, *(became.get(aspect_key(each), each) for each in offered)):
             if name:
                 names.setdefault(aspect_key(name), " ".join(name.split()))
         counts = dict.fromkeys(names.values(), 0)
@@ -275,17 +273,17 @@ class Session:
 
     def current_names(self) -> Rename:
         """From a name that a model or a draft may still use to that aspect's name now, or to None."""
-        names, renamed = {aspect_key(name): name for name in self.aspects()}, self.bookmark.read().renamed
+        names, became = {aspect_key(name): name for name in self.aspects()}, self.bookmark.read().renamed
 
         def current(name: str) -> str | None:
             key = aspect_key(name)
-            return names.get(key) or names.get(aspect_key(renamed.get(key) or ""))
+            return names.get(key) or names.get(aspect_key(became.get(key) or ""))
 
         return current
 
     def add_aspect(self, name: str, seeds: Sequence[str]) -> str:
         """Add an aspect, or seeds to one that exists. Returns the name as it is spelled from now on."""
-        name = spelling(_typed(name), self.slots())
+        name = spelling(typed(name), self.slots())
         self.steering.add_seeds(name, seeds)
         if aspect_key(name) in self.bookmark.read().renamed:
             with self.bookmark.change() as place:
@@ -296,10 +294,10 @@ class Session:
         """Rename an aspect in both files. Another aspect's name merges the two."""
         known = self.slots()
         old = self._changeable(old, known)
-        new = spelling(_typed(new), (name for name in known if name != old))
+        new = spelling(typed(new), (name for name in known if name != old))
         # The rename gives lines new revisions, which must not outdate the drafts that are based on them.
         drafts = [key for key in self.bookmark.read().drafts if self._draft(key)]
-        self.store.rename(old, new)
+        self.store.rename(old, new, merging=new in known)
         self._retire(old, new)
         with self.bookmark.change() as place:
             for key in place.drafts.keys() & drafts:
@@ -335,17 +333,6 @@ class Session:
             earlier = [key for key, name in place.renamed.items() if name == old]
             place.renamed |= dict.fromkeys([*earlier, aspect_key(old)], new)
             place.renamed |= {aspect_key(new): new} if new else {}
-
-
-def _renamed(annotation: Annotation, rename: Rename) -> Annotation:
-    spans = [replace(span, aspect=name) for span in annotation.spans if (name := rename(span.aspect))]
-    return with_ticks(replace(annotation, spans=spans), renamed_ticks(ticks_of(annotation), rename))
-
-
-def _typed(name: str) -> str:
-    if not aspect_key(name):
-        raise AspectraError("An aspect needs a name.")
-    return tidy([name])[0]
 
 
 def _existing(name: str, known: Iterable[str]) -> str:

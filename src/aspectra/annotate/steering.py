@@ -24,6 +24,12 @@ def spelling(name: str, known: Iterable[str]) -> str:
     return next((other for other in known if aspect_key(other) == aspect_key(name)), name)
 
 
+def typed(name: str) -> str:
+    if not aspect_key(name):
+        raise AspectraError("An aspect needs a name.")
+    return tidy([name])[0]
+
+
 class Steering:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -46,35 +52,7 @@ class Steering:
         self._change(lambda old: replace(old, aspects=_taken_out(old.aspects, aspect, words)))
 
     def rename(self, aspect: str, new: str | None) -> None:
-        """Move all that is said of an aspect to another name, which may have its own. None removes it."""
-
-        def moved(table: Mapping[str, T], join: Callable[[T, T], T]) -> dict[str, T]:
-            old = spelling(aspect, table)
-            if old not in table:
-                return dict(table)
-            others = {name: value for name, value in table.items() if name != old}
-            if new is None:
-                return others
-            if (target := spelling(new, others)) in others:
-                return others | {target: join(others[target], table[old])}
-            return {new if name == old else name: value for name, value in table.items()}
-
-        def both(words: Sequence[str], more: Sequence[str]) -> Sequence[str]:
-            return tidy([*words, *more])
-
-        def change(old: Guidance) -> Guidance:
-            seeds, excluded = moved(old.aspects, both), moved(old.excluded, both)
-            if new:
-                # One half of a merged aspect may have ruled out the words of the other.
-                excluded = _taken_out(excluded, new, seeds.get(new, ()))
-            descriptions = moved(old.descriptions, lambda one, other: f"{one}; {other}")
-            homes = {
-                theme: new or "" if aspect_key(home) == aspect_key(aspect) else home
-                for theme, home in old.homes.items()
-            }
-            return replace(old, aspects=seeds, excluded=excluded, descriptions=descriptions, homes=homes)
-
-        self._change(change)
+        self._change(lambda old: with_renamed(old, aspect, new))
 
     def link(self, kind: LinkKind, words: Sequence[str], language: str) -> None:
         group = tidy(words)
@@ -90,6 +68,33 @@ class Steering:
             old = self.guidance()
             if (new := change(old)) != old:
                 write_aspects(new, self.path)
+
+
+def with_renamed(old: Guidance, aspect: str, new: str | None) -> Guidance:
+    """Moves all that is said of an aspect to another name, which may have its own. None removes it."""
+
+    def moved(table: Mapping[str, T], join: Callable[[T, T], T]) -> dict[str, T]:
+        was = spelling(aspect, table)
+        others = {name: value for name, value in table.items() if name != was}
+        if was not in table or new is None:
+            return others
+        if (target := spelling(new, others)) in others:
+            return others | {target: join(others[target], table[was])}
+        return {new if name == was else name: value for name, value in table.items()}
+
+    def both(words: Sequence[str], more: Sequence[str]) -> Sequence[str]:
+        return tidy([*words, *more])
+
+    seeds, excluded = moved(old.aspects, both), moved(old.excluded, both)
+    if new:
+        # One half of a merged aspect may have ruled out the words of the other.
+        excluded = _taken_out(excluded, new, seeds.get(new, ()))
+    descriptions = moved(old.descriptions, lambda one, other: f"{one}; {other}")
+    homes = {
+        theme: (new or "") if aspect_key(home) == aspect_key(aspect) else home
+        for theme, home in old.homes.items()
+    }
+    return replace(old, aspects=seeds, excluded=excluded, descriptions=descriptions, homes=homes)
 
 
 def _taken_out(table: Words, aspect: str, words: Sequence[str]) -> dict[str, Sequence[str]]:

@@ -91,8 +91,9 @@ def with_ticks(annotation: Annotation, ticks: Ticks) -> Annotation:
 
 def relabelled(old: Annotation, spans: Sequence[Span], ticks: Ticks) -> Annotation:
     """The record with other labels. A tick may be about any unmarked words, so those are left unscored."""
-    new = with_ticks(replace(old, spans=[_with_unknown_keys(span, old.spans) for span in spans]), ticks)
-    if list(old.unscored) == _left_to_ticks(old):
+    spans = [_with_unknown_keys(span, old.spans) for span in spans]
+    new = with_ticks(replace(old, spans=spans, asked=None), ticks)
+    if old.asked is not None or list(old.unscored) == _left_to_ticks(old):
         new.unscored = _left_to_ticks(new)
     return new
 
@@ -122,6 +123,16 @@ def renamed_ticks(ticks: Ticks, rename: Callable[[str], str | None]) -> Ticks:
     return joined
 
 
+def renamed(annotation: Annotation, rename: Callable[[str], str | None]) -> Annotation:
+    if all(rename(name) == name for name in aspects_of(annotation)):
+        return annotation
+    spans = [replace(span, aspect=name) for span in annotation.spans if (name := rename(span.aspect))]
+    asked = annotation.asked and list(dict.fromkeys(filter(None, map(rename, annotation.asked))))
+    return with_ticks(
+        replace(annotation, spans=spans, asked=asked), renamed_ticks(ticks_of(annotation), rename)
+    )
+
+
 class Entry(NamedTuple):
     """One line of the file. Lines that the user did not touch are written back as they were."""
 
@@ -144,6 +155,9 @@ class Store:
         self.path = path
         self._parsed: dict[str, Entry] = {}
         self._file: Watched[list[Entry]] = Watched(path, self._parse, [])
+
+    def annotations(self) -> list[Annotation]:
+        return [entry.annotation for entry in self._file.read()]
 
     def entries(self) -> list[Entry]:
         """The lines with a person's labels."""
@@ -199,25 +213,27 @@ class Store:
             if lines:
                 self._write([*(entry.line for entry in self._file.read()), *lines])
 
-    def rename(self, old: str, new: str) -> None:
-        """Move every label of one aspect to another, which may exist already."""
-
-        def name(aspect: str) -> str:
-            return new if aspect_key(aspect) == aspect_key(old) else aspect
-
-        def renamed(entry: Entry) -> str:
-            annotation = entry.annotation
-            if all(name(aspect) == aspect for aspect in aspects_of(annotation)):
-                return entry.line
-            spans = [replace(span, aspect=name(span.aspect)) for span in annotation.spans]
-            return _line_of(
-                with_ticks(replace(annotation, spans=spans), renamed_ticks(ticks_of(annotation), name))
-            )
-
+    def rewrite(self, change: Callable[[Annotation], Annotation], added: Iterable[Annotation] = ()) -> None:
+        """Change every record, and add others."""
         with locked(self.path):
-            lines = [renamed(entry) for entry in self._file.read()]
-            if lines != [entry.line for entry in self._file.read()]:
+            entries = self._file.read()
+            changed = ((entry, change(entry.annotation)) for entry in entries)
+            lines = [entry.line if new == entry.annotation else _line_of(new) for entry, new in changed]
+            if (lines := [*lines, *map(_line_of, added)]) != [entry.line for entry in entries]:
                 self._write(lines)
+
+    def rename(self, old: str, new: str | None, merging: bool = False) -> None:
+        """Move every label of one aspect to another. None removes them."""
+        both = {aspect_key(old), aspect_key(new or old)}
+
+        def change(annotation: Annotation) -> Annotation:
+            moved = renamed(annotation, lambda name: new if aspect_key(name) == aspect_key(old) else name)
+            # A "no" for one half of a merged aspect says nothing of the whole.
+            if merging and moved.asked and not both <= set(map(aspect_key, annotation.asked or ())):
+                moved.asked = [name for name in moved.asked if name != new or name in ticks_of(moved)]
+            return moved
+
+        self.rewrite(change)
 
     def _unchanged(self, key: str, revision: str | None) -> Entry | None:
         entry = self.find(key)

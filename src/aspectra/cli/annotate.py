@@ -2,12 +2,13 @@
 
 import shlex
 import threading
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
+from typer.core import TyperGroup
 
 from aspectra.cli.common import Reviews, Seed, Threads, note
 from aspectra.cli.flags import in_flags
@@ -15,9 +16,18 @@ from aspectra.cli.review_options import as_flags, with_read_options
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.wording import counted
 
+Port = Annotated[
+    int,
+    typer.Option(
+        metavar="N", min=0, max=65535, show_default=False, help="Default: that of last time, or any free one."
+    ),
+]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")]
+
 
 @with_read_options
 def annotate(
+    context: typer.Context,
     reviews: Reviews,
     read: ReadOptions,
     annotations: Annotated[
@@ -49,22 +59,13 @@ def annotate(
     ] = None,
     seed: Seed = 0,
     threads: Threads = None,
-    port: Annotated[
-        int,
-        typer.Option(
-            metavar="N",
-            min=0,
-            max=65535,
-            show_default=False,
-            help="Default: that of last time, or any free one.",
-        ),
-    ] = 0,
-    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the page's address.")] = False,
+    port: Port = 0,
+    no_browser: NoBrowser = False,
 ) -> None:
     """Mark aspects in reviews, on a page in your browser."""
-    from aspectra.annotate import server
+    from aspectra.annotate import server, web
+    from aspectra.annotate.app import create_app
     from aspectra.annotate.bookmark import Bookmark
-    from aspectra.cli import app
     from aspectra.formats.annotations import write_annotations
     from aspectra.formats.aspects import editable
     from aspectra.formats.destination import check_output, mark_output
@@ -76,16 +77,14 @@ def annotate(
     options = server.Options(annotations, aspects, blind, sample, seed, threads, model, suggestions)
     server.check_files(options, paths)
     with (
-        server.listen(port, Bookmark(annotations)) as listener,
-        server.open_session(stream_reviews(paths, read, note), options) as session,
+        web.listen(port, Bookmark(annotations)) as listener,
+        server.open_session(stream_reviews(paths, read.counted_once(), note), options) as session,
     ):
         if sample and blind and not session.aspects():
             note("There are no aspects yet. With --model, the page offers those of a model to check.")
         note(f"Annotations are saved to {annotations} as you confirm them. Press Ctrl-C to stop.")
-        with suppress(KeyboardInterrupt):
-            commands = typer.main.get_group(app).commands.values()
-            announce = partial(_announce, open_browser=not no_browser)
-            server.serve(session, listener, announce, partial(in_flags, commands=commands))
+        create = partial(create_app, session, wording=wording(context))
+        web.serve(create, listener, session.bookmark, partial(announce, open_browser=not no_browser))
         corrected, unconfirmed = session.save_corrections()
         renamed = session.renamed_suggestions()
         saved = len(session.store.entries() if sample else session.saved())
@@ -114,7 +113,12 @@ def annotate(
         note(f"Next: {shlex.join([*command, '-o', 'model.aspectra'])}")
 
 
-def _announce(address: str, open_browser: bool) -> None:
+def wording(context: typer.Context) -> Callable[[str], str]:
+    """Puts a message's arguments as the flags of this command or of another."""
+    return partial(in_flags, commands=cast(TyperGroup, context.find_root().command).commands.values())
+
+
+def announce(address: str, open_browser: bool) -> None:
     import webbrowser
 
     print(address, flush=True)

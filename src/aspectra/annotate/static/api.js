@@ -3,7 +3,7 @@
 const token = new URLSearchParams(location.search).get("token");
 
 const UNREACHABLE =
-  "The server does not answer. Run aspectra annotate again and open the address it prints: your marks will be there.";
+  "The server does not answer. Run the same command again and open the address it prints: your work will be there.";
 
 export async function request(method, path, body, query = {}) {
   const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };

@@ -48,7 +48,7 @@ export function keyName({ key, code, shiftKey, ctrlKey, metaKey }) {
   const byPlace = key === "Process" || (key.length === 1 && key > "~");
   let name = byPlace ? (PLACES[code] ?? code.replace("Key", "")) : key;
   if (name.length === 1) name = name.toLowerCase();
-  if (isRightToLeft()) name = MIRRORED[name] ?? name;
+  if (name in MIRRORED && isRightToLeft()) name = MIRRORED[name];
   return control + (shiftKey && (control || name.startsWith("Arrow")) ? "Shift+" : "") + name;
 }
 
