@@ -15,7 +15,7 @@ from aspectra.settings import Settings
 from tests.fits import LINKED, MODELS, after_checkpoints, annotations, quick_fit, reviews, texts
 
 distributed = pytest.importorskip("distributed", reason="needs the extra `cluster`")
-pytestmark = pytest.mark.usefixtures("small_blocks")
+pytestmark = [pytest.mark.usefixtures("small_blocks"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,13 @@ def test_workers_read_the_files_and_fit_the_same_model(model, client, files, mon
     expected = quick_fit(model, guidance=LINKED).to_bytes()
     monkeypatch.setattr(ReviewFiles, "__iter__", lambda self: pytest.fail("the coordinator read a file"))
     assert quick_fit(model, files, LINKED, client=client).to_bytes() == expected
+
+
+def test_workers_leave_out_the_same_repeats_as_threads(client, files, tmp_path):
+    (tmp_path / "part-1b.csv").write_bytes((tmp_path / "part-0.csv").read_bytes())
+    overlapping = ReviewFiles([tmp_path / "part-*.csv"], ReadOptions(dedupe=True))
+    assert len(overlapping.paths) == 4
+    assert quick_fit("lda", overlapping, client=client).to_bytes() == quick_fit("lda", files).to_bytes()
 
 
 def test_themes_and_the_aspects_made_of_them_are_the_same_on_threads_and_workers(client):

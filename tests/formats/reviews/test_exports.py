@@ -74,6 +74,21 @@ def test_a_feed_of_one_review(read):
     assert (review.text, review.rating) == ("My view\nThe app crashes when I open the camera.", 1)
 
 
+def test_the_app_stores_feed_in_xml(read):
+    (review,) = read(
+        """<?xml version="1.0" encoding="utf-8"?>
+        <feed xmlns:im="http://itunes.apple.com/rss" xmlns="http://www.w3.org/2005/Atom"><title>Reviews</title>
+        <entry><id>1</id><title>Notely</title><im:name>Notely</im:name></entry>
+        <entry><id>90</id><title>Broken</title><content type="text">Login &amp; sync fail</content>
+        <im:rating>2</im:rating><updated>2024-03-13T10:00:00-07:00</updated><author><name>ann7</name></author>
+        <content type="html">&lt;table&gt;</content></entry></feed>""",
+        "r.xml",
+        dates=True,
+    )
+    assert (review.id, review.text, review.rating) == ("90", "Broken\nLogin & sync fail", 2)
+    assert (str(review.date), review.author) == ("2024-03-13", "ann7")
+
+
 def test_qualtrics_in_another_language():
     (review,) = read_reviews(EXPORTS / "qualtrics-local-1.csv")
     assert (review.text, review.question) == ("Too slow!", "Was sollen wir besser machen?")

@@ -50,7 +50,10 @@ def test_the_text_columns_own_header_may_be_the_question(read, top, question):
 
 
 def test_questions_that_customers_ask_are_the_text(read):
-    reviews = read("id,question\n1,Where is my parcel?\n2,Can I pay by card?\n")
+    reviews = read(
+        "id,question\n1,Where is my parcel?\n2,Can I pay by card?\n" + "3,Where is my parcel?\n" * 4,
+        id_column="id",
+    )
     assert [(r.text, r.question) for r in reviews][:1] == [("Where is my parcel?", None)]
 
 
@@ -72,8 +75,11 @@ def test_authors(read, names, cells, author):
     assert read(f"{names},text\n{cells},Thin walls\n")[0].author == author
 
 
-def test_a_name_that_recurs_is_no_author(read):
-    assert read("name,text\n" + "".join(f"Blue Cafe,Waited {n} days\n" for n in range(6)))[0].author is None
+@pytest.mark.parametrize("name", ["name", "customer"])
+def test_a_shop_or_a_kind_of_customer_is_no_author(read, name):
+    assert (
+        read(f"{name},text\n" + "".join(f"Blue Cafe,Waited {n} days\n" for n in range(6)))[0].author is None
+    )
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,10 @@ class Sample:
         asked_for = [chosen[side] for side in ("pros", "cons") if side in chosen]
         for side in ("pros", "cons"):
             chosen[side] = chosen.get(side) or self._best(side, free())
-        chosen["question"] = None if options.per_question else self._best("question", free())
+        question = None if options.per_question else self._best("question", free())
+        # With nothing to answer them, the questions are the text.
+        answered = question and (text or any(text_rank(c) for c in free() if c.name != question))
+        chosen["question"] = question if answered else None
         sides = [column for side in ("pros", "cons") if (column := chosen[side])]
         beside = asked_for if text else sides
         text = text or self._text(free(), sides, options.per_question)

@@ -1,20 +1,23 @@
-"""JSON Lines, and JSON documents with the reviews at the top or nested under keys."""
+"""JSON Lines, and JSON documents and feeds with the reviews at the top or nested under keys."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from aspectra.errors import AspectraError
-from aspectra.formats.decoding import parse_json
+from aspectra.formats.decoding import parse_json, parse_xml
 from aspectra.formats.reviews.header import grid_table
 from aspectra.formats.reviews.names import kinds, names_text
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table, cell_text, flatten, quoted
 from aspectra.formats.reviews.takeout import feature_cells
 from aspectra.wording import counted
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 # A list's items, and the plain fields of the object that holds it (a product, say, with its reviews).
 _Group = tuple[list[Any], dict[str, Any]]
@@ -135,8 +138,19 @@ def _choose_path(name: str, found: dict[str, list[_Group]], options: ReadOptions
     return best[0]
 
 
-def read_json(name: str, text: str, options: ReadOptions) -> Table:
-    document = parse_json(text, name)
+def read_atom(name: str, text: str, options: ReadOptions) -> Table:
+    """A feed in XML, such as the App Store's, is read as its twin in JSON."""
+
+    def fields(element: "Element") -> dict[str, Any] | str | None:
+        # Of two with one name the first counts: the plain content comes before the HTML.
+        children = {child.tag.rpartition("}")[2]: fields(child) for child in reversed(element)}
+        return dict(reversed(children.items())) or element.text
+
+    entries = [fields(entry) for entry in parse_xml(text.lstrip(), name).iterfind("{*}entry")]
+    return read_document(name, {"feed": {"entry": entries}}, options)
+
+
+def read_document(name: str, document: Any, options: ReadOptions) -> Table:
     found: dict[str, list[_Group]] = defaultdict(list)
     _collect(document, "", found, {})
     if isinstance(document, dict) and "" not in found:

@@ -286,7 +286,9 @@ def is_author(column: Column) -> bool:
     if _NAME_PART.search(name):
         return found <= {"person", "name", "review", "unknown"}
     if "person" in found:
-        return found <= {"person", "name", "review"}
+        # A "customer" column may hold a few kinds, such as "New" and "Business".
+        is_kind = column.repeats and "name" not in found and len(set(column.values)) <= 5 < len(column.values)
+        return found <= {"person", "name", "review"} and not is_kind
     return found - {"review"} == {"name"} and (len(column.values) < 3 or not column.repeats)
 
 

@@ -72,7 +72,9 @@ class RowReader:
 
     def _review(self, cells: Cells, line: int) -> Review:
         columns = self._columns
-        body = "\n".join(filter(None, [cell_text(cells.get(column)) for column in columns.text]))
+        body = cell_text(cells.get(columns.text[0]))
+        if len(columns.text) > 1:
+            body = "\n".join(filter(None, (cell_text(cells.get(column)) for column in columns.text)))
         review = Review(cell_text(cells.get(columns.id)).strip() if columns.id else "", body)
         if columns.title or columns.after:
             _add_beside(

@@ -13,7 +13,7 @@ from aspectra.formats import decoding, files
 from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.delimited import read_delimited
 from aspectra.formats.reviews.frames import FRAME, is_frame, read_frame
-from aspectra.formats.reviews.json_records import read_json, read_json_lines
+from aspectra.formats.reviews.json_records import read_atom, read_document, read_json_lines
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.parquet import read_parquet
 from aspectra.formats.reviews.table import Table
@@ -27,6 +27,7 @@ _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r"""\{\s*["}]|\[\s*(?:[{\["\]]|$)""")
 _ONE_OBJECT_A_LINE = re.compile(r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
 _FENCE = re.compile(r"^```\w*[ \t]*(?=[\r\n]|\Z)", re.MULTILINE)
+_ATOM = re.compile(r"(?:<\?xml[^>]*>\s*)?<feed\b")
 _MARKUP = re.compile(r"<(?:\?xml|!doctype|html)", re.IGNORECASE)
 
 
@@ -105,14 +106,19 @@ def _read_text_format(file: IO[bytes], name: str, suffix: str, encoding: str, op
     head = file.read(1 << 20).decode(encoding, errors="ignore").removeprefix("\ufeff")
     start = head.lstrip()
     lines = decoding.read_lines(file, name, encoding)
-    if _FENCE.match(start):  # As copied from a chat. Blank lines keep the others' numbers.
+    if fenced := _FENCE.match(start):  # As copied from a chat. Blank lines keep the others' numbers.
         head = start = _FENCE.sub("", start).lstrip()
         lines = ("\n" if _FENCE.match(line) else line for line in lines)
     if start and (suffix in (".json", *_JSON_LINES) or _JSON_START.match(start)):
         one_a_line = suffix in _JSON_LINES and not re.match(r"\[|\{\s*[\r\n]", start)
         if one_a_line or _ONE_OBJECT_A_LINE.match(start):
             return read_json_lines(name, lines)
-        return read_json(name, _FENCE.sub("", decoding.decode(file, name, encoding)), options)
+        text = decoding.decode(file, name, encoding)
+        return read_document(
+            name, decoding.parse_json(_FENCE.sub("", text) if fenced else text, name), options
+        )
+    if _ATOM.match(start):
+        return read_atom(name, decoding.decode(file, name, encoding), options)
     is_tagged = start.startswith("<") or suffix not in _TABLES
     if (
         is_tagged
