@@ -1,13 +1,17 @@
 """The report in real Chromium and Firefox. A console error or an outside request fails a test."""
 
 import datetime
+import io
 import re
 
+import pypdf
 import pytest
 from playwright.sync_api import expect
 
 from aspectra import Annotation, Span
 from tests.report.planted import PlantedModel
+
+pytestmark = pytest.mark.slow
 
 HOSTILE = "</script><img src=x onerror=alert(1)>\"'<!--<script>&{{7*7}}"
 PHONE = {"width": 360, "height": 740}
@@ -156,6 +160,48 @@ def test_back_keeps_the_filters_and_the_list_in_step(show, shop):
     shows("40 of 120 reviews", "rude waiter")
 
 
+def test_going_to_another_section_keeps_the_filters(show, shop):
+    page = show(shop)
+    page.select_option("#filter-entity", "North")
+    page.click("nav >> text=Every aspect")
+    expect(page.locator("#aspects h2")).to_be_in_viewport()
+    page.click("nav >> text=Reviews")
+    expect(page.locator("#review-count")).to_be_in_viewport()
+    expect(page.locator("#review-count")).to_have_text("40 of 120 reviews")
+    expect(page.locator("#filter-entity")).to_have_value("North")
+
+
+@pytest.fixture
+def branches():
+    """Ten aspects with long words, in 120 branches."""
+    names = (
+        "wait cancellations communication refunds accessibility cleanliness subscriptions app overbooking x"
+    )
+    model = PlantedModel(names.split())
+    opinions = [(name, "negative") for name in model.names]
+    return model, model.report(
+        [model.review(*opinions[i % 7 :], entity=f"branch {i % 120}") for i in range(360)]
+    )
+
+
+def test_each_printed_page_of_a_table_has_its_headings_in_whole_words(show, branches):
+    model, report = branches
+    texts = [page.extract_text() for page in pypdf.PdfReader(io.BytesIO(show(report).pdf())).pages]
+    tables = [text for text in texts if len(re.findall(r"branch \d+", text)) > 3]
+    assert len(tables) > 2
+    for text in tables:
+        assert [name for name in ("Name", "Reviews", *model.names) if name not in text] == []
+    assert len({name for text in tables for name in re.findall(r"branch \d+", text)}) == 120
+
+
+def test_a_long_table_keeps_its_headings_in_view_on_a_phone(show, branches):
+    page = show(branches[1], viewport=PHONE)
+    for row in (14, 100):
+        page.locator(".matrix tbody tr").nth(row).locator("th").scroll_into_view_if_needed()
+        expect(page.locator(".matrix th[scope=col]").first).to_be_in_viewport()
+        page.check(".show-all input")
+
+
 def test_search_goes_by_the_starts_of_words_and_ignores_the_shape_of_marks(show):
     model = PlantedModel()
     texts = [
@@ -202,7 +248,8 @@ def test_groups_sort_by_a_heading_and_names_in_natural_order(show):
     ]
     page = show(model.report(reviews))
     for heading, order in [("Rating", (10, 100, 9)), ("food", (9, 10, 100)), ("Name", (9, 10, 100))]:
-        page.click(f".matrix button >> text={heading}")
+        button = page.get_by_role("button", name=heading)
+        button.press("Enter") if heading == "food" else button.click()
         expect(page.locator(".matrix tbody th")).to_have_text([f"Store {number}" for number in order])
 
 

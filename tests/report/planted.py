@@ -33,7 +33,6 @@ class PlantedModel:
     )
 
     block, confidence = 1000, 1.0
-    origin = SimpleNamespace(annotated=())
 
     def __init__(self, names=("food", "service", "parking"), themes=None, general=None):
         """`themes` gives each theme's aspect. The theme "general opinion" is the built-in one.
@@ -51,6 +50,7 @@ class PlantedModel:
             )
             for name, aspect in (themes or {}).items()
         ]
+        self.origin = SimpleNamespace(annotated=())
         self.general_aspect, self.other_aspect = general, None
         self.spans, self.fitted_on = {"": [], "N/A": []}, set()
 

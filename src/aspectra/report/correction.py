@@ -75,4 +75,4 @@ def checked_range(share: float, size: float) -> Share:
     # With a case or two, Wilson's lower end lies too high (Brown, Cai and DasGupta, 2001).
     if cases <= _FEW_CASES:
         low = min(low, float(gammaincinv(cases, LEVEL)) / size) if cases else 0.0
-    return Share(share, low, high)
+    return Share(share, min(low, share), max(high, share))

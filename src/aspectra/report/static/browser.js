@@ -124,7 +124,8 @@ document.addEventListener("click", (event) => {
   form.scrollIntoView();
   form.focus({ preventScroll: true });
 });
-addEventListener("hashchange", followAddress);
+// A link to another section leaves the list as it is.
+addEventListener("hashchange", () => (!location.hash || location.hash.startsWith(ADDRESS)) && followAddress());
 
 form.hidden = false;
 followAddress();

@@ -16,9 +16,25 @@ function sortRows(heading) {
   table.tBodies[0].append(...cells.sort(compare).map((cell) => cell.parentElement));
 }
 
-for (const button of document.querySelectorAll(".sortable thead button")) {
-  button.addEventListener("click", () => sortRows(button.parentElement));
+// Not a <button>, which Chromium leaves blank in the headings that it repeats on each printed page.
+for (const heading of document.querySelectorAll('.sortable th[scope="col"]')) {
+  const button = element("span", { role: "button", tabIndex: 0 }, ...heading.childNodes);
+  heading.append(button);
+  button.addEventListener("click", () => sortRows(heading));
+  button.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    sortRows(heading);
+  });
 }
+
+// Headings stick to their table's box, which scrolls sideways, so they must be told how far the page hides it.
+addEventListener("scroll", () => {
+  const top = Math.max(document.querySelector("nav").getBoundingClientRect().bottom, 0);
+  for (const box of document.querySelectorAll(".scroll")) {
+    box.style.setProperty("--covered", `${Math.max(top - box.getBoundingClientRect().top, 0)}px`);
+  }
+});
 
 for (const link of document.querySelectorAll('a[href^="#aspect-"]')) {
   link.addEventListener("click", () => (document.querySelector(`${link.hash} > details`).open = true));

@@ -1,0 +1,113 @@
+"""Estimates and their ranges: they follow the probabilities, agree with each other, and add up."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from aspectra import Annotation, Span
+from aspectra.report.counts import COMPLAINT, MENTION, PRAISE
+from aspectra.report.rounding import about, between
+from aspectra.report.statistics import Share
+from tests.report.planted import PlantedModel
+
+BAD, GOOD = ("food", "negative"), ("food", "positive")
+
+
+def estimate(confidence=1.0, size=4000, annotated=()):
+    model = PlantedModel()
+    model.confidence, model.origin.annotated = confidence, annotated
+    return model.report([model.review(BAD if i % 10 == 0 else GOOD) for i in range(size)]).to_json()[
+        "problems"
+    ][0]
+
+
+def test_doubtful_spans_are_all_listed_but_count_for_less():
+    rows = [estimate(confidence, 200) for confidence in (1, 0.7, 0.3)]
+    assert [row["complaints"] for row in rows] == [20] * 3
+    assert rows[0]["complaint_share"] == 0.1
+    assert all(one["complaint_share"] > other["complaint_share"] for one, other in pairwise(rows))
+
+
+def test_a_range_includes_the_models_error_however_many_reviews_there_are():
+    few, many, taught = (
+        row["complaint_high"] / row["complaint_low"]
+        for row in (estimate(size=50), estimate(), estimate(annotated=["a"]))
+    )
+    assert few > 6 > many > 3 > taught > 2
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(12))
+def test_corrected_shares_never_contradict_each_other_and_parts_add_up(seed):
+    """The checker's labels have nothing to do with the model's, so that the corrections are wild."""
+    random = np.random.default_rng(seed)
+    model = PlantedModel(themes={"cold soup": "food"})
+    model.confidence = random.uniform(0.3, 1)
+    sides, odds = ("negative", "positive"), random.uniform(0, 0.9, 3)
+
+    def opinions(rate):
+        return [
+            (
+                name,
+                sides[random.integers(2)],
+                "cold soup" if name == "food" and random.random() < 0.7 else "it",
+            )
+            for name in model.names
+            if random.random() < rate
+        ]
+
+    reviews = [model.review(*opinions(odds[i % 3])) for i in range(150)]
+    rate = random.uniform(0.05, 0.9)
+    checked = [
+        Annotation(
+            "", review.text, [Span(i, i + 1, name, side) for i, (name, side, _) in enumerate(opinions(rate))]
+        )
+        for review in reviews[:20]
+    ]
+    subject = model.report(reviews, checked=checked).subject
+    items, estimates = subject.items, subject.estimates
+    shares = estimates.shares
+    assert (np.diff(shares[..., [1, 0, 2]]) >= 0).all()
+    assert 0 <= shares.min() <= shares.max() <= 1
+    assert (shares[:, [MENTION]] >= shares).all()
+    assert (shares[items.everything] >= shares).all()
+    assert (shares[0] >= shares[items.themes[0]]).all()
+
+    (block,), counts = subject.blocks, np.zeros((3, *subject.counts.shape), int)
+    block.add_to(counts, np.arange(150) % 3)
+    for item in range(len(items)):
+        for measure in (COMPLAINT, PRAISE):
+            parts = np.array(estimates.parts(item, measure, counts[:, item, measure], [50] * 3))
+            assert parts[:, 0].mean() == pytest.approx(shares[item, measure, 0])
+            assert 0 <= parts.min() <= parts.max() <= 1 + 1e-9
+        for _, _, mention, _, _, _, complaint, _, _, _, praise, *_ in estimates.cells(
+            item, counts[:, item], [50] * 3
+        ):
+            assert mention >= max(complaint, praise)
+
+
+def test_parts_keep_their_proportions():
+    model = PlantedModel()
+    model.confidence = 0.5
+    estimates = model.report([model.review(BAD if i < 30 else GOOD) for i in range(300)]).subject.estimates
+    none, some, more = estimates.parts(0, COMPLAINT, [0, 10, 20], [100] * 3)
+    assert (none.value, none.low) == (0, 0)
+    assert none.high > 0
+    assert more.value == pytest.approx(2 * some.value) == pytest.approx(0.2 * estimates.factor(0, COMPLAINT))
+    assert (
+        estimates.parts(0, COMPLAINT, [10], [100]) == [some] == [estimates.elsewhere(0, COMPLAINT, 10, 100)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("share", "words"),
+    [
+        ((0.1234, 0.0678, 0.2012), "12% (7 to 20%)"),
+        ((0.0042, 0.0001, 0.0163), "0.4% (0 to 2%)"),
+        ((0.0001, 0, 0.001), "0.1% (0 to 0.1%)"),
+        ((0.999, 0.95, 1), "99% (95 to 100%)"),
+    ],
+)
+def test_an_estimate_is_rounded_to_what_is_known(share, words):
+    assert f"{about(Share(*share))} ({between(Share(*share))})" == words

@@ -1,0 +1,182 @@
+"""What the first screen ranks and says, and what it counts as its base."""
+
+import datetime
+import json
+import re
+
+import openpyxl
+import pytest
+
+from aspectra import AspectraError, Review
+from aspectra.cli.report import print_findings
+from tests.report.planted import PlantedModel, pick
+
+THEMES = {
+    "cold soup": "food",
+    "stale bread": "food",
+    "more bread": "food",
+    "kind waiter": "rude staff",
+    "rude waiter": "rude staff",
+    "zebra": "other",
+}
+COLD, STALE = ("food", "negative", "cold soup"), ("food", "negative", "stale bread")
+RUDE, KIND = ("rude staff", "negative", "rude waiter"), ("rude staff", "positive", "kind waiter")
+PARKING = "parking", "negative"
+
+
+@pytest.fixture
+def model():
+    model = PlantedModel(("food", "rude staff", "parking", "general", "other"), THEMES, general="general")
+    model.other_aspect = "other"
+    return model
+
+
+@pytest.fixture
+def screen(html):
+    def words(report):
+        overview = re.search(r'<section id="overview">(.*?)</section>', html(report), re.DOTALL)[1]
+        return " ".join(re.sub(r"<[^>]+>", " ", overview).replace("&#39;", "'").split())
+
+    return words
+
+
+def each(model, *counts):
+    return [model.review(opinion) for opinion, count in counts for _ in range(count)]
+
+
+def test_aspects_rank_by_complaints_and_vague_ones_never_do(model, screen):
+    vague = (("general", "negative"), 30), (("other", "negative"), 20), (("other", "negative", "zebra"), 5)
+    report = model.report(each(model, (COLD, 8), (STALE, 10), (RUDE, 25), (PARKING, 2), *vague))
+    assert pick(
+        report.to_json()["problems"], "aspect", "theme", "complaints", "complaint_share", "basis"
+    ) == [
+        ("rude staff", None, 25, 0.25, "model"),
+        ("food", None, 18, 0.18, "model"),
+        ("other", "zebra", 5, 0.05, "model"),
+        ("parking", None, 2, 0.02, "model"),
+    ]
+    words = screen(report)
+    assert re.search(
+        r"food stale bread · cold soup (stale bread|cold soup) about 18% \(\d+ to \d+%\) 18 found", words
+    )
+    assert "Of the 100 found to complain, 50 fit no problem" in words
+    assert "95%" not in words
+    assert "too few" not in words
+
+
+def test_one_aspect_alone_is_ranked_by_its_themes(model):
+    rows = model.report(each(model, (COLD, 8), (STALE, 20))).to_json()["problems"]
+    assert pick(rows, "aspect", "theme", "quote") == [
+        ("food", "stale bread", "stale bread"),
+        ("food", "cold soup", "cold soup"),
+    ]
+
+
+def test_a_name_that_states_a_fault_is_never_praised(model, screen):
+    praise = (KIND, 9), (("rude staff", "positive", "rude waiter, ha"), 12), (("food", "positive"), 5)
+    loved = screen(model.report(each(model, *praise))).partition("What people love")[2]
+    assert "rude" not in loved
+    assert loved.index("kind waiter") < loved.index("food")
+
+
+def test_the_requests_box_lists_requests_and_counts_the_rest(model, screen):
+    asked = (("food", "neutral", "more bread, please"), 4), (("food", "negative", "cold soup, please"), 6)
+    box = screen(model.report(each(model, *asked))).partition("What people ask for")[2]
+    assert "more bread 40%" in box
+    assert "cold soup" not in box
+    assert "from 6 other reviews fit no theme" in box
+
+
+def test_a_corpus_too_small_to_rank_says_so(model, screen):
+    report = model.report(each(model, (COLD, 3), (RUDE, 2), (KIND, 40)))
+    assert "only 5 reviews, which is too few to rank" in screen(report)
+    assert "Top things to fix" not in screen(report)
+    assert report.to_json()["summary"][0]["ranked"] is False
+
+
+def test_the_terminal_says_what_the_page_does(model, screen, capsys):
+    report = model.report([*each(model, (COLD, 9), (RUDE, 25), (PARKING, 3), (KIND, 9)), Review("", "N/A")])
+    print_findings(report)
+    out, words = capsys.readouterr().out, screen(report)
+    lines = [line for line in out.splitlines() if line]
+    assert lines[0] in words
+    assert lines[-1] in words
+    for row in report.sections["overview"].problems:
+        about, between = re.search(rf"^{row.name} +(\d+%) +(\d+ to \d+%)", out, re.MULTILINE).groups()
+        assert f"about {about} ({between}) {row.count} found" in words
+
+
+def test_a_models_sentences_are_marked_and_linked_to_their_reviews(model, html):
+    reviews = each(model, (COLD, 3), (RUDE, 2), (PARKING, 1))
+    page = html(
+        model.report(reviews, summaries={"food": [("Soup is <cold>.", ["1", "3"]), ("Unfounded.", ["99"])]})
+    )
+    assert re.search(
+        r"A language model's summary.*Soup is &lt;cold&gt;\..*#reviews\?review=0\+2", page, re.DOTALL
+    )
+    assert "Unfounded" not in page
+
+
+def test_shares_are_of_the_reviews_that_say_something(model, screen):
+    model.block = 7
+    silent = [Review("", "", rating=5)] * 30 + [Review("", "N/A")] * 4
+    written = [model.review(COLD if i < 12 else KIND, rating=1) for i in range(20)]
+    report = model.report(silent[:25] + written + silent[25:])
+    tables = report.to_json()
+    assert pick(tables["problems"], "reviews", "complaints", "complaint_share") == [(20, 12, 0.6)]
+    assert pick(tables["summary"], "ratings_alone", "non_answers", "mean_rating") == [(30, 4, 3.4)]
+    assert "Left out: 30 ratings with no text, 4 non-answers." in screen(report)
+    with pytest.raises(AspectraError, match="none of its 34 rows says anything"):
+        model.report(silent)
+
+
+@pytest.mark.parametrize("by_question", [False, True])
+def test_a_person_who_raises_a_problem_twice_counts_once(model, screen, by_question):
+    model.block = 7
+    answers = [
+        model.review(
+            COLD if person < (17 if question == "a" else 10) else KIND,
+            respondent=str(person),
+            columns={"question": question},
+        )
+        for person in range(50)
+        for question in "ab"
+    ]
+    if by_question:
+        answers.sort(key=lambda answer: answer.columns["question"])
+    report = model.report(answers, by=["question"])
+    tables = report.to_json()
+    assert pick(tables["problems"], "reviews", "complaints", "complaint_share") == [(50, 17, 0.34)]
+    rows = [row for row in tables["by"] if row["aspect"] == "food"]
+    assert pick(rows, "reviews", "complaints", "complaint_share") == [(50, 17, 0.34), (50, 10, 0.2)]
+    assert "50 respondents, 100 answers" in screen(report)
+
+
+def test_with_no_evidence_of_sentiment_no_share_of_complaints_is_given(model, html, capsys):
+    dated = [datetime.date(2024, 1 + i % 4, 1) for i in range(200)]
+    report = model.report(
+        [model.review(("food", None, "chakula"), date=day, entity=str(i % 3)) for i, day in enumerate(dated)]
+    )
+    tables, page = report.to_json(), html(report)
+    print_findings(report)
+    assert pick(tables["aspects"][:1], "mention_share", "complaint_share", "praise_high") == [(1, None, None)]
+    assert (tables["problems"], tables["summary"][0]["complaint_share"]) == ([], None)
+    assert "be measured" in page
+    assert "be measured" in capsys.readouterr().out
+    assert not re.search(r"[> ]0% (of \w+ )?complain", page)
+
+
+@pytest.mark.parametrize("mask", [True, False])
+def test_contact_details_and_authors_are_masked_in_all_that_is_handed_on(model, html, tmp_path, capsys, mask):
+    model.block = 2
+    secrets = "ann@example.com", "020 7946 0958", "Okafor", "Lena Vogt"
+    words = f"cold soup, says {secrets[2]}, as did {secrets[3]}: {secrets[0]} or {secrets[1]}"
+    reviews = [model.review(("food", "negative", words), author="Ann Okafor", id=secrets[0])]
+    reviews += [*each(model, (KIND, 3)), model.review(KIND, author="Lena Vogt")]
+    report = model.report(reviews, mask=mask)
+    report.save(tmp_path / "report.xlsx")
+    print_findings(report)
+    cells = [list(sheet.values) for sheet in openpyxl.load_workbook(tmp_path / "report.xlsx")]
+    for output in (html(report), json.dumps(report.to_json()), str(cells), capsys.readouterr().out):
+        assert "cold soup, says" in output
+        assert [secret in output for secret in secrets] == [not mask] * 4
