@@ -66,5 +66,5 @@ def test_bad_settings_are_refused_before_a_review_is_read(settings, named):
 
 def test_too_large_a_table_is_refused(monkeypatch):
     monkeypatch.setattr("aspectra.limits.MAX_TOPIC_TERMS", 5000)
-    with pytest.raises(AspectraError, match=r"10 topics × 1,\d+ terms"):
+    with pytest.raises(AspectraError, match=r"10 topics × [\d,]+ terms"):
         quick_fit()

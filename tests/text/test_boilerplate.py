@@ -156,3 +156,10 @@ def test_a_stored_model_gives_boilerplate_no_span():
         span.text in remark for remark, spans in zip(texts.values(), found, strict=True) for span in spans
     )
     assert b"acme" not in data
+
+
+def test_boilerplate_in_a_body_spares_the_title_and_the_cons():
+    body = f"From: Tom <tom@example.com>\nTo: Help\n\n{SAID}\n-----Original Message-----\n{SORRY}"
+    text = f"Crash\n{body}\nSlow"
+    words = split_words([text], bodies=[(6, 6 + len(body))])
+    assert [words.forms[number] for number in words.numbers] == f"crash {SAID[:-1].lower()} slow".split()

@@ -19,7 +19,9 @@ def built(texts, kept=(), apart=(), previous=None, **options):
     options = TextOptions(**{"language": "en"} | options)
     words, analyser = split_words(texts), make_analyser(options, texts, kept)
     counts = tally(words.forms, [words], analyser)
-    return build_vocabulary(counts, words, analyser, options, kept=kept, apart=apart, previous=previous)
+    return build_vocabulary(
+        counts, words, analyser, options, kept=kept, apart=apart, previous=previous, annotated=words.forms
+    )
 
 
 def terms(vocabulary, text):

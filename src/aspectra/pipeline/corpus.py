@@ -20,6 +20,7 @@ from aspectra.settings import TextOptions
 from aspectra.text.builder import Tally, build_vocabulary, make_analyser, tally
 from aspectra.text.footers import learn_footers
 from aspectra.text.language import DETECTOR
+from aspectra.text.private import masked
 from aspectra.text.shard import Shard
 from aspectra.text.vocabulary import Analyser, Vocabulary
 from aspectra.text.words import Words, split_words
@@ -54,14 +55,16 @@ def choose_vocabulary(
     options: TextOptions,
     old: Vocabulary | None,
 ) -> Vocabulary:
-    annotated = [annotation.text for annotation in annotations]
-    texts = [review.text for review in sample] + annotated
+    annotated = [masked(annotation.text) for annotation in annotations]
+    texts = [masked(review.text) for review in sample] + annotated
     constrained = [word for group in (*guidance.must_link, *guidance.cannot_link) for word in group]
     kept = sorted({*constrained, *chain(*guidance.aspects.values(), *guidance.excluded.values())})
     analyser = make_analyser(options, texts, kept, old.analyser if old else None)
     # A title, pros and cons are no footers, however often they recur.
     bodies = [review.text[slice(*review.body)] if review.body else review.text for review in sample]
-    analyser = replace(analyser, footers=analyser.footers | learn_footers(bodies + annotated))
+    analyser = replace(
+        analyser, footers=analyser.footers | learn_footers(bodies + [one.text for one in annotations])
+    )
     counts, *others = engine.on_sites(_count, analyser)
     for other in others:
         counts.add(other)
@@ -69,17 +72,20 @@ def choose_vocabulary(
         # A large fit has more need of the memory than a later one has of the time.
         DETECTOR.unload()
     own = analyser.words(annotated)
-    counts.add(tally(own.forms, [own], analyser))
+    counts.add(labelled := tally(own.forms, [own], analyser))
     words = analyser.words(texts)
     # A theme that the user defines knows its words before any review uses them.
     defining = split_words([text for name, texts in guidance.themes.items() for text in (name, *texts)])
     counts.add(replace(tally(defining.forms, [defining], analyser), n_reviews=0))
     kept += sorted(compress(defining.forms, analyser.content(defining.forms)))
-    return build_vocabulary(counts, words, analyser, options, kept=kept, apart=constrained, previous=old)
+    given = {*labelled.forms, *defining.forms}
+    return build_vocabulary(
+        counts, words, analyser, options, kept=kept, apart=constrained, previous=old, annotated=given
+    )
 
 
 def encode(engine: Driver, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
-    """Make the shards. Returns each term's count, and the number of reviews that have no term."""
+    """Make the shards. Returns each term's count, and the number of reviews that have no usable word."""
     counts, unusable = zip(*engine.on_sites(_encode, vocabulary), strict=True)
     return np.sum(counts, axis=0), sum(unusable)
 
@@ -90,8 +96,10 @@ class _IsAnnotated:
         self._openings = set(map(_opening, self._keys))
 
     def __call__(self, review: Review) -> bool:
+        # An annotation may hold the body alone.
+        texts = (review.text, review.text[slice(*review.body)]) if review.body else (review.text,)
         # The opening rules out nearly every review, at a fraction of the cost of its whole key.
-        return _opening(review.text) in self._openings and review_key(review.text) in self._keys
+        return any(_opening(text) in self._openings and review_key(text) in self._keys for text in texts)
 
 
 def _opening(text: str) -> str:
@@ -112,7 +120,9 @@ def _digest(reviews: list[Review]) -> str:
 
 def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
     def split(block: Block) -> tuple[Block, Words, str]:
-        return block, split_words(block.texts), _digest(block.reviews)
+        # Masked, so that no phone number or address becomes a word, however many reviews give it.
+        texts, bodies = list(map(masked, block.texts)), [review.body for review in block.reviews]
+        return block, split_words(texts, bodies=bodies), _digest(block.reviews)
 
     sample: list[_Ranked] = []
     # One list of forms for the whole site, so that later passes look each of them up only once.
@@ -141,13 +151,15 @@ def _encode(site: ThreadEngine, vocabulary: Vocabulary) -> tuple[np.ndarray, int
     forms = site.shared.pop("forms")
     trimmed, make = vocabulary.analyser.trimmer(forms), vocabulary.shard_maker(forms)
 
-    def made(frozen: Any) -> Shard:
-        words, first = thaw(frozen)
-        return make(trimmed(words), first)
+    content = np.array(vocabulary.analyser.content(forms), bool)
 
-    for shard in site.map(made, site.shared.pop("words")):
+    def made(frozen: Any) -> tuple[Shard, np.ndarray]:
+        words, first = thaw(frozen)
+        shard = make(words := trimmed(words), first)
+        return shard, np.flatnonzero((shard.terms >= 0) | content[words.numbers])
+
+    for shard, usable in site.map(made, site.shared.pop("words")):
         site.add(shard)
-        places = np.flatnonzero(shard.terms >= 0)
-        counts += np.bincount(shard.terms[places], minlength=len(counts))
-        unusable += int(np.sum(np.diff(np.searchsorted(places, shard.review_start)) == 0))
+        counts += np.bincount(shard.terms[shard.terms >= 0], minlength=len(counts))
+        unusable += int(np.sum(np.diff(np.searchsorted(usable, shard.review_start)) == 0))
     return counts, unusable

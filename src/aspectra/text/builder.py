@@ -14,7 +14,7 @@ from aspectra.text import language as languages
 from aspectra.text import mixed
 from aspectra.text.marks import unaccented
 from aspectra.text.stop_words import stop_words
-from aspectra.text.vocabulary import Analyser, Language, Vocabulary, is_unspaced
+from aspectra.text.vocabulary import ANY_WORD, Analyser, Language, Vocabulary, is_unspaced
 from aspectra.text.words import TextConfig, Words, forms_of, normalise, split_words
 
 MOST_TERMS = 100_000
@@ -82,18 +82,20 @@ def _mixed_analyser(
 
 @dataclass
 class Tally:
-    """How often each form occurs, each content word's key, and how many reviews hold each key."""
+    """How often each form occurs, each content word's key, and how many reviews hold each key and form."""
 
     forms: Counter[str] = field(default_factory=Counter)
     keys: dict[str, str] = field(default_factory=dict)
     reviews: Counter[str] = field(default_factory=Counter)
     n_reviews: int = 0
+    spread: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Tally") -> None:
         self.forms.update(other.forms)
         self.keys.update(other.keys)
         self.reviews.update(other.reviews)
         self.n_reviews += other.n_reviews
+        self.spread.update(other.spread)
 
 
 def tally(forms: Sequence[str], parts: Iterable[Words], analyser: Analyser) -> Tally:
@@ -103,20 +105,23 @@ def tally(forms: Sequence[str], parts: Iterable[Words], analyser: Analyser) -> T
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys.values()))}
     form_keys = np.array([numbers[keys[form]] if form in keys else -1 for form in forms], np.int32)
     counts, reviews, n_reviews = np.zeros(len(forms), np.int64), np.zeros(len(numbers), np.int64), 0
+    spread = np.zeros(len(forms), np.int64)
     for words in parts:
+        spread += scan.count_reviews(words.review_start, words.numbers, len(forms))
         np.add.at(counts, words.numbers, 1)
         reviews += scan.count_reviews(words.review_start, form_keys.take(words.numbers), len(numbers))
         n_reviews += len(words.review_start) - 1
     return Tally(
-        Counter(dict(zip(forms, counts.tolist(), strict=True))),
+        +Counter(dict(zip(forms, counts.tolist(), strict=True))),
         keys,
         Counter(dict(zip(numbers, reviews.tolist(), strict=True))),
         n_reviews,
+        Counter(dict(zip(forms, spread.tolist(), strict=True))),
     )
 
 
 def default_min_df(counts: Tally) -> int:
-    """Every word counts in a small corpus; in a large one, rare words are mostly typing errors."""
+    """In a large corpus, rare words are mostly typing errors."""
     by_size = int(np.searchsorted([50_000, 500_000, 2_000_000, 2_000_000], counts.forms.total())) + 1
     frequencies = sorted(counts.reviews.values(), reverse=True)
     by_limit = frequencies[MOST_TERMS] + 1 if len(frequencies) > MOST_TERMS else 1
@@ -131,7 +136,7 @@ def _frequent_phrases(
     The measure is normalised pointwise mutual information.
     """
     shard = vocabulary.shard(sample)
-    terms = np.where(np.isin(shard.terms, list(apart)), -1, shard.terms).astype(np.int64)
+    terms = np.where(np.isin(shard.terms, list(apart)) | (shard.forms < 0), -1, shard.terms).astype(np.int64)
     left, right = terms[:-1], terms[1:]
     places = np.flatnonzero((left >= 0) & (right >= 0) & (left != right) & (shard.gaps[1:] <= scan.JOINED))
     size = len(vocabulary.terms)
@@ -168,11 +173,15 @@ def build_vocabulary(
     kept: Collection[str] = (),
     apart: Collection[str] = (),
     previous: Vocabulary | None = None,
+    annotated: Collection[str] = (),
 ) -> Vocabulary:
     """Terms are ordered by frequency, which keeps a sampler's hot rows together. `term_counts` stays zero.
 
     `kept` words and phrases become terms however rare they are. `apart` words are never joined into a
     frequent phrase. The forms and terms of a `previous` vocabulary come first, under their old numbers.
+
+    A model is handed on, so a form from a single review is left out, unless it is among the `annotated` ones,
+    spells one of the user's own words, or `min_df` is 1.
     """
     min_df = options.min_df or default_min_df(counts)
     wanted = [forms for forms in map(forms_of, kept) if forms]
@@ -183,18 +192,24 @@ def build_vocabulary(
         old_keys = [previous.terms[term] if term >= 0 else None for term in previous.form_terms.tolist()]
         form_keys.update(zip(previous.forms, old_keys, strict=True))
 
-    spared, keys = {*single.values(), *labels}, counts.keys | single
+    own, keys = set(single.values()), counts.keys | single
     # A seed's other spellings are as welcome as the seed, however rare.
     if single:
         plain, inner = set(map(unaccented, single)), list(filter(is_unspaced, single))
-        rare = ((form, key) for form, key in keys.items() if counts.reviews[key] < min_df)
-        spared.update(
+        rare = ((form, key) for form, key in keys.items() if counts.reviews[key] < max(min_df, 2))
+        own.update(
             key for form, key in rare if unaccented(form) in plain or any(map(form.__contains__, inner))
         )
 
     def is_known(form: str) -> bool:
+        if keys.get(form) in own:
+            return True
+        if counts.spread[form] < 2 and not (
+            options.min_df == 1 or form in annotated or form in analyser.stop_words
+        ):
+            return False
         if form in keys:
-            return counts.reviews[keys[form]] >= min_df or keys[form] in spared
+            return counts.reviews[keys[form]] >= min_df or keys[form] in labels
         return counts.forms[form] >= min_df
 
     forms = sorted(filter(is_known, counts.forms), key=lambda form: (-counts.forms[form], form))
@@ -205,11 +220,25 @@ def build_vocabulary(
         else:
             form_keys.setdefault(form, None)
 
-    # The model file holds no word that is too rare for the vocabulary.
+    # A model needs terms. With a few texts there may be no word that recurs.
+    if (
+        counts.keys
+        and not options.min_df
+        and sum(counts.reviews[key] for key in labels) < counts.n_reviews
+        and not previous
+    ):
+        labels[ANY_WORD] = "other"
+
+    # Nor may the analyser hold a word that the vocabulary leaves out.
+    stems = (
+        {stem for each in analyser.languages for stem in analyser.stems(list(form_keys), each.code)}
+        if analyser.renamed
+        else set()
+    )
     analyser = replace(
         analyser,
         homes={form: home for form, home in analyser.homes.items() if form in form_keys},
-        renamed={stem: key for stem, key in analyser.renamed.items() if key in labels},
+        renamed={stem: key for stem, key in analyser.renamed.items() if stem in stems and key in labels},
     )
 
     def assemble() -> Vocabulary:

@@ -41,7 +41,7 @@ _NUMBER = re.compile(
     rf"{_LETTER}*+(?:[{_DASH}](?:(?={_LETTER}{{0,8}}\d){_LETTER}++|[a-z](?!{_LETTER})))*+))",
     re.IGNORECASE,
 )
-_MANY_DIGITS = re.compile(r"\d(?:\D{0,4}\d){3}")
+_DIGITS, _AROUND = re.compile(r"\d(?:\D{0,9}+\d){3,}+"), 40
 _PHONE_DIGITS = 7
 # Flights, rooms, postcodes and most products have no more than five digits in a row.
 _REFERENCE = re.compile(r"\d{6}|(?:\d[^\W\d]{1,4}){3}\d")
@@ -73,12 +73,12 @@ def contact_details(text: str) -> Iterator[tuple[int, int]]:
     """Where the e-mail addresses, phone numbers and long reference numbers are. They may overlap."""
     if "@" in text or "＠" in text or "at)" in text or "at]" in text:
         yield from (found.span() for found in _ADDRESS.finditer(text))
-    if not _MANY_DIGITS.search(text):
-        return
-    for found in _NUMBER.finditer(text):
-        number = found["number"] or ""
-        if sum(map(str.isdecimal, number)) >= _PHONE_DIGITS or _REFERENCE.search(number):
-            yield found.span()
+    # The pattern is slow, so it reads only around runs of digits.
+    for run in _DIGITS.finditer(text):
+        for found in _NUMBER.finditer(text, max(run.start() - _AROUND, 0), run.end() + _AROUND):
+            number = found["number"] if found.end() > run.start() and found.start() < run.end() else None
+            if number and (sum(map(str.isdecimal, number)) >= _PHONE_DIGITS or _REFERENCE.search(number)):
+                yield found.span()
 
 
 def _plain(word: str) -> str:

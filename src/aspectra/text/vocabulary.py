@@ -17,7 +17,10 @@ from aspectra.text.footers import form_hashes, without_footers
 from aspectra.text.marks import unaccented
 from aspectra.text.mixed import review_languages
 from aspectra.text.shard import Shard
-from aspectra.text.words import TextConfig, Words, are_among, forms_of, split_words
+from aspectra.text.words import Bodies, TextConfig, Words, are_among, forms_of, split_words
+
+ANY_WORD = "*"
+"""The key of the term that all unknown words share, in a model of too few reviews for words to recur."""
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Line_Break=SA}]+")
 
@@ -84,8 +87,8 @@ class Analyser:
             for form, word in zip(forms, self.bare(forms), strict=True)
         ]
 
-    def words(self, texts: Sequence[str]) -> Words:
-        words = split_words(texts, self.config)
+    def words(self, texts: Sequence[str], bodies: Bodies = ()) -> Words:
+        words = split_words(texts, self.config, bodies)
         return self.trimmer(words.forms)(words)
 
     def trimmer(self, forms: Sequence[str]) -> Callable[[Words], Words]:
@@ -171,7 +174,9 @@ class Vocabulary:
         return Batch(texts, self.shard(words), words=words)
 
     def batch_of(self, reviews: Sequence[Review]) -> Batch:
-        return self.batch([review.text for review in reviews])._replace(reviews=reviews)
+        texts = [review.text for review in reviews]
+        words = self.analyser.words(texts, [review.body for review in reviews])
+        return Batch(texts, self.shard(words), reviews, words)
 
     def shard(self, words: Words) -> Shard:
         return self.shard_maker(words.forms)(words, 0)
@@ -275,8 +280,9 @@ class Vocabulary:
                 self.analyser.renamed.get(stem, stem) for stem in self.analyser.stems(rest, language.code)
             )
             keys = np.where(keys < 0, [self._key_numbers.get(key, -1) for key in stems], keys)
-        is_term = np.array(self.analyser.content(rest), bool) & ~known[places] & (keys < len(self.terms))
-        found[1, places], found[2, places] = np.where(is_term, keys, -1), keys
+        terms = np.where((keys >= 0) & (keys < len(self.terms)), keys, self._term_numbers.get(ANY_WORD, -1))
+        is_term = np.array(self.analyser.content(rest), bool) & ~known[places]
+        found[1, places], found[2, places] = np.where(is_term, terms, -1), keys
         return found
 
     @cached_property

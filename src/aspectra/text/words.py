@@ -21,6 +21,9 @@ from aspectra.text import boilerplate
 from aspectra.text import language as languages
 from aspectra.text.markup import mask
 
+Bodies = Sequence[tuple[int, int] | None]
+"""Each text's `Review.body`, if known. A quotation or signature in it reaches no title, pros or cons."""
+
 # A later pattern overrides an earlier one.
 _PATTERNS = (
     (scan.CASELESS, r"\p{L}"),
@@ -240,7 +243,7 @@ def _mend_stops(
     gaps[dotted[short & ~ended & (kinds[end + 1] == scan.PAUSE_SIGN)] + 1] = scan.PAUSE
 
 
-def _in_boilerplate(texts: Sequence[str], words: Words) -> np.ndarray:
+def _in_boilerplate(texts: Sequence[str], words: Words, bodies: Bodies) -> np.ndarray:
     """bool[N]. Few texts have a cue, and the others cost no search."""
     anywhere, opening = (
         np.fromiter(map(cues.get, words.forms, repeat(0)), np.uint8, len(words.forms))
@@ -252,13 +255,16 @@ def _in_boilerplate(texts: Sequence[str], words: Words) -> np.ndarray:
     np.bitwise_or.at(kinds, np.searchsorted(words.review_start, places, side="right") - 1, cued[places])
     found = np.zeros(len(cued), bool)
     for review in np.flatnonzero(kinds).tolist():
-        if (own := boilerplate.without_boilerplate(texts[review], int(kinds[review]))) != texts[review]:
+        text, body = texts[review], bodies[review] if bodies else None
+        parts = (text[: body[0]], text[slice(*body)], text[body[1] :]) if body else (text,)
+        own = "".join(boilerplate.without_boilerplate(part, int(kinds[review])) for part in parts)
+        if own != text:
             low, high = words.review_start[review : review + 2]
             found[low:high] = [own[start] == "\n" for start in words.starts[low:high].tolist()]
     return found
 
 
-def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Words:
+def split_words(texts: Sequence[str], config: TextConfig = TextConfig(), bodies: Bodies = ()) -> Words:
     """Markup, links, quoted mail, signatures and the like have no words, so no later step sees them."""
     masked = list(map(mask, texts))
     codes, text_start = code_points(masked)
@@ -277,7 +283,7 @@ def split_words(texts: Sequence[str], config: TextConfig = TextConfig()) -> Word
         _mend_stops(words, codes, kinds, shift, config)
     if config.emoji and len(symbols := np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL)):
         _attach_emoji(words, symbols)
-    return words.without(_in_boilerplate(masked, words))
+    return words.without(_in_boilerplate(masked, words, bodies))
 
 
 def forms_of(text: str) -> list[str]:
