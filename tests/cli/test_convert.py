@@ -61,5 +61,5 @@ def test_a_review_cannot_steer_the_terminal(run, tmp_path, format):
 def test_a_file_of_reviews_is_not_replaced(run, source):
     content = '{"text": "Fine soup"}\n{"text": "Slow staff"}\n'
     (reviews := source.with_name("reviews.jsonl")).write_text(content)
-    assert "holds reviews" in run("convert", source, "-o", reviews).err
+    assert "would be replaced" in run("convert", source, "-o", reviews).err
     assert reviews.read_text() == content

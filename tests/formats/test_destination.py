@@ -1,14 +1,13 @@
-import gzip
 import os
 import shutil
 import socket
 from typing import get_args
 
-import polars as pl
 import pytest
 
 from aspectra import AspectraError
-from aspectra.formats.destination import Kind, check_output
+from aspectra.formats.destination import Kind, check_output, mark_output
+from aspectra.formats.files import atomic_write
 
 EXTRACTED = ["a.jsonl", "a.jsonl.gz", "a.csv", "a.tsv", "a.xlsx", "a.parquet"]
 
@@ -38,38 +37,85 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path):
 def test_results_replace_results(run, demo_model, tmp_path, name, flags):
     (tmp_path / "new.txt").write_text("The pizza was cold.\nRude waiter.\n")
     assert run("extract", demo_model, tmp_path / "new.txt", *flags, "-o", tmp_path / name).code == 0
-    assert accepted(tmp_path / name) - {"annotations"} == {"results"}
+    assert accepted(tmp_path / name) == {"results"}
 
 
-def test_each_other_kind_replaces_only_its_own(
-    run, demo_model, demo_reviews, demo_annotations, demo_aspects, tmp_path
-):
-    for name in ("report.html", "report.xlsx"):
-        run("report", demo_model, demo_reviews, "-o", tmp_path / name)
-    run("topics", demo_model, "--export", tmp_path / "topics.xlsx")
-    for name in ("annotations.json", "annotations.txt", "annotations.jsonl"):
-        run("convert", demo_annotations, "-o", tmp_path / name)
-    shutil.copyfile(demo_model, tmp_path / "model.bin")
-    shutil.copyfile(demo_aspects, tmp_path / "aspects.toml")
-    found = {path.name: accepted(path) for path in tmp_path.iterdir()}
-    assert (len(found), found) == (8, {name: {name.partition(".")[0]} for name in found})
+@pytest.fixture(params=["attribute", "note"])
+def either_mark(request, tmp_path, monkeypatch):
+    monkeypatch.setattr("aspectra.formats.destination.user_state_path", lambda *_, **__: tmp_path / "state")
+    if request.param == "note":
+        monkeypatch.delattr(os, "setxattr", raising=False)
+        monkeypatch.delattr(os, "getxattr", raising=False)
 
 
-@pytest.mark.parametrize("name", ["p.jsonl", "p.json", "p.csv", "p.csv.gz", "p.parquet", "p.xlsx", "p"])
-def test_nothing_replaces_reviews(tmp_path, name):
-    reviews = pl.DataFrame({"id": ["1"], "text": ["Good soup."]})
-    writers = {"p.jsonl": "ndjson", "p.json": "json", "p.parquet": "parquet", "p.xlsx": "excel"}
-    getattr(reviews, f"write_{writers.get(name, 'csv')}")(tmp_path / name.removesuffix(".gz"))
-    if name.endswith(".gz"):
-        (tmp_path / name).write_bytes(gzip.compress((tmp_path / "p.csv").read_bytes()))
-    assert accepted(tmp_path / name) == set()
+@pytest.mark.usefixtures("either_mark")
+def test_only_an_unchanged_output_of_the_same_kind_is_replaced(tmp_path):
+    path = tmp_path / "work" / "digest.md"
+    path.parent.mkdir()
+    path.write_text("12% complain")
+    assert accepted(path) == set()
+    mark_output(path, "report")
+    moved = path.rename(path.with_name("may.md"))
+    assert (accepted(moved), list(path.parent.iterdir())) == ({"report"}, [moved])
+    moved.write_text("13% complain")
+    assert accepted(moved) == set()
 
 
-def test_an_empty_or_damaged_output_is_replaced(tmp_path):
+def test_an_empty_file_is_replaced(tmp_path):
     (tmp_path / "tmp.x7").touch()
-    (tmp_path / "a.aspectra").write_bytes(b"\0\1")
     assert accepted(tmp_path / "tmp.x7") == set(get_args(Kind))
-    assert accepted(tmp_path / "a.aspectra") == {"model"}
+
+
+def test_a_model_is_replaced_unless_it_holds_edits(demo_model, tmp_path):
+    path = shutil.copyfile(demo_model, tmp_path / "shop.aspectra")
+    assert accepted(path) == {"model", "edited model"}
+    mark_output(path, "edited model")
+    assert accepted(path) == {"edited model"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    [
+        "extract MODEL REVIEWS -o a.jsonl",
+        "extract MODEL REVIEWS -o a.csv",
+        "report MODEL REVIEWS -o a.html",
+        "report MODEL REVIEWS -o a.xlsx",
+        "convert LABELS -o a.json",
+        "convert LABELS -o a.txt",
+    ],
+)
+def test_a_rerun_works_until_a_person_edits_the_output(
+    run, demo_model, demo_reviews, demo_annotations, tmp_path, command
+):
+    files = {"MODEL": demo_model, "REVIEWS": demo_reviews, "LABELS": demo_annotations}
+    *words, name = (files.get(word, word) for word in command.split())
+    path = tmp_path / name
+    assert [run(*words, path).code for _ in range(2)] == [0, 0]
+    path.write_bytes(edited := path.read_bytes() + b" ")
+    assert (run(*words, path).code, path.read_bytes(), list(tmp_path.iterdir())) == (2, edited, [path])
+
+
+def test_a_conversion_loses_no_review_of_an_earlier_one(run, demo_annotations, tmp_path):
+    one, path = tmp_path / "one.jsonl", tmp_path / "labels.jsonl"
+    one.write_bytes(demo_annotations.read_bytes().splitlines()[0])
+    assert [run("convert", source, "-o", path).code for source in (one, demo_annotations)] == [0, 0]
+    assert "19 annotated reviews that the new file lacks" in run("convert", one, "-o", path).err
+    assert len(path.read_bytes().splitlines()) == 20
+
+
+def test_what_a_kill_left_is_cleared_but_not_what_another_run_is_writing(tmp_path):
+    path = tmp_path / "a[1].csv"
+    for name in (".a[1].csv.0123abcd.part", ".a[1].csv.mine.part"):
+        (tmp_path / name).write_text("half")
+    with atomic_write(path) as slow:
+        with atomic_write(path) as quick:
+            quick.write(b"quick")
+        slow.write(b"slow")
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {
+        "a[1].csv": "slow",
+        ".a[1].csv.mine.part": "half",
+    }
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`aspectra convert`."""
 
+import warnings
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,8 @@ from typing import Annotated
 import typer
 
 from aspectra.cli.common import note
+from aspectra.errors import AspectraError
+from aspectra.records import Annotation
 from aspectra.wording import counted
 
 
@@ -38,13 +41,16 @@ def convert(
     """Convert annotations from and to other tools' formats."""
     from aspectra.formats.annotations import brat, read_annotations, write_annotations
     from aspectra.formats.annotations.writing import choose_format
-    from aspectra.formats.destination import check_output
+    from aspectra.formats.destination import check_output, mark_output
 
     pairs = [file.with_suffix(suffix) for file in brat.files(annotations) for suffix in (".ann", ".txt")]
     check_output(output, "annotations", pairs or [annotations])
     format = choose_format(output, to)
     reviews = read_annotations(annotations, encoding=encoding, annotator=annotator, widen=widen)
+    if output is not None and output.is_file() and output.stat().st_size:
+        _check_nothing_is_lost(output, reviews)
     write_annotations(reviews, output, format)
+    mark_output(output, "annotations")
     if output is not None:
         aspects = Counter(span.aspect for review in reviews for span in review.spans)
         written = f"{counted(len(reviews), 'review')} with {counted(aspects.total(), 'span')}"
@@ -53,3 +59,16 @@ def convert(
             rest = f" and {len(aspects) - 12:,} more" if len(aspects) > 12 else ""
             commonest = ", ".join(f"{name} ({count:,})" for name, count in aspects.most_common(12))
             note(f"Aspects: {commonest}{rest}.")
+
+
+def _check_nothing_is_lost(output: Path, reviews: list[Annotation]) -> None:
+    """An earlier conversion, though untouched, may be the only copy of another file's annotations."""
+    from aspectra.formats.annotations import read_annotations, review_key
+
+    with warnings.catch_warnings(action="ignore"):
+        lost = {review_key(one.text) for one in read_annotations(output)}
+    if lost := lost - {review_key(one.text) for one in reviews}:
+        raise AspectraError(
+            f"{output}: holds {counted(len(lost), 'annotated review')} that the new file lacks, and would be "
+            "replaced. Choose another name, or delete it first."
+        )

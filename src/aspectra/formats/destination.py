@@ -1,46 +1,42 @@
-"""Whether a command may write where it was told to. It asks before the work, and not after."""
+"""Whether a command may write where it was told to. It asks before the work, and not after.
+
+No look at a file can tell whether a person has changed it. So a command marks each output with its kind and
+the hash of its bytes, and replaces a file only while that mark is true.
+"""
 
 import hashlib
-import json
 import os
-import re
 import sys
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
 from platformdirs import user_state_path
 
-from aspectra import limits
 from aspectra.errors import AspectraError, warn
-from aspectra.formats.files import StrPath, check_replaceable, extension, is_stream, open_bytes
+from aspectra.formats import archive
+from aspectra.formats.files import StrPath, check_replaceable, extension, is_stream
 
 Kind = Literal["model", "edited model", "results", "annotations", "taught", "aspects", "report", "topics"]
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
-# What each kind is called, and the endings of its names.
-_KINDS = {
-    "model": ("a model", (".aspectra",)),
-    "results": ("extracted spans", (".jsonl", ".ndjson", *_TABLES)),
-    "annotations": ("annotations", (".jsonl", ".ndjson", ".json", ".txt")),
-    "aspects": ("aspects", (".toml",)),
-    "report": ("a report", (".html", ".htm", ".xlsx")),
-    "topics": ("tables of topics", (".xlsx",)),
+_NAMES = {
+    "model": "a fitted model",
+    "edited model": "an edited model",
+    "results": "extracted spans",
+    "annotations": "annotations",
+    "taught": "a language model's labels",
+    "aspects": "aspects",
+    "report": "a report",
+    "topics": "tables of topics",
 }
-_OTHER = "other"
 _ATTRIBUTE = "user.aspectra"
-# The first columns of a row for each span, for each review, and for each topic mixture.
-_RESULTS = re.compile(r"id,(start,end,aspect|text,(.*_mentioned|complaint_themes)|topic_0)\b")
-_LINES_SEEN = 200
 
 
 def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse a place that can't be written, one of the inputs, and a file that holds something else.
+    """Refuse a place that can't be written, an input, and any file but an untouched output of this kind.
 
-    A shell turns `-o *.jsonl` into the name of a file of reviews, which must not be lost to a slip.
+    The caller follows its writing with `mark_output`, so that it can be run again.
     """
     if output is None or str(output) == "-":
         return
@@ -56,18 +52,17 @@ def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | 
         raise AspectraError(f"{output}: its folder is read-only. Write to another place.")
     if not path.exists() or not path.stat().st_size:
         return
-    if _marked_kind(path) == kind:
+    marked = marked_kind(path)
+    if marked == kind or (marked is None and kind in ("model", "edited model") and _is_model(path)):
         return
-    kind = "model" if kind == "edited model" else "annotations" if kind == "taught" else kind
-    held, (name, endings) = _held(path), _KINDS[kind]
-    # What is nothing recognisable under a name of this kind is taken for a damaged output.
-    if held == kind or (held is None and extension(path) in ("", *endings)):
-        return
-    if kind == "annotations" and held in ("results", _OTHER) and _reads_as_annotations(path):
-        return
-    holds = _KINDS[held][0] if held in _KINDS else "reviews or other data"
+    cause = (
+        f"holds {_NAMES[marked]}"
+        if marked in _NAMES
+        else "was edited, or is not known as aspectra's own output"
+    )
     raise AspectraError(
-        f"{output}: holds {holds}, and would be replaced by {name}. Choose another name, or delete it first."
+        f"{output}: {cause}, and would be replaced by {_NAMES[kind]}. "
+        "Choose another name, or delete it first."
     )
 
 
@@ -87,7 +82,7 @@ def mark_output(output: StrPath | None, kind: Kind) -> None:
         warn(f"{error.filename}: cannot be written, so a later run will ask you to delete {output} first.")
 
 
-def _marked_kind(path: Path) -> str | None:
+def marked_kind(path: Path) -> str | None:
     """What the file was written as, if it is unchanged since."""
     with suppress(OSError):
         digest = _digest(path)
@@ -108,6 +103,15 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _is_model(path: Path) -> bool:
+    """A model needs no mark, as nobody edits its bytes. So one that Python saved can be fitted again."""
+    try:
+        archive.read(path)
+    except AspectraError:
+        return False
+    return True
+
+
 def _is_source(output: Path, source: StrPath) -> bool:
     """Under any name or link."""
     if str(source) == "-":
@@ -118,69 +122,3 @@ def _is_source(output: Path, source: StrPath) -> bool:
     if Path(source).is_dir():
         return extension(output) == ".txt" and Path(source).resolve() in output.resolve().parents
     return Path(source).exists() and Path(source).samefile(output)
-
-
-def _held(path: Path) -> str | None:
-    """The kind of thing in a file, `_OTHER` for data that aspectra did not write, or None."""
-    try:
-        with open_bytes(path) as file:
-            start = file.read(4096)
-            file.seek(0)
-            if start[8:9] == b"{" and b'"aspectra"' in start:
-                return "model"
-            if start.startswith((b"PAR1", b"PK\3\4")):
-                return _held_in_table(file, start)
-            if start.lstrip().lower().startswith(b"<!doctype html"):
-                return "report" if b"Content-Security-Policy" in start else _OTHER
-            if extension(path) == ".toml":
-                return "aspects" if re.search(rb"(?m)^\[?(aspects|constraints)\b", start) else _OTHER
-            return _held_in_lines(file)
-    except AspectraError:
-        return _OTHER
-
-
-def _held_in_table(file: IO[bytes], start: bytes) -> str:
-    try:
-        if start.startswith(b"PAR1"):
-            import polars as pl
-
-            return _held_under(pl.read_parquet_schema(file))
-        import fastexcel
-
-        book = fastexcel.read_excel(file.read(limits.MAX_FILE_BYTES))
-        sheets = [name.lower() for name in book.sheet_names]
-        if sheets[0] == "results":
-            return _held_under(column.name for column in book.load_sheet(0, n_rows=0).available_columns())
-    except Exception:  # Each library has errors of its own for a file that it can't read.
-        return _OTHER
-    return "topics" if "beta" in sheets else "report" if "aspects" in sheets else _OTHER
-
-
-def _held_in_lines(file: IO[bytes]) -> str | None:
-    lines = filter(bytes.strip, islice(iter(lambda: file.readline(limits.MAX_ROW_CHARS), b""), _LINES_SEEN))
-    first = next(lines, b"").decode("utf-8-sig", "replace")
-    try:
-        record = json.loads(first)
-    except (ValueError, RecursionError):
-        held = _held_under(first.split("\t"))
-        return None if held == _OTHER and not any(lines) and "\r" not in first.strip() else held
-    if not isinstance(record, dict) or "spans" not in record:
-        return _held_under(record) if isinstance(record, dict) else _OTHER
-    # The two share a format, and only a model's spans have a confidence.
-    marked = next((line for line in (first.encode(), *lines) if b'"start"' in line), None)
-    return "results" if marked is None or b'"confidence"' in marked else "annotations"
-
-
-def _held_under(header: Iterable[str]) -> str:
-    return "results" if _RESULTS.match(",".join(header)) else _OTHER
-
-
-def _reads_as_annotations(path: Path) -> bool:
-    from aspectra.formats.annotations import read_annotations
-
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            read_annotations(path)
-        except AspectraError:
-            return False
-    return True

@@ -1,5 +1,6 @@
 """Files as bytes: opening them within the limits, and replacing them safely."""
 
+import glob
 import gzip
 import os
 import re
@@ -134,8 +135,12 @@ def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
     check_replaceable(target)
     target = Path(os.path.realpath(target))
     partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
+    locks = ExitStack()
     try:
+        _clear_abandoned(target)
         with partial.open("xb", buffering=_BLOCK) as file:
+            with suppress(OSError):  # Some network drives have no locks, and there nothing is cleared.
+                locks.enter_context(_locked(partial))
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -153,6 +158,27 @@ def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
     finally:
         if os.path.lexists(partial):
             partial.unlink()
+        locks.close()
+
+
+def _clear_abandoned(target: Path) -> None:
+    """Delete the partial files that killed runs left. A running writer holds a lock on its own."""
+    for partial in target.parent.glob(f".{glob.escape(target.name[:40])}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError), _locked(partial):
+            partial.unlink()
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Raises OSError if another has the lock. Windows needs none, as it deletes no file that is open."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    with path.open("r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
 
 
 def _sync_folder(folder: Path) -> None:
