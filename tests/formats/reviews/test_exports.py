@@ -63,8 +63,9 @@ def test_the_shops_of_a_chain_stay_apart_and_other_files_are_passed_over(tmp_pat
     for number, about in enumerate(sorted(tmp_path.rglob("data.json"))):
         about.write_text(json.dumps({"title": "Acme", "storeCode": f"S{number}", "labels": ["A label"]}))
         about.with_name("localPosts.json").write_text('{"posts": [{"text": "Sale now on"}]}')
+        about.with_name("reviews-page2.json").write_text('{"reviews": [{"starRating": "FIVE"}]}')
     reviews = read_reviews(tmp_path / "takeout")
-    assert (len(reviews), {review.entity for review in reviews}) == (20, {"Acme (S0)", "Acme (S1)"})
+    assert (len(reviews), {review.entity for review in reviews}) == (22, {"Acme (S0)", "Acme (S1)"})
 
 
 def test_a_feed_of_one_review(read):
@@ -118,6 +119,7 @@ def test_a_column_of_cons_that_is_named_is_read_beside_the_named_text(read):
     ("name", "titles", "is_read"),
     [
         ("Review Title", ["Great"] * 6, True),
+        ("Summary", ["Great", "Bad"] * 3, True),
         ("Ticket Subject", ["Cannot log in", "Refund is late"] * 3, True),
         ("title", ["Bad", "Fine", "Slow", "Cold", "Loud", "Dear"], True),
         ("title", ["The Godfather", "Toy Story"] * 3, False),

@@ -87,6 +87,10 @@ def test_a_shop_or_a_kind_of_customer_is_no_author(read, name):
     [
         ("What could we improve?", ["Price", "Nothing", "Speed"], True),
         ("Qu'est-ce que nous pourrions améliorer ?", ["Le prix", "Rien", "Le bruit"], True),
+        ("What should we add?", ["Maps", "Nothing", "Dark mode"], True),
+        ("What is the reason for your score?", ["Price", "Speed", "Staff"], True),
+        ("What plan are you on?", ["Free plan", "Team plan", "Pro plan"], False),
+        ("What is your role?", ["Team lead", "Sales agent", "Site manager"], False),
         ("Comments", ["Too slow", "All fine", "Too dear"], True),
         (
             "How satisfied are you with the change?",

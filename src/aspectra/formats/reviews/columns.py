@@ -143,10 +143,9 @@ class Sample:
         ranks = {column.name: text_rank(column) for column in columns}
         top = max(ranks.values(), default=Text.NOT)
         free_text = [c for c in columns if is_free_text(c, ranks[c.name])]
-        named = [
-            c for c in columns if ranks[c.name] == Text.NAMED and c.has_phrases and len(set(c.values)) > 2
-        ]
-        if per_question and (answers := {*sides, *(column.name for column in free_text + named)}):
+        if per_question and (
+            answers := {*sides, *(c.name for c in columns if c in free_text or c.may_be_open)}
+        ):
             return tuple(name for name in self._columns if name in answers)
         if sides and not any(
             ranks[c.name] >= Text.LOOSELY_NAMED and (c.is_varied or c.has_phrases) for c in columns

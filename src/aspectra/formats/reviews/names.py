@@ -104,6 +104,12 @@ _INVITING = re.compile(
     r"|feedback|warum|besser|andern|gefallen|pourquoi|amelior|pens(?:ez.vous|e\b)|por ?que|mejor"
     r"|melhor|perche|miglior|waarom|verbeter|почему|улучш|为什么|改进|改善|개선"
 )
+# "What should we add?" and "What annoyed you?", but not "What is your role?" or "What plan are you on?"
+_OPEN_FORM = re.compile(
+    r"\bwhat (?:[cw]ould|should|can|d(?:o|id)|went|made|else|one|\w+ed\b)"
+    r"|\bwhat \w\w+s (?:you|did|do|would|should|have)\b"
+    r"|\bhow (?:can|could|should|might) we\b"
+)
 
 _NOT_LAST = frozenset({"person", "entity"})
 _ROLES = frozenset({"text", "review", "title", "id", "rating", "date", "entity", "pros", "cons"})
@@ -136,6 +142,10 @@ def asks(name: str) -> bool:
 def invites(name: str) -> bool:
     """Whether it is worded as an open question."""
     return asks(name) and bool(_INVITING.search(" ".join(words(name[:200]))))
+
+
+def has_open_form(name: str) -> bool:
+    return bool(_OPEN_FORM.search(" ".join(words(name[:200]))))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from aspectra.formats.reviews.dates import parse_date
 from aspectra.formats.reviews.header import is_figure
-from aspectra.formats.reviews.names import asks, fold, invites, kinds, names_text, words
+from aspectra.formats.reviews.names import asks, fold, has_open_form, invites, kinds, names_text, words
 from aspectra.formats.reviews.ratings import is_undecided, parse_rating, parse_verdict
 from aspectra.formats.reviews.table import label_key, quoted
 
@@ -72,12 +72,22 @@ class Column:
     @cached_property
     def is_open(self) -> bool:
         """Whether it answers an open question, however short and alike the answers are."""
-        question = self.question or self.name
-        if not invites(question) or not self.is_wording or self.are_verdicts:
-            return False
+        return invites(self.question or self.name) and self._has_answers
+
+    @property
+    def may_be_open(self) -> bool:
+        """As `is_open`, but by the mere form of the question, or by a name such as "Comments"."""
+        is_text = names_text(self.name) and self.has_phrases
+        return (is_text or has_open_form(self.question or self.name)) and self._has_answers
+
+    @property
+    def _has_answers(self) -> bool:
         answers = {part for value in self.values for part in re.split("[;|]", value[:300].casefold())}
         # "Why?" is as often asked with a handful of reasons to pick from.
-        return len(answers) >= (8 if re.search("why|reason", fold(question[:200])) else 3)
+        has_reasons = re.search(
+            r"(?:why|reason)(?!.*(?:scor|rat|answer))", fold((self.question or self.name)[:200])
+        )
+        return len(answers) >= (8 if has_reasons else 3) and self.is_wording and not self.are_verdicts
 
     @property
     def are_verdicts(self) -> bool:
@@ -172,7 +182,7 @@ def _title_rank(column: Column) -> int:
         return 0
     if "review" in found:
         return 2
-    if len(column.values) < 3 or not column.repeats:
+    if len(column.values) < 3 or not column.repeats or re.search("summary|head|schrift", fold(column.name)):
         return 1
     # The reviews of one thing stand together, and its name has capitals.
     together = 2 * sum(one == other for one, other in pairwise(column.values)) > len(column.values)

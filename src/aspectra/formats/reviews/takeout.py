@@ -44,7 +44,8 @@ def with_location(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
     if not (_holds_reviews(path) and folder.name.startswith("location-")):
         return rows
     name = _names(folder.parent, folder.parent.stat().st_mtime_ns).get(folder.name, folder.name)
-    return ((number, {**cells, "location name": name}) for number, cells in rows)
+    # A page of ratings alone has no key for the text.
+    return ((number, {"comment": None, **cells, "location name": name}) for number, cells in rows)
 
 
 @lru_cache(maxsize=1)
