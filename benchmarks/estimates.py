@@ -4,12 +4,14 @@
 
 `problems/` gives the five commonest complaints of each set, with a codebook, with a model that learnt from a
 language model's labels, and with those labels at hand too. `tasks/` gives every aspect's mentions and
-complaints, after 20 annotated reviews. With --search, each constant of `report/estimates.py` is chosen
-without one set and tried on that set, which is how the page's "ranges held" is measured.
+complaints, after 20 annotated reviews. Both are also corrected by 100 of people's own labels, 20 times over.
+With --search, each constant of `report/estimates.py` is chosen without one set and tried on that set,
+which is how the page's "ranges held" is measured.
 """
 
 import argparse
 import json
+import random
 import tempfile
 import warnings
 from collections import Counter
@@ -21,12 +23,13 @@ import numpy as np
 from aspectra import Review, read_annotations, read_aspects
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
-from aspectra.records import Guidance
+from aspectra.records import Annotation, Guidance
 from aspectra.report import estimates
 from aspectra.report.counts import COMPLAINT, MENTION
 from aspectra.report.section import Subject
 
-TASKS, ANNOTATED, COMMONEST, WANTED = ("hotels", "phones-vi", "restaurants"), 20, 5, 0.85
+TASKS, ANNOTATED, COMMONEST = ("hotels", "phones-vi", "restaurants"), 20, 5
+CHECKED, SAMPLES, WANTED = 100, 20, 0.85
 # The kinds of case that each reach is measured on.
 REACHES = {
     "UNTAUGHT": ["codebook"],
@@ -40,18 +43,18 @@ class Case(NamedTuple):
 
     kind: str
     name: str
-    subject: Subject
+    subjects: list[Subject]
     measure: int
     truth: dict[str, int]
 
     def rows(self):
         """The true share, the estimate and the ends of its range, for each aspect."""
-        subject = self.subject
-        shares = estimates.Estimates(subject).shares[:, self.measure]
-        places = {subject.items[aspect].name: aspect for aspect in subject.items.aspects}
-        return np.array(
-            [[count / subject.reviews, *shares[places[name]]] for name, count in self.truth.items()]
-        )
+        rows = []
+        for subject in self.subjects:
+            shares = estimates.Estimates(subject).shares[:, self.measure]
+            places = {subject.items[aspect].name: aspect for aspect in subject.items.aspects}
+            rows += [[count / subject.reviews, *shares[places[name]]] for name, count in self.truth.items()]
+        return np.array(rows)
 
 
 def records(path):
@@ -74,6 +77,15 @@ def counted(model, reviews, annotations=()):
     return subject
 
 
+def checked(model, reviews, labels):
+    """The reviews, with each of some random samples of their true labels."""
+    extracted = list(model.stream_found(reviews, threads=1))
+    for seed in range(SAMPLES):
+        subject = Subject(model, checked=random.Random(seed).sample(labels, CHECKED))
+        subject.read(extracted)
+        yield subject
+
+
 def cases(data, models):
     for folder in sorted(path for path in (data / "problems").iterdir() if path.is_dir()):
         rows, guidance = records(folder / "reviews.jsonl"), read_aspects(folder / "aspects.toml")
@@ -81,27 +93,40 @@ def cases(data, models):
         truth = dict(Counter(reason for row in rows for reason in row["reasons"]).most_common(COMMONEST))
         plain = fitted(models / f"{folder.name}-codebook", reviews, (), guidance)
         taught = fitted(models / f"{folder.name}-taught", reviews, labels, guidance)
-        yield Case("codebook", folder.name, counted(plain, reviews), COMPLAINT, truth)
-        yield Case("learnt", folder.name, counted(taught, reviews), COMPLAINT, truth)
-        yield Case("labelled", folder.name, counted(taught, reviews, labels), COMPLAINT, truth)
+        yield Case("codebook", folder.name, [counted(plain, reviews)], COMPLAINT, truth)
+        yield Case("learnt", folder.name, [counted(taught, reviews)], COMPLAINT, truth)
+        yield Case("labelled", folder.name, [counted(taught, reviews, labels)], COMPLAINT, truth)
+        codes = [
+            Annotation(
+                row["id"],
+                row["text"],
+                review_labels=dict.fromkeys(row["reasons"], "negative"),
+                asked=list(truth),
+            )
+            for row in rows
+        ]
+        yield Case("checked", folder.name, list(checked(plain, reviews, codes)), COMPLAINT, truth)
     for name in TASKS:
         folder = data / "tasks" / name
         pool, corpus = read_annotations(folder / "pool.jsonl"), as_reviews(records(folder / "reviews.jsonl"))
         given, export = pool[:ANNOTATED], pool[ANNOTATED:]
         model = fitted(models / f"{name}-task", corpus, given, Guidance())
-        subject = counted(model, [Review(each.id, each.text) for each in export])
+        reviews = [Review(each.id, each.text) for each in export]
+        alone, sampled = [counted(model, reviews)], list(checked(model, reviews, export))
         aspects = sorted({span.aspect for each in given for span in each.spans})
         for kind, measure in (("mentions", MENTION), ("complaints", COMPLAINT)):
             said = [
                 {s.aspect for s in each.spans if measure == MENTION or s.sentiment == "negative"}
                 for each in export
             ]
-            yield Case(kind, name, subject, measure, {a: sum(a in some for some in said) for a in aspects})
+            truth = {aspect: sum(aspect in some for some in said) for aspect in aspects}
+            yield Case(kind, name, alone, measure, truth)
+            yield Case(f"checked {kind}", name, sampled, measure, truth)
 
 
 def figures(rows):
     """The columns of the table."""
-    truth, value, low, high = np.maximum(rows, 1e-4).T
+    truth, value, low, high = np.maximum(rows, 1e-3).T
     off, width = np.exp(np.abs(np.log(value / truth)).mean()), 50 * (high - low).mean()
     held = 100 * ((low <= truth) & (truth <= high)).mean()
     return off, 100 * np.abs(value - truth).mean(), width, np.median(high / low), held
@@ -151,7 +176,7 @@ def main():
             print_row(f"{kind}, {name}", [rows])
         print_row(f"**{kind}**", tables.values())
     if options.search:
-        unlabelled = [case for case in found if case.kind != "labelled"]
+        unlabelled = [case for case in found if case.kind in REACHES["UNTAUGHT"] + REACHES["TAUGHT"]]
         search("REGAINED", np.arange(0, 1.01, 0.1), unlabelled, lambda means: means[0])
         for name, kinds in REACHES.items():
             chosen = [case for case in found if case.kind in kinds]
