@@ -144,7 +144,7 @@ def test_labels_that_the_model_has_seen_cannot_vouch_for_it(model):
     model.fitted_on = {each.text for each in sample}
     report = model.report(export, checked=sample, annotations=sample)
     assert report.to_json()["summary"][0]["checked_reviews"] == 100
-    assert food(report)["complaint_share"] == pytest.approx(0.1)
+    assert food(report)["complaint_share"] == pytest.approx(0.1, abs=0.005)
     assert food(report)["complaint_high"] > 0.16
 
 
@@ -168,7 +168,7 @@ def test_a_language_models_random_labels_correct_the_complaints_and_nothing_else
     report = model.report(export, annotations=whole(sample, labelled_by="model"))
     row, checked = food(report), food(model.report(export, checked=sample))
     assert (row["basis"], row["complaints"], row["mention_share"]) == ("language model", 500, 0.5)
-    assert row["complaint_share"] == checked["complaint_share"] == pytest.approx(0.1)
+    assert row["complaint_share"] == pytest.approx(0.1)
     assert row["complaint_high"] > checked["complaint_high"] - 0.005
 
 
@@ -176,6 +176,18 @@ def test_a_language_models_random_labels_correct_the_complaints_and_nothing_else
 def test_labels_that_are_no_random_sample_speak_only_for_their_own_reviews(model, export, sample, fields):
     row = food(model.report(export, annotations=whole(sample, **fields)))
     assert (row["basis"], row["complaint_share"]) == ("model", 0.46)
+
+
+def test_a_rare_problem_that_a_sample_happens_to_miss_is_not_put_at_none(model):
+    export = [model.review(BAD if i >= 980 else ("food", "positive")) for i in range(1000)]
+    row = food(
+        model.report(
+            export, checked=whole([Annotation("", each.text) for each in export[:30]], asked=["food"])
+        )
+    )
+    assert 0.01 < row["complaint_share"] < 0.03
+    everyone = whole([Annotation("", each.text) for each in export], asked=["food"])
+    assert food(model.report(export, checked=everyone))["complaint_share"] == 0
 
 
 def test_a_persons_check_outranks_a_language_models(model, export, sample):
@@ -195,7 +207,9 @@ def test_a_sample_corrects_only_the_aspects_that_all_of_it_was_asked_about(model
         "parking": "checked",
         "service": "model",
     }
-    assert (rows["food"]["complaint_share"], rows["parking"]["praise_share"]) == (0.1, 0.5)
+    assert (rows["food"]["complaint_share"], rows["parking"]["praise_share"]) == pytest.approx(
+        (0.1, 0.5), abs=0.005
+    )
 
 
 def test_a_sample_without_sentiments_corrects_only_the_mentions(model, export, sample):

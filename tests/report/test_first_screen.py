@@ -59,7 +59,7 @@ def test_aspects_rank_by_complaints_and_vague_ones_never_do(model, screen):
     assert re.search(
         r"food stale bread · cold soup (stale bread|cold soup) about 18% \(\d+ to \d+%\) 18 found", words
     )
-    assert "Of the 100 found to complain, 50 fit no problem" in words
+    assert "The complaints of 50 reviews fit no problem: 50% of those found" in words
     assert "95%" not in words
     assert "too few" not in words
 
@@ -101,6 +101,7 @@ def test_the_terminal_says_what_the_page_does(model, screen, capsys):
     lines = [line for line in out.splitlines() if line]
     assert lines[0] in words
     assert lines[-1] in words
+    assert "such ranges held" in lines[-1]
     for row in report.sections["overview"].problems:
         about, between = re.search(rf"^{row.name} +(\d+%) +(\d+ to \d+%)", out, re.MULTILINE).groups()
         assert f"about {about} ({between}) {row.count} found" in words

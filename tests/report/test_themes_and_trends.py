@@ -64,8 +64,8 @@ def test_general_opinion_is_no_thing_to_fix_and_what_fits_no_theme_is_shown(mode
     reviews = [model.review(opinion) for opinion in [AWFUL] * 20 + [ODD] * 10 + [COLD] * 3]
     first_screen = words_of(html(model.report(reviews)), 'id="overview"', 'id="aspects"')
     assert "cold soup" in first_screen
-    assert "general" not in first_screen.partition("Of the 33")[0]
-    assert "Of the 33 found to complain, 20 fit no problem" in first_screen
+    assert "general" not in first_screen.partition("The complaints of")[0]
+    assert "The complaints of 20 reviews fit no problem" in first_screen
 
 
 def test_without_themes_the_things_to_fix_are_the_specific_aspects(html):

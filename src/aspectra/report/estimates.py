@@ -98,12 +98,15 @@ class Estimates:
             moments = means[whole, measure], variances[whole, measure]
             truth, answers = labels.truth[:, whole, measure], self._tally.answers
             share, size = corrected_share(truth, x[:, whole, measure], *moments, answers)
+            cell, scale = (self._wholes[whole], measure), answers * self._people[whole, measure]
             if labels.by_model:
                 ends = ranged(share, share * size, size, LANGUAGE_MODEL_ERROR)
             else:
                 ends = np.array(checked_range(share, size))
-            cell = self._wholes[whole], measure
-            self.shares[cell] = np.minimum(ends * answers * self._people[whole, measure], 1)
+                own = min(self._uncorrected[cell][0] / max(scale, 1e-9), 1)
+                ends[0] += (own - share) * _pull(ends, own, self.errors[cell]) * (1 - len(truth) / answers)
+                ends[0] = np.clip(*ends)
+            self.shares[cell] = np.minimum(ends * scale, 1)
             self.basis[cell] = LANGUAGE_MODEL if labels.by_model else CHECKED
             odds = logit((ends * size + 0.5) / (size + 1))
             self.errors[cell] = odds[2] - odds[0]
@@ -188,6 +191,18 @@ def ranged(values: ArrayLike, hits: ArrayLike, totals: ArrayLike, errors: ArrayL
     reach = np.hypot(CHANCE * np.sqrt(1 / (hits + 0.5) + 1 / (totals - hits + 0.5)), errors)
     ends = np.minimum(expit(centres - reach), values), np.maximum(expit(centres + reach), values)
     return np.stack([values, *ends], axis=-1)
+
+
+def _pull(checked: np.ndarray, own: float, error: float) -> float:
+    """The weight of the model's own estimate beside a checked one, by their variances.
+
+    It matters for a rare problem, of which a sample has a case or two. Disagreement counts against the model.
+    """
+    share, low, high = checked
+    if not own:
+        return 0.0  # A model that found nothing may be unable to.
+    middle, variance = (share + own) / 2, ((high - low) / 4) ** 2
+    return variance / (variance + (error / CHANCE * middle * (1 - middle)) ** 2 + (own - share) ** 2 / 2)
 
 
 def columns(reviews: int, counts: Sequence[int], shares: Sequence[Share]) -> list[Any]:

@@ -151,7 +151,9 @@ class Evidence:
         if sides[None] > sides.total() / 2:
             known[:, :, [COMPLAINT, PRAISE]] = False
         elif set(sides) == {"negative"} and not any(each.spans for _, each in pairs):
-            known[:, :, [MENTION, PRAISE]] = False  # These are labels of complaints alone.
+            # These code complaints by a list, and say nothing of praise or of what the list lacks.
+            known[:, :, [MENTION, PRAISE]] = False
+            known[:, -1] = known[:, :-1].all(axis=1)
         by_model = sum(each.labelled_by == "model" for each in dict(pairs).values())
         return Labels(np.array(list(rows), int), truth, known | asked, by_model)
 

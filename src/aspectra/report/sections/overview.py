@@ -127,8 +127,7 @@ class Overview(Section):
             (subject.duplicates, "repeat", ""),
         ]
         parts = ", ".join(counted(count, noun) + rest for count, noun, rest in counts if count)
-        base = counted(subject.reviews, subject.noun)
-        return parts and f"Shares are of the {base} that said something. Left out: {parts}."
+        return parts and f"Left out: {parts}."
 
     @property
     def warning(self) -> str:
@@ -148,7 +147,10 @@ class Overview(Section):
     def unplaced(self) -> str:
         rest = self.outside(self.subject.problems, COMPLAINT)
         complaining = self.subject.counts[self.subject.items.everything, COMPLAINT]
-        return f"Of the {complaining:,} found to complain, {rest:,} fit no problem." if rest else ""
+        if not rest:
+            return ""
+        share = about(Share.of(rest, complaining))
+        return f"The complaints of {counted(rest, self.subject.noun)} fit no problem: {share} of those found."
 
     @property
     def _basis(self) -> str:
@@ -162,7 +164,7 @@ class Overview(Section):
         basis, labelled = self._basis, counted(self.sample_sizes.get(self._basis, 0), "review")
         source = {
             MODEL: "Shares are a model's estimates.",
-            LANGUAGE_MODEL: f"Shares are corrected by a language model's reading of {labelled}.",
+            LANGUAGE_MODEL: f"Shares marked “corrected” rest on a language model's reading of {labelled}.",
             CHECKED: f"Shares with a ✓ are corrected by {labelled} that a person checked.",
         }[basis]
         return f"{source} In tests on public data, {HELD[basis]} in 100 such ranges held people's own count."
@@ -173,7 +175,7 @@ class Overview(Section):
         checked, answers = self.sample_sizes[CHECKED], self.subject.answers
         more = counted(min(_TO_CHECK, answers - checked), "more review" if checked else "random review")
         if not checked:
-            return f"Checking {more} would measure the model's error on yours, and narrow the widest ranges."
+            return f"Checking {more} would narrow the widest."
         gain = narrowing(checked, answers, _TO_CHECK)
         return f"Checking {more} would make them about {gain:.0%} narrower." if gain else ""
 
