@@ -84,7 +84,7 @@ class Estimates:
 
     def _model_errors(self) -> np.ndarray:
         """float64[A + 1, 3]. Reviews that someone labelled have none of the model's error."""
-        model, given = self._tally.fast_model, self.evidence.given
+        model, given = self._tally.model, self.evidence.given
         errors = np.full(len(self._wholes), UNTAUGHT)
         errors[-1] = TAUGHT
         if model.origin.annotated:
@@ -166,7 +166,7 @@ class Estimates:
         return [columns(*row) for row in rows]
 
     def _divided(
-        self, item: int, measure: int, hits: np.ndarray, totals: np.ndarray, floors: ArrayLike = 0.0
+        self, item: int, measure: int, hits: np.ndarray, totals: np.ndarray, floors: np.ndarray | float = 0.0
     ) -> np.ndarray:
         """The estimated reviews, dealt out to parts by their counts, with none over its total."""
         tally = self._tally

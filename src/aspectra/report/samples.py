@@ -147,7 +147,7 @@ class Evidence:
         # Nobody is taken to have looked for an aspect that the model found by itself, unless they used it.
         named = [not aspect.discovered for aspect in self._tally.model.aspects]
         named += [False] * (self._n_aspects - len(named)) + [True]
-        known[:, ~(named | truth.any(axis=(0, 2)) | asked.any(axis=(0, 2)))] = False
+        known[:, ~(np.array(named) | truth.any(axis=(0, 2)) | asked.any(axis=(0, 2)))] = False
         if sides[None] > sides.total() / 2:
             known[:, :, [COMPLAINT, PRAISE]] = False
         elif set(sides) == {"negative"} and not any(each.spans for _, each in pairs):
@@ -193,7 +193,7 @@ class Evidence:
                 f"they say, complain or praise, so they correct no share. {_DRAW}"
             )
             return None
-        known = labels.known.all(axis=0)
+        known = np.asarray(labels.known.all(axis=0))
         if known[:, MENTION].any() and not known[:, COMPLAINT].any():
             self.cautions.append(f"Most {kind} spans have no sentiment, so only the mentions are corrected.")
         # Where nobody was asked about it by name, an aspect's absence may be an oversight.

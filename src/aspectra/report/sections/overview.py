@@ -4,8 +4,8 @@ Its sentences are plain text, so that the page, the terminal and the digest say 
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from aspectra.report.checks import narrowing
 from aspectra.report.correction import CORRECTED
@@ -23,7 +23,8 @@ _FEWEST_TO_RANK = 20
 _TO_CHECK = 100
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     """A row of the first screen. `details` names its largest `themes`, and `count` is the reviews found."""
 
     item: int
