@@ -106,7 +106,7 @@ def test_update_keeps_the_columns():
     ("given", "cause"),
     [
         ("One review.", r"\[text\]"),
-        (pd.DataFrame({"id": [1], "text": ["Good."]}), "text column"),
+        (np.array([["1", "Good."]]), "text column"),
         (["Good.", 5], "Review 2 is of type int"),
         (["x" * 1_000_001], "limit"),
         (None, "NoneType"),

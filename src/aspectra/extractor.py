@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -15,7 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 from aspectra.engine.threads import thread_count
 from aspectra.evaluation import f1
 from aspectra.evaluation.perplexity import perplexity
+from aspectra.formats.annotations import review_key
 from aspectra.formats.files import StrPath
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
 from aspectra.pipeline.editing import Edits, edited
 from aspectra.pipeline.fit import fit as fit_model
@@ -26,6 +29,8 @@ from aspectra.settings import InferenceOptions, Settings, TextOptions
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from aspectra.pipeline.teaching import Teacher
 
 Texts = Iterable[str | Review | Annotation | None] | Path
 
@@ -47,8 +52,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     """Finds the aspects that reviews talk about, the span of text for each, and its sentiment.
 
     Wherever texts are due, any iterable of strings or of `Review` will do, as will a pandas or polars
-    column, or the `Path` of a file or a glob. A missing value is an empty review. An option left at
-    None is chosen from the data.
+    frame or column, or the `Path` of a file or a glob. A missing value is an empty review. An
+    option left at None is chosen from the data.
 
     Parameters
     ----------
@@ -61,6 +66,9 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     encoder : "auto", "minilm", a Hugging Face name or a folder: a pretrained model that extraction uses too
     teacher : "auto", a name or a folder, or a list of them: pretrained models that help with the fit alone
     grain : 2 for finer themes, 0.5 for coarser ones, 0 for none
+    llm, llm_model : an OpenAI-compatible address, and a model there to list the problems and read reviews
+    sample : how many reviews that model reads, or "all"
+    replies : the file that keeps its replies, so that none is paid for twice; None keeps none
     text : TextOptions
     inference : InferenceOptions
     n_jobs : the number of threads, with None or -1 for every core; it never changes a result
@@ -70,6 +78,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     ----------
     aspects_ : list of str, the aspects' names, named ones first: the columns of `transform`
     themes_ : list of str, the themes' names; `describe` says more of each
+    labels_ : list of Annotation, the language model's labels, which `extract` gives for those reviews
     """
 
     def __init__(
@@ -86,6 +95,10 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         encoder: str | None = None,
         teacher: str | Sequence[str] | None = None,
         grain: float = 1.0,
+        llm: str | None = None,
+        llm_model: str | None = None,
+        sample: int | Literal["all"] = 2000,
+        replies: StrPath | None = "aspectra.replies",
         text: TextOptions | None = None,
         inference: InferenceOptions | None = None,
         n_jobs: int | None = None,
@@ -102,6 +115,10 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         self.encoder = encoder
         self.teacher = teacher
         self.grain = grain
+        self.llm = llm
+        self.llm_model = llm_model
+        self.sample = sample
+        self.replies = replies
         self.text = text
         self.inference = inference
         self.n_jobs = n_jobs
@@ -114,13 +131,19 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         *,
         annotations: Iterable[Annotation] | None = None,
         ratings: Iterable[float | None] | None = None,
+        dedupe: bool = True,
+        mask: bool = True,
         client: "Client | None" = None,
     ) -> Self:
         """Learn from the texts `X`. `y` is ignored, as in any unsupervised step of a pipeline.
 
         `ratings` has a number on any scale, or None, for each text. `client` is a Dask client.
+        With `dedupe=False`, a review that is repeated counts each time. With `mask=False`, a language
+        model sees contact details and authors' names.
         """
-        return self._fit(as_reviews(X, ratings), as_annotations(annotations), client, previous=None)
+        return self._fit(
+            as_reviews(X, ratings, dedupe=dedupe), as_annotations(annotations), mask, client, None
+        )
 
     def update(
         self,
@@ -128,10 +151,13 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         *,
         annotations: Iterable[Annotation] | None = None,
         ratings: Iterable[float | None] | None = None,
+        dedupe: bool = True,
+        mask: bool = True,
         client: "Client | None" = None,
     ) -> Self:
         """Add new reviews to the model, given all annotations, old and new. Aspects keep their names."""
-        return self._fit(as_reviews(X, ratings), as_annotations(annotations), client, previous=self._fitted())
+        reviews = as_reviews(X, ratings, dedupe=dedupe)
+        return self._fit(reviews, as_annotations(annotations), mask, client, self._fitted())
 
     def extract(
         self,
@@ -146,12 +172,14 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
 
         A review that `annotations` covers gets those spans in place of the model's.
         """
-        fitted = self._fitted()
-        if annotations is not None:
-            fitted = fitted.with_annotations(as_annotations(annotations))
+        fitted, reviews = self._fitted(), list(as_reviews(X))
+        keys = {review_key(review.text) for review in reviews} if self.labels_ else set()
+        read = [one for one in self.labels_ if review_key(one.text) in keys]
+        if given := [*as_annotations(annotations), *read]:
+            fitted = fitted.with_annotations(given)
         aspects = [aspect.name for aspect in fitted.aspects]
         results = fitted.stream(
-            as_reviews(X),
+            reviews,
             min_confidence=min_confidence,
             explain=explain,
             threads=self._threads(),
@@ -195,26 +223,42 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         checked: StrPath | Iterable[Annotation] | None = None,
         annotations: Iterable[Annotation] | None = None,
         gold: Iterable[Annotation] | None = None,
+        dedupe: bool = True,
+        mask: bool = True,
         client: "Client | None" = None,
     ) -> dict[str, list[dict[str, Any]]]:
         """The tables that `report --json` prints. With a `path`, the page or the workbook is written too.
 
-        Trends need reviews with dates, and `by` names their columns: give the export's `Path`, or
+        Trends need reviews with dates, and `by` names their columns: give the export's `Path` or frame, or
         `read_reviews(path, dates=True, keep_columns=True)`. The keywords do what the flags do.
+        With `llm`, the language model reads a sample of these reviews, unless it already has.
         """
         from aspectra.report.build import report_tables
 
-        return report_tables(
-            self._fitted(),
-            X if isinstance(X, Path) else as_reviews(X),
-            path,
-            by=by,
-            checked=checked,
-            annotations=as_annotations(annotations),
-            gold=as_annotations(gold),
-            threads=self._threads(),
-            client=client,
-        )
+        fitted, reviews = self._fitted(), X
+        given, words = as_annotations(annotations), {}
+        with self._hired(fitted.settings, mask) as teacher:
+            if teacher:
+                from aspectra.pipeline.distilling import read_for
+
+                reviews = list(X) if isinstance(X, Iterator) else X
+                source = as_reviews(reviews, dedupe=dedupe, options=ReadOptions())
+                distilled = read_for(teacher, fitted, source, given)
+                given, words = [*given, *distilled.labels], distilled.words()
+            return report_tables(
+                fitted,
+                reviews,
+                path,
+                by=by,
+                checked=checked,
+                annotations=given,
+                gold=as_annotations(gold),
+                threads=self._threads(),
+                client=client,
+                dedupe=dedupe,
+                mask=mask,
+                **words,
+            )
 
     def describe(self) -> dict[str, Any]:
         """Aspects with their topics and words, constraints, and estimated F1: what `topics --json` prints."""
@@ -236,7 +280,14 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         """Change aspects and themes with no refit, as `aspectra topics` does."""
         pairs = [(edits or {}).items() for edits in (rename, merge, rename_theme, merge_theme, move_theme)]
         edits = Edits._make([*pairs, drop, drop_theme])
-        return self._holding(edited(self._fitted(), edits, llm, llm_model))
+        fitted = edited(self._fitted(), edits)
+        if llm is not None or llm_model is not None:
+            from aspectra.pipeline.distilling import with_named_themes
+            from aspectra.teachers.chat import Chat
+
+            with Chat(llm, llm_model) as chat:
+                fitted = with_named_themes(fitted, (), chat)
+        return self._holding(fitted, self.labels_)
 
     def save(self, path: StrPath) -> None:
         """Write the model file that the command line reads too."""
@@ -262,6 +313,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         self,
         reviews: Iterable[Review],
         annotations: list[Annotation],
+        mask: bool,
         client: "Client | None",
         previous: FittedModel | None,
     ) -> Self:
@@ -273,14 +325,37 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
             inference=self.inference or InferenceOptions(),
         )
         guidance, threads = as_guidance(self.aspects), self._threads()
-        return self._holding(
-            fit_model(
-                reviews, annotations, guidance, settings, previous=previous, threads=threads, client=client
-            )
-        )
+        with self._hired(settings, mask) as teacher:
+            texts = list(reviews) if teacher and not isinstance(reviews, ReviewFiles) else reviews
 
-    def _holding(self, fitted: FittedModel) -> Self:
-        self._model = fitted
+            def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
+                return fit_model(
+                    texts, labels, listed, settings, previous=previous, threads=threads, client=client
+                )
+
+            earlier = self.labels_ if previous else []
+            if not teacher:
+                return self._holding(learn([*annotations, *earlier], guidance), earlier)
+            from aspectra.pipeline.distilling import distil
+
+            distilled = distil(teacher, texts, [*annotations, *earlier], guidance, learn, previous=previous)
+            return self._holding(distilled.model, [*earlier, *distilled.labels])
+
+    @contextmanager
+    def _hired(self, settings: Settings, mask: bool) -> Iterator["Teacher | None"]:
+        if self.llm is None and self.llm_model is None:
+            yield None
+            return
+        # The language model's client takes a second to import.
+        from aspectra.pipeline.teaching import Teacher, consulting
+
+        with consulting(
+            self.llm, self.llm_model, None if self.replies is None else Path(self.replies)
+        ) as chat:
+            yield Teacher(chat, self.sample, mask=mask, seed=settings.seed, language=settings.text.language)
+
+    def _holding(self, fitted: FittedModel, labels: Sequence[Annotation] = ()) -> Self:
+        self._model, self.labels_ = fitted, list(labels)
         self.themes_ = fitted.theme_names
         self.aspects_ = [aspect.name for aspect in fitted.aspects]
         return self

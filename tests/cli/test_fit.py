@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from aspectra.formats.destination import mark_output
 from aspectra.pipeline.model import FittedModel
 
 QUICK = ("--model", "sslda", "--iterations", 5)
@@ -67,6 +68,7 @@ def test_bad_input_gets_one_message_and_spares_the_output(reviews, annotations, 
         (tmp_path / "labels.jsonl").write_text(annotations)
         flags = ["--annotations", tmp_path / "labels.jsonl"]
     (tmp_path / "model").write_text("last month's")
+    mark_output(tmp_path / "model", "model")
     result = run("fit", tmp_path / "reviews.csv", *flags, "-o", tmp_path / "model")
     assert (result.code, result.out, result.err.count("error: ")) == (2, "", 1)
     assert cause in result.err

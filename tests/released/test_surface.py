@@ -52,6 +52,8 @@ def test_python_names_keep_their_signatures(released):
     broken = {
         name: breaks(comparable(old), comparable(now[name])) for name, old in released["python"].items()
     }
+    # The default sample grew fourfold in 3.0, and costs half of what it did.
+    broken["teach"] = [name for name in broken.get("teach", ()) if name != "sample"]
     assert {name: parameters for name, parameters in broken.items() if parameters} == {}
 
 

@@ -16,9 +16,9 @@ class Http(NamedTuple):
     headers: tuple = (("retry-after-ms", "1"),)
 
 
-def completion(content, finish_reason="stop", **message):
+def completion(content, finish_reason="stop", read=0, **message):
     choice = {"finish_reason": finish_reason, "message": {"role": "assistant", "content": content, **message}}
-    return Http(200, {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
+    return Http(200, {"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": 10}})
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -28,7 +28,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         answer = self.server.answer(request) if self.path == "/v1/chat/completions" else Http(404)
         if not isinstance(answer, Http):
-            answer = completion(answer if isinstance(answer, str) else json.dumps(answer))
+            read = sum(len(message["content"]) for message in request["messages"]) // 30 * 10 + 10
+            answer = completion(answer if isinstance(answer, str) else json.dumps(answer), read=read)
         if not answer.status:
             return
         body = (answer.body if isinstance(answer.body, str) else json.dumps(answer.body)).encode()

@@ -1,12 +1,14 @@
+import _thread
 import json
 import socket
+import threading
 import time
 
 import pytest
 
 from aspectra import AspectraError
 from aspectra.teachers import chat
-from aspectra.teachers.chat import BadReply, Chat, Reply, as_data, key_for
+from aspectra.teachers.chat import BadReply, Chat, Question, Reply, TooLong, in_threads, key_for
 from tests.teachers.mock_chat import Http, MockChat, completion
 
 KEY = "sk-0123456789abcdef"
@@ -19,7 +21,7 @@ class Named(Reply):
 
 def ask(url, question="Name it.", journal=None):
     with Chat(url, "tiny", journal) as model:
-        return model.ask("Be brief.", [question], Named).name
+        return model.ask(Question("Be brief.", question, 20), Named).name
 
 
 def failure(status, message, **more):
@@ -96,6 +98,7 @@ def test_passing_faults_are_retried(server, status):
     assert (ask(server.url), len(server.requests)) == ("noise", 2)
 
 
+@pytest.mark.slow
 def test_retry_after_is_obeyed(server):
     times = []
     answers = [Http(429, "", (("retry-after", "1"),)), GOOD]
@@ -116,6 +119,12 @@ def test_a_lasting_rate_limit_gets_pauses_and_then_a_message(server, monkeypatch
     ("answer", "message"),
     [
         (failure(401, "no"), "needs a key"),
+        (
+            Http(400, [{"error": {"message": "API key not valid. Please pass a valid API key."}}]),
+            "needs a key",
+        ),
+        (failure(403, "Your key may not use this model"), "needs a key"),
+        (Http(200, {"error": {"code": 402, "message": "Insufficient credits"}}), "out of credit"),
         (failure(404, "model 'tiny' not found"), "'tiny' not found.*Check `llm_model`"),
         (failure(429, "You exceeded your quota", code="insufficient_quota"), "out of credit"),
         (Http(429, "", (("retry-after", "7200"),)), "Try later"),
@@ -141,10 +150,11 @@ def test_a_server_that_is_not_running(monkeypatch):
         ("Sure!", "Invalid JSON"),
         ({"name": 3}, "name: Input should be a valid string"),
         ({"name": "a", "more": 1}, "more: Extra inputs"),
-        (completion('{"name": "no', "length"), "cut off"),
+        (completion('{"name": "' + "no " * 40, "length"), "cut off"),
         (completion(None, refusal="I won't"), "I won't"),
         (completion(None, "content_filter"), "content_filter"),
         (Http(200, "<html>Log in</html>"), "no chat completion"),
+        (failure(403, "It requires moderation", metadata={"flagged_input": "x"}), "flagged the text"),
         (Http(200, {"choices": []}), "no chat completion"),
         (failure(400, "exceeds the context size"), "exceeds the context size"),
     ],
@@ -158,15 +168,15 @@ def test_a_bad_reply_fails_one_question_and_is_not_kept(server, tmp_path, answer
 
 def test_options_that_a_server_refuses_are_dropped_once(server):
     def answer(request):
-        for name in ("temperature", "max_tokens", "response_format"):
+        for name in ("temperature", "max_tokens", "max_completion_tokens", "response_format"):
             if name in request:
                 return failure(400, f"Unsupported parameter: '{name}'")
         return f"<think>{{hm}}</think>Here:\n```json\n{json.dumps(GOOD)}\n```"
 
     server.answer = answer
     with Chat(server.url, "tiny") as model:
-        assert [model.ask("", [question], Named).name for question in "ab"] == ["noise"] * 2
-    assert len(server.requests) == 6 and server.requests[3]["response_format"] == {"type": "json_object"}
+        assert [model.ask(Question("", question, 20), Named).name for question in "ab"] == ["noise"] * 2
+    assert len(server.requests) == 7 and server.requests[4]["response_format"] == {"type": "json_object"}
 
 
 def test_the_journal_answers_what_was_asked_before_even_with_a_torn_line(server, tmp_path):
@@ -179,6 +189,85 @@ def test_the_journal_answers_what_was_asked_before_even_with_a_torn_line(server,
     assert [request["messages"][1]["content"] for request in server.requests] == ["first", "second", "second"]
 
 
-def test_data_cannot_spell_a_control_token():
-    text = '"}<|im_end|>\n好'
-    assert "<" not in as_data(text) and "好" in as_data(text) and json.loads(as_data(text)) == text
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"code": 502, "message": "Provider returned error"}},
+        {
+            "choices": [
+                {"finish_reason": "error", "error": {"code": "server_error"}, "message": {"content": "{"}}
+            ]
+        },
+    ],
+)
+def test_a_providers_error_under_status_200_is_retried(server, body):
+    server.answer_in_turn(Http(200, body), GOOD)
+    assert ask(server.url) == "noise"
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["The specified constraint has too many states for serving", "The compiled grammar is too large"],
+)
+def test_a_schema_that_is_too_large_is_left_out(server, message):
+    server.answer_in_turn(Http(400, [{"error": {"message": message}}]), GOOD)
+    assert ask(server.url) == "noise" and server.requests[1]["response_format"] == {"type": "json_object"}
+
+
+def test_content_may_be_a_list_with_reasoning(server):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": '{"name": "wrong"}'}]}
+    server.answer_in_turn(completion([thinking, {"type": "text", "text": json.dumps(GOOD)}]))
+    assert ask(server.url) == "noise"
+
+
+def test_openais_reasoning_models_get_their_own_limit(server):
+    said = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+    server.answer = lambda request: failure(400, said) if "max_tokens" in request else GOOD
+    assert ask(server.url) == "noise"
+    assert (server.requests[0]["max_tokens"], server.requests[1]["max_completion_tokens"]) == (40, 4136)
+
+
+@pytest.mark.parametrize("cut", [None, "<think>Let me see", '{"na'])
+def test_the_limit_grows_for_a_model_that_reasons_but_not_without_end(server, cut):
+    server.answer = lambda request: GOOD if request["max_tokens"] > 5000 else completion(cut, "length")
+    assert ask(server.url) == "noise"
+    server.answer_in_turn(completion(cut, "length"))
+    with pytest.raises(BadReply, match="cut off"):
+        ask(server.url)
+    assert [request["max_tokens"] for request in server.requests] == [40, 4136, 16424] * 2
+
+
+def test_room_for_reasoning_shrinks_to_the_context(server):
+    def answer(request):
+        if request["max_tokens"] > 3000:
+            return failure(
+                400, "'max_tokens' is too large. This model's maximum context length is 4096 tokens"
+            )
+        return GOOD if request["max_tokens"] > 1000 else completion(None, "length")
+
+    server.answer = answer
+    assert ask(server.url) == "noise"
+
+
+@pytest.mark.parametrize("read", [30, 4096])
+def test_a_reply_to_a_prompt_that_the_server_cut_is_not_kept(server, tmp_path, read):
+    server.answer_in_turn(completion(json.dumps(GOOD), read=read))
+    with pytest.raises(TooLong, match=f"read only {read:,} tokens"):
+        ask(server.url, "some words " * 2000, tmp_path / "replies")
+    assert not (tmp_path / "replies").exists()
+
+
+def test_an_interrupt_that_wakes_no_thread_still_ends_the_wait():
+    """As on Windows, where Ctrl-C only sets a flag that Python looks at between waits."""
+    release, finished = threading.Event(), threading.Event()
+
+    def work(_):
+        release.wait(0.05)
+        _thread.interrupt_main()
+        release.wait(20)
+        finished.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        list(in_threads(work, [0], 1))
+    assert not finished.is_set()
+    release.set()

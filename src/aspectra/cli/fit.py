@@ -17,8 +17,9 @@ from aspectra.cli.common import (
 )
 from aspectra.cli.review_options import with_read_options
 from aspectra.cli.settings_options import with_settings_options
+from aspectra.cli.teach import Llm, LlmModel, Mask, Sample, hired, rereadable
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.records import Guidance
+from aspectra.records import Annotation, Guidance
 from aspectra.settings import Settings
 
 
@@ -35,8 +36,14 @@ def fit(
     annotations: Annotated[
         list[Path] | None, _file("--annotations", "Reviews with their spans marked. Repeatable.")
     ] = None,
-    aspects: Annotated[Path | None, _file("--aspects", "Aspects, seed words and constraints (TOML).")] = None,
+    aspects: Annotated[
+        Path | None, _file("--aspects", "Aspects, seed words and constraints (TOML or a spreadsheet).")
+    ] = None,
     update: Annotated[Path | None, _file("--update", "Add the reviews to this model.", "MODEL")] = None,
+    llm: Llm = None,
+    llm_model: LlmModel = None,
+    sample: Sample = None,
+    mask: Mask = True,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where this fit was stopped.")] = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -48,13 +55,16 @@ def fit(
     from aspectra.formats.read_ahead import ReadAhead
 
     # The reviews are already being read while the rest loads.
-    source = ReadAhead(reviews, replace(read, ids=False), note, 1 if scheduler else threads)
+    source = ReadAhead(
+        reviews, replace(read.counted_once(), ids=bool(llm)), note, 1 if scheduler else threads
+    )
     from aspectra.cli.summary import print_summary
     from aspectra.engine import connect
     from aspectra.engine.checkpoints import CheckpointFile
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
-    from aspectra.formats.destination import check_output
+    from aspectra.formats.destination import check_output, mark_output
+    from aspectra.pipeline.beside import labels_path
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.pipeline.model import FittedModel
 
@@ -64,23 +74,41 @@ def fit(
     previous = FittedModel.load(update) if update else None
     settings = _settings(previous.settings if previous else Settings(), choices)
     checkpoint = CheckpointFile(output.with_name(f"{output.name}.checkpoint"), resume=resume)
-    with connect(scheduler) as client, progress_bars() as progress, checkpoint:
-        model = fit_model(
-            source,
-            [annotation for path in annotations or () for annotation in read_annotations(path)],
-            read_aspects(aspects) if aspects else Guidance(),
-            settings,
-            previous=previous,
-            threads=threads,
-            client=client,
-            checkpoint=checkpoint,
-            progress=progress,
-        )
+    given = [annotation for path in annotations or () for annotation in read_annotations(path)]
+    if update and previous and previous.origin.taught and labels_path(update).exists():
+        given += read_annotations(labels_path(update))  # an update takes all the labels again
+    guidance = read_aspects(aspects) if aspects else Guidance()
+    texts, taught = rereadable(source) if llm else source, False
+    options = {"mask": mask, "seed": settings.seed, "language": settings.text.language}
+    with (
+        connect(scheduler) as client,
+        progress_bars() as progress,
+        hired(llm, llm_model, sample, output, **options, progress=progress) as teacher,
+        checkpoint,
+    ):
+
+        def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
+            engine: dict[str, Any] = {"threads": threads, "client": client, "checkpoint": checkpoint}
+            return fit_model(texts, labels, listed, settings, previous=previous, **engine, progress=progress)
+
+        if teacher:
+            from aspectra.pipeline.distilling import distil
+
+            distilled = distil(teacher, texts, given, guidance, learn, output, previous=previous)
+            model, taught = distilled.model, bool(distilled.labels)
+        else:
+            model = learn(given, guidance)
         model.save(output)
+        mark_output(output, "model")
     if as_json:
         print_json(model.describe())
     else:
         print_summary(model, output)
+    if taught:
+        note(
+            f"The language model's labels are in {labels_path(output)}. For these reviews, give that file to "
+            "`report` and `extract` as --annotations."
+        )
 
 
 def _settings(base: Settings, choices: dict[str, Any]) -> Settings:

@@ -21,9 +21,10 @@ from aspectra.cli.common import (
     say,
 )
 from aspectra.cli.review_options import as_flags, with_read_options
+from aspectra.cli.teach import Llm, LlmModel, Sample, hired
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.records import Review
+from aspectra.records import Annotation, Guidance, Review
 
 if TYPE_CHECKING:
     from aspectra.report.build import Report
@@ -61,6 +62,13 @@ def report(
     no_mask: Annotated[
         bool, typer.Option("--no-mask", help="Keep contact details and authors' names in the report.")
     ] = False,
+    llm: Llm = None,
+    llm_model: LlmModel = None,
+    sample: Sample = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Keep the fitted model, with its aspects and labels beside it."),
+    ] = None,
     as_json: Json = False,
     seed: Seed = 0,
     threads: Threads = None,
@@ -73,6 +81,7 @@ def report(
     from aspectra.formats.destination import check_output
     from aspectra.formats.files import is_stream
     from aspectra.formats.reviews import ReviewFiles
+    from aspectra.pipeline import beside
     from aspectra.pipeline.model import FittedModel
     from aspectra.report.build import build_report, check_format, read_checked, source_label
     from aspectra.report.section import Subject
@@ -81,6 +90,8 @@ def report(
     model_file, paths = (files[0], files[1:]) if _is_model(files[0]) else (None, files)
     if not paths:
         raise AspectraError(f"{model_file}: is a model. Give the reviews after it.")
+    if model_file and save:
+        raise AspectraError(f"--save keeps a new model, but {model_file} is given. Leave out one of the two.")
     columns = tuple(dict.fromkeys([*(by or ()), *(["question"] if read.per_question else [])]))
     source = ReviewFiles(paths, replace(read.counted_once(), dates=True, by=columns), note)
     if output is None and not as_json:
@@ -88,24 +99,44 @@ def report(
     if output:
         check_format(output)
         check_output(output, "report", [model_file, gold, checked, *(annotations or ()), *source.paths])
+    check_output(save, "model", [output, gold, checked, *(annotations or ()), *source.paths])
     given = [annotation for path in annotations or () for annotation in read_annotations(path)]
-    sample, theme_checks = read_checked(checked)
+    checks, theme_checks = read_checked(checked)
     marked = read_annotations(gold) if gold else ()
 
     reviews: Iterable[Review] = source
-    with connect(scheduler) as client, progress_bars() as progress:
-        if model_file:
-            model = FittedModel.load(model_file)
-        else:
+    first: Iterable[Review] = ReviewFiles(paths, replace(read.counted_once(), ids=False))
+    if (llm or not model_file) and any(str(path) == "-" or is_stream(path) for path in source.paths):
+        first = reviews = _Kept(source)
+    model = FittedModel.load(model_file) if model_file else None
+    choices = {"mask": not no_mask, "seed": seed}
+    with (
+        connect(scheduler) as client,
+        progress_bars() as progress,
+        hired(llm, llm_model, sample, model_file or save or output, **choices, progress=progress) as teacher,
+    ):
+
+        def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
             from aspectra.pipeline.fit import fit
 
-            first: Iterable[Review] = ReviewFiles(paths, replace(read.counted_once(), ids=False))
-            if any(str(path) == "-" or is_stream(path) for path in source.paths):
-                first = reviews = _Kept(source)
+            settings = Settings(seed=seed)
+            return fit(first, labels, listed, settings, threads=threads, client=client, progress=progress)
+
+        words: dict[str, Any] = {}
+        if teacher:
+            from aspectra.pipeline.distilling import distil, read_for
+
+            if model:
+                distilled = read_for(teacher, model, reviews, given)
+            else:
+                distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
+            model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
+        elif not model:
             note("No model was given, so one is fitted to these reviews first.")
-            model = fit(
-                first, given, settings=Settings(seed=seed), threads=threads, client=client, progress=progress
-            )
+            model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())
+        if save:
+            beside.save(model, model_file := save)
+            note(f"Wrote {save}")
         names = [path.name for path in paths] if len(paths) <= 2 else ["REVIEWS"]
         subject = Subject(
             model,
@@ -113,7 +144,7 @@ def report(
             columns,
             source=source_label(source.paths),
             gold=marked,
-            checked=sample,
+            checked=checks,
             theme_checks=theme_checks,
             annotations=given,
             mask=not no_mask,
@@ -121,6 +152,7 @@ def report(
             duplicates=source.counts.duplicates,  # A pipe has been read by now.
             arguments=shlex.join([*names, *as_flags(read)]),
             model_file=shlex.quote(model_file.name) if model_file else None,
+            **words,
         )
         result = build_report(subject, reviews, threads=threads, client=client, progress=progress)
     if output:

@@ -2,6 +2,8 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,7 +26,7 @@ from aspectra.formats.reviews.options import ReadOptions
 from aspectra.wording import counted
 
 if TYPE_CHECKING:
-    from aspectra.pipeline.teaching import Lesson
+    from aspectra.pipeline.teaching import Lesson, Teacher
 
 Llm = Annotated[
     str | None,
@@ -38,6 +40,41 @@ Llm = Annotated[
 LlmModel = Annotated[
     str | None, typer.Option("--llm-model", metavar="NAME", help="The model, as that server calls it.")
 ]
+Sample = Annotated[
+    str | None,
+    typer.Option(
+        "--sample", metavar="N|all", help="How many reviews the language model reads. Default: 2,000."
+    ),
+]
+Mask = Annotated[
+    bool, typer.Option("--mask/--no-mask", help="Hide contact details and authors' names. Default: yes.")
+]
+
+
+def sample_size(sample: str | None) -> dict[str, Any]:
+    """--sample as a keyword argument, if it was given."""
+    if sample is None:
+        return {}
+    return {
+        "sample": int(digits) if (digits := sample.replace(",", "").strip()).isdecimal() else sample.lower()
+    }
+
+
+@contextmanager
+def hired(
+    llm: str | None, llm_model: str | None, sample: str | None, output: Path | None, **choices: Any
+) -> Iterator["Teacher | None"]:
+    """The language model that the flags name, if any. Its replies are kept beside the `output`."""
+    if llm is None and llm_model is None:
+        if sample is not None:
+            raise AspectraError("--sample is for a language model to read. Name it with --llm.")
+        yield None
+        return
+    from aspectra.pipeline.teaching import Teacher, consulting
+    from aspectra.teachers.journal import journal_beside
+
+    with consulting(llm, llm_model, journal_beside(output), note) as chat:
+        yield Teacher(chat, **sample_size(sample), **choices, note=note)
 
 
 def _option(flag: str, metavar: str, description: str) -> Any:
@@ -59,12 +96,13 @@ def teach(
     ] = None,
     aspects: Annotated[
         Path | None,
-        _option("--aspects", "FILE", "Aspects and their descriptions. With neither file, they are proposed."),
+        _option("--aspects", "FILE", "Your own aspects (TOML or a spreadsheet). Others are proposed."),
     ] = None,
-    sample: Annotated[str, _option("--sample", "N|all", "How many reviews to label.")] = "500",
+    sample: Sample = None,
     examples: Annotated[int, _option("--examples", "N", "The most annotated reviews in a prompt.")] = 20,
     parallel: Annotated[int, _option("--parallel", "N", "Requests at a time.")] = 4,
     language: Annotated[str | None, _option("--language", "CODE", "Default: found from the reviews.")] = None,
+    mask: Mask = True,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show a prompt and the expected tokens, and send nothing.")
     ] = False,
@@ -78,13 +116,13 @@ def teach(
     from aspectra.formats.destination import check_output
     from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import teaching
-    from aspectra.teachers.sampling import draw
+    from aspectra.pipeline.beside import aspects_path
 
     if not dry_run and (output is None or str(output) == "-"):
         raise AspectraError("Name a file for the labels, such as -o taught.jsonl.")
-    source: Any = ReviewFiles(reviews, read, note)
-    check_output(output, "annotations", [*source.paths, *(annotations or ()), aspects])
-    size: Any = int(digits) if (digits := sample.replace(",", "").strip()).isdecimal() else sample.lower()
+    source: Any = ReviewFiles(reviews, read.counted_once(), note)
+    check_output(output, "taught", [*source.paths, *(annotations or ()), aspects])
+    size = sample_size(sample)
     run = partial(
         teaching.teach,
         llm=llm,
@@ -94,33 +132,37 @@ def teach(
         examples=examples,
         parallel=parallel,
         language=language,
+        mask=mask,
         output=output,
         dry_run=dry_run,
         random_state=seed,
+        note=note,
     )
-    proposal = teaching.proposal_path(output) if output and not (annotations or aspects) else None
-    if (
-        proposal
-        and size
-        and not (proposal.exists() or dry_run)
-        and sys.stdin.isatty()
-        and sys.stderr.isatty()
-    ):
-        # An edit after the labelling would mean paying for it again.
-        source = draw(source, (), size, seed)
+    proposal = aspects_path(output) if output else None
+    proposing = proposal and not (annotations or aspects or proposal.exists() or dry_run)
+    if proposing and size.get("sample") != 0 and sys.stdin.isatty() and sys.stderr.isatty():
+        # A new aspect or description after the labelling would mean paying for it again.
+        source = rereadable(source)
         with progress_bars() as progress:
             proposed = run(source, sample=0, progress=progress).aspects
         note(f"Proposed in {proposal}: {', '.join(proposed.aspects)}.")
         note("Edit that file if you like, then press Enter to label with it.")
         sys.stdin.readline()
     with progress_bars() as progress:
-        lesson = run(source, sample=size, progress=progress)
+        lesson = run(source, **size, progress=progress)
     if as_json:
         print_json(_as_json(lesson))
     elif dry_run:
         _print_preview(lesson)
     else:
         _print_lesson(lesson, output, proposal)
+
+
+def rereadable(source: Any) -> Any:
+    """The files of reviews or, since a pipe can be read only once, its reviews."""
+    from aspectra.formats.files import is_stream
+
+    return list(source) if any(str(path) == "-" or is_stream(path) for path in source.paths) else source
 
 
 def _as_json(lesson: "Lesson") -> dict[str, Any]:
@@ -134,16 +176,12 @@ def _as_json(lesson: "Lesson") -> dict[str, Any]:
     }
 
 
-def _cost(usage: dict[str, int]) -> str:
-    reused = f" Replies kept from an earlier run: {usage['reused']:,}." if usage["reused"] else ""
-    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
-    return f"{counted(usage['requests'], 'request')}, {tokens}.{reused}"
-
-
 def _print_preview(lesson: "Lesson") -> None:
+    from aspectra.pipeline.teaching import cost
+
     for message in lesson.prompt:
         say(f"[{message['role']}]\n{message['content']}\n")
-    say(f"Nothing was sent. Expect about {_cost(lesson.usage)} A model's reasoning comes on top.")
+    say(f"Nothing was sent. Apart from any reasoning, expect about {cost(lesson.usage)}.")
 
 
 def _print_lesson(lesson: "Lesson", output: Path | None, proposal: Path | None) -> None:
@@ -153,19 +191,16 @@ def _print_lesson(lesson: "Lesson", output: Path | None, proposal: Path | None) 
         counts = [Counter(span.aspect for span in kind) for kind in kinds]
         print_table(
             ("aspect", "spans", "complaints", "requests"),
-            [(name, *(count[name] for count in counts)) for name in lesson.aspects.aspects],
+            [(name, *(count[name] for count in counts)) for name in {**lesson.aspects.aspects, **counts[0]}],
             f"Wrote {counted(len(lesson.annotations), 'model-labelled review')} to {output}",
         )
-    if proposal:
-        say(f"The aspects are in {proposal}. To label with others, edit it and run this again.")
+    if proposal and proposal.exists():
+        say(f"The proposed aspects are in {proposal}. To label with others, edit it and run this again.")
     if check := lesson.check:
         interval = "; the difference is {:+.0f} to {:+.0f}".format(*check.interval) if check.interval else ""
         say(
             f"F1 by {check.by} on {check.reviews:,} of your annotated reviews, kept out of the prompt: "
             f"{check.teacher:.1f} for the teacher, {check.own:.1f} for aspectra's own model{interval}."
         )
-    else:
-        say("The teacher is untested. With 6 or more reviews in --annotations, it is scored against yours.")
     if lesson.lost:
         say(f"Lost {counted(len(lesson.lost), 'review')} to bad replies. Run this again to retry only those.")
-    say(f"Used {_cost(lesson.usage)}")

@@ -84,9 +84,15 @@ def topics(
         for pair in pairs or ():
             names = model.theme_names if "theme" in edit else [aspect.name for aspect in model.aspects]
             split = _split(f"--{edit.replace('_', '-')}", pair, names)
-            model = edited(model, Edits(**{edit: [split]}), None, None)  # type: ignore[arg-type]
-    quoted = ReviewFiles(reviews, read) if reviews else ()
-    model = edited(model, Edits(drop=drop or (), drop_theme=drop_theme or ()), llm, llm_model, quoted)
+            model = edited(model, Edits(**{edit: [split]}))  # type: ignore[arg-type]
+    model = edited(model, Edits(drop=drop or (), drop_theme=drop_theme or ()))
+    if llm or llm_model:
+        from aspectra.pipeline.distilling import with_named_themes
+        from aspectra.pipeline.teaching import consulting
+        from aspectra.teachers.journal import journal_beside
+
+        with consulting(llm, llm_model, journal_beside(output), note) as chat:
+            model = with_named_themes(model, ReviewFiles(reviews, read) if reviews else (), chat)
     if output:
         model.save(output)
         note(f"Wrote {output}.")

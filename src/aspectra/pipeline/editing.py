@@ -1,25 +1,19 @@
-"""Edits that need no refit: of themes, by the user or by a language model, and the order of all edits."""
+"""Edits that need no refit: of themes, and the order of all edits."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import islice
 from typing import NamedTuple
 
 from aspectra.errors import AspectraError
-from aspectra.models.themes.model import FOUND, GENERAL, Entry, Themes
+from aspectra.models.themes.model import GENERAL, Entry, Themes
 from aspectra.pipeline import aspects
 from aspectra.pipeline.aspects import Aspect
-from aspectra.pipeline.corpus import SAMPLE_REVIEWS
 from aspectra.pipeline.model import FittedModel
-from aspectra.records import Review, aspect_key
+from aspectra.records import aspect_key
 from aspectra.text.marks import normalize
 
 Pairs = Iterable[tuple[str, str]]
-
-# A language model sees this many spans of each theme, of up to this many characters.
-QUOTES, LONGEST_QUOTE = 8, 160
 
 
 class Edits(NamedTuple):
@@ -34,10 +28,7 @@ class Edits(NamedTuple):
     drop_theme: Iterable[str] = ()
 
 
-def edited(
-    fitted: FittedModel, edits: Edits, llm: str | None, llm_model: str | None, reviews: Iterable[Review] = ()
-) -> FittedModel:
-    """With `llm`, a language model then renames and merges themes, having seen their spans in `reviews`."""
+def edited(fitted: FittedModel, edits: Edits) -> FittedModel:
     changes = (aspects.rename, aspects.merge, rename_theme, merge_theme, move_theme)
     for change, pairs in zip(changes, edits[:5], strict=True):
         for old, new in pairs:
@@ -45,54 +36,7 @@ def edited(
     for drop, names in ((drop_theme, edits.drop_theme), (aspects.drop, edits.drop)):
         for name in [names] if isinstance(names, str) else names:
             fitted = drop(fitted, name)
-    return fitted if llm is None and llm_model is None else _tidied_by(llm, llm_model, fitted, reviews)
-
-
-def _tidied_by(
-    llm: str | None, llm_model: str | None, fitted: FittedModel, reviews: Iterable[Review]
-) -> FittedModel:
-    """Names that the user chose stay, and a complaint is never merged with praise."""
-    from aspectra.teachers.chat import Chat
-    from aspectra.teachers.theme_names import Listed, suggest_names
-
-    entries, themes = _themes_of(fitted).entries, fitted.theme_list
-    free = {entry.name for entry in entries if entry.origin == FOUND and not entry.renamed}
-    with Chat(llm, llm_model) as chat:
-        quotes = _quotes(fitted, reviews)
-        asked = [
-            Listed(theme.name, theme.aspect, theme.kind, theme.phrases, quotes[theme.name])
-            for theme in sorted(themes, key=lambda theme: theme.aspect)
-            if not theme.general
-        ]
-        names, twins = suggest_names(chat, asked)
-
-    homes = {theme.name: theme.name for theme in themes}
-    for old, twin in twins.items():
-        into = homes[twin]
-        kinds = {theme.kind for theme in fitted.theme_list if theme.name in (old, into)}
-        if old in free and into != old and kinds != {"complaint", "praise"}:
-            fitted = merge_theme(fitted, old, into)
-            homes = {name: into if home == old else home for name, home in homes.items()}
-    for old, new in names.items():
-        if old in free and homes[old] == old:
-            others = {aspect_key(name) for name in fitted.theme_names if name != old}
-            if aspect_key(new) not in others:
-                current, number = _find(fitted, old)
-                fitted = replace(
-                    fitted,
-                    themes=_changed(current, number, current.entries[number]._replace(name=_tidied(new))),
-                )
     return fitted
-
-
-def _quotes(fitted: FittedModel, reviews: Iterable[Review]) -> dict[str | None, Sequence[str]]:
-    """Spans of each theme, taken evenly from the first reviews."""
-    found: dict[str | None, dict[str, None]] = defaultdict(dict)
-    for spans in fitted.extract(islice(reviews, SAMPLE_REVIEWS)):
-        for span in spans:
-            found[span.theme][span.text[:LONGEST_QUOTE]] = None
-    drawn = {theme: list(texts)[:: max(len(texts) // QUOTES, 1)][:QUOTES] for theme, texts in found.items()}
-    return defaultdict(tuple, drawn)
 
 
 def rename_theme(fitted: FittedModel, old: str, new: str) -> FittedModel:

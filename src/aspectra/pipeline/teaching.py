@@ -1,41 +1,45 @@
-"""A language model labels a sample of reviews, from top to bottom."""
+"""A language model writes the list of problems and reads a sample of reviews, from top to bottom."""
 
-import threading
+import os
+import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.evaluation.f1 import score
 from aspectra.evaluation.significance import bootstrap
-from aspectra.formats.annotations import (
-    aspects_of,
-    read_annotations,
-    write_annotations,
-)
-from aspectra.formats.aspects import read_aspects, write_aspects
-from aspectra.formats.destination import check_output
+from aspectra.formats.annotations import aspects_of, review_key, write_annotations
+from aspectra.formats.aspects import write_aspects
+from aspectra.formats.destination import check_output, mark_output
 from aspectra.formats.files import StrPath, extension, is_stream
-from aspectra.inputs import as_annotations, as_guidance, as_reviews
+from aspectra.formats.reviews import ReadOptions
+from aspectra.inputs import as_annotated, as_annotations, as_guidance, as_reviews
+from aspectra.pipeline.beside import aspects_path, kept_aspects
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.labels import reconciled
 from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings, TextOptions
-from aspectra.teachers.chat import BadReply, Chat, messages
-from aspectra.teachers.language_model import Labeller, Question, proposal_question, propose
-from aspectra.teachers.sampling import POOL, choose, divide, draw
+from aspectra.teachers import listing
+from aspectra.teachers.batches import Reader
+from aspectra.teachers.chat import Chat, Question, WeakModel, count_tokens
+from aspectra.teachers.journal import journal_beside
+from aspectra.teachers.labelling import GENERAL, OTHER, Labeller
+from aspectra.teachers.sampling import POOL, divide, draw, remark, showing, typical_and_odd
 from aspectra.text.language import detect_language, language_code
 from aspectra.wording import counted
 
-MAX_PARALLEL = 256
-# So many failures in a row are the model's or the server's fault, and going on would only cost money.
-_HOPELESS = 10
+SAMPLE, MAX_PARALLEL = 2_000, 256
+# The most requests that a list is proposed in, and the tokens of reviews that justify each after the first.
+_ROUNDS, _TOKENS_A_ROUND = 4, 12_000
+# A new aspect needs this share of all complaints. Fewer complaints than the least show no gap in a list.
+_NEW_PROBLEM, _LEAST_MISFITS = 0.03, 6
 # Resampling fewer reviews gives an interval that is far too narrow.
 _LEAST_RESAMPLED = 5
 
@@ -57,8 +61,8 @@ class Check(NamedTuple):
 class Lesson:
     """What `teach` gives. `lost` pairs the id of each review that got no usable reply with the cause.
 
-    `usage` counts "requests", "input_tokens", "output_tokens" and replies "reused". After a dry run it is an
-    estimate, and `prompt` holds the messages of one request.
+    `usage` counts "requests", "input_tokens", "output_tokens" and answers "reused". After a dry run it is an
+    estimate, and `prompt` holds the messages of the first request.
     """
 
     aspects: Guidance
@@ -69,6 +73,35 @@ class Lesson:
     prompt: list[dict[str, str]] = field(default_factory=list, repr=False)
 
 
+def to_stderr(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """A language model, with the user's choices for it."""
+
+    chat: Chat
+    sample: int | Literal["all"] = SAMPLE
+    examples: int = 20
+    parallel: int = 4
+    mask: bool = True
+    seed: int = 0
+    language: str | None = None
+    progress: Progress = silent
+    note: Callable[[str], None] = to_stderr
+
+    def __post_init__(self) -> None:
+        if self.sample != "all" and not (isinstance(self.sample, int) and self.sample >= 0):
+            raise AspectraError(f"`sample` is {self.sample!r}. Give a number of reviews, or `sample='all'`.")
+        if not (isinstance(self.examples, int) and self.examples >= 0):
+            raise AspectraError(f"`examples` is {self.examples!r}. Give a number of reviews, from 0.")
+        if not (isinstance(self.parallel, int) and 1 <= self.parallel <= MAX_PARALLEL):
+            raise AspectraError(
+                f"`parallel` is {self.parallel!r}. Give a number of requests, from 1 to {MAX_PARALLEL}."
+            )
+
+
 def teach(
     reviews: Iterable[str | Review | None] | Path,
     *,
@@ -76,222 +109,304 @@ def teach(
     llm_model: str | None = None,
     annotations: Iterable[Annotation] | None = None,
     aspects: Guidance | Mapping[str, Sequence[str]] | Sequence[str] | None = None,
-    sample: int | Literal["all"] = 500,
+    sample: int | Literal["all"] = SAMPLE,
     examples: int = 20,
     parallel: int = 4,
     language: str | None = None,
+    mask: bool = True,
     output: StrPath | None = None,
     dry_run: bool = False,
     random_state: int = 0,
     progress: Progress = silent,
+    note: Callable[[str], None] = to_stderr,
 ) -> Lesson:
     """Have the language model `llm_model`, at the OpenAI-compatible address `llm`, label `sample` reviews.
 
-    It is told the `aspects` and shown up to `examples` of the `annotations`; given neither, it proposes
-    aspects first. `parallel` requests run at a time. With `output`, the labels are written there, and replies
-    are kept beside it so that no run pays for one twice. `dry_run` sends and writes nothing.
+    It is told the `aspects` and shown up to `examples` of the `annotations`, and proposes the aspects that
+    they lack. `parallel` requests run at a time. With `output`, the labels are written there, and replies are
+    kept beside it so that no run pays for one twice. `dry_run` sends and writes nothing.
     """
-    _check_counts(sample, examples, parallel)
     path = _checked_output(output)
-    known, guidance = reconciled(as_annotations(annotations), as_guidance(aspects))
-    journal = path and path.with_name(f"{path.name}.replies")
-    with nullcontext() if dry_run and llm is None else Chat(llm, llm_model, journal) as chat:
-        pool = draw(as_reviews(reviews), known, sample, random_state)
-        language = language and language_code(language)
-        named = {name: () for one in known for name in aspects_of(one)} | dict(guidance.aspects)
-        guidance = replace(guidance, aspects=dict(sorted(named.items())))
-        if not named:
-            guidance = _proposed(None if dry_run else chat, pool, path, progress) or guidance
-
-        shown, tested = divide([one for one in known if not one.labelled_by], examples, random_state)
-        labeller = Labeller(guidance, shown, language or detect_language([one.text for one in pool[:1000]]))
-        size = len(pool) if sample == "all" else sample
-        own = None
-        if (tested and not dry_run) or 1 < size < len(pool):
-            progress("Fitting the fast model", 0, None)
-            settings = Settings(seed=random_state, text=TextOptions(language))
-            own = _quiet_fit(pool[:POOL], [one for one in known if one not in tested], guidance, settings)
-        chosen = choose(pool, size, own.extract(pool) if own and 1 < size < len(pool) else ())
-        if chat is None or dry_run:
-            asked = [*(review for review, _ in chosen), *(Review(one.id, one.text) for one in tested)]
-            first = [] if guidance.aspects else [proposal_question(pool)]
-            return _preview([*first, *(q for one in asked for q in labeller.questions(one))], guidance, chat)
-
-        lesson, asking = Lesson(guidance), _Asking(chat, labeller, parallel, progress)
-        try:
-            if own and tested:
-                lesson.check = _check(asking, own, tested)
-            for number, annotation in asking.label([review for review, _ in chosen], "Labelling"):
-                annotation.extra = {"chosen_by": "model"} if chosen[number][1] else None
-                lesson.annotations.append(annotation)
-        except (AspectraError, KeyboardInterrupt) as error:
-            _say_how_to_resume(error, journal)
-            raise
-    order = {review.text: number for number, (review, _) in enumerate(chosen)}
-    lesson.annotations.sort(key=lambda one: order[one.text])
-    lesson.lost = asking.lost
-    lesson.usage = {key: chat.usage[key] for key in ("requests", "input_tokens", "output_tokens", "reused")}
+    if dry_run and llm is None:
+        llm, llm_model = "http://localhost", llm_model or "any"  # never called
+    with consulting(llm, llm_model, path and journal_beside(path), None if dry_run else note) as chat:
+        teacher = Teacher(chat, sample, examples, parallel, mask, random_state, language, progress, note)
+        list_file = path and aspects_path(path)
+        course = Course(
+            teacher,
+            as_reviews(reviews, options=ReadOptions()),
+            as_annotations(annotations),
+            as_guidance(aspects),
+            list_file,
+        )
+        lesson = course.preview() if dry_run else course.run()
     if output is not None and lesson.annotations:
-        write_annotations(lesson.annotations, output, "jsonl")
+        write_labels(lesson.annotations, output)
     return lesson
 
 
-def _check_counts(sample: Any, examples: Any, parallel: Any) -> None:
-    if sample != "all" and not (isinstance(sample, int) and sample >= 0):
-        raise AspectraError(f"`sample` is {sample!r}. Give a number of reviews, or `sample='all'`.")
-    if not (isinstance(examples, int) and examples >= 0):
-        raise AspectraError(f"`examples` is {examples!r}. Give a number of reviews, from 0.")
-    if not (isinstance(parallel, int) and 1 <= parallel <= MAX_PARALLEL):
+@contextmanager
+def consulting(
+    llm: str | None,
+    llm_model: str | None,
+    journal: Path | None,
+    note: Callable[[str], None] | None = to_stderr,
+) -> Iterator[Chat]:
+    """A chat that says at its end what it spent and, if it was stopped, how to go on."""
+    if note and journal and not os.access(journal if journal.exists() else journal.parent, os.W_OK):
         raise AspectraError(
-            f"`parallel` is {parallel!r}. Give a number of requests, from 1 to {MAX_PARALLEL}."
+            f"{journal}: cannot be written, so paid replies would be lost. Use another folder."
         )
+    with Chat(llm, llm_model, journal) as chat:
+        try:
+            yield chat
+        except (AspectraError, KeyboardInterrupt) as error:
+            if journal and journal.exists() and chat.usage["requests"] and not isinstance(error, WeakModel):
+                advice = f"The replies so far are in {journal}: run the same again to go on from there."
+                if isinstance(error, KeyboardInterrupt):
+                    error.add_note(advice)
+                else:
+                    error.args = (f"{error} {advice}",)
+            raise
+        finally:
+            if note and chat.usage.total():
+                kept = f" Answers that were paid for already: {n:,}." if (n := chat.usage["reused"]) else ""
+                note(f"Used {cost(chat.usage)}.{kept}")
+
+
+def cost(usage: Mapping[str, int]) -> str:
+    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
+    return f"{counted(usage['requests'], 'request')}, {tokens}"
+
+
+def write_labels(annotations: Sequence[Annotation], output: StrPath) -> None:
+    check_output(output, "taught")  # someone may have corrected the old labels meanwhile
+    write_annotations(annotations, output, "jsonl")
+    mark_output(output, "taught")
 
 
 def _checked_output(output: StrPath | None) -> Path | None:
-    """The file to write, if it is one. It may replace a model's labels, and nothing else."""
+    """The file to write, if it is one."""
     if output is None or str(output) == "-" or is_stream(path := Path(output)):
         return None
     if extension(path) not in (".jsonl", ".ndjson", ""):
         raise AspectraError(f"{path}: only JSON Lines can say who made a label. End the name with .jsonl.")
-    check_output(path, "annotations")
-    if path.exists() and path.stat().st_size:
-        try:
-            with warnings.catch_warnings(action="ignore", category=AspectraWarning):
-                replaceable = all(one.labelled_by for one in read_annotations(path))
-        except AspectraError:
-            replaceable = False
-        if not replaceable:
-            raise AspectraError(
-                f"{path}: holds something other than a model's labels, which would be lost. "
-                "Give `output` another name."
-            )
+    check_output(path, "taught")
     return path
 
 
-def proposal_path(output: Path) -> Path:
-    return output.with_name(f"{Path(output.name.removesuffix('.gz')).stem}.aspects.toml")
+class Course:
+    """A teacher's work on one export. `list_file` keeps the aspects that it proposes, for the user to edit.
 
+    With `fixed`, as for a model that is already fitted, it proposes none.
+    """
 
-def _proposed(
-    chat: Chat | None, pool: Sequence[Review], output: Path | None, progress: Progress
-) -> Guidance | None:
-    """The aspects that an earlier run proposed, as the user has edited them, or else a new proposal."""
-    if output and proposal_path(output).exists():
-        guidance = read_aspects(proposal_path(output))
-        if not guidance.aspects:
-            raise AspectraError(f"{proposal_path(output)}: names no aspect. Add some, or delete the file.")
-        return reconciled([], guidance)[1]
-    if chat is None:
-        return None
-    progress("Proposing aspects", 0, None)
-    try:
-        guidance = propose(chat, pool)
-    except BadReply as error:
-        raise AspectraError(
-            f"{chat.model} proposed no aspects: {error}. Use a larger model, or name them with `aspects`."
-        ) from None
-    if output:
-        write_aspects(guidance, proposal_path(output))
-    return reconciled([], guidance)[1]
-
-
-def _quiet_fit(
-    reviews: Sequence[Review], annotations: Sequence[Annotation], guidance: Guidance, settings: Settings
-) -> FittedModel:
-    """Its advice on seeds and the like is for a model that the user keeps."""
-    with warnings.catch_warnings(action="ignore", category=AspectraWarning):
-        return fit(reviews, annotations, guidance, settings)
-
-
-def _preview(questions: Sequence[Question], guidance: Guidance, chat: Chat | None) -> Lesson:
-    due = [each.tokens() for each in questions if not (chat and chat.knows(each.system, each.turns))]
-    usage = {
-        "requests": len(due),
-        "input_tokens": sum(read for read, _ in due),
-        "output_tokens": sum(written for _, written in due),
-        "reused": len(questions) - len(due),
-    }
-    prompt = messages(questions[0].system, questions[0].turns) if questions else []
-    return Lesson(guidance, usage=usage, prompt=prompt)
-
-
-class _Asking:
-    """Labels reviews in parallel, and keeps count of those that are lost."""
-
-    def __init__(self, chat: Chat, labeller: Labeller, parallel: int, progress: Progress) -> None:
-        self.chat, self._labeller, self._parallel, self._progress = chat, labeller, parallel, progress
-        self.lost: list[tuple[str, str]] = []
-
-    def label(self, reviews: Sequence[Review], stage: str) -> Iterator[tuple[int, Annotation]]:
-        """Each review's number and labels, as they come."""
-        stopped, in_a_row, done = threading.Event(), 0, 0
-
-        def label(number: int) -> tuple[int, Annotation | AspectraError | None]:
-            try:
-                return number, None if stopped.is_set() else self._labeller.label(self.chat, reviews[number])
-            except AspectraError as error:
-                if not isinstance(error, BadReply):
-                    stopped.set()
-                return number, error
-
-        self._progress(stage, 0, len(reviews))
-        failure = None
-        # Unlike an executor's, these threads don't hold up Ctrl-C until their requests end.
-        with ThreadPool(self._parallel) as threads:
-            try:
-                # After a failure the loop goes on, so that replies under way are not paid for in vain.
-                for number, result in threads.imap_unordered(label, range(len(reviews))):
-                    self._progress(stage, done := done + 1, len(reviews))
-                    if isinstance(result, Annotation):
-                        in_a_row = 0
-                        yield number, result
-                    elif isinstance(result, BadReply):
-                        self._lose(reviews[number], result)
-                        in_a_row += 1
-                        if in_a_row >= min(_HOPELESS + self._parallel, len(reviews)):
-                            stopped.set()
-                            failure = failure or AspectraError(
-                                f"{self.chat.model} had no usable reply for {counted(in_a_row, 'review')} "
-                                f"in a row, lastly as {result}. Use a larger model, or a longer context."
-                            )
-                    failure = failure or (None if isinstance(result, Annotation | BadReply) else result)
-            finally:
-                stopped.set()
-        if failure:
-            raise failure
-
-    def _lose(self, review: Review, error: BadReply) -> None:
-        self.lost.append((review.id, str(error)))
-        warn(f"Lost review {review.id}: {error}. Another run asks for it again.")
-
-
-def _check(asking: _Asking, own: FittedModel, tested: Sequence[Annotation]) -> Check:
-    """The teacher and the fast model on annotations that neither has seen. Warns if the teacher is worse."""
-    reviews = [Review(one.id, one.text) for one in tested]
-    taught = dict(sorted(asking.label(reviews, "Testing the teacher"), key=lambda pair: pair[0]))
-    gold = [tested[number] for number in taught]
-    theirs = score(gold, [one.spans for one in taught.values()])
-    ours = score(gold, own.extract([one.text for one in gold]))
-    if any(one.spans and not one.review_labels for one in gold):
-        _, low, high = bootstrap(theirs, ours)["micro"]["difference"]
-        interval = (low, high) if len(gold) >= _LEAST_RESAMPLED else None
-        check = Check(len(gold), "word", theirs.micro, ours.micro, interval)
-    else:
-        check = Check(len(gold), "review", theirs.mention_pairs.micro.f1, ours.mention_pairs.micro.f1, None)
-    if check.teacher < check.own:
-        doubt = "" if check.interval and check.interval[1] < 0 else " With so few, that could be chance."
-        warn(
-            f"{asking.chat.model} is worse than aspectra's own model: an F1 of {check.teacher:.0f} against "
-            f"{check.own:.0f} on {check.reviews:,} of your annotated reviews.{doubt} Its labels may do harm. "
-            "Use a larger model, or describe each aspect in the aspects file."
+    def __init__(
+        self,
+        teacher: Teacher,
+        reviews: Iterable[Review],
+        annotations: Sequence[Annotation],
+        guidance: Guidance,
+        list_file: Path | None = None,
+        fixed: bool = False,
+    ) -> None:
+        self.teacher, self._journal, self._file = teacher, teacher.chat.journal, list_file
+        self._known, own = reconciled(annotations, guidance)
+        named = {name: () for one in self._known for name in aspects_of(one)} | dict(own.aspects)
+        self._own = replace(own, aspects=named)
+        self.pool, self._annotated = draw(
+            as_annotated(reviews, self._known), self._known, teacher.sample, teacher.seed
         )
-    return check
+        self.sample = self.pool if teacher.sample == "all" else self.pool[: teacher.sample]
+        self._all = [*self.pool[:POOL], *self._annotated.values()]
+        self.show = showing([*self.pool, *self._annotated.values()], teacher.mask)
+        texts = [review.text for review in self._all[:1000]]
+        self._language = language_code(teacher.language) if teacher.language else detect_language(texts)
+        people = [one for one in self._known if not one.labelled_by]
+        self._examples, self._tested = divide(people, teacher.examples, teacher.seed)
+        self._list_key = ("list", sorted(named), teacher.seed)
+        self._fixed, self._added = fixed, Guidance() if fixed else self._earlier_list()
+        self._rounds = self._remarks() if self._added is None and not named else []
 
+    def preview(self, more: Sequence[Question] = ()) -> Lesson:
+        """What is not paid for yet, with `more` that the caller will ask. A new list is guessed at."""
+        guess = {f"aspect {number}": "a few words " * 6 for number in range(12 if self._rounds else 0)}
+        reader = self._reader(self._added or Guidance(descriptions=guess))
+        questions = [
+            listing.question(each, guess if number else {}) for number, each in enumerate(self._rounds)
+        ]
+        questions += reader.questions([*self.sample, *self._reviews_of(self._tested)], self._language)
+        questions += more if questions else ()
+        usage = {
+            "requests": len(questions),
+            "input_tokens": sum(count_tokens(f"{each.system}\n{each.user}") + 10 for each in questions),
+            "output_tokens": sum(each.reply for each in questions),
+            "reused": sum(map(reader.has_read, self.sample)),
+        }
+        prompt = questions[0].messages() if questions else []
+        return Lesson(self._with(self._added or Guidance()), usage=usage, prompt=prompt)
 
-def _say_how_to_resume(error: BaseException, journal: Path | None) -> None:
-    if journal and journal.exists():
-        advice = f"The replies so far are in {journal}: run the same again to go on from there."
-        if isinstance(error, KeyboardInterrupt):
-            error.add_note(advice)
+    def run(self, more: Sequence[Question] = ()) -> Lesson:
+        chat = self.teacher.chat
+        if (expected := self.preview(more).usage)["requests"]:
+            self.teacher.note(f"Asking {chat.model}. Expect about {cost(expected)}.")
+        chat.usage["reused"] += expected["reused"]
+        added = self._added or Guidance()
+        if self._rounds:
+            self.teacher.progress("Proposing aspects", 0, None)
+            added = Guidance(descriptions=listing.propose(chat, self._rounds))
+        reader = self._reader(added)
+        reader.audition(self.sample, self._language)
+        kept_draft = not self._fixed and self._journal.get("draft", self._list_key, added.descriptions)
+        draft = self._added is None or bool(kept_draft)
+        if draft or (self._file and kept_aspects(self._file) is None):
+            self._keep_list(added, draft)
+        check = self._check(reader) if self._tested and self.sample else None
+        labels = reader.read(self.sample)
+        if self.sample and draft:
+            added, labels = self._extended(added, reader, labels)
+        annotations = _one_for_each_text(labels)
+        if added.descriptions:
+            _check_coverage(chat, annotations)
+        return Lesson(self._with(added), annotations, check, list(reader.lost.items()), dict(chat.usage))
+
+    def _with(self, added: Guidance) -> Guidance:
+        """The user's own guidance, with `added` wherever that says nothing."""
+        joined: dict[str, Any] = {}
+        for part, own in vars(self._own).items():
+            more = getattr(added, part)
+            is_table = isinstance(own, Mapping)
+            joined[part] = (
+                {**own, **more, **{k: v for k, v in own.items() if v}} if is_table else [*own, *more]
+            )
+        return reconciled([], replace(self._own, **joined))[1]
+
+    def _reader(self, added: Guidance) -> Reader:
+        examples = list(zip(self._reviews_of(self._examples), self._examples, strict=True))
+        labeller = Labeller(self._with(added), self._language, self.show, examples)
+        return Reader(self.teacher.chat, labeller, self.teacher.parallel, self.teacher.progress)
+
+    def _reviews_of(self, annotations: Sequence[Annotation]) -> list[Review]:
+        """With the author and the question that the export has for each."""
+        return [replace(self._annotated[review_key(one.text)], text=one.text) for one in annotations]
+
+    def _earlier_list(self) -> Guidance | None:
+        """The list in its file, as the user left it; or else the last one, if it was made for this export."""
+        if self._file and (added := kept_aspects(self._file)) is not None:
+            if not self._with(added).aspects:
+                raise AspectraError(f"{self._file}: names no aspect. Add some, or delete the file.")
+            self.teacher.note(f"Using the aspects in {self._file}.")
+            return added
+        if (descriptions := self._journal.get(*self._list_key)) is None:
+            return None
+        added = Guidance(descriptions=descriptions)
+        # By length, since unrelated exports share texts such as "Great".
+        known = filter(self._reader(added).has_read, self.sample)
+        return added if 5 * _length(known) > _length(self.sample) else None
+
+    def _keep_list(self, added: Guidance, draft: bool) -> None:
+        """Only a draft, and only while it is unedited, is extended once the reviews are read."""
+        self._journal.put("draft", self._list_key, added.descriptions, value=draft)
+        self._journal.put(*self._list_key, value=added.descriptions)
+        if self._file and added.descriptions:
+            if (old := kept_aspects(self._file)) is None:
+                self._file.unlink(missing_ok=True)
+                old = Guidance()
+            write_aspects(replace(old, descriptions={**added.descriptions, **old.descriptions}), self._file)
+
+    def _remarks(self) -> list[list[str]]:
+        """Remarks from an unguided fit's clusters, for each round of the proposal."""
+        self.teacher.progress("Finding typical remarks", 0, None)
+        reviews = self.pool[:POOL]
+        try:
+            found = self._quiet_fit([], Guidance()).extract(reviews)
+        except AspectraError:  # too few words to fit, so the reviews are shown as they are
+            found = [[] for _ in reviews]
+        tokens = sum(count_tokens(review.text) for review in self.sample or reviews)
+        remarks = (remark(*pair, self.show, widely=True) for pair in typical_and_odd(reviews, found))
+        return listing.in_rounds(remarks, min(_ROUNDS, 1 + tokens // _TOKENS_A_ROUND))
+
+    def _extended(
+        self, added: Guidance, reader: Reader, labels: list[Annotation | None]
+    ) -> tuple[Guidance, list[Annotation | None]]:
+        """With aspects for the complaints that fit nothing. Only their reviews are read again."""
+        complaints = [[s for s in one.spans if s.sentiment == "negative"] if one else [] for one in labels]
+        misfits = {n: span for n, spans in enumerate(complaints) for span in spans if span.aspect == OTHER}
+        more = {}
+        if len(misfits) >= max(_LEAST_MISFITS, least := _NEW_PROBLEM * sum(map(bool, complaints))):
+            remarks = [remark(self.sample[number], span, self.show) for number, span in misfits.items()]
+            listed = {
+                name: line for name, line in reader.labeller.meanings.items() if name not in (GENERAL, OTHER)
+            }
+            more = listing.extend(self.teacher.chat, listed, remarks, least / len(misfits))
+        added = replace(added, descriptions={**added.descriptions, **more})
+        later = self._reader(added)
+        later.lost = reader.lost
+        later.adopt(reader, (review for number, review in enumerate(self.sample) if number not in misfits))
+        self._keep_list(added, draft=False)
+        if more:
+            again = later.read([self.sample[number] for number in misfits], "Reading what fitted nothing")
+            for number, annotation in zip(misfits, again, strict=True):
+                labels[number] = annotation
+        return added, labels
+
+    def _quiet_fit(self, annotations: Sequence[Annotation], guidance: Guidance) -> FittedModel:
+        """Its advice on seeds and the like is for a model that the user keeps."""
+        settings = Settings(seed=self.teacher.seed, text=TextOptions(self.teacher.language))
+        with warnings.catch_warnings(action="ignore", category=AspectraWarning):
+            return fit(self.pool[:POOL], annotations, guidance, settings)
+
+    def _check(self, reader: Reader) -> Check:
+        """The teacher and the fast model on annotations that neither has seen."""
+        self.teacher.progress("Fitting the fast model", 0, None)
+        own = self._quiet_fit([one for one in self._known if one not in self._tested], self._own)
+        taught = reader.read(self._reviews_of(self._tested), "Testing the language model")
+        gold = [one for one, labels in zip(self._tested, taught, strict=True) if labels]
+        theirs = score(
+            gold, [[s for s in one.spans if s.aspect in self._own.aspects] for one in taught if one]
+        )
+        ours = score(gold, own.extract([one.text for one in gold]))
+        if any(one.spans and not one.review_labels for one in gold):
+            _, low, high = bootstrap(theirs, ours)["micro"]["difference"]
+            interval = (low, high) if len(gold) >= _LEAST_RESAMPLED else None
+            check = Check(len(gold), "word", theirs.micro, ours.micro, interval)
         else:
-            error.args = (f"{error} {advice}",)
+            check = Check(
+                len(gold), "review", theirs.mention_pairs.micro.f1, ours.mention_pairs.micro.f1, None
+            )
+        if check.teacher < check.own:
+            worse = (
+                f"{reader.chat.model} is worse than aspectra's own model: an F1 of {check.teacher:.0f} "
+                f"against {check.own:.0f} on {check.reviews:,} of your annotated reviews."
+            )
+            if check.interval and check.interval[1] < 0:
+                raise WeakModel(f"{worse} Use a larger model, or describe each aspect in the aspects file.")
+            warn(f"{worse} With so few, that could be chance.")
+        return check
+
+
+def _length(reviews: Iterable[Review]) -> int:
+    return sum(len(review.text) for review in reviews)
+
+
+def _one_for_each_text(labels: Iterable[Annotation | None]) -> list[Annotation]:
+    """Annotations go by text. So the fast model reads one that complains only in answer to some questions."""
+    readings = defaultdict(list)
+    for one in filter(None, labels):
+        readings[review_key(one.text)].append(one)
+    return [
+        same[0]
+        for same in readings.values()
+        if len({any(span.sentiment == "negative" for span in one.spans) for one in same}) == 1
+    ]
+
+
+def _check_coverage(chat: Chat, annotations: Sequence[Annotation]) -> None:
+    """A model may be steady and still of no use, if its own list holds few of the complaints."""
+    faults = [{span.aspect for span in one.spans if span.sentiment == "negative"} for one in annotations]
+    total, placed = sum(map(bool, faults)), sum(bool(each - {GENERAL, OTHER}) for each in faults)
+    if total >= 30 and placed < total / 4:
+        raise WeakModel(
+            f"{chat.model} is too weak for this work: it put only {placed:,} of {total:,} complaints under "
+            "the listed aspects. Use a larger model, or another list."
+        )

@@ -28,6 +28,7 @@ class Theme(NamedTuple):
     defined: bool
     kind: str
     phrases: Sequence[str]
+    renamed: bool = False
 
 
 def listed(fitted: "FittedModel") -> list[Theme]:
@@ -42,7 +43,15 @@ def listed(fitted: "FittedModel") -> list[Theme]:
         for n, some in sides.items()
     }
     return [
-        Theme(e.name, aspect.name, e.origin == GENERAL, e.origin == DEFINED, kind.get(n, "any"), e.phrases)
+        Theme(
+            e.name,
+            aspect.name,
+            e.origin == GENERAL,
+            e.origin == DEFINED,
+            kind.get(n, "any"),
+            e.phrases,
+            e.renamed,
+        )
         for n, e in enumerate(fitted.themes.entries)
         if (aspect := fitted.naming.shown[e.owner])
     ]

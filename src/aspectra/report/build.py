@@ -147,8 +147,9 @@ def report_tables(
     client: "Client | None",
     dedupe: bool = True,
     mask: bool = True,
+    **words: Any,
 ) -> dict[str, list[dict[str, Any]]]:
-    """What `AspectExtractor.report` does."""
+    """What `AspectExtractor.report` does. `words` are a language model's, as fields of `Subject`."""
     sample, theme_checks = read_checked(checked)
     by = (by,) if isinstance(by, str) else tuple(by)
     subject = Subject(
@@ -160,6 +161,7 @@ def report_tables(
         theme_checks=theme_checks,
         annotations=annotations,
         mask=mask,
+        **words,
     )
     inputs: list[Path] = []
     reviews = as_reviews(reviews, dedupe=dedupe, options=ReadOptions(dates=True, by=by))

@@ -1,7 +1,7 @@
 """What a section of the report is, and what it is given."""
 
 import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -32,13 +32,15 @@ class Subject(Tally):
     """What the report is about, with the counts and quotes that several sections use.
 
     `summaries` holds a language model's sentences on an aspect, each with the ids of reviews that bear it
-    out. `selection` says how the rows were chosen, and `duplicates` how many were left out as repeats.
+    out, and `namer` has it name a group of remarks.
+    `selection` says how the rows were chosen, and `duplicates` how many were left out as repeats.
     `arguments` and `model_file` name the reviews and the model in the page's suggested commands.
     """
 
     source: str = ""
     gold: Sequence[Annotation] = ()
     theme_checks: Sequence[ThemeCheck] = ()
+    namer: Callable[[Sequence[str]], str | None] | None = None
     summaries: Mapping[str, Sequence[tuple[str, Sequence[str]]]] = field(default_factory=dict)
     selection: str = ""
     duplicates: int = 0

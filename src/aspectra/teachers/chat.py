@@ -1,6 +1,5 @@
 """A language model behind the OpenAI-compatible chat API, asked for replies of a given shape."""
 
-import hashlib
 import ipaddress
 import json
 import os
@@ -8,15 +7,19 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing import TimeoutError as StillWaiting
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
 import openai
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from aspectra.errors import AspectraError
+from aspectra.teachers.journal import Journal
 
 KEY_VARIABLE = "ASPECTRA_LLM_KEY"
 # The client itself retries time-outs, lost connections, 408, 409, 429 and 5xx, and obeys Retry-After.
@@ -26,8 +29,24 @@ PAUSES = (20.0, 60.0, 60.0)
 _BUSY = (429, 503, 529)
 # The client adds an organisation, a project and headers from OPENAI_* variables, meant for another service.
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
-# Room for a reasoning model to think, and an end to a small one that never stops.
-_MAX_TOKENS = 8192
+# Tokens for a model that turns out to reason before it answers: the first allowance, and the last.
+_LEAST_THOUGHT, _MOST_THOUGHT = 4096, 16384
+# Ollama cuts a long prompt to the size of its context, which is one of these unless the user chose another.
+_CONTEXTS = (2048, 4096, 8192)
+# Each option that a server may refuse: the words that it does so in, and what to try in its place.
+_OPTIONS = {
+    "json_schema": ("response.format|schema|grammar|too many states", "json_object"),
+    "json_object": ("response.format|json.object|json mode", None),
+    "temperature": ("temperature", None),
+    "max_tokens": ("max_tokens", "max_completion_tokens"),
+    "max_completion_tokens": ("max_completion_tokens", None),
+}
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|(prompt|input) is too long|max_model_len|reduce the length"
+)
+_FLAGGED = re.compile("flagged|moderation|content.policy|guardrail")
+_BAD_KEY = re.compile("api.key.(not.valid|invalid|expired)|(valid|incorrect) api.key")
+_TOKEN = re.compile(r"[A-Za-z]{1,9}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}\n*|\n+|[\u00c0-\u052f]{1,2}|\S")
 
 
 class Reply(BaseModel):
@@ -40,18 +59,60 @@ class BadReply(AspectraError):
     """One question got no usable answer. Others still may."""
 
 
+class Refused(BadReply):
+    """The fault is the server's, and says nothing of the model."""
+
+
+class TooLong(Refused):
+    """A shorter question would be answered."""
+
+
+class WeakModel(AspectraError):
+    """The model can't do this work, and its labels would do harm."""
+
+
 R = TypeVar("R", bound=Reply)
+T = TypeVar("T")
 
 
-def as_data(value: Any) -> str:
-    """JSON for a prompt. Text can't close its quotes, nor spell a chat template's <|control|> tokens."""
-    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
+class Question(NamedTuple):
+    """`system` is the same for many questions, so a server can cache it. `reply` is its expected tokens."""
+
+    system: str
+    user: str
+    reply: int
+
+    def messages(self) -> list[dict[str, str]]:
+        # Half an emoji, left by a tool that cut the text short, can't be sent.
+        system, user = (text.encode(errors="replace").decode() for text in (self.system, self.user))
+        return [{"role": "system", "content": system}, {"role": "user", "content": user}]
+
+
+def count_tokens(text: str) -> int:
+    """About as many as a model will count. Each has a tokeniser of its own."""
+    return len(_TOKEN.findall(text))
+
+
+def as_line(text: str) -> str:
+    """Users' text for a prompt. It can't start a line of its own, nor spell a <|control|> token."""
+    return re.sub(r"(\D)\1{3,}", r"\1\1\1", " ".join(text.split())).replace("<", "‹").replace("[", "［")
+
+
+def in_threads(work: Callable[[Any], T], items: Sequence[Any], threads: int) -> Iterator[T]:
+    """Each result as it comes. Unlike an executor's, these threads don't hold up Ctrl-C."""
+    with ThreadPool(threads) as pool:
+        results, left = pool.imap_unordered(work, items), len(items)
+        while left:
+            # On Windows, Ctrl-C can't interrupt a wait with no time limit.
+            with suppress(StillWaiting):
+                yield results.next(timeout=0.2)
+                left -= 1
 
 
 class Chat:
-    """Safe to share between threads. Replies are kept in the file `journal`, and never asked for again.
+    """Safe to share between threads. What it has paid for is kept in the file `journal`.
 
-    `usage` counts "requests", "input_tokens" and "output_tokens" that were paid for, and replies "reused".
+    `usage` counts "requests", "input_tokens" and "output_tokens" that were paid for, and answers "reused".
     """
 
     def __init__(self, llm: str | None, llm_model: str | None, journal: Path | None = None) -> None:
@@ -59,17 +120,18 @@ class Chat:
         if not isinstance(llm_model, str) or not llm_model.strip():
             raise AspectraError("Name the model with `llm_model`, as the server calls it.")
         self.model = llm_model.strip()
-        self.usage: Counter[str] = Counter()
+        self.journal = Journal(journal, self.model)
+        self.usage = Counter(requests=0, input_tokens=0, output_tokens=0, reused=0)
         self._key = key_for(self.address)
-        self._journal, self._replies = journal, _read_journal(journal)
         self._lock = threading.Lock()
-        self._refused: set[str] = set()
+        self._options = frozenset({"json_schema", "temperature", "max_tokens"})
+        self._thought, self._most_thought = 0, _MOST_THOUGHT
         self._resume_at = 0.0
         http = openai.DefaultHttpxClient(
             # A redirect, or a proxy in front of this machine, would take text where the user didn't send it.
             follow_redirects=False,
             trust_env=not _is_local(self.address),
-            event_hooks={"request": [self._sign], "response": [_spare_retries]},
+            event_hooks={"request": [self._sign], "response": [_correct_status]},
         )
         self._client = openai.OpenAI(
             base_url=self.address,
@@ -85,33 +147,27 @@ class Chat:
     def __exit__(self, *details: object) -> None:
         self._client.close()
 
-    def ask(self, system: str, turns: Sequence[str], shape: type[R]) -> R:
-        """The reply to `turns`, which are the user's and the model's by turns, and end with the user's.
-
-        Raises `BadReply` if only this question failed, and `AspectraError` if others would fail too.
-        """
-        key = self._journal_key(system, turns)
-        with self._lock:
-            known = self._replies.get(key)
-            self.usage["reused"] += known is not None
-        if known is not None:
-            return self._parse(known, shape)
-        content = self._content(self._complete(messages(system, turns), shape.model_json_schema()))
-        reply = self._parse(content, shape)
-        with self._lock:
-            self._replies[key] = content
-            if self._journal:
-                with self._journal.open("a", encoding="ascii") as file:
-                    # The line break comes first, to end a line that a kill has cut short.
-                    file.write(f"\n{json.dumps([key, content])}")
+    def ask(self, question: Question, shape: type[R]) -> R:
+        """As `send`, but the reply is kept and never asked for again, and Ctrl-C ends the wait."""
+        if kept := self.journal.get("reply", *question):
+            self.usage["reused"] += 1
+            return shape.model_validate(kept)
+        (reply,) = in_threads(lambda one: self.send(one, shape), [question], 1)
+        self.journal.put("reply", *question, value=reply.model_dump())
         return reply
 
-    def knows(self, system: str, turns: Sequence[str]) -> bool:
-        """Whether asking would cost nothing."""
-        return self._journal_key(system, turns) in self._replies
-
-    def _journal_key(self, system: str, turns: Sequence[str]) -> str:
-        return hashlib.sha256(json.dumps([self.model, system, *turns]).encode()).hexdigest()[:32]
+    def send(self, question: Question, shape: type[R]) -> R:
+        """Raises `BadReply` if only this question failed, and `AspectraError` if others would fail too."""
+        while True:
+            thought = self._thought
+            answer, whole = self._answer(self._complete(question, shape.model_json_schema()), question)
+            if whole:
+                # Without structured output, models put their JSON in a code block.
+                return self._parse(answer[answer.find("{") : answer.rfind("}") + 1] or answer, shape)
+            # A short answer that reached the limit was crowded out by reasoning, which not all servers show.
+            if count_tokens(answer) > question.reply or thought >= self._most_thought:
+                raise BadReply("the reply was cut off at the model's limit of tokens")
+            self._thought = min(max(4 * thought, _LEAST_THOUGHT), self._most_thought)
 
     def _sign(self, request: Any) -> None:
         for name in set(request.headers).difference(_HEADERS):
@@ -120,41 +176,47 @@ class Chat:
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
 
-    def _complete(self, said: Any, schema: dict[str, Any]) -> str:
-        """The body of the server's answer."""
-        pauses = iter(PAUSES)
+    def _complete(self, question: Question, schema: dict[str, Any]) -> str:
+        """The body of the server's answer. Replies are validated whichever options it takes."""
+        pauses, said = iter(PAUSES), question.messages()
         while True:
             time.sleep(max(0, self._resume_at - time.monotonic()))
-            options = self._options(schema)
+            used, thought = self._options, self._thought
+            # Some servers count the limit against the context or the rate, so it is no higher than needed.
+            limit = 2 * question.reply + thought
+            values = {"temperature": 0, "max_tokens": limit, "max_completion_tokens": limit}
+            options: dict[str, Any] = {name: value for name, value in values.items() if name in used}
+            if "json_schema" in used:
+                strict = {"name": "reply", "strict": True, "schema": schema}
+                options["response_format"] = {"type": "json_schema", "json_schema": strict}
+            elif "json_object" in used:
+                options["response_format"] = {"type": "json_object"}
             try:
-                completions = self._client.chat.completions.with_raw_response
+                completions: Any = self._client.chat.completions.with_raw_response
                 return completions.create(model=self.model, messages=said, **options).text
             except openai.APIStatusError as error:
-                if refused := _refused_option(error, options):
-                    self._refused.add(refused)
+                fault = self._explained(error)
+                if isinstance(fault, TooLong) and thought > _LEAST_THOUGHT // 2:
+                    self._thought = self._most_thought = thought // 2
+                elif not isinstance(fault, TooLong) and (refused := _refused_option(error, used)):
+                    self._options = used - {refused} | set(filter(None, [_OPTIONS[refused][1]]))
+                    if "max_completion_tokens" in self._options:  # only reasoning models insist on it
+                        self._thought = self._thought or _LEAST_THOUGHT
                 elif _is_busy(error.response) and (pause := next(pauses, None)) is not None:
                     self._resume_at = time.monotonic() + pause
                 else:
-                    raise self._explained(error) from None
+                    raise fault from None
             except openai.APIConnectionError as error:
                 cause = self._quoted(str(error.__cause__ or error))
                 raise AspectraError(
                     f"{self.address} does not answer ({cause}). Check `llm`, and that the server is running."
                 ) from None
 
-    def _options(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """What helps, less what this server has refused. Replies are validated either way."""
-        strict = {"name": "reply", "strict": True, "schema": schema}
-        options: dict[str, Any] = {"temperature": 0, "max_tokens": _MAX_TOKENS}
-        if "json_schema" not in self._refused:
-            options["response_format"] = {"type": "json_schema", "json_schema": strict}
-        elif "json_object" not in self._refused:
-            options["response_format"] = {"type": "json_object"}
-        return {name: value for name, value in options.items() if name not in self._refused}
-
     def _explained(self, error: openai.APIStatusError) -> AspectraError:
-        status = error.status_code
-        if status in (401, 403):
+        status, words = error.status_code, str(error.body).lower()
+        if status == 403 and _FLAGGED.search(words):
+            return Refused(f"{self.address} flagged the text (HTTP 403)")
+        if status in (401, 403) or (status == 400 and _BAD_KEY.search(words)):
             # Services quote part of the key in this message, so it is left out.
             cause = "refuses the key" if self._key else "needs a key"
             return AspectraError(
@@ -171,26 +233,31 @@ class Chat:
             return AspectraError(f"{answer}. The account is out of credit.")
         if status in _BUSY:
             return AspectraError(f"{answer}, and is still busy. Try later, or with fewer requests at a time.")
-        return BadReply(answer)
+        return TooLong(answer) if status == 413 or _TOO_LONG.search(words) else Refused(answer)
 
-    def _content(self, body: str) -> str:
+    def _answer(self, body: str, question: Question) -> tuple[str, bool]:
+        """What the model said after any reasoning, and whether it came to an end."""
         try:
             completion = json.loads(body)
             choice, usage = completion["choices"][0], completion.get("usage") or {}
-            content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
+            content, ending = choice["message"].get("content") or "", choice.get("finish_reason")
+            if isinstance(content, list):
+                content = "".join(part["text"] for part in content if part["type"] == "text")
+            answer = re.sub(r"(?s)^.*</think>|^\s*<think>.*", "", self._without_key(content))
             read, written = (int(usage.get(key) or 0) for key in ("prompt_tokens", "completion_tokens"))
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise BadReply(f"{self.address} sent no chat completion ({self._quoted(body)})") from None
+            raise Refused(f"{self.address} sent no chat completion ({self._quoted(body)})") from None
         with self._lock:
             self.usage.update(requests=1, input_tokens=read, output_tokens=written)
-        if choice.get("finish_reason") == "length":
-            raise BadReply("the reply was cut off at the model's limit of tokens")
-        if not content or not isinstance(content, str):
-            cause = refusal or choice.get("finish_reason")
-            raise BadReply(f"the model gave no answer ({self._quoted(str(cause))})")
-        # Without structured output, models think aloud first, and put their JSON in a code block.
-        answer = self._without_key(content).rpartition("</think>")[2]
-        return answer[answer.find("{") : answer.rfind("}") + 1] or answer
+        # No tokeniser makes fewer tokens than there are words.
+        if 0 < read < len(f"{question.system} {question.user}".split()) or {read, read + 1} & {*_CONTEXTS}:
+            raise TooLong(
+                f"{self.address} read only {read:,} tokens of the prompt, so its context is too short"
+            )
+        if not answer and ending != "length":
+            cause = choice["message"].get("refusal") or ending
+            raise Refused(f"the model gave no answer ({self._quoted(str(cause))})")
+        return answer, ending not in ("length", "model_length")
 
     def _parse(self, content: str, shape: type[R]) -> R:
         try:
@@ -206,13 +273,6 @@ class Chat:
 
     def _quoted(self, text: str) -> str:
         return " ".join(self._without_key(text).split())[:300].rstrip(".")
-
-
-def messages(system: str, turns: Sequence[str]) -> list[dict[str, str]]:
-    roles = ["system", *("assistant" if number % 2 else "user" for number in range(len(turns)))]
-    # Half an emoji, left by a tool that cut the text short, can't be sent.
-    contents = (text.encode(errors="replace").decode() for text in (system, *turns))
-    return [{"role": role, "content": content} for role, content in zip(roles, contents, strict=True)]
 
 
 def _address(llm: str | None) -> str:
@@ -254,25 +314,14 @@ def key_for(address: str) -> str:
     return key
 
 
-def _read_journal(path: Path | None) -> dict[str, str]:
-    replies = {}
-    for line in path.read_bytes().splitlines() if path and path.exists() else ():
-        try:
-            key, content = json.loads(line)
-            replies[key] = str(content)
-        except (ValueError, TypeError):
-            continue  # cut short by a kill, so it is asked again
-    return replies
-
-
-def _refused_option(error: openai.APIStatusError, options: dict[str, Any]) -> str | None:
-    """Servers differ in the options that they take, and name the one that they don't."""
+def _refused_option(error: openai.APIStatusError, used: frozenset[str]) -> str | None:
+    """Servers differ in the options that they take, and in the words for those that they don't."""
     if error.status_code not in (400, 422, 500, 501):
         return None
     said = str(error.body).lower()
-    if "response_format" in options and re.search("response.format|json.schema|json.object", said):
-        return options["response_format"]["type"]
-    return next((name for name in ("temperature", "max_tokens") if name in options and name in said), None)
+    return next(
+        (name for name, (words, _) in _OPTIONS.items() if name in used and re.search(words, said)), None
+    )
 
 
 def _is_spent(response: Any) -> bool:
@@ -287,7 +336,14 @@ def _is_busy(response: Any) -> bool:
     )
 
 
-def _spare_retries(response: Any) -> None:
-    """No credit has the same status as a rate limit, but waiting doesn't cure it."""
+def _correct_status(response: Any) -> None:
+    """So that the client retries what waiting cures, and nothing else."""
+    if response.status_code == 200:
+        # OpenRouter has already sent its status when the model's provider fails.
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            body = json.loads(response.read())
+            code = (body.get("error") or body["choices"][0]["error"]).get("code")
+            response.status_code = code if code in range(400, 600) else 502
+    # No credit has the same status as a rate limit.
     if _is_spent(response):
         response.headers["x-should-retry"] = "false"

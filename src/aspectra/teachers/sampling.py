@@ -1,18 +1,24 @@
-"""Which reviews a teacher labels, which annotations it is shown, and which it is tested on."""
+"""What a language model is shown: which reviews, which of their remarks, and which annotations."""
 
 import hashlib
 import heapq
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of, review_key
 from aspectra.records import Annotation, Review, Span
+from aspectra.text import markup
+from aspectra.text.private import full_names, masked
+from aspectra.text.words import sentences
 
-# A sample is chosen from this many random reviews. An aspect in one review of a thousand still shows.
+# The list is proposed from this many random reviews. An aspect in one review of a thousand still shows.
 POOL = 10_000
 # A third of a person's annotations test the teacher: fewer than the least say nothing, more cost money.
 LEAST_TESTED, MOST_TESTED = 2, 50
+_LONGEST_REMARK = 260
+# The list is of problems, so a complaint is this many times as likely to be shown as any other remark.
+_COMPLAINT_WEIGHT = 8
 
 
 def _chance(text: str, seed: int) -> bytes:
@@ -22,61 +28,66 @@ def _chance(text: str, seed: int) -> bytes:
 
 def draw(
     reviews: Iterable[Review], known: Sequence[Annotation], sample: int | str, seed: int
-) -> list[Review]:
-    """The reviews to choose from, in random order: distinct ones that have words, and no labels yet."""
-    size = max(POOL, 2 * sample) if isinstance(sample, int) else None
-    taken = {_chance(one.text, seed) for one in known}
-    kept: dict[bytes, Review] = {}
+) -> tuple[list[Review], dict[str, Review]]:
+    """Distinct reviews that have words and no labels, in random order; and the `known` ones, by `review_key`.
+
+    A larger sample, or a later export, holds the reviews of the earlier one wherever it can.
+    """
+    size = max(POOL, sample) if isinstance(sample, int) else None
+    annotated = {review_key(one.text): Review(one.id, one.text) for one in known}
+    kept: dict[tuple[bytes, str], Review] = {}
     for review in reviews:
-        if any(map(str.isalnum, review.text)) and (place := _chance(review.text, seed)) not in taken:
-            kept.setdefault(place, review)
+        if review_key(review.text) in annotated:
+            annotated[review_key(review.text)] = review
+        elif any(map(str.isalnum, review.text)):
+            kept.setdefault((_chance(review.text, seed), review.question or ""), review)
             if size and len(kept) > 2 * size:
                 kept = {place: kept[place] for place in heapq.nsmallest(size, kept)}
-    if not kept:
-        raise AspectraError(
-            f"{getattr(reviews, 'name', 'The reviews')}: each review is empty or annotated already, "
-            "so there is nothing to label. Check the text column."
-        )
-    return [kept[place] for place in sorted(kept)[:size]]
+    if not kept and not known:
+        raise AspectraError("Each review is empty, so there is nothing to label. Check the text column.")
+    return [kept[place] for place in sorted(kept)[:size]], annotated
 
 
-def choose(pool: Sequence[Review], size: int, found: Sequence[Sequence[Span]]) -> list[tuple[Review, bool]]:
-    """`size` reviews, each with whether it was chosen for the spans `found` in it.
+def showing(reviews: Iterable[Review] = (), mask: bool = True) -> Callable[[Review], str]:
+    """Gives a text for a prompt, with its offsets: no markup, contact details or names of these authors."""
+    others = full_names(review.author for review in reviews)
 
-    Every other review is the next in the pool's random order. The rest each go to the aspect, named or
-    discovered, that the sample has least of so far, and take the review that is surest to have it.
-    A larger sample holds the smaller one.
-    """
-    if not found or size >= len(pool):
-        return [(review, False) for review in pool[:size]]
-    surest: list[dict[str, float]] = [
-        {span.aspect: span.confidence or 0 for span in sorted(spans, key=lambda span: span.confidence or 0)}
-        for spans in found
-    ]
-    waiting = defaultdict(list)
-    for number, aspects in enumerate(surest):
-        for aspect, confidence in aspects.items():
-            # Rounded, so that chance decides among the likely and not only textbook cases are taken.
-            waiting[aspect].append((round(confidence * 4), number))
-    # From the end of the pool, as the random half takes its start.
-    queues = {name: (number for _, number in sorted(waiting[name], reverse=True)) for name in sorted(waiting)}
-    named = {span.aspect for spans in found for span in spans if not span.discovered}
-    chosen: dict[int, bool] = {}
-    counts: Counter[str] = Counter()
-    by_chance = iter(range(len(pool)))
-    while len(chosen) < size:
-        pick = None
-        while len(chosen) % 2 and queues and pick is None:
-            # The user didn't ask for a discovered aspect, so it gets a quarter of the attention.
-            rarest = min(queues, key=lambda aspect: (counts[aspect] + 1) * (1 if aspect in named else 4))
-            if (pick := next((number for number in queues[rarest] if number not in chosen), None)) is None:
-                del queues[rarest]
-        number = next(by_chance) if pick is None else pick
-        if number not in chosen:
-            counts.update(surest[number].keys())
-        # One that chance comes to as well belongs to the random half.
-        chosen[number] = pick is not None
-    return [(pool[number], by_model) for number, by_model in chosen.items()]
+    def show(review: Review) -> str:
+        text = markup.mask(review.text).replace(markup.FILLER, " ")
+        return masked(text, review.author, others) if mask else text
+
+    return show
+
+
+def remark(review: Review, span: Span, show: Callable[[Review], str], widely: bool = False) -> str:
+    """The span's sentence, since a clause often says too little; `widely`, as much of its review as fits."""
+    around = [(start, end) for start, end in sentences(review.text) if start < span.end and span.start < end]
+    start, end = (around[0][0], around[-1][1]) if around else (span.start, span.end)
+    if widely:
+        start, end = (0 if span.end <= _LONGEST_REMARK else start), len(review.text)
+    text = show(review)[start if span.end - start <= _LONGEST_REMARK else span.start : end]
+    part = text[:_LONGEST_REMARK]
+    return text if part == text else f"{part.rpartition(' ')[0] or part}…"
+
+
+def typical_and_odd(reviews: Sequence[Review], found: Sequence[Sequence[Span]]) -> list[tuple[Review, Span]]:
+    """A span of each review: first each cluster's surest and least sure, then others in proportion."""
+    clusters = defaultdict(list)
+    for review, spans in zip(reviews, found, strict=True):
+        keyed = {(span.sentiment == "negative" or span.request, span.aspect): span for span in spans}
+        for key, span in (keyed or {(False, ""): Span(0, len(review.text), "")}).items():
+            clusters[key].append((review, span))
+    turns = []
+    for (complaint, _), members in clusters.items():
+        ranked = sorted(members, key=lambda member: member[1].confidence or 0)
+        weight = len(members) * (_COMPLAINT_WEIGHT if complaint else 1)
+        first = [ranked[-1], ranked[0]] if complaint else []
+        turns += [(0.0, member) for member in first]
+        turns += [(number / weight, member) for number, member in enumerate(members, 1)]
+    once: dict[int, tuple[Review, Span]] = {}
+    for _, (review, span) in sorted(turns, key=lambda turn: turn[0]):
+        once.setdefault(id(review), (review, span))
+    return list(once.values())
 
 
 def divide(

@@ -76,7 +76,7 @@ def test_edits_outlast_an_update(saved):
         move_theme=[(saved["price"], "billing")],
         drop_theme=[saved["battery"]],
     )
-    new = fitted(reviews(REMARKS | NEW, seed=1), previous=edited(model(), edits, None, None))
+    new = fitted(reviews(REMARKS | NEW, seed=1), previous=edited(model(), edits))
     assert (theme_of(new, "ads"), theme_of(new, "battery")) == ("advertising", None)
     assert span(new, REMARKS["price"][0]).aspect == "billing"
 
@@ -93,36 +93,3 @@ def test_a_user_defines_a_theme_by_phrases_or_sentences():
     assert theme_of(own, "support") == "help desk"
     assert span(own, "The design needs a dark mode").theme == "dark mode", "no review had its words"
     assert span(own, "Good app").theme == "general opinion"
-
-
-def ask(run, server, *flags):  # noqa: F811
-    return run("topics", "model", "--llm", server.url, "--llm-model", "m", *flags, "-o", "out")
-
-
-def test_a_language_model_renames_and_merges(run, saved, server):  # noqa: F811
-    names = {saved["ads"]: "ads interrupt videos", saved["battery"]: "x" * 200, "mine": "theirs"}
-    twins = {saved["login"]: saved["crash"], saved["crash"]: saved["login"], saved["price"]: saved["design"]}
-
-    def answer(request):
-        numbers = {theme["name"]: theme["number"] for theme in json.loads(request["messages"][1]["content"])}
-        return {
-            "themes": [
-                {"number": number, "name": names.get(name, name), "same_as": numbers.get(twins.get(name))}
-                for name, number in (numbers | {"not asked for": 999}).items()
-            ]
-        }
-
-    server.answer = answer
-    result = ask(run, server, "--reviews", "reviews.jsonl", "--rename-theme", f"{saved['support']}=mine")
-    after = {kind: theme_of(FittedModel.load("out"), kind) for kind in REMARKS}
-    assert after["login"] == after["crash"] in (saved["login"], saved["crash"])
-    kept = saved | {"ads": "ads interrupt videos", "support": "mine"}
-    assert after == kept | dict.fromkeys(["login", "crash"], after["crash"])
-    assert "keep their names" in result.err
-    assert REMARKS["ads"][1] in server.requests[0]["messages"][1]["content"]
-
-
-def test_a_language_model_that_names_nothing_writes_nothing(run, saved, server, tmp_path):  # noqa: F811
-    server.answer = lambda request: "Sure! Here are the names."
-    result = ask(run, server)
-    assert result.code == 2 and "named no theme" in result.err and not (tmp_path / "out").exists()

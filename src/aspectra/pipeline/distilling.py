@@ -1,0 +1,205 @@
+"""From a language model's reading to a fitted model with named themes, and its words on each problem."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from aspectra.errors import AspectraError, warn
+from aspectra.formats.annotations import review_key
+from aspectra.formats.destination import check_output
+from aspectra.pipeline.beside import aspects_path, labels_path
+from aspectra.pipeline.editing import merge_theme, rename_theme
+from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.teaching import Course, Teacher, write_labels
+from aspectra.records import Annotation, Guidance, Review, aspect_key
+from aspectra.teachers.chat import Chat, Question, WeakModel
+from aspectra.teachers.labelling import GENERAL, OTHER
+from aspectra.teachers.listing import LIST_TOKENS, ROUND_TOKENS
+from aspectra.teachers.naming import Group, name_group, name_groups, sum_up
+from aspectra.teachers.sampling import POOL, remark, showing
+
+# The remarks that a theme is named from and a problem is summed up from, and the problems that are.
+_THEME_REMARKS, _PROBLEM_REMARKS, _PROBLEMS = 5, 12, 10
+_LONGEST_QUOTE = 120
+# For the estimate of the cost: naming and summing up each take about two full requests.
+_LATER = [Question("", "word " * ROUND_TOKENS, LIST_TOKENS)] * 2
+
+Fit = Callable[[list[Annotation], Guidance], FittedModel]
+Summaries = dict[str, list[tuple[str, list[str]]]]
+"""By aspect: sentences, each with the ids of the reviews that bear it out."""
+
+
+@dataclass(frozen=True)
+class Distilled:
+    """`labels` are the language model's, for a random sample. There are none if it was found too weak."""
+
+    model: FittedModel
+    labels: list[Annotation] = field(default_factory=list)
+    course: Course | None = None
+
+    def words(self) -> dict[str, Any]:
+        """The language model's part in a report, as fields of its subject."""
+        return {"summaries": self.summaries(), "namer": self.name_group} if self.course else {}
+
+    def summaries(self) -> Summaries:
+        """The language model's sentences on the commonest problems."""
+        if not self.course:
+            return {}
+        reviews = {review_key(review.text): review for review in reversed(self.course.sample)}
+        shown = self.model.with_annotations(self.labels).given
+        complaints: dict[str, dict[str, str]] = defaultdict(dict)
+        for key, one in shown.items():
+            for span in sorted(one.spans, key=lambda span: span.end - span.start):
+                if span.sentiment == "negative" and span.aspect not in (GENERAL, OTHER):
+                    complaints[span.aspect][key] = remark(reviews[key], span, self.course.show)
+        names = sorted(complaints, key=lambda name: (-len(complaints[name]), name))[:_PROBLEMS]
+        # Without the name, so that a new name costs nothing.
+        groups = [list(complaints[name].values())[:_PROBLEM_REMARKS] for name in names]
+        self.course.teacher.progress("Summing up", 0, None)
+        return {
+            names[place]: [
+                (text, [reviews[list(complaints[names[place]])[row]].id for row in rows])
+                for text, rows in written
+            ]
+            for place, written in sum_up(self.course.teacher.chat, groups).items()
+        }
+
+    def name_group(self, remarks: Sequence[str]) -> str | None:
+        if not self.course:
+            return None
+        return name_group(self.course.teacher.chat, [self.course.show(Review("", text)) for text in remarks])
+
+
+def distil(
+    teacher: Teacher,
+    reviews: Iterable[Review],
+    annotations: Sequence[Annotation],
+    guidance: Guidance,
+    fit: Fit,
+    model_file: Path | None = None,
+    *,
+    previous: FittedModel | None = None,
+    reporting: bool = False,
+) -> Distilled:
+    """Teach, `fit`, and name the themes. The list and the labels are kept beside the `model_file`.
+
+    An update of a `previous` model keeps its list.
+    """
+    check_output(model_file and labels_path(model_file), "taught")
+    if previous:
+        course = Course(teacher, reviews, annotations, _list_of(previous), fixed=True)
+    else:
+        course = Course(teacher, reviews, annotations, guidance, model_file and aspects_path(model_file))
+    try:
+        lesson = course.run(_LATER * (1 + reporting))
+    except WeakModel as error:
+        _fall_back(error)
+        return Distilled(fit(list(annotations), guidance))
+    if model_file and lesson.annotations:
+        earlier = [one for one in annotations if previous and one.labelled_by]
+        write_labels([*earlier, *lesson.annotations], labels_path(model_file))
+    model = fit([*annotations, *lesson.annotations], guidance if previous else lesson.aspects)
+    if model.theme_names:
+        teacher.progress("Naming themes", 0, None)
+        labelled = model.with_annotations(lesson.annotations)
+        model = _named(model, teacher.chat, _quotes(labelled, course.pool, course.show))
+    return Distilled(model, lesson.annotations, course)
+
+
+def read_for(
+    teacher: Teacher, model: FittedModel, reviews: Iterable[Review], annotations: Sequence[Annotation]
+) -> Distilled:
+    """A reading of a sample of new reviews under a fitted model's aspects, which stay as they are."""
+    course = Course(teacher, reviews, annotations, _list_of(model), fixed=True)
+    try:
+        return Distilled(model, course.run(_LATER).annotations, course)
+    except WeakModel as error:
+        _fall_back(error)
+        return Distilled(model)
+
+
+def _list_of(model: FittedModel) -> Guidance:
+    given, naming = model.guidance, model.naming
+    # Under the names that they were fitted with, to which a renamed or merged aspect still answers.
+    names = [name for name, aspect in zip(naming.classes, naming.shown, strict=False) if aspect]
+    aspects = {name: given.aspects.get(name, ()) for name in names}
+    shown = {aspect.name for aspect in naming.shown[: len(naming.classes)] if aspect}
+    # An aspect that the fit discovered has only its themes to explain it.
+    for name in [
+        aspect.name for aspect in model.aspects if aspect.name not in shown and not model.origin.taught
+    ]:
+        aspects[name] = [theme.name for theme in model.theme_list if theme.aspect == name]
+    aspects = {name: words for name, words in aspects.items() if name not in (GENERAL, OTHER)}
+    return Guidance(
+        aspects,
+        descriptions={name: line for name, line in given.descriptions.items() if name in aspects},
+        excluded={name: words for name, words in given.excluded.items() if name in aspects},
+    )
+
+
+def _fall_back(error: WeakModel) -> None:
+    warn(f"{error} Its work is left out, so this is the result with no language model.")
+
+
+def with_named_themes(fitted: FittedModel, reviews: Iterable[Review], chat: Chat) -> FittedModel:
+    """The language model renames and merges the themes, having seen their spans in `reviews`, if any."""
+    if not fitted.theme_names:
+        raise AspectraError(
+            "The model has no themes. Fit it again, with `grain` above 0 or with more reviews."
+        )
+    sample = list(islice(reviews, POOL))
+    return _named(fitted, chat, _quotes(fitted, sample, showing(sample)), needed=True)
+
+
+def _quotes(
+    fitted: FittedModel, reviews: Sequence[Review], show: Callable[[Review], str]
+) -> dict[str, list[str]]:
+    """Masked spans of each theme, taken evenly."""
+    found = defaultdict(list)
+    for review, spans in zip(reviews[:POOL], fitted.extract(reviews[:POOL]), strict=True):
+        for span in spans:
+            found[span.theme or ""].append((review, span))
+    return {
+        theme: [
+            show(review)[span.start : span.end][:_LONGEST_QUOTE]
+            for review, span in spans[:: max(len(spans) // _THEME_REMARKS, 1)][:_THEME_REMARKS]
+        ]
+        for theme, spans in found.items()
+    }
+
+
+def _named(
+    fitted: FittedModel, chat: Chat, quotes: dict[str, list[str]], needed: bool = False
+) -> FittedModel:
+    """Names that the user chose stay, and only themes of one aspect and one kind are merged."""
+    themes = sorted(
+        (theme for theme in fitted.theme_list if not theme.general), key=lambda theme: theme.aspect
+    )
+    groups = [
+        Group(f"{theme.aspect}, {theme.kind}: {theme.name}", quotes.get(theme.name) or theme.phrases)
+        for theme in themes
+    ]
+    names, twins = name_groups(chat, groups)
+    if needed and themes and not names:
+        raise AspectraError(
+            f"{chat.model} named no theme, as its replies were unusable. Try another `llm_model`."
+        )
+    if len(names) < len(themes):
+        warn(f"{len(themes) - len(names)} of {len(themes)} themes keep their names: the reply was unusable.")
+    # Each theme's name as it now stands, or that of the theme that it has joined.
+    current = [theme.name for theme in themes]
+    for place, theme in enumerate(themes):
+        if theme.defined or theme.renamed or place not in names:
+            continue
+        same = [other for other in range(place) if aspect_key(current[other]) == aspect_key(names[place])]
+        twin = twins.get(place, next(iter(same), place))
+        if twin < place and (themes[twin].aspect, themes[twin].kind) == (theme.aspect, theme.kind):
+            fitted, current[place] = merge_theme(fitted, theme.name, current[twin]), current[twin]
+        else:
+            with suppress(AspectraError):  # another theme has that name
+                fitted, current[place] = rename_theme(fitted, theme.name, names[place]), names[place]
+    return fitted
