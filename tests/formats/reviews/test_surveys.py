@@ -75,11 +75,18 @@ def test_authors(read, names, cells, author):
     assert read(f"{names},text\n{cells},Thin walls\n")[0].author == author
 
 
-@pytest.mark.parametrize("name", ["name", "customer"])
-def test_a_shop_or_a_kind_of_customer_is_no_author(read, name):
-    assert (
-        read(f"{name},text\n" + "".join(f"Blue Cafe,Waited {n} days\n" for n in range(6)))[0].author is None
-    )
+@pytest.mark.parametrize(
+    ("name", "cell", "is_author"),
+    [
+        ("name", "Blue Cafe", False),
+        ("customer", "New", False),
+        ("customer", "Ann Lee", True),
+        ("author", "Ann", True),
+    ],
+)
+def test_a_name_that_recurs_may_be_a_shop_or_a_kind_of_customer(read, name, cell, is_author):
+    reviews = read(f"{name},text\n" + "".join(f"{cell},Waited {n} days\n" for n in range(6)))
+    assert reviews[0].author == (cell if is_author else None)
 
 
 @pytest.mark.parametrize(

@@ -297,7 +297,8 @@ def is_author(column: Column) -> bool:
         return found <= {"person", "name", "review", "unknown"}
     if "person" in found:
         # A "customer" column may hold a few kinds, such as "New" and "Business".
-        is_kind = column.repeats and "name" not in found and len(set(column.values)) <= 5 < len(column.values)
+        is_few = column.repeats and len(set(column.values)) <= 5 and column.mostly(str.isalpha)
+        is_kind = is_few and "name" not in found and not re.search("aut[he]?[ou]|reviewer", name)
         return found <= {"person", "name", "review"} and not is_kind
     return found - {"review"} == {"name"} and (len(column.values) < 3 or not column.repeats)
 
