@@ -53,9 +53,13 @@ AROUND = [
     "La aplicación falla.\n\n(Translated by Google)\n{}",
     "(Von Google übersetzt) {}\n\n(Original)\nLa aplicación falla.",
     "{} (Translated by Google)",
+    "{}\n\nSent from my iPhone, please excuse typos",
+    "{}\n\nIf you are not the intended recipient, tell the sender.\n\nAcme accepts no liability for damage.",
+    f"{{}}\nOn Mon, 4 Mar 2024, Support wrote:\n{SORRY}",
 ]
 OWN = [
     "> fast\n> cheap",
+    "Pros:\n> fast\nCons:\n> loud",
     "Slow.\n>3 hours for a pizza\n>:(",
     "On 3 March at 10:15 the seller wrote: no refund. Dreadful.",
     "On 3 March I wrote to help@example.com and wrote:\nplease help. Nobody did.",
@@ -147,7 +151,7 @@ def test_a_remark_that_many_people_make_is_no_footer(texts):
 
 @pytest.mark.slow
 def test_a_stored_model_gives_boilerplate_no_span():
-    frames = ["{}\n\n" + FOOTER.format(7), AROUND[0], AROUND[13], AROUND[29]]
+    frames = ["{}\n\n" + FOOTER.format("AB1234567"), AROUND[0], AROUND[13], AROUND[29]]
     texts = {frame.format(remark): remark for frame in frames for remark in REMARKS}
     data = fit([Review(str(n), text) for n, text in enumerate(texts)], threads=1).to_bytes()
     found = FittedModel.from_bytes(data).extract(texts)

@@ -62,9 +62,10 @@ def choose_vocabulary(
     analyser = make_analyser(options, texts, kept, old.analyser if old else None)
     # A title, pros and cons are no footers, however often they recur.
     bodies = [review.text[slice(*review.body)] if review.body else review.text for review in sample]
-    analyser = replace(
-        analyser, footers=analyser.footers | learn_footers(bodies + [one.text for one in annotations])
-    )
+    if footers := learn_footers(bodies + [one.text for one in annotations]):
+        # The engine's texts are masked, and a footer often holds a phone number.
+        footers |= learn_footers([*map(masked, bodies), *annotated])
+        analyser = replace(analyser, footers=analyser.footers | footers)
     counts, *others = engine.on_sites(_count, analyser)
     for other in others:
         counts.add(other)

@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from importlib import resources
+from itertools import islice
 
 from aspectra.text.markup import FILLER
 
@@ -33,10 +34,11 @@ _ORIGINAL = re.compile(rf"(?i)\([^()\n]{{0,12}}{_any('original')}[^()\n]{{0,12}}
 
 # ">3 hours" and ">:(" quote nothing.
 _QUOTED = re.compile(rf"(?m)^[ \t]{{0,8}}(>){FILLER}*+(?![:=<.]|_<| ?\d)[^\n]*")
+_HEADING = re.compile(r"(?m)^\w{1,20}:\s*?$")
 # "On Monday, 4 March 2024, Ann <ann@example.com> wrote:" ends so, and opens a line or a sentence.
 _WROTE = re.compile(rf"(?:{_any('wrote')}[^\n:]{{0,80}}|@[\w.-]{{1,60}}>{FILLER}*\s?)[:：]")
 _DATED = re.compile(rf"(?:(?<=\n)|(?<=[.!?] )|(?<=  )|^){_any('on')} [^\n]{{0,25}}\d")
-_TIME = re.compile(r"\b\d\d?:\d\d\b")
+_TIME = re.compile(r"\b(?:\d\d?:\d\d|20\d\d)\b")
 _LONGEST_INTRODUCTION = 200
 
 _HEADER = rf"\s{{1,4}}\*?{_any('header')} ?[:：]"
@@ -50,9 +52,8 @@ _EARLIER_MAIL = re.compile(
 _HEADER_LINES = re.compile(rf"(?:[^\n]{{0,200}}(?=\n){_HEADER})*+")
 _SUBJECT = re.compile(_any("subject"))
 
-_THIS_MAIL = re.compile(rf"(?i)\b{_any('this')} (?:electronic )?{_any('mail')}\b")
+_THIS_MAIL = re.compile(rf"(?i)\b{_any('this')} (?:electronic )?{_any('mail')}\b|intended recipient")
 _LEGAL = re.compile(rf"(?i){_any('legal')}")
-_LONGEST_DISCLAIMER = 1000
 
 _CLOSING = re.compile(
     rf"(?im)(?:\n[ \t]{{0,8}}(?:(?P<formal>{_any('formal')})|{_any('casual')}|--)"
@@ -61,7 +62,8 @@ _CLOSING = re.compile(
 )
 _DEVICE = re.compile(
     rf"(?m){_any('device')}(?: [\w-]{{1,20}})?"
-    rf"(?: (?:i?[A-Z\d]\w{{0,20}}|{_any('of_device')})){{0,6}}\.?[ \t\r]*$"
+    rf"(?: (?:i?[A-Z\d]\w{{0,20}}|{_any('of_device')})){{0,6}}"
+    rf"(?:\W{{1,3}}{_any('excuse')}[^\n]{{0,40}})?\.?[ \t\r]*$"
 )
 
 
@@ -124,8 +126,8 @@ def _quotation(text: str) -> Ranges:
         elif _is_stamped(text[start : wrote.end() + 1], mark >= 0):
             introductions.append((start, len(text)))
             break
-    # A text that is nothing but such lines is a list.
-    if introductions or (quoted and _WORD.search(_QUOTED.sub("", text))):
+    # Such lines are a list if there is nothing else, or only headings such as "Pros:".
+    if introductions or (quoted and _WORD.search(_HEADING.sub("", _QUOTED.sub("", text)))):
         yield from sorted([*introductions, *quoted.items()])
 
 
@@ -151,23 +153,29 @@ def _earlier_mail(text: str) -> Ranges:
 
 
 def _disclaimer(text: str) -> Ranges:
-    """It speaks of the mail that it is in, and uses several of the law's phrases."""
+    """It speaks of the mail that it is in, and uses several of the law's phrases. More may follow."""
+    goes_on = False
     for paragraph in _PARAGRAPH.finditer(text) if _THIS_MAIL.search(text) else ():
         start, end = paragraph.span()
-        for own in _THIS_MAIL.finditer(text, start, end):
-            low = max(own.start() - _LONGEST_INTRODUCTION, start)
-            opening = max(
-                (stop.end() for stop in _SENTENCE_END.finditer(text, low, own.start())), default=low
-            )
-            phrases = list(_LEGAL.finditer(text, opening, min(opening + _LONGEST_DISCLAIMER, end)))
-            if len({phrase[0].lower() for phrase in phrases}) < 2 or is_personal(
-                text[opening : phrases[-1].end()]
-            ):
-                continue
-            # A warning may stand before the writer's words, with no empty line.
-            stop = _SENTENCE_END.search(text, phrases[-1].end(), end) if opening == 0 else None
-            yield opening, stop.end() if stop else end
-            break
+        if goes_on and _LEGAL.search(paragraph[0]) and not is_personal(paragraph[0]):
+            yield start, end
+            continue
+        owns = islice(_THIS_MAIL.finditer(text, start, end), 3)
+        found = next(filter(None, (_legal_passage(text, start, own.start(), end) for own in owns)), None)
+        goes_on = bool(found and found[0])
+        if found:
+            yield found
+
+
+def _legal_passage(text: str, start: int, at: int, end: int) -> tuple[int, int] | None:
+    """From the sentence at this place in a paragraph, if a disclaimer opens with it."""
+    opening = max((stop.end() for stop in _SENTENCE_END.finditer(text, start, at)), default=start)
+    phrases = list(_LEGAL.finditer(text, opening, end))
+    if len({phrase[0].lower() for phrase in phrases}) < 2 or is_personal(text[opening : phrases[-1].end()]):
+        return None
+    # A warning may stand before the writer's words, with no empty line.
+    stop = _SENTENCE_END.search(text, phrases[-1].end(), end) if opening == 0 else None
+    return opening, stop.end() if stop else end
 
 
 def _device(text: str) -> Ranges:

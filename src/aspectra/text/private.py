@@ -1,7 +1,7 @@
 """Masks what would identify a person, without moving any offset."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import pairwise
 
 import regex
@@ -30,7 +30,7 @@ _PRICE = r"[1-9]\d{0,8}(?:[., ]\d{3}){0,3}(?:[.,]\d\d?)?"
 _HARMLESS = (
     rf"{_DATE}(?:[T{_DASH}](?:{_DATE}|{_TIME}Z?))?|{_TIME}(?:[{_DASH}]{_TIME})?"
     rf"|{_YEAR}(?:[ /{_DASH}]{_YEAR}){{1,9}}|[1-9]\d{{0,2}}[05]0[{_DASH}][1-9]\d{{0,2}}00"
-    rf"|{_AMOUNT}|[1-9]\d?\.\d{{3}}\.\d00|\d{{3,4}}x\d{{3,4}}[a-z]{{0,3}}"
+    rf"|{_AMOUNT}|[1-9]\d?[. ]\d{{3}}[. ]\d00[^\W\d]{{0,4}}|\d{{3,4}}x\d{{3,4}}[a-z]{{0,3}}"
     rf"|{_CURRENCY}\.? ?{_PRICE}(?:[{_DASH}]{_PRICE})?|(?:{_PRICE}[{_DASH}])?{_PRICE} ?{_CURRENCY}"
 )
 _BETWEEN = rf"(?: ?[{_DASH}] ?|\) ?-?| ?\((?=\d{{1,5}}\))|[ \u00a0\u202f./])"
@@ -49,7 +49,7 @@ _WORD = regex.compile(r"[\w\p{M}]+")
 _UNSPACED_NAME = re.compile(f"[{_UNSPACED}]{{2,}}")
 
 
-def masked(text: str, author: str | None = None, others: Collection[tuple[str, str]] = ()) -> str:
+def masked(text: str, author: str | None = None, others: Container[tuple[str, str]] = ()) -> str:
     """A text of the same length, with `MASK` over addresses, phone numbers, long references and names.
 
     `author` wrote the text, and each part of that name is masked. Of the export's other authors, whom
@@ -85,7 +85,7 @@ def _plain(word: str) -> str:
     return unaccented(word.casefold())
 
 
-def _names(text: str, author: str, others: Collection[tuple[str, str]]) -> Iterator[tuple[int, int]]:
+def _names(text: str, author: str, others: Container[tuple[str, str]]) -> Iterator[tuple[int, int]]:
     if not (author or others):
         return
     words = [(_plain(word[0]), word) for word in _WORD.finditer(text)]
@@ -98,7 +98,7 @@ def _names(text: str, author: str, others: Collection[tuple[str, str]]) -> Itera
         if plain in parts and (not word[0].islower() or word[0] == author or place == len(words)):
             yield word.span()
     for (one, first), (other, second) in pairwise(words):
-        if (one, other) in own or ((one, other) in others and not first[0].islower()):
+        if (one, other) in own or (not first[0].islower() and (one, other) in others):
             yield from (first.span(), second.span())
     for name in _UNSPACED_NAME.findall(author):
         yield from (found.span() for found in re.finditer(name, text))
