@@ -43,6 +43,14 @@ def without_footers(words: Words, hashes: np.ndarray, footers: Collection[int]) 
     return words.without(np.repeat(np.isin(sentences, list(footers)), np.diff(edges)))
 
 
+def in_repeats(words: Words) -> np.ndarray:
+    """bool[N]: the words of each sentence that has been said before."""
+    edges, sentences = _sentences(words, form_hashes(words.forms))
+    repeated = np.ones(len(sentences), bool)
+    repeated[np.unique(sentences, return_index=True)[1]] = False
+    return np.repeat(repeated, np.diff(edges))
+
+
 def learn_footers(texts: Sequence[str]) -> frozenset[int]:
     """The hashes of the sentences that are boilerplate in these texts."""
     texts = list(dict.fromkeys(texts))

@@ -56,6 +56,13 @@ sk slk slo, sl slv, so som, sr srp, st sot, sv swe, sw swa, ta tam, th tha, tl t
 ur urd, vi vie, yi yid, yo yor, zh zho chi cmn yue, zu zul
 """
 _OTHER_CODES = {other: codes.split()[0] for codes in _CODES.split(",") for other in codes.split()[1:]}
+_NAMED = """
+ar Arabic, ca Catalan, cs Czech, da Danish, de German, el Greek, en English, es Spanish, fi Finnish,
+fr French, he Hebrew, hi Hindi, hu Hungarian, id Indonesian, it Italian, ja Japanese, ko Korean,
+nl Dutch, no Norwegian, pl Polish, pt Portuguese, ro Romanian, ru Russian, sv Swedish, sw Swahili,
+th Thai, tr Turkish, uk Ukrainian, vi Vietnamese, zh Chinese
+"""
+_NAMES = dict(map(str.split, _NAMED.split(",")))
 
 _ELISION = re.compile(r"^(?:\w{1,5}|\w+qu)'(?=\w)")
 _ELIDING = ("ca", "fr", "it")
@@ -127,6 +134,25 @@ def detect_languages(texts: Sequence[str]) -> list[str]:
             break
         found.append(clear.most_common(1)[0][0])
     return found
+
+
+def other_language(texts: Sequence[str], codes: Sequence[str]) -> str | None:
+    """The language that most of the texts' letters are clearly in, if it is none of `codes`."""
+    sample = list(map(_opening, texts[:: 1 + len(texts) // _DETECTION_TEXTS]))
+    votes: Counter[str] = Counter()
+    for text, scores in zip(sample, map(_scores, sample), strict=True):
+        # The detector can't speak for a language that it doesn't know.
+        if not set(codes) <= set(scores):
+            return None
+        best = max(scores, key=scores.__getitem__)
+        if scores[best] - max(map(scores.__getitem__, codes)) > _CLEAR_LEAD:
+            votes[best] += sum(map(str.isalpha, text))
+    letters = sum(map(str.isalpha, "".join(sample)))
+    return next((code for code, count in votes.items() if 2 * count > letters), None)
+
+
+def language_name(code: str) -> str:
+    return _NAMES.get(code, f"the language {code!r}")
 
 
 def languages_among(texts: Sequence[str], codes: Sequence[str]) -> list[int]:
