@@ -32,7 +32,7 @@ class PlantedModel:
         np.ones(len(WORDS), dtype=np.int64),
     )
 
-    block, confidence = 1000, 1.0
+    block, confidence, baseline, held = 1000, 1.0, None, ()
 
     def __init__(self, names=("food", "service", "parking"), themes=None, general=None):
         """`themes` gives each theme's aspect. The theme "general opinion" is the built-in one.

@@ -60,7 +60,7 @@ def test_a_large_episode_shows_through_a_short_series_that_wobbles():
     random, totals = np.random.default_rng(0), np.full(9, 1000)
     odds = np.repeat([0.3, 1.2, 0.3], [4, 3, 2]) * random.lognormal(0, 0.3, (100, 9))
     found = [find_changes(hits, totals, searches=48) for hits in random.binomial(totals, odds / (1 + odds))]
-    assert sum({4, 7} <= {change.period for change in changes} for changes in found) >= 85
+    assert sum({4, 7} <= {change.first for change in changes} for changes in found) >= 85
 
 
 @pytest.mark.parametrize(("raised", "lasting"), [(slice(7, None), True), (slice(7, 8), False)])
@@ -68,20 +68,30 @@ def test_a_step_and_a_spike_are_found_where_they_are(raised, lasting):
     shares, totals = np.full(12, 0.1), np.full(12, 200)
     shares[raised], totals[2] = 0.35, 0
     change, *_ = find_changes((totals * shares).round(), totals, searches=20)
-    assert (change.period, change.lasting) == (7, lasting)
+    assert (change.first, change.lasting) == (7, lasting)
     assert 0 < change.low < 0.25 < change.high
 
 
 def test_a_sure_but_tiny_change_is_not_called_out():
     totals = np.full(4, 10**6)
     assert not find_changes(np.array([200, 200, 210, 210]) * 1000, totals, searches=1)
-    assert find_changes(np.array([200, 200, 230, 230]) * 1000, totals, searches=1)[0].period == 2
-    assert find_changes(np.array([2, 2, 12, 12]) * 1000, totals, searches=1)[0].period == 2
+    assert find_changes(np.array([200, 200, 230, 230]) * 1000, totals, searches=1)[0].first == 2
+    assert find_changes(np.array([2, 2, 12, 12]) * 1000, totals, searches=1)[0].first == 2
 
 
 @pytest.mark.parametrize("history", [name for name in simulation.HISTORIES if "55%" in name])
 def test_episodes_are_found_within_one_period(history):
     assert simulation.found(history, reports=60) >= 0.9
+
+
+def test_a_short_strong_spike_is_found():
+    assert simulation.spikes(reports=60) >= 0.95
+
+
+@pytest.mark.parametrize(("last", "states"), [("10-31", ("over",)), ("12-31", ("up", "new"))])
+def test_after_five_years_the_state_now_is_right(last, states):
+    seen = simulation.states(("09-01", last), reports=40)
+    assert sum(seen[state] for state in states) >= 0.85
 
 
 def test_a_report_of_steady_shares_rarely_has_a_false_alarm():
@@ -91,7 +101,7 @@ def test_a_report_of_steady_shares_rarely_has_a_false_alarm():
 def test_each_change_has_its_end_and_the_level_just_before():
     shares = np.repeat([0.55, 0.2, 0.55], [10, 11, 3])
     changes = find_changes(200 * shares, np.full(24, 200), searches=50)
-    assert [(c.period, c.last, c.lasting, round(c.baseline, 2), round(c.value, 2)) for c in changes] == [
+    assert [(c.first, c.last, c.lasting, round(c.baseline, 2), round(c.value, 2)) for c in changes] == [
         (10, 20, False, 0.55, 0.2),
         (21, 23, True, 0.2, 0.55),
     ]

@@ -13,6 +13,7 @@ from aspectra.report.page import ShareChart
 from aspectra.report.quotes import readable
 from aspectra.report.sections import comparison
 from aspectra.report.sections import reviews as browser
+from aspectra.report.statistics import Share
 from tests.report.planted import PlantedModel, pick
 
 COLD, STALE = ("food", "negative", "cold soup"), ("food", "negative", "stale bread")
@@ -71,7 +72,7 @@ def test_general_opinion_is_no_thing_to_fix_and_what_fits_no_theme_is_shown(mode
 def test_without_themes_the_things_to_fix_are_the_specific_aspects(html):
     model = PlantedModel(("food", "general"), general="general")
     report = model.report([model.review(opinion) for opinion in (AWFUL, AWFUL, COLD)])
-    assert report.subject.things() == [0]
+    assert report.subject.problems == [0]
     assert "no theme" not in words_of(html(report), 'id="overview"', 'id="reviews"')
 
 
@@ -123,7 +124,7 @@ def test_a_new_problem_that_fits_no_theme_cannot_hide(model, html):
     assert ("food", "unthemed_complaint_share", "Dec 2024") in pick(
         report.to_json()["changes"], "aspect", "measure", "period"
     )
-    assert "no theme" in words_of(html(report), 'id="growing"', 'id="requests"')
+    assert "no theme" in words_of(html(report), 'id="growing"', 'class="fixes')
 
 
 @pytest.mark.parametrize("kind", ["volume", "length", "mix"])
@@ -142,7 +143,7 @@ def test_a_shift_in_the_sample_itself_is_warned_of(model, html, kind):
     page = html(report)
     assert "The reviews themselves changed" in page
     noun = {"volume": "number"}.get(kind, kind)
-    assert f"The {noun} of reviews changed then too." in words_of(page, 'id="growing"', 'id="requests"')
+    assert f"The {noun} of reviews changed then too." in words_of(page, 'id="growing"', 'class="fixes')
 
 
 def test_the_warning_names_the_largest_shift_and_not_the_last(model):
@@ -170,7 +171,8 @@ def test_a_rise_of_years_ago_is_history_and_not_news(model, html):
 
 
 def test_a_thin_periods_band_does_not_set_a_charts_scale():
-    assert ShareChart(np.array([0, 10, 12, 30]), np.array([25, 2000, 2000, 2000])).ceiling == 0.03
+    totals = np.array([25, 2000, 2000, 2000])
+    assert ShareChart(list(map(Share.of, [0, 10, 12, 30], totals)), totals).ceiling == 0.03
 
 
 def test_what_draws_more_complaints_than_praise_is_not_loved(model, html):
@@ -184,10 +186,12 @@ def test_an_export_that_starts_and_stops_within_a_period_is_no_shift(model):
     assert not model.report(monthly(model, [0] * 12)[90:-90]).to_json()["sample_shifts"]
 
 
-def test_spellings_of_an_entity_are_one_and_a_placeholder_is_none(model):
+def test_spellings_of_an_entity_are_one_and_a_placeholder_is_a_blank(model):
     names = ["Store 10", "Store 2", "store  2", " Store 2 ", "STORE 10", "Store 10", "N/A", "", None]
     rows = model.report([model.review(COLD, entity=name) for name in names]).to_json()["entities"]
-    assert pick(rows, "entity", "reviews", "complaints") == [("Store 2", 3, 3), ("Store 10", 3, 3)]
+    assert pick(rows, "entity", "reviews", "complaints") == [
+        (name, 3, 3) for name in ("(blank)", "Store 2", "Store 10")
+    ]
 
 
 def test_the_worst_group_is_named_and_kept_on_a_page_without_room_for_all(model, html, monkeypatch):

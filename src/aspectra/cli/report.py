@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from dataclasses import replace
+from enum import StrEnum
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from aspectra.report.build import Report
 
 _DEFAULT_OUTPUT = Path("report.html")
+_Unit = StrEnum("_Unit", "day week month quarter year")
 
 
 def _file(description: str, *flags: str) -> Any:
@@ -47,10 +49,23 @@ def report(
     ],
     *,
     output: Annotated[
-        Path | None, _file("A page (.html) or a workbook (.xlsx). Default: report.html.", "--output", "-o")
+        Path | None,
+        _file(
+            "A page (.html), a workbook (.xlsx) or a digest (.md). Default: report.html.", "--output", "-o"
+        ),
     ] = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Compare by this column too. Repeatable.")
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|DATE", help="Compare with an earlier export, or from a date on with before it."
+        ),
+    ] = None,
+    period: Annotated[
+        _Unit | None,
+        typer.Option(help="The period of the trends. By default it suits the dates."),
     ] = None,
     checked: Annotated[
         Path | None, _file("Annotations of a random sample of these reviews, to correct the shares by.")
@@ -83,7 +98,7 @@ def report(
     from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import beside
     from aspectra.pipeline.model import FittedModel
-    from aspectra.report.build import build_report, check_format, read_checked, source_label
+    from aspectra.report.build import build_report, check_format, read_against, read_checked, source_label
     from aspectra.report.section import Subject
     from aspectra.settings import Settings
 
@@ -94,12 +109,14 @@ def report(
         raise AspectraError(f"--save keeps a new model, but {model_file} is given. Leave out one of the two.")
     columns = tuple(dict.fromkeys([*(by or ()), *(["question"] if read.per_question else [])]))
     source = ReviewFiles(paths, replace(read.counted_once(), dates=True, by=columns), note)
+    earlier = read_against(against, source.options)
+    exports = [*source.paths, *getattr(earlier, "paths", ())]
     if output is None and not as_json:
         output = _DEFAULT_OUTPUT
     if output:
         check_format(output)
-        check_output(output, "report", [model_file, gold, checked, *(annotations or ()), *source.paths])
-    check_output(save, "model", [output, gold, checked, *(annotations or ()), *source.paths])
+        check_output(output, "report", [model_file, gold, checked, *(annotations or ()), *exports])
+    check_output(save, "model", [output, gold, checked, *(annotations or ()), *exports])
     given = [annotation for path in annotations or () for annotation in read_annotations(path)]
     checks, theme_checks = read_checked(checked)
     marked = read_annotations(gold) if gold else ()
@@ -148,6 +165,8 @@ def report(
             theme_checks=theme_checks,
             annotations=given,
             mask=not no_mask,
+            period=period and period.value,
+            against=earlier,
             selection=read.selection(),
             duplicates=source.counts.duplicates,  # A pipe has been read by now.
             arguments=shlex.join([*names, *as_flags(read)]),
@@ -168,11 +187,18 @@ def report(
 def print_findings(result: "Report") -> None:
     """The first screen, in the same words."""
     from aspectra.report.rounding import about, between
+    from aspectra.report.sections.movement import Movement
     from aspectra.report.sections.overview import ON_SCREEN, Overview
 
-    overview = result.sections["overview"]
-    assert isinstance(overview, Overview)
+    overview, movement = result.sections["overview"], result.sections["movement"]
+    assert isinstance(overview, Overview) and isinstance(movement, Movement)
     say(" ".join(filter(None, [overview.lead, overview.left_out, overview.warning])))
+    if news := [[movement.label(m.item), str(m), movement.quote(m.item) or ""] for m in movement.news]:
+        print_table([movement.news_heading, "Change", "Typical quote"], news[:ON_SCREEN])
+    elif movement.calm:
+        say(movement.calm)
+    for item in result.subject.items.new:
+        say(f"To add a new problem to the model: {movement.command(item)}")
     rows = [
         [
             each.name,

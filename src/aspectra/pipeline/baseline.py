@@ -71,6 +71,7 @@ class Sentences(NamedTuple):
 class Baseline(NamedTuple):
     """The complaints and the words of the fit's sample. In a survey, `reviews` counts people.
 
+    length       their mean number of characters
     complaints   int32[C, 3]  a review's number, with the class and the theme pattern of a complaint in it.
                               Edits change neither, and a review counts once in two aspects that are merged.
     words        int64[W]     checksums of the stems that two reviews or more have, in order
@@ -81,6 +82,7 @@ class Baseline(NamedTuple):
     reviews: int
     first: datetime.date | None
     last: datetime.date | None
+    length: float
     all_words: int
     complaints: np.ndarray
     words: np.ndarray
@@ -105,6 +107,7 @@ class Baseline(NamedTuple):
             len(people),
             first,
             last,
+            sum(len(reviews[row].text) for row in said) / max(len(said), 1),
             int(counts.sum()),
             complaints,
             sentences.words[counts > 1],
@@ -120,7 +123,7 @@ class Baseline(NamedTuple):
 
     def state(self) -> tuple[dict[str, Any], State]:
         dates = [day and day.isoformat() for day in (self.first, self.last)]
-        values = {"reviews": self.reviews, "dates": dates, "all_words": self.all_words}
+        values = {"reviews": self.reviews, "dates": dates, "length": self.length, "all_words": self.all_words}
         words = np.array([self.words, self.word_counts], np.uint32)
         return values, {"complaints": self.complaints, "words": words}
 
@@ -128,4 +131,5 @@ class Baseline(NamedTuple):
     def restore(cls, values: dict[str, Any], arrays: State) -> Self:
         first, last = (day and datetime.date.fromisoformat(day) for day in values["dates"])
         complaints, (words, counts) = arrays["complaints"].reshape(-1, 3), arrays["words"].astype(np.int64)
-        return cls(int(values["reviews"]), first, last, int(values["all_words"]), complaints, words, counts)
+        sizes = float(values["length"]), int(values["all_words"])
+        return cls(int(values["reviews"]), first, last, *sizes, complaints, words, counts)

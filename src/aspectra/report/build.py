@@ -1,8 +1,9 @@
 """From a model and a stream of reviews to a report: its tables, its page and its workbook."""
 
+import datetime
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from aspectra.formats.destination import check_output, mark_output
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.formats.output import encodable, write_workbook
 from aspectra.formats.reviews import ReviewFiles
+from aspectra.formats.reviews.dates import parse_period
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.repeats import Unrepeated
 from aspectra.inputs import as_annotated, as_reviews
@@ -21,18 +23,19 @@ from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review
 from aspectra.report.checks import ThemeCheck, read_theme_checks, theme_checks_path
+from aspectra.report.digest import render_digest
+from aspectra.report.earlier import Export, read_beside
 from aspectra.report.page import render_page
-from aspectra.report.people import by_respondent
+from aspectra.report.people import Extracted, by_respondent
 from aspectra.report.section import Section, Subject, Table
 from aspectra.report.sections import SECTIONS
-from aspectra.report.sections.trends import Trends
 from aspectra.report.wording import drift_sentence
 from aspectra.wording import counted
 
 if TYPE_CHECKING:
     from distributed import Client
 
-_SUFFIXES = (".html", ".htm", ".xlsx")
+_SUFFIXES = (".html", ".htm", ".xlsx", ".md")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ class Report:
             sheets = {name: sheet for each in self.sections.values() for name, sheet in each.sheets().items()}
             write_workbook(path, self.tables() | sheets)
         else:
-            page = render_page(self.subject, self.sections)
+            is_digest = Path(path).suffix.lower() == ".md"
+            page = render_digest(self.sections) if is_digest else render_page(self.subject, self.sections)
             with atomic_write(path) as file:
                 file.write(encodable(page).encode())
         mark_output(path, "report")
@@ -69,7 +73,9 @@ class Report:
 
 def check_format(path: StrPath) -> None:
     if Path(path).suffix.lower() not in _SUFFIXES:
-        raise AspectraError(f"{path}: a report is a page or a workbook. End the name in .html or .xlsx.")
+        raise AspectraError(
+            f"{path}: a report is a page, a workbook or a digest. End it in .md, .html or .xlsx."
+        )
 
 
 def read_checked(
@@ -87,6 +93,26 @@ def read_checked(
     return sample, themes
 
 
+def read_against(against: Any, options: ReadOptions) -> Export | datetime.date | None:
+    """An earlier export, which is read as the later one is but for its dates, or else a date."""
+    if against is None or isinstance(against, datetime.date):
+        return against and datetime.date(against.year, against.month, against.day)
+    if isinstance(against, str) and not Path(against).exists():
+        if period := parse_period(against, options.date_order):
+            return period[0]
+        if not set(against) & set("*?["):
+            raise AspectraError(
+                f"`against` {against!r}: is neither a file nor one clear date, such as 2024-01-31."
+            )
+    options = replace(options, since=None, until=None, by=())
+    if isinstance(against, str | os.PathLike):
+        files = ReviewFiles([Path(against)], options)
+        return Export(source_label(files.paths), files, files.paths)
+    return Export(
+        "the earlier reviews", as_reviews(against, dedupe=options.dedupe is not False, options=options)
+    )
+
+
 def build_report(
     subject: Subject,
     reviews: Iterable[Review],
@@ -95,8 +121,13 @@ def build_report(
     client: "Client | None" = None,
     progress: Progress = silent,
 ) -> Report:
-    ordered = by_respondent(as_annotated(reviews, subject.checked))
-    subject.read(subject.model.stream_found(ordered, threads=threads, client=client, progress=progress))
+    def extract(model: FittedModel, reviews: Iterable[Review]) -> Extracted:
+        return model.stream_found(by_respondent(reviews), threads=threads, client=client, progress=progress)
+
+    export = subject.against if isinstance(subject.against, Export) else None
+    subject.new_problems, subject.earlier = read_beside(
+        subject, as_annotated(reviews, subject.checked), extract, export, subject.namer
+    )
     if not subject.reviews:
         why = f": none of its {counted(subject.rows, 'row')} says anything" if subject.rows else ""
         raise AspectraError(
@@ -114,8 +145,8 @@ def build_report(
         if not grouping.total:
             warn(f"No review has a value in the column {grouping.column!r}, so nothing is compared by it.")
     sections = {kind.name: section for kind in SECTIONS if (section := kind(subject)).applies()}
-    if isinstance(trends := sections.get("trends"), Trends) and trends.drifts:
-        shift = drift_sentence(trends.main_drift, trends.periods)
+    if subject.timeline.drifts:
+        shift = drift_sentence(subject.timeline.main_drift, subject.calendar)
         warn(f"The reviews themselves shift over time, which can pass for a trend. {shift}")
     return Report(subject, sections)
 
@@ -147,6 +178,8 @@ def report_tables(
     client: "Client | None",
     dedupe: bool = True,
     mask: bool = True,
+    against: Any = None,
+    period: str | None = None,
     **words: Any,
 ) -> dict[str, list[dict[str, Any]]]:
     """What `AspectExtractor.report` does. `words` are a language model's, as fields of `Subject`."""
@@ -161,6 +194,8 @@ def report_tables(
         theme_checks=theme_checks,
         annotations=annotations,
         mask=mask,
+        against=read_against(against, ReadOptions(dates=True, dedupe=dedupe)),
+        period=period,
         **words,
     )
     inputs: list[Path] = []
@@ -169,7 +204,7 @@ def report_tables(
         subject.source, inputs = source_label(reviews.paths), reviews.paths
     if path is not None:
         check_format(path)
-        check_output(path, "report", inputs)
+        check_output(path, "report", [*inputs, *getattr(subject.against, "paths", ())])
     report = build_report(subject, reviews, threads=threads, client=client)
     if path is not None:
         report.save(path)

@@ -4,7 +4,6 @@ This is circular binary segmentation (Olshen and others, 2004) with a binomial l
 periods that differs most from those around it is cut out, again and again, while the cuts are significant.
 """
 
-import math
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -16,8 +15,13 @@ from aspectra.report.statistics import LEVEL, contrast, difference_interval, log
 # With enough reviews any wobble is significant. A change must be two points, or half as much again.
 SMALLEST_CHANGE = 0.02
 SMALLEST_FACTOR = 1.5
-# A series that wobbles is tested as one of many, unless its odds change by this factor: that is news anyway.
+# A series that wobbles is tested against its own wobble. But where its odds change by SMALLEST_FACTOR, no
+# more wobble is allowed for than this part of its level: the rest of a spike would otherwise hide its peak.
+_MOST_WOBBLE = 0.15
+# And it is tested as one of many series only if its odds change by less than this factor.
 LARGE_FACTOR = 2.0
+# The log likelihood that an edge must gain to be placed by a unit of time that is one shorter.
+_FINER_COST = 2.0
 # Each cut adds a step or an episode.
 MOST_CUTS = 6
 # The dispersion of a short series is estimated as if it had this many more periods, of plain sampling noise.
@@ -26,59 +30,73 @@ _PRIOR_PERIODS = 4
 NEW = 0.1
 # A share is back at a level when it has gone all but this part of the way there.
 NEAR = 0.25
-# How far the sample must shift to be warned of: volume and length by a factor, an entity by a share.
-VOLUME_FACTOR, LENGTH_FACTOR, MIX_CHANGE = 2.0, 1.25, 0.1
+
+
+State = Literal["new", "up", "up again", "spike", "down", "easing", "over", "steady"]
 
 
 class Change(NamedTuple):
-    """A share went from `baseline` to `value` in period `period`, and stayed there through period `last`.
+    """A share went from `baseline` to `value` in period `first`, and stayed there through period `last`.
 
-    It had been at `baseline` since period `before`. `lasting` says that no change follows, and `low` and
-    `high` bound value − baseline.
+    It had been at `baseline` since period `before`. `lasting` says that no change follows, `low` and `high`
+    bound value − baseline, and `reviews` are those at the new level.
     """
 
     before: int
-    period: int
+    first: int
     last: int
     lasting: bool
     baseline: float
     value: float
     low: float
     high: float
+    reviews: float
 
     @property
-    def least(self) -> float:
-        """The smallest size that the interval allows. Ranking by it keeps thin periods from the top."""
-        return max(self.low, -self.high)
+    def people(self) -> float:
+        """How many more or fewer there were than at the old level."""
+        return abs(self.value - self.baseline) * self.reviews
 
     @property
     def rise(self) -> bool:
         return self.value > self.baseline
 
 
-State = Literal["new", "up", "up again", "down", "easing", "over", "steady"]
-
-
 class History(NamedTuple):
-    """The changes in the share of complaints or mentions of an item, in order of time."""
+    """The changes in the share of an item's complaints or mentions, in order of time."""
 
     item: int
-    share: str
+    measure: int
     changes: list[Change]
 
     @property
     def state(self) -> State:
         """How things stand in the last period."""
         *earlier, now = self.changes
+        if not now.rise:
+            if not self.episode:
+                return "down"
+            usual, peak = self.episode[0].baseline, max(change.value for change in self.episode)
+            return "over" if now.value - usual < NEAR * (peak - usual) else "easing"
         if not earlier:
-            return "down" if not now.rise else "new" if now.baseline < NEW * now.value else "up"
-        if now.rise:
-            was_high = max(change.baseline for change in earlier) > (1 - NEAR) * now.value
-            return "up again" if was_high and not earlier[-1].rise else "up"
-        if not self.episode:
-            return "down"
-        usual, peak = self.episode[0].baseline, max(change.value for change in self.episode)
-        return "over" if now.value - usual < NEAR * (peak - usual) else "easing"
+            return "new" if now.baseline < NEW * now.value else "up"
+        # Every other share dips while one spikes, and the end of such a dip is no news.
+        dip, usual = earlier[-1], earlier[-1].baseline
+        brief = (
+            len(earlier) == 1 and 2 * (now.first - dip.first) < dip.first - dip.before + now.last - now.first
+        )
+        if brief and not dip.rise and now.value - usual < NEAR * (usual - dip.value):
+            return "steady"
+        highs = (
+            c.baseline > min(SMALLEST_FACTOR * c.value, (1 - NEAR) * now.value) for c in earlier if not c.rise
+        )
+        return "up again" if any(highs) or any(a.rise > b.rise for a, b in pairwise(earlier)) else "up"
+
+    @property
+    def levels(self) -> list[tuple[int, int]]:
+        """The first and last period of each."""
+        first = self.changes[0]
+        return [(first.before, first.first - 1), *((change.first, change.last) for change in self.changes)]
 
     @property
     def episode(self) -> list[Change]:
@@ -90,32 +108,18 @@ class History(NamedTuple):
         ended = any(not c.rise and not differ(c.value, episode[0].baseline) for c in episode)
         return [] if ended or any(c.value < episode[0].baseline for c in episode) else episode
 
-
-class Drift(NamedTuple):
-    """From `period` through `last`, the sample itself had `value` in place of `baseline`.
-
-    `kind` is "volume" (reviews a period), "length" (characters a review) or "mix" (an entity's share).
-    """
-
-    kind: str
-    period: int
-    last: int
-    lasting: bool
-    baseline: float
-    value: float
-    entity: str | None = None
-
     @property
-    def size(self) -> float:
-        """In multiples of the smallest shift of its kind that is warned of."""
-        low, high = sorted((self.baseline, self.value))
-        if self.kind == "mix":
-            return (high - low) / MIX_CHANGE
-        return math.log(high / max(low, 1e-9), VOLUME_FACTOR if self.kind == "volume" else LENGTH_FACTOR)
+    def people(self) -> float:
+        """Those whom the last change affects or, if it ended an episode, those whom that did."""
+        if self.changes[-1].rise or not self.episode:
+            return self.changes[-1].people
+        return sum((change.value - self.episode[0].baseline) * change.reviews for change in self.episode)
 
 
-def find_changes(hits: np.ndarray, totals: np.ndarray, searches: int) -> list[Change]:
-    """Every change of level in a series, in order of time.
+def find_changes(
+    hits: np.ndarray, totals: np.ndarray, searches: int, fineness: np.ndarray | None = None
+) -> list[Change]:
+    """Every change of level in a series, in order of time. `fineness` is as in `Calendar`.
 
     The tests allow for every stretch tried in each of `searches` series (Bonferroni), and for periods
     that differ among themselves more than sampling alone would make them (quasi-likelihood).
@@ -124,14 +128,21 @@ def find_changes(hits: np.ndarray, totals: np.ndarray, searches: int) -> list[Ch
     if len(periods) < 2:
         return []
     series = _Series(hits[periods], totals[periods])
-    edges = series.merged(series.refined(series.cut(LEVEL / searches)))
+    fineness = np.zeros(len(totals)) if fineness is None else fineness
+    # After periods with no reviews, a level starts at the roundest date that it can.
+    opens = [0, *(b - int(fineness[b:a:-1].argmin()) for a, b in pairwise(periods.tolist())), len(totals)]
+    costs = _FINER_COST * fineness[opens[:-1]]
+    edges = series.cut(LEVEL / searches)
+    if len(edges) == 2:
+        return []
+    edges = series.ended(series.merged(series.refined(edges, costs)), costs)
     changes, (dispersion, _) = [], series.dispersion(edges)
     for before, start, stop in zip(edges, edges[1:], edges[2:], strict=False):
         new, old = series.sums(start, stop), series.sums(before, start)
         bounds = difference_interval(*(float(count / dispersion) for count in (*new, *old)))
-        places = periods[[before, start, stop - 1]].tolist()
+        places = opens[before], opens[start], opens[stop] - 1, stop == len(periods)
         levels = float(old[0] / old[1]), float(new[0] / new[1])
-        changes.append(Change(*places, stop == len(periods), *levels, *bounds))  # type: ignore[call-arg]
+        changes.append(Change(*places, *levels, *bounds, float(new[1])))
     return changes
 
 
@@ -147,7 +158,7 @@ class _Cut(NamedTuple):
     score: float
     evidence: float
     tries: int
-    large: bool
+    factor: float
     edges: list[int]
 
 
@@ -176,24 +187,30 @@ class _Series:
         freedom += _PRIOR_PERIODS
         return max(1.0, (pearson + _PRIOR_PERIODS) / freedom), freedom if estimated else None
 
+    def capped(self, dispersion: float) -> float:
+        """No more than a wobble of `_MOST_WOBBLE` gives, in the typical period."""
+        return min(dispersion, 1 + _MOST_WOBBLE**2 * float(self.hits.mean()))
+
     def cut(self, level: float) -> list[int]:
         """The edges after the last significant cut. Until all are made, the rest inflate the dispersion."""
         edges = kept = [0, self.n]
         for _ in range(MOST_CUTS):
-            _, evidence, tries, large, cuts = min(self._best_cut(*stretch) for stretch in pairwise(edges))
+            _, evidence, tries, factor, cuts = min(self._best_cut(*stretch) for stretch in pairwise(edges))
             edges = sorted({*edges, *cuts})
             # With nearly a level for each period, nothing is left to tell the dispersion by.
             if not cuts or p_value(evidence) * tries > level or len(edges) - 1 > max(3, self.n / 2):
                 break
             dispersion, freedom = self.dispersion(edges)
             chance = fdtrc(1, freedom, evidence / dispersion) if freedom else p_value(evidence / dispersion)
-            if chance * tries <= (LEVEL if large and freedom else level):
+            if factor >= SMALLEST_FACTOR:
+                chance = min(chance, p_value(evidence / self.capped(dispersion)))
+            if chance * tries <= (LEVEL if factor >= LARGE_FACTOR and freedom else level):
                 kept = edges
         return kept
 
     def _best_cut(self, start: int, stop: int) -> _Cut:
         if stop - start < 2:
-            return _Cut(np.inf, 0.0, 1, False, [])
+            return _Cut(np.inf, 0.0, 1, 1.0, [])
         first, last = np.array(np.triu_indices(stop - start, 1)) + start
         evidence = contrast(*self.sums(first, last), *self.sums(start, stop))
         # Steps and episodes each get half of the level, so that the many episodes don't hide a step.
@@ -203,20 +220,22 @@ class _Series:
         inside = self.sums(first[best], last[best])
         odds = [(hits + 1) / (total - hits + 1) for hits, total in (inside, self.sums(start, stop) - inside)]
         edges = [int(first[best]), int(last[best])]
-        return _Cut(scores[best], evidence[best], tries[best], max(odds) >= LARGE_FACTOR * min(odds), edges)
+        return _Cut(scores[best], evidence[best], tries[best], max(odds) / min(odds), edges)
 
-    def refined(self, edges: list[int]) -> list[int]:
+    def refined(self, edges: list[int], costs: np.ndarray) -> list[int]:
         """Each edge at its likeliest place between its neighbours, which may have been cut after it."""
         edges = list(edges)
         for i in range(1, len(edges) - 1):
             places = np.arange(edges[i - 1] + 1, edges[i + 1])
             before, after = self.sums(edges[i - 1], places), self.sums(places, edges[i + 1])
-            edges[i] = int(places[(log_likelihood(*before) + log_likelihood(*after)).argmax()])
+            edges[i] = int(
+                places[(log_likelihood(*before) + log_likelihood(*after) - costs[places]).argmax()]
+            )
         return edges
 
     def merged(self, edges: list[int]) -> list[int]:
         """Without the edges between levels that are alike, as one side of a cut-out stretch can be."""
-        dispersion, _ = self.dispersion(edges)
+        dispersion = self.capped(self.dispersion(edges)[0])
         while len(edges) > 2:
             weak = []
             for before, edge, stop in zip(edges, edges[1:], edges[2:], strict=False):
@@ -230,3 +249,22 @@ class _Series:
                 break
             edges = [edge for edge in edges if edge != min(weak)[1]]
         return edges
+
+    def ended(self, edges: list[int], costs: np.ndarray) -> list[int]:
+        """With the end of the last rise, where the latest periods are far likelier at the level before it.
+
+        That a rise still holds is a claim too, so its end need not stand out among all stretches.
+        """
+        if len(edges) < 3 or edges[-1] - edges[-2] < 2:
+            return edges
+        places = np.arange(edges[-2] + 1, self.n)
+        usual, raised = (
+            np.clip(np.divide(*self.sums(*ends)), 1e-4, 1 - 1e-4)
+            for ends in (edges[-3:-1], (edges[-2], places))
+        )
+        hits, totals = self.sums(places, self.n)
+        gains = hits * np.log(usual / raised) + (totals - hits) * np.log((1 - usual) / (1 - raised))
+        gains = (gains / self.dispersion(edges)[0] - costs[places]) * (raised > usual)
+        return (
+            [*edges[:-1], int(places[gains.argmax()]), self.n] if gains.max() > np.log(4 / LEVEL) else edges
+        )

@@ -14,7 +14,6 @@ from scipy import sparse
 
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.spans import Found
-from aspectra.report.statistics import Share
 
 T = TypeVar("T")
 
@@ -37,35 +36,29 @@ class Item(NamedTuple):
 class Items(list[Item]):
     """The aspects, the themes, what fits no theme in each aspect, everything, and all that fits no theme."""
 
-    def __init__(self, model: FittedModel) -> None:
-        names, themes = [aspect.name for aspect in model.aspects], model.theme_list
+    def __init__(self, model: FittedModel, new: Sequence[str] = ()) -> None:
+        """`new` names the problems that the model lacks, which are the last aspects."""
+        names, themes = [*(aspect.name for aspect in model.aspects), *new], model.theme_list
         vague = model.general_aspect, model.other_aspect
         self += [Item(name, a, ANY, name in vague) for a, name in enumerate(names)]
         self += [Item(t.name, names.index(t.aspect), number, t.general) for number, t in enumerate(themes)]
         self += [aspect._replace(theme=NO_THEME) for aspect in self[: len(names)]]
         self += [Item("anything", ANY, ANY), Item("anything", ANY, NO_THEME)]
-        self.aspects = range(len(names))
+        self.aspects, self.new = range(len(names)), range(len(model.aspects), len(names))
         self.themes = range(len(names), len(names) + len(themes))
         self.unthemed = range(self.themes.stop, len(self) - 2)
         self.everything, self.all_unthemed = len(self) - 2, len(self) - 1
 
-    def of_spans(self, found: Found) -> tuple[np.ndarray, np.ndarray]:
+    def of_spans(self, aspects: np.ndarray, themes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a span and an item that it counts for."""
-        spans, bare = np.arange(len(found.aspects)), np.flatnonzero(found.themes < 0)
-        own = np.where(
-            found.themes < 0, self.unthemed.start + found.aspects, self.themes.start + found.themes
-        )
-        items = (
-            found.aspects,
-            own,
-            np.full(len(spans), self.everything),
-            np.full(len(bare), self.all_unthemed),
-        )
+        spans, bare = np.arange(len(aspects)), np.flatnonzero(themes < 0)
+        own = np.where(themes < 0, self.unthemed.start + aspects, self.themes.start + themes)
+        items = (aspects, own, np.full(len(spans), self.everything), np.full(len(bare), self.all_unthemed))
         return np.concatenate([spans, spans, spans, bare]), np.concatenate(items)
 
     def marks(self, found: Found) -> sparse.csr_array:
         """bool[R, I × 4]: whether each review counts for each item by each measure. See `column`."""
-        spans, items = self.of_spans(found)
+        spans, items = self.of_spans(found.aspects, found.themes)
         pairs, measures = np.nonzero(sayings(found)[spans])
         places = owners(found)[spans[pairs]], column(items[pairs], measures)
         shape = len(found.edges) - 1, len(self) * len(MEASURES)
@@ -148,20 +141,3 @@ class Tape(Generic[T]):
             self._file.seek(start)
             # The file has no name and only this process wrote it, so unpickling is safe.
             yield pickle.load(self._file)
-
-
-ASPECT_COLUMNS = THEME_COLUMNS = (
-    *("reviews", "mentions", *Share.columns("mention"), "complaints", *Share.columns("complaint")),
-    *("praises", *Share.columns("praise"), "requests"),
-)
-
-
-def theme_cells(reviews: int, counts: Sequence[int]) -> list[float | None]:
-    """The values of THEME_COLUMNS, for an item's counts among some reviews."""
-    cells: list[float | None] = [reviews]
-    for measure in (MENTION, COMPLAINT, PRAISE):
-        cells += [counts[measure], *Share.of(counts[measure], reviews)]
-    return [*cells, counts[REQUEST]]
-
-
-aspect_cells = theme_cells

@@ -16,13 +16,14 @@ from aspectra.report.statistics import contrast, discoveries, p_value, ratio
 # Smaller groups are counted together.
 MOST_GROUPS = 2_000
 BETTER, WORSE = -1, 1
+_BLANK = "(blank)"
 
 
 class Grouping:
     """The G groups with the most reviews, out of `total`. Labels that differ in case or spaces are one.
 
     Entities come largest first, and a column's values in natural order. Arrays have a last row for the
-    reviews of all the smaller groups.
+    reviews of all the smaller groups. Blanks are a group too, unless there is no other.
 
     reviews  int64[G + 1]
     counts   int32[G + 1, I, M]
@@ -33,7 +34,8 @@ class Grouping:
         self.total, largest = _largest(block.labels[number] for block in blocks)
         largest.sort(key=lambda group: (0 if column else -group[1], natural(group[0])))
         self.names = [name for name, _ in largest]
-        self._positions = {label_key(name): position for position, name in enumerate(self.names)} | {"": -1}
+        self._positions = {label_key(name): position for position, name in enumerate(self.names)}
+        self._positions[""] = self._positions.get(label_key(_BLANK), -1)
 
         size = len(self.names) + 1
         self.reviews, self._rated = np.zeros((2, size), np.int64)
@@ -43,7 +45,7 @@ class Grouping:
             groups = self.positions(block)
             rated = (groups >= 0) & np.isfinite(block.ratings)
             block.add_to(self.counts, groups)
-            self.reviews += np.bincount(groups[groups >= 0], minlength=size)
+            self.reviews += block.sizes(groups, size)
             self._rated += np.bincount(groups[rated], minlength=size)
             self._rating_sums += np.bincount(groups[rated], block.ratings[rated], size)
 
@@ -64,11 +66,6 @@ class Grouping:
     def mean_rating(self, group: int) -> float | None:
         return float(self._rating_sums[group] / self._rated[group]) if self._rated[group] else None
 
-    def share_of_others(self, group: int, item: int) -> float:
-        """Of the reviews in all the other groups, those that complain of an item."""
-        complaints = self.counts[:, item, COMPLAINT]
-        return float(ratio(complaints.sum() - complaints[group], self.reviews.sum() - self.reviews[group]))
-
     @cached_property
     def standings(self) -> np.ndarray:
         """int8[G, I]: whether a group's share of complaints is WORSE or BETTER than the others'."""
@@ -81,11 +78,17 @@ class Grouping:
         return found
 
     @cached_property
+    def excess(self) -> np.ndarray:
+        """float64[G, I]: where a group is WORSE, its complaints over what the others' share gives."""
+        hits, reviews = self.counts[:, :, COMPLAINT], self.reviews[:, None]
+        expected = reviews * (hits.sum(axis=0) - hits) / np.maximum(reviews.sum() - reviews, 1)
+        # With two more expected, three of four reviews don't outrank sixty of a hundred.
+        return (hits / (expected + 2))[:-1] * (self.standings == WORSE)
+
+    @cached_property
     def worst(self) -> list[int | None]:
-        """For each item, of the groups that are WORSE, the one with the highest share of complaints."""
-        # Drawn a little towards zero, so that three of four reviews don't outrank sixty of a hundred.
-        shares = self.counts[:-1, :, COMPLAINT] / (self.reviews[:-1, None] + 10) * (self.standings == WORSE)
-        return [int(column.argmax()) if column.any() else None for column in shares.T]
+        """For each item, of the groups that are WORSE, the one that stands out most."""
+        return [int(column.argmax()) if column.any() else None for column in self.excess.T]
 
 
 def _largest(batches: Iterable[Iterable[str]]) -> tuple[int, list[tuple[str, int]]]:
@@ -94,8 +97,9 @@ def _largest(batches: Iterable[Iterable[str]]) -> tuple[int, list[tuple[str, int
     with closing(sqlite3.connect("")) as database:
         database.execute("CREATE TABLE parts (key, name, reviews)")
         for labels in batches:
-            names = Counter(encodable(" ".join(label.split())) for label in labels)
-            parts = [(label_key(name), name, reviews) for name, reviews in names.items() if label_key(name)]
+            spelt = Counter(encodable(" ".join(label.split())) for label in labels)
+            names = ((name if label_key(name) else _BLANK, reviews) for name, reviews in spelt.items())
+            parts = [(label_key(name), name, reviews) for name, reviews in names]
             database.executemany("INSERT INTO parts VALUES (?, ?, ?)", parts)
         (total,) = database.execute("SELECT count(DISTINCT key) FROM parts").fetchone()
         # Beside max(), SQLite gives a bare column the value of the row that has the maximum.
@@ -105,4 +109,5 @@ def _largest(batches: Iterable[Iterable[str]]) -> tuple[int, list[tuple[str, int
             "GROUP BY key ORDER BY 2 DESC, 1 LIMIT ?",
             (MOST_GROUPS,),
         )
-        return total, [(name, reviews) for name, reviews, _ in largest]
+        groups = [(name, reviews) for name, reviews, _ in largest]
+        return (0, []) if total == 1 and groups[0][0] == _BLANK else (total, groups)

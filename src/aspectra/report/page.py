@@ -17,11 +17,11 @@ from aspectra.report import counts, rounding, wording
 from aspectra.report.checks import narrowing
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, NO_THEME, PRAISE, REQUEST
 from aspectra.report.marks import SIGNS, palette, read_static
+from aspectra.report.periods import date_range
 from aspectra.report.section import Section, Subject
 from aspectra.report.sections.comparison import STANDINGS, Place
 from aspectra.report.sections.overview import ON_SCREEN
 from aspectra.report.sections.reviews import Cell, Reviews, script_json
-from aspectra.report.sections.trends import Trends
 from aspectra.report.statistics import Share
 from aspectra.wording import counted
 
@@ -39,9 +39,8 @@ _CEILINGS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 
 class Links:
     """Writes the address of a figure's reviews, and notes the figure, so that the list can hold some."""
 
-    def __init__(self, subject: Subject, trends: Trends | None) -> None:
-        self._subject, self._trends = subject, trends
-        self._dates = [(str(period.first), str(period.last)) for period in subject.calendar.periods]
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
         self.wanted: dict[Cell, int] = {}
         self.quoted: list[int] = []
 
@@ -51,11 +50,11 @@ class Links:
         measure: int,
         wanted: int = CALLED_OUT,
         *,
-        periods: tuple[int, int] | None = None,
+        steps: tuple[int, int] | None = None,
         place: Place | None = None,
         search: str = "",
     ) -> str:
-        """For an item's reviews: all, those of a first through a last period, or those of a group."""
+        """For an item's reviews: all, those of a first through a last step, or those of a group."""
         subject, (_, aspect, theme, _) = self._subject, self._subject.items[item]
         cell, total = Cell(item, measure), subject.counts[item, measure]
         filters: dict[str, Any] = {
@@ -64,11 +63,11 @@ class Links:
             "sentiment": _SAYS[measure],
             "search": search,
         }
-        if periods and self._trends:
-            first, last = periods
-            hits = self._trends.timeline.counts[first : last + 1, item, measure]
-            cell, total = cell._replace(period=first + int(hits.argmax())), hits.sum()
-            filters |= {"from": self._dates[first][0], "to": self._dates[last][1]}
+        if steps:
+            first, last = steps
+            hits = subject.timeline.counts[first : last + 1, item, measure]
+            cell, total = cell._replace(step=first + int(hits.argmax())), hits.sum()
+            filters |= zip(("from", "to"), subject.calendar.dates(first, last), strict=True)
         if place:
             grouping, group = place
             cell, total = cell._replace(place=(grouping.number, group)), grouping.counts[group, item, measure]
@@ -111,8 +110,8 @@ class ShareChart:
     Periods with a handful of reviews are left out where others have plenty: their swings would set the scale.
     """
 
-    def __init__(self, hits: np.ndarray, totals: np.ndarray, *, banded: bool = True) -> None:
-        self.shares = shares = list(map(Share.of, hits.tolist(), totals.tolist()))
+    def __init__(self, shares: Sequence[Share], totals: np.ndarray, *, banded: bool = True) -> None:
+        self.shares = shares
         self.step = 100 / len(shares)
         fewest = min(_ENOUGH, max(totals) / 5)
         points = {
@@ -129,11 +128,8 @@ class ShareChart:
             if shown:
                 self._draw({period: points[period] for period in run})
 
-    def level(self, first: int, last: int, share: float) -> str:
-        """A flat line across periods `first` through `last`."""
-        return line_path(
-            [first * self.step, (last + 1) * self.step], [min(100 * share / self.ceiling, 100)] * 2
-        )
+    def level(self, across: Sequence[float], share: float) -> str:
+        return line_path(across, [min(100 * share / self.ceiling, 100)] * 2)
 
     def _draw(self, points: dict[int, list[float]]) -> None:
         xs = [(period + 0.5) * self.step for period in points]
@@ -147,9 +143,8 @@ class ShareChart:
 
 
 def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
-    trends, reviews = sections.get("trends"), sections["reviews"]
-    assert isinstance(trends, Trends | None) and isinstance(reviews, Reviews)
-    links = Links(subject, trends)
+    reviews, links = sections["reviews"], Links(subject)
+    assert isinstance(reviews, Reviews)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("aspectra.report"),
         autoescape=True,
@@ -182,6 +177,7 @@ def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
         line_path=line_path,
         stretch=stretch,
         wording=wording,
+        date_range=date_range,
         narrowing=narrowing,
         Place=Place,
         Share=Share,
@@ -197,7 +193,9 @@ def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
         return Markup(template.render(section=section, **more))
 
     # The list comes last, since it has to hold the reviews that the other sections link to.
-    bodies = {name: drawn(section) for name, section in sections.items() if section is not reviews}
+    bodies = {
+        name: drawn(section) for name, section in sections.items() if section.title and section is not reviews
+    }
     listing = reviews.listing(links.quoted, links.wanted)
     legend = {
         "aspects": list(map(encodable, listing.aspects)),

@@ -1,10 +1,13 @@
 """Calendar periods, and the choice of one that suits a run of dated reviews."""
 
 import datetime
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+
+from aspectra.errors import AspectraError
 
 UNITS = ("day", "week", "month", "quarter", "year")
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -20,6 +23,12 @@ _PLACEHOLDERS = frozenset(
 # What a chart can show, and what the average period should hold.
 MOST_PERIODS = 48
 ENOUGH_REVIEWS = 30
+# The most periods that a user may ask for. The search for changes grows with their square.
+_MOST_ASKED = 400
+# The present is also followed in so many of each shorter period, where the typical one has so many reviews.
+_LATE_PERIODS, _LATE_REVIEWS = 12, 10
+# What happened within so many days of the last review is recent.
+_RECENT_DAYS = 366
 
 
 class Period(NamedTuple):
@@ -60,6 +69,17 @@ class Period(NamedTuple):
         }[self.unit]
 
 
+def date_range(first: datetime.date, last: datetime.date) -> str:
+    months = [Period.holding(day, "month") for day in (first, last)]
+    whole = (first - months[0].first).days < 3 and (months[1].last - last).days < 3
+    ends = (
+        months
+        if whole or (last - first).days >= 90
+        else [Period.holding(day, "day") for day in (first, last)]
+    )
+    return " to ".join(dict.fromkeys(period.label for period in ends))
+
+
 def without_strays(reviews: Mapping[datetime.date, int]) -> list[datetime.date]:
     """The days in order, less placeholders such as 1970-01-01 and others that lie far from the rest."""
     days = sorted(day for day in reviews if day.isoformat() not in _PLACEHOLDERS)
@@ -87,30 +107,115 @@ def choose_unit(first: datetime.date, last: datetime.date, reviews: int) -> str:
 
 
 class Calendar:
-    """The consecutive periods that hold the dated reviews. `days` leaves out stray dates."""
+    """The consecutive `periods` that hold the dated reviews. `days` leaves out stray dates.
 
-    def __init__(self, reviews: Mapping[datetime.date, int]) -> None:
+    Changes are looked for in T steps: the periods, with the last of them divided as finely as the reviews
+    allow, unless `unit` is given. One step starts on the day `cut`.
+
+    starts     each step's first day
+    period_of  int64[T]
+    fineness   int64[T]  0 if a step starts a period, 1 if it starts one of the next shorter unit, and so on
+    """
+
+    def __init__(
+        self, reviews: Mapping[datetime.date, int], unit: str | None = None, cut: datetime.date | None = None
+    ) -> None:
         self.days = without_strays(reviews)
         self.dated = sum(reviews[day] for day in self.days)
         self.strays = sum(reviews.values()) - self.dated
-        self.periods: list[Period] = []
-        if self.days:
-            shortest = UNITS.index(choose_unit(self.days[0], self.days[-1], self.dated))
-            for unit in UNITS[shortest:]:
-                held = {Period.holding(day, unit).number for day in self.days}
-                periods = [Period(unit, number) for number in range(min(held), max(held) + 1)]
-                if self.periods and len(periods) < 3:
-                    break
-                self.periods = periods
-                # Dates that are only as exact as the month would leave most weeks empty.
-                if len(held) > len(periods) / 2:
-                    break
+        self.periods = self._given(unit) if unit else self._chosen()
+        self._units = UNITS[UNITS.index(self.periods[0].unit) :: -1] if self.periods else ()
+
+        starts = {period.first for period in self.periods}
+        for finer in () if unit else self._units[1:]:
+            sizes: Counter[Period] = Counter()
+            for day in self.days:
+                sizes[Period.holding(day, finer)] += reviews[day]
+            late = _between(min(sizes), max(sizes))[1:][-_LATE_PERIODS:]
+            if late and np.median([sizes[period] for period in late]) >= _LATE_REVIEWS:
+                starts |= {period.first for period in late}
+        self.starts = sorted(
+            starts | ({cut} if cut and starts and min(starts) < cut <= self.days[-1] else set())
+        )
+        self.period_of = np.searchsorted([period.first for period in self.periods], self.starts, "right") - 1
+        self.fineness = np.array(
+            [self._units.index(self.ends(s)[0].unit) for s in range(len(self.starts))], int
+        )
         self._kept = {day.toordinal() for day in self.days}
-        self._starts = np.array([period.first.toordinal() for period in self.periods], int)
+
+    def _given(self, unit: str) -> list[Period]:
+        if unit not in UNITS:
+            raise AspectraError(f"`period` {unit!r}: is unknown. Choose one of: {', '.join(UNITS)}.")
+        if not self.days:
+            raise AspectraError("`period` needs dates, and these reviews have none. Try --date-column.")
+        first, last = (Period.holding(day, unit) for day in (self.days[0], self.days[-1]))
+        if (count := last.number - first.number + 1) > _MOST_ASKED:
+            raise AspectraError(
+                f"These reviews span {count:,} {unit}s, and a report holds {_MOST_ASKED}. "
+                "Choose a longer --period, or fewer reviews with --since."
+            )
+        return _between(first, last)
+
+    def _chosen(self) -> list[Period]:
+        chosen: list[Period] = []
+        for unit in (
+            UNITS[UNITS.index(choose_unit(self.days[0], self.days[-1], self.dated)) :] if self.days else ()
+        ):
+            held = {Period.holding(day, unit) for day in self.days}
+            periods = _between(min(held), max(held))
+            if chosen and len(periods) < 3:
+                break
+            chosen = periods
+            # Dates that are only as exact as the month would leave most weeks empty.
+            if len(held) > len(periods) / 2:
+                break
+        return chosen
 
     def holds(self, day: int) -> bool:
         return day in self._kept
 
     def positions(self, days: np.ndarray) -> np.ndarray:
-        """The position of each ordinal day's period, or -1."""
-        return np.where(np.isin(days, list(self._kept)), np.searchsorted(self._starts, days, "right") - 1, -1)
+        """The step of each ordinal day, or -1."""
+        steps = np.searchsorted([start.toordinal() for start in self.starts], days, "right") - 1
+        return np.where(np.isin(days, list(self._kept)), steps, -1)
+
+    def by_period(self, counts: np.ndarray) -> np.ndarray:
+        """counts[T, ...] added up to counts[P, ...]."""
+        return np.add.reduceat(counts, np.flatnonzero(self.fineness == 0))
+
+    def steps_of(self, first: int, last: int) -> tuple[int, int]:
+        """The first and last step of periods `first` through `last`."""
+        start, stop = np.searchsorted(self.period_of, [first, last + 1]).tolist()
+        return start, stop - 1
+
+    def _days_of(self, first: int, last: int) -> tuple[datetime.date, datetime.date]:
+        if last + 1 == len(self.starts):
+            return self.starts[first], self.periods[-1].last
+        return self.starts[first], self.starts[last + 1] - datetime.timedelta(days=1)
+
+    def dates(self, first: int, last: int) -> tuple[str, str]:
+        """The first and last day of steps `first` through `last`, in ISO form."""
+        start, end = self._days_of(first, last)
+        return start.isoformat(), end.isoformat()
+
+    def ends(self, first: int, last: int | None = None) -> tuple[Period, Period]:
+        """The longest periods that start and end steps `first` through `last`, or through the present."""
+        start, end = self._days_of(first, len(self.starts) - 1 if last is None else last)
+        pairs = ((Period.holding(start, unit), Period.holding(end, unit)) for unit in self._units)
+        return next((a, b) for a, b in pairs if a.first == start and end in (b.last, self.periods[-1].last))
+
+    def across(self, first: int, last: int) -> tuple[float, float]:
+        """Where steps `first` through `last` start and end on a chart of the periods, from 0 to 100."""
+        edges = [period.first.toordinal() for period in self.periods] + [
+            self.periods[-1].last.toordinal() + 1
+        ]
+        start, end = (day.toordinal() for day in self._days_of(first, last))
+        left, right = np.interp([start, end + 1], edges, np.linspace(0, 100, len(edges))).tolist()
+        return left, right
+
+    def is_recent(self, step: int) -> bool:
+        return (self.days[-1] - self.starts[step]).days <= _RECENT_DAYS
+
+
+def _between(first: Period, last: Period) -> list[Period]:
+    return [Period(first.unit, number) for number in range(first.number, last.number + 1)]

@@ -196,7 +196,7 @@ def _sampled(tally: Tally) -> dict[tuple[int, int], list[Quote]]:
 
     def pairs() -> Iterator[tuple[Block, np.ndarray, np.ndarray, np.ndarray]]:
         for block in tally.blocks:
-            spans, owned = items.of_spans(block.found)
+            spans, owned = items.of_spans(block.found.aspects, block.found.themes)
             says = sayings(block.found)
             says[:, MENTION] = ~(says[:, COMPLAINT] | says[:, PRAISE])
             found, measures = np.nonzero(says[spans])

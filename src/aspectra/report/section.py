@@ -9,12 +9,15 @@ from typing import Any, ClassVar, NamedTuple
 from aspectra.records import Annotation, Span
 from aspectra.report.checks import ThemeCheck, theme_fits
 from aspectra.report.counts import ANY, COMPLAINT, MENTION
+from aspectra.report.earlier import Earlier, Export
+from aspectra.report.emerging import Namer, NewProblem
 from aspectra.report.estimates import Estimates
 from aspectra.report.groups import Grouping
 from aspectra.report.periods import Calendar
 from aspectra.report.quotes import Voice, find_voices
 from aspectra.report.statistics import Share
 from aspectra.report.tally import Tally
+from aspectra.report.timeline import Timeline
 
 # Fewer aspects than this make no ranking, so their themes are ranked.
 _FEWEST_ASPECTS = 3
@@ -46,6 +49,12 @@ class Subject(Tally):
     duplicates: int = 0
     arguments: str = "REVIEWS"
     model_file: str | None = "MODEL"
+    period: str | None = None
+    against: Export | datetime.date | None = None
+    namer: Namer | None = None
+    # What reading the reviews beside earlier ones found.
+    new_problems: Sequence[NewProblem] = ()
+    earlier: Earlier | None = None
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -83,13 +92,6 @@ class Subject(Tally):
             rows += themes if self.items[aspect].general or (few and len(themes) > 1) else [aspect]
         return self.ranking(rows, COMPLAINT)
 
-    def things(self, measure: int = COMPLAINT) -> list[int]:
-        """The specific things that people complain of, praise or ask for: themes or, with none, aspects."""
-        for kind in (self.items.themes, self.items.aspects):
-            if ranked := self.ranking((item for item in kind if not self.items[item].general), measure):
-                return ranked
-        return []
-
     def names(self, item: int) -> tuple[str | None, str | None]:
         """An item's aspect and theme, as the tables give them."""
         name, aspect, theme, _ = self.items[item]
@@ -97,7 +99,18 @@ class Subject(Tally):
 
     @cached_property
     def calendar(self) -> Calendar:
-        return Calendar({datetime.date.fromordinal(day): reviews for day, reviews in self._days.items()})
+        return Calendar(
+            self.days, self.period, self.against if isinstance(self.against, datetime.date) else None
+        )
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self, self.calendar, self.groupings[0])
+
+    def level(self, item: int, measure: int, first: int, last: int) -> Share:
+        """The share in the calendar's steps `first` through `last`."""
+        hits, reviews = self.timeline.sums(item, measure, first, last)
+        return self.estimates.parts(item, measure, [hits], [reviews])[0]
 
     @cached_property
     def groupings(self) -> list[Grouping]:

@@ -1,5 +1,6 @@
 """One pass over the model's spans, which counts them and keeps them to be read again."""
 
+import datetime
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -38,7 +39,7 @@ class Tally:
         if self.annotations:
             self.model = self.model.with_annotations(self.annotations)
 
-    def read(self, extracted: Extracted) -> None:
+    def read(self, extracted: Extracted, new: Sequence[str] = ()) -> None:
         """Count the reviews that say something, and keep them in `blocks`. In a survey, count people.
 
         rows         how many were read; `ratings_alone` and `non_answers` of them say nothing
@@ -49,7 +50,7 @@ class Tally:
         rated        int64[I, 4]    those of them with a rating
         rating_sums  float64[I, 4]
         """
-        self.items = Items(self.model)
+        self.items = Items(self.model, new)
         self.rows = self.ratings_alone = self.non_answers = self.answers = self.reviews = 0
         self.rated_reviews, self._rating_sum, self.is_survey = 0, 0.0, False
         self._other_ratings, self._spans = np.zeros((2, 2))
@@ -58,7 +59,7 @@ class Tally:
         self.labelled: dict[int, Review] = {}
         self.unanswered_labels: set[str] = set()
         self._labelled_keys = {review_key(each.text) for each in (*self.checked, *self.annotations)}
-        self._days: Counter[int] = Counter()
+        self.days: Counter[datetime.date] = Counter()
         self._random = np.random.default_rng(self.seed % 2**64)
         self.blocks = Tape(map(self._counted, whole_people(self._answered(extracted))))
 
@@ -109,7 +110,7 @@ class Tally:
         self.counts += marks.sum(axis=0).reshape(self.counts.shape)
         self.rated += (rated.astype(int) @ marks).reshape(self.counts.shape)
         self.rating_sums += (np.where(rated, ratings, 0) @ marks).reshape(self.counts.shape)
-        self._days.update(days[days > 0].tolist())
+        self.days.update(map(datetime.date.fromordinal, days[days > 0].tolist()))
         return block
 
     @property

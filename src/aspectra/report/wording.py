@@ -1,11 +1,11 @@
 """Numbers, times and changes as the page writes them."""
 
-import datetime
 from collections.abc import Sequence
 
 from aspectra.formats.reviews.table import natural
-from aspectra.report.changes import Drift, History
-from aspectra.report.periods import Period
+from aspectra.report.changes import History
+from aspectra.report.periods import Calendar, Period
+from aspectra.report.timeline import Drift
 
 
 def percent(share: float | None) -> str:
@@ -39,48 +39,44 @@ def natural_ranks(names: Sequence[str]) -> list[int]:
     return [ranks[name] for name in names]
 
 
-def date_range(first: datetime.date, last: datetime.date) -> str:
-    unit = "day" if (last - first).days < 90 else "month"
-    return " to ".join(dict.fromkeys(Period.holding(day, unit).label for day in (first, last)))
-
-
 def named(period: Period) -> str:
     return f"the {period.label}" if period.unit == "week" else period.label
 
 
-def during(periods: Sequence[Period], first: int, last: int, lasting: bool = False) -> str:
-    """A stretch of periods, with "since" only for what still holds."""
-    if lasting and first < last:
-        return f"since {named(periods[first])}"
-    if first == last:
-        return f"{'on' if periods[first].unit == 'day' else 'in'} {named(periods[first])}"
-    start, end = named(periods[first]), named(periods[last])
-    return f"from {start.removesuffix(end[-5:])} to {end}"
+def during(calendar: Calendar, first: int, last: int, lasting: bool = False) -> str:
+    """A stretch of steps, with "since" only for what still holds."""
+    start, end = calendar.ends(first, last)
+    if start == end:
+        return f"{'on' if start.unit == 'day' else 'in'} {named(start)}"
+    if lasting:
+        return f"since {named(start)}"
+    # "From 21 to 22 Feb 2015" says the month and the year once.
+    opening, closing = named(start), named(end)
+    return f"from {opening.removesuffix(closing[-9:]).removesuffix(closing[-5:])} to {closing}"
 
 
-def headline(history: History, periods: Sequence[Period]) -> str:
+def headline(history: History, calendar: Calendar) -> str:
     """The state now, such as "Up again since Oct 2025"."""
     now = history.changes[-1]
     if history.state == "over":
-        return f"Back down: it was high {during(periods, history.episode[0].period, now.period - 1)}"
-    since = f"{history.state.capitalize()} {during(periods, now.period, now.last, lasting=True)}"
+        return f"Back down: it was high {during(calendar, history.episode[0].first, now.first - 1)}"
+    since = f"{history.state.capitalize()} {during(calendar, now.first, now.last, lasting=True)}"
     return f"{since}, but still high" if history.state == "easing" else since
 
 
 def doubt(kinds: Sequence[str]) -> str:
     """A caution for a change that came with these kinds of shift in the sample."""
+    if not kinds:
+        return ""
     shifts = {"volume": "number", "length": "length", "mix": "mix"}
     *most, last = (shifts[kind] for kind in kinds)
     return f"The {', '.join(most)}{' and ' if most else ''}{last} of reviews changed then too."
 
 
-def drift_sentence(drift: Drift, periods: Sequence[Period]) -> str:
-    when, (before, now) = (
-        during(periods, drift.period, drift.last, drift.lasting),
-        (drift.baseline, drift.value),
-    )
+def drift_sentence(drift: Drift, calendar: Calendar) -> str:
+    when, before, now = during(calendar, drift.first, drift.last, drift.lasting), drift.baseline, drift.value
     what = {
-        "volume": f"there were {now:,.0f} reviews a {periods[0].unit}, against {before:,.0f} before",
+        "volume": f"there were {now:,.0f} reviews a {calendar.periods[0].unit}, against {before:,.0f} before",
         "length": f"a review had {now:,.0f} characters on average, against {before:,.0f} before",
         "mix": f"{percent(now)} of the reviews were about {drift.entity}, against {percent(before)} before",
     }

@@ -1,26 +1,24 @@
 """Entities (shops, products, hotels) side by side, and likewise the values of any column."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from aspectra.report.counts import (
-    ASPECT_COLUMNS,
-    COMPLAINT,
-    MENTION,
-    THEME_COLUMNS,
-    aspect_cells,
-    theme_cells,
-)
+from aspectra.report.counts import COMPLAINT, MENTION
+from aspectra.report.estimates import COLUMNS
 from aspectra.report.groups import BETTER, WORSE, Grouping
 from aspectra.report.section import Section, Table
+from aspectra.report.statistics import Share
 
 # Of all the tables together, and of one table, which has to fit on paper.
 MOST_CELLS_ON_PAGE = 7_000
 MOST_COLUMNS = 10
-# Groups are compared on the themes with the most complaints.
-THEMES_ON_PAGE, THEMES_IN_TABLES = 8, 30
+# The tables compare groups on so many themes: those that set one apart, and then the largest.
+THEMES_IN_TABLES = 30
+# A group is set apart by what it has so many times as much of as the others.
+_STARK = 1.5
 STANDINGS = {WORSE: "worse", BETTER: "better", 0: None}
 
 
@@ -49,17 +47,39 @@ class Comparison(Section):
         """Whether the group is the worst for any of the items."""
         return any(place.group == place.grouping.worst[item] for item in items)
 
-    @property
+    def shares(self, grouping: Grouping, items: Sequence[int]) -> dict[int, list[Share]]:
+        parts, hits = self.subject.estimates.parts, grouping.counts[:, :, COMPLAINT]
+        return {item: parts(item, COMPLAINT, hits[:, item], grouping.reviews) for item in items}
+
+    def against_others(self, place: Place, item: int) -> list[Share]:
+        """The share of a group, and that of all the others."""
+        grouping, group = place
+        sides = (
+            [sums[group], sums.sum() - sums[group]]
+            for sums in (grouping.counts[:, item, COMPLAINT], grouping.reviews)
+        )
+        return self.subject.estimates.parts(item, COMPLAINT, *sides)
+
+    @cached_property
+    def distinctive(self) -> list[int]:
+        """What some group has far more than its part of, however small it is overall. The starkest first."""
+        items = self.subject.items
+        excess = np.max([each.excess.max(axis=0, initial=0) for each in self.groupings], axis=0)
+        specific = [
+            i for i in (*items.themes, *items.aspects) if not items[i].general and excess[i] >= _STARK
+        ]
+        return sorted(specific, key=lambda item: -excess[item])
+
+    @cached_property
     def panels(self) -> list[tuple[str, list[int]]]:
         """The heading and columns of each table on the page, none of them wider than paper."""
         subject = self.subject
-        themes = [item for item in subject.things() if item in subject.items.themes][:THEMES_ON_PAGE]
         aspects = sorted(
             subject.aspects, key=lambda a: (subject.items[a].general, -subject.counts[a, COMPLAINT])
         )
-        parts = np.array_split(aspects, -(-len(aspects) // MOST_COLUMNS))
+        parts = np.array_split([subject.items.everything, *aspects], len(aspects) // MOST_COLUMNS + 1)
         panels = [("More aspects" if i else "Aspects", part.tolist()) for i, part in enumerate(parts)]
-        return [("The top things to fix", [subject.items.everything, *themes]), *panels] if themes else panels
+        return [("What sets them apart", self.distinctive[:MOST_COLUMNS])] * bool(self.distinctive) + panels
 
     def shown(self, grouping: Grouping) -> list[int]:
         """As many groups as the page has room for: first those that stand out as worse, then the largest."""
@@ -69,36 +89,39 @@ class Comparison(Section):
         return sorted(np.lexsort((-grouping.reviews[:-1], ~worse))[:room].tolist())
 
     def tables(self) -> dict[str, Table]:
-        header = ("mean_rating", "aspect", *ASPECT_COLUMNS, "complaint_standing")
+        subject, header = self.subject, ("mean_rating", "aspect", *COLUMNS, "complaint_standing")
         tables, columns = {}, [each for each in self.groupings if each.column]
         if not self.groupings[0].column:
             tables["entities"] = Table(("entity", *header), self._aspect_rows(self.groupings[0]))
         if columns:
             rows = ([each.column, *row] for each in columns for row in self._aspect_rows(each))
             tables["by"] = Table(("column", "value", *header), rows)
-        if themes := [item for item in self.subject.things() if item in self.subject.items.themes]:
-            tables["theme_groups"] = Table(
-                ("column", "value", "aspect", "theme", *THEME_COLUMNS, "complaint_standing"),
-                self._theme_rows(themes[:THEMES_IN_TABLES]),
+        ranked = dict.fromkeys([*self.distinctive, *subject.ranking(subject.items.themes, COMPLAINT)])
+        if themes := [
+            item for item in ranked if item in subject.items.themes and not subject.items[item].general
+        ]:
+            rows = (
+                [each.column or "entity", each.names[group], *subject.names(theme), *cells]
+                for each in self.groupings
+                for group, theme, cells in self._cells(each, themes[:THEMES_IN_TABLES])
+                if each.counts[group, theme, MENTION]
             )
+            tables["theme_groups"] = Table(("column", "value", "aspect", "theme", *header[2:]), rows)
         return tables
 
     def _aspect_rows(self, grouping: Grouping) -> Iterator[list[Any]]:
-        counts = grouping.counts[:, self.subject.items.aspects]
-        for group, name in enumerate(grouping.names):
-            for aspect in self.subject.aspects:
-                yield [
-                    *(name, grouping.mean_rating(group), self.subject.items[aspect].name),
-                    *aspect_cells(grouping.reviews[group], counts[group, aspect].tolist()),
-                    STANDINGS[grouping.standings[group, aspect]],
-                ]
+        for group, aspect, cells in self._cells(grouping, self.subject.aspects):
+            yield [
+                grouping.names[group],
+                grouping.mean_rating(group),
+                self.subject.items[aspect].name,
+                *cells,
+            ]
 
-    def _theme_rows(self, themes: Sequence[int]) -> Iterator[list[Any]]:
-        for grouping in self.groupings:
-            for group, column in np.argwhere(grouping.counts[:-1, themes, MENTION]).tolist():
-                theme = themes[column]
-                yield [
-                    *(grouping.column or "entity", grouping.names[group], *self.subject.names(theme)),
-                    *theme_cells(grouping.reviews[group], grouping.counts[group, theme].tolist()),
-                    STANDINGS[grouping.standings[group, theme]],
-                ]
+    def _cells(self, grouping: Grouping, items: Sequence[int]) -> Iterator[tuple[int, int, list[Any]]]:
+        cells = [
+            self.subject.estimates.cells(item, grouping.counts[:, item], grouping.reviews) for item in items
+        ]
+        for group in range(len(grouping.names)):
+            for item, own in zip(items, cells, strict=True):
+                yield group, item, [*own[group], STANDINGS[grouping.standings[group, item]]]

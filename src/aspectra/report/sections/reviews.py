@@ -27,11 +27,11 @@ _REQUEST_BIT = 4
 
 
 class Cell(NamedTuple):
-    """The reviews behind a figure: of an item and measure, in a period, in a group, or in all."""
+    """The reviews behind a figure: of an item and measure, in a step of time, in a group, or in all."""
 
     item: int
     measure: int
-    period: int | None = None
+    step: int | None = None
     place: tuple[int, int] | None = None
 
 
@@ -95,13 +95,13 @@ class Reviews(Section):
     def _chosen(self, quoted: Sequence[int], wanted: Mapping[Cell, int]) -> dict[int, None]:
         """Reviews' numbers, the most needed first. Each cell takes its reviews with the lowest lots."""
         subject = self.subject
-        # Each period and group is a slice of the reviews; slice 0 has them all.
-        sizes = [1, len(subject.calendar.periods), *(len(each.names) + 1 for each in subject.groupings)]
+        # Each step and group is a slice of the reviews; slice 0 has them all.
+        sizes = [1, len(subject.calendar.starts), *(len(each.names) + 1 for each in subject.groupings)]
         starts, width = np.cumsum([0, *sizes]), len(subject.items) * len(MEASURES)
 
         def key(cell: Cell) -> int:
             part = starts[2 + cell.place[0]] + cell.place[1] if cell.place else 0
-            return (part if cell.period is None else starts[1] + cell.period) * width + column(*cell[:2])
+            return (part if cell.step is None else starts[1] + cell.step) * width + column(*cell[:2])
 
         # Key -1 is that of any review, for the random sample.
         keys, quotas = np.array(

@@ -1,0 +1,66 @@
+"""The first screen as a short text in Markdown, to paste or mail."""
+
+import re
+from collections.abc import Mapping
+
+from aspectra.report.periods import date_range
+from aspectra.report.rounding import about, between
+from aspectra.report.section import Section
+from aspectra.report.sections.movement import Movement
+from aspectra.report.sections.overview import ON_SCREEN, Overview
+from aspectra.report.wording import doubt
+from aspectra.wording import counted
+
+NEWS_SHOWN, _QUOTE_CHARS = 4, 110
+# Control characters, and those that turn the direction of the rest of a line.
+_UNSEEN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+# Where a mail or chat program would make a link, or call someone.
+_LINKS = re.compile(r"@(?=\w)|:(?=//)|(?<=\w)\.(?=[^\W\d]{2})")
+
+
+def inert(text: str) -> str:
+    """Users' text on one line, as nothing but text. An invisible joiner breaks addresses and mentions."""
+    text = _LINKS.sub("\\g<0>\u2060", _UNSEEN.sub(" ", text).strip())
+    text = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", re.sub(r"&(?=#?\w+;)", "&amp;", text))
+    return text.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _quoted(quote: str | None) -> str:
+    if quote and len(quote) > _QUOTE_CHARS:
+        quote = f"{quote[:_QUOTE_CHARS].rsplit(maxsplit=1)[0]}…"
+    return f" “{inert(quote)}”" if quote else ""
+
+
+def render_digest(sections: Mapping[str, Section]) -> str:
+    overview, movement = sections["overview"], sections["movement"]
+    assert isinstance(overview, Overview) and isinstance(movement, Movement)
+    subject, days = overview.subject, overview.subject.calendar.days
+    facts = [counted(subject.reviews, subject.noun), date_range(days[0], days[-1]) if days else ""]
+    facts += [inert(subject.source), inert(subject.selection and f"only {subject.selection}")]
+    opening = " ".join(filter(None, [overview.lead, overview.left_out, overview.warning]))
+    paragraphs = [f"# What customers say: {', '.join(filter(None, facts))}", opening]
+
+    news = []
+    for move in movement.news[:NEWS_SHOWN]:
+        said = f"{move}. {doubt(move.doubts)}".strip()
+        news.append(f"- **{inert(movement.label(move.item))}.** {said}{_quoted(movement.quote(move.item))}")
+        if move.item in subject.items.new:
+            command = _UNSEEN.sub(" ", movement.command(move.item)).replace("`", "")
+            news[-1] += f" To add it to the model: `{command}`"
+    if rest := movement.news[NEWS_SHOWN:]:
+        news.append(f"- Also: {'; '.join(inert(movement.label(move.item)) for move in rest)}.")
+    paragraphs.append("\n".join([f"## {movement.news_heading}", *news]) if news else inert(movement.calm))
+
+    rows = []
+    for rank, problem in enumerate(overview.problems[:ON_SCREEN], 1):
+        details = f" ({inert('; '.join(problem.details))})" if problem.details else ""
+        size = f"about {about(problem.share)} ({between(problem.share)})"
+        move = movement.move(problem.item) if movement.heading else None
+        moved = f" {move}." if move and move.state != "steady" else ""
+        mark = f"{rank}." if overview.ranked else "-"
+        rows.append(f"{mark} **{inert(problem.name)}**{details}: {size}.{moved}{_quoted(problem.quote)}")
+    if rows and subject.knows_sentiment:
+        heading = "Top things to fix" if overview.ranked else "What people complain of"
+        heading += f" (then: {inert(subject.earlier.label)})" if subject.earlier else ""
+        paragraphs += ["\n".join([f"## {heading}", *rows]), overview.trust]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"

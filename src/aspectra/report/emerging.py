@@ -1,0 +1,123 @@
+"""Problems that the model has no aspect or theme for. In this report, each becomes an aspect of its own."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.baseline import Sentences
+from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.spans import Found, found_of
+from aspectra.records import Review, Span, aspect_key
+from aspectra.report.counts import owners
+from aspectra.report.novelty import Novelty, Topic
+from aspectra.text.private import full_names, masked
+
+Namer = Callable[[Sequence[str]], str | None]
+
+# A problem has this many reviews, and this part of all.
+_FEWEST_REVIEWS, _SMALLEST_SHARE = 5, 0.005
+# The model takes a bare statement of a problem that it never saw for a complaint only about half of the time.
+_LEAST_NEGATIVE = 1 / 3
+# The remarks that a problem is named by, and the words that add it to a model.
+_REMARKS, _WORDS = 200, 6
+
+
+class NewProblem(NamedTuple):
+    name: str
+    words: list[str]
+    topic: Topic
+
+
+class Emerging:
+    """The new problems in a random sample of an export."""
+
+    def __init__(self, model: FittedModel, sample: Sequence[Review], namer: Namer | None = None) -> None:
+        assert model.baseline
+        self._model = model
+        self.problems: list[NewProblem] = []
+        sentences = self._sentences([review.text for review in sample])
+        if not sentences.holds.nnz:
+            return
+        self._novelty = Novelty(sentences, model.baseline)
+        authors = full_names(review.author for review in sample)
+        for topic in self._novelty.topics():
+            if len(set(sentences.reviews[topic.members])) < max(
+                _FEWEST_REVIEWS, _SMALLEST_SHARE * len(sample)
+            ):
+                continue
+            chosen = np.flatnonzero(topic.members)[:_REMARKS]
+            reviews = [sample[row] for row in sentences.reviews[chosen]]
+            places = list(zip(sentences.starts[chosen], sentences.ends[chosen], strict=True))
+            said = [
+                [span for span in spans if span.start < end and start < span.end]
+                for spans, (start, end) in zip(model.extract(reviews), places, strict=True)
+            ]
+            sides = [{span.sentiment for span in spans} for spans in said]
+            negative = sum("negative" in side for side in sides)
+            if negative < max(_LEAST_NEGATIVE * len(sides), sides.count({"positive"})):
+                continue
+            texts = (masked(review.text, review.author, authors) for review in reviews)
+            remarks = [text[start:end] for text, (start, end) in zip(texts, places, strict=True)]
+            if words := self._words(remarks, sentences, topic):
+                name = (namer and namer(remarks)) or words[0]
+                self.problems.append(NewProblem(self._unused(name), words, topic))
+
+    def _sentences(self, texts: Sequence[str]) -> Sentences:
+        return Sentences.of(texts, self._model.vocabulary.analyser)
+
+    def _words(self, remarks: Sequence[str], sentences: Sentences, topic: Topic) -> list[str]:
+        """Those that the problem brought, but for any that masking hides."""
+        counts, shown = (
+            sentences.counts(topic.members),
+            np.isin(sentences.words, self._sentences(remarks).words),
+        )
+        scores = counts * self._novelty.belonging(topic) * (shown & (counts > 2))
+        best = np.argsort(-scores, kind="stable")[:_WORDS]
+        return [sentences.spellings[word] for word in best if scores[word] > scores.max() / 8]
+
+    def _unused(self, name: str) -> str:
+        taken = {aspect_key(each.name) for each in (*self._model.aspects, *self.problems)}
+        return self._unused(f"{name} (new)") if aspect_key(name) in taken else name
+
+    def _members(self, texts: Sequence[str]) -> list[tuple[int, int, int, int]]:
+        """For each sentence on a new problem: its text's number, its start and end, and the problem."""
+        sentences = self._sentences(texts)
+        problems = self._novelty.members(sentences, [problem.topic for problem in self.problems])
+        return np.column_stack([*sentences[:3], problems])[problems >= 0].tolist()
+
+    def marked(self, extracted: tuple[Sequence[Review], Found]) -> tuple[Sequence[Review], Found]:
+        """With complaints of the new problems in place of whatever the model made of those words."""
+        reviews, found = extracted
+        members = self._members([review.text for review in reviews]) if self.problems else []
+        inside = [
+            (member, span)
+            for member, (row, start, end, _) in enumerate(members)
+            for span in range(found.edges[row], found.edges[row + 1])
+            if found.starts[span] < end and start < found.ends[span]
+        ]
+        # A sentence may hold an old complaint too, so only its spans on the problem go, if it has such spans.
+        texts = [reviews[members[m][0]].text[found.starts[span] : found.ends[span]] for m, span in inside]
+        own = [inside[number] for number, *_ in self._members(texts)] if texts else []
+        narrowed = {member for member, _ in own}
+        places = {(row, start, end): n for m, (row, start, end, n) in enumerate(members) if m not in narrowed}
+        places |= {(members[m][0], found.starts[s], found.ends[s]): members[m][3] for m, s in own}
+        kept = np.ones(len(found.starts), bool)
+        kept[[span for member, span in inside if member not in narrowed] + [span for _, span in own]] = False
+
+        spans: list[list[Span]] = [[] for _ in reviews]
+        for (row, start, end), problem in places.items():
+            spans[row].append(Span(start, end, self.problems[problem].name, "negative"))
+        aspects = [*self._model.aspects, *(Aspect(problem.name, True) for problem in self.problems)]
+        return reviews, _joined(found, kept, found_of(spans, aspects, []))
+
+
+def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:
+    """Some of the reviews' spans, and others, in order."""
+    rows = np.append(owners(found)[kept], owners(added))
+    order = np.lexsort((np.append(found.starts[kept], added.starts), rows))
+    columns = [
+        np.concatenate([old[kept], new])[order] for old, new in zip(found[2:-1], added[2:-1], strict=True)
+    ]
+    return Found(np.searchsorted(rows[order], np.arange(len(found.edges))), found.answered, *columns)

@@ -1,0 +1,258 @@
+"""What is new and what has moved: the first screen's column of changes, and its box of news."""
+
+import datetime
+import shlex
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aspectra.errors import AspectraError
+from aspectra.report import wording
+from aspectra.report.changes import NEW, History, State, differ
+from aspectra.report.counts import COMPLAINT
+from aspectra.report.earlier import Earlier, Side
+from aspectra.report.rounding import about
+from aspectra.report.section import Section, Table
+from aspectra.report.statistics import Share, contrast, discoveries, p_value
+from aspectra.report.timeline import LENGTH_FACTOR
+
+RISING = ("new", "up", "up again")
+# An episode is a spike if it took no more days than this. It is news for as long again.
+_SPIKE_DAYS = 31
+_WORDS = {"steady": "No clear change", "over": "Back down"}
+_UNKNOWN = Share(None, None, None)
+
+
+class Move(NamedTuple):
+    """An item's complaints went from `then` to `now`. `steps` are those of `now`, unless it is the whole."""
+
+    item: int
+    state: State
+    then: Share
+    now: Share
+    reviews: int
+    when: str = ""
+    steps: tuple[int, int] | None = None
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def people(self) -> int:
+        """How many more complain than would have at the old rate."""
+        return round(((self.now.value or 0) - (self.then.value or 0)) * self.reviews)
+
+    @property
+    def headline(self) -> str:
+        return _WORDS.get(self.state, self.state.capitalize())
+
+    @property
+    def figures(self) -> str:
+        then, now = about(self.then), about(self.now)
+        if then == now and self.state != "steady":
+            then, now = wording.fine_percent(self.then.value), wording.fine_percent(self.now.value)
+        if self.then.value is None:
+            return f"{now} now"
+        return f"{now} {self.when}, {then} before" if self.when else f"{then} then, {now} now"
+
+    def __str__(self) -> str:
+        return f"{self.headline}: {self.figures}"
+
+
+class Movement(Section):
+    """It has no title, since it is drawn within the overview."""
+
+    name, title = "movement", ""
+
+    @cached_property
+    def _cut(self) -> int:
+        """The first step from the date that is compared at, or 0."""
+        subject, days = self.subject, self.subject.calendar.days
+        if not isinstance(subject.against, datetime.date):
+            return 0
+        if not (days and days[0] < subject.against <= days[-1]):
+            known = f"run from {days[0]} to {days[-1]}" if days else "are unknown"
+            raise AspectraError(
+                f"`against` {subject.against}: needs reviews before it and from it on, and their dates "
+                f"{known}. Give a date between them, or an earlier export."
+            )
+        return subject.calendar.starts.index(subject.against)
+
+    @cached_property
+    def _earlier(self) -> Earlier | None:
+        if not (cut := self._cut):
+            return self.subject.earlier
+        timeline = self.subject.timeline
+        counts, reviews = timeline.counts[:, :, COMPLAINT], timeline.reviews
+        then = Side(counts[:cut].sum(axis=0), reviews[:cut].sum(), 1)
+        now = Side(counts[cut:].sum(axis=0), reviews[cut:].sum(), timeline.lengthening(0, cut, len(reviews)))
+        return Earlier(wording.named(self.subject.calendar.ends(cut)[0]), then, now)
+
+    @property
+    def heading(self) -> str:
+        """Of the column, or nothing where there is nothing to compare."""
+        if self._earlier:
+            return f"{'Before and from' if self._cut else 'Against'} {self._earlier.label}"
+        return "Recent against earlier" if len(self.subject.calendar.periods) > 1 else ""
+
+    @cached_property
+    def _states(self) -> dict[int, State]:
+        """The items that differ from the earlier reviews. Aspects and themes each get half of the level."""
+        assert self._earlier
+        (old, n_old, _), (new, n_new, _), items = *self._earlier[1:], self.subject.items
+        chances, states = p_value(contrast(new, n_new, old + new, n_old + n_new)), dict[int, State]()
+        for family in (items.aspects, items.themes):
+            tried = np.array([item for item in family if old[item] + new[item]], int)
+            for item in tried[discoveries(2 * chances[tried])].tolist():
+                if differ(then := old[item] / n_old, now := new[item] / n_new):
+                    states[item] = "down" if now < then else "new" if then < NEW * now else "up"
+        return states
+
+    def move(self, item: int) -> Move:
+        """The one comparison of all rows, or else how the item's own history stands."""
+        subject = self.subject
+        if item in subject.items.new and not subject.against:
+            return Move(item, "new", _UNKNOWN, subject.share(item, COMPLAINT), subject.reviews)
+        if not self._earlier:
+            return self._own_move(item)
+        _, then, now = self._earlier
+        longer = max(now.length, then.length) > LENGTH_FACTOR * min(now.length, then.length)
+        state, doubts = self._states.get(item, "steady"), ("length",) * longer
+        if cut := self._cut:
+            doubts = tuple(dict.fromkeys([*doubts, *subject.timeline.drifts_near(cut)]))
+            return self._stretch(item, state, 0, cut, len(subject.calendar.starts) - 1)._replace(
+                doubts=doubts
+            )
+        # Labels may have changed what is counted now, so the earlier count takes the same step.
+        hits = then.complaints[item] * (subject.counts[item, COMPLAINT] + 1) / (now.complaints[item] + 1)
+        before = subject.estimates.elsewhere(item, COMPLAINT, min(hits, then.reviews), then.reviews)
+        return Move(item, state, before, subject.share(item, COMPLAINT), now.reviews, doubts=doubts)
+
+    def _own_move(self, item: int) -> Move:
+        subject, last = self.subject, len(self.subject.calendar.starts) - 1
+        history = subject.timeline.histories.get((item, COMPLAINT))
+        if not history or history.state == "steady":
+            # The shortest stretch that has a quarter of the periods and a tenth of the reviews.
+            calendar, reviews = subject.calendar, subject.timeline.reviews
+            enough = np.flatnonzero(calendar.by_period(reviews)[::-1].cumsum()[::-1] >= reviews.sum() / 10)[
+                -1
+            ]
+            late = max(1, min(enough, len(calendar.periods) - max(1, len(calendar.periods) // 4)))
+            return self._stretch(item, "steady", 0, calendar.steps_of(late, late)[0], last)._replace(
+                when="lately"
+            )
+        now = history.changes[-1]
+        if self._is_spike(history):
+            rise, peak = history.episode[0], max(history.episode, key=lambda change: change.value)
+            move = self._stretch(item, "spike", rise.before, rise.first, peak.last)
+            return move._replace(doubts=tuple(subject.timeline.drifts_at(rise)))
+        move = self._stretch(item, history.state, now.before, now.first, last)
+        return move._replace(doubts=tuple(subject.timeline.drifts_at(now)))
+
+    def _is_spike(self, history: History) -> bool:
+        if history.state not in ("over", "easing"):
+            return False
+        calendar = self.subject.calendar
+        start, stop = (calendar.starts[change.first] for change in (history.episode[0], history.changes[-1]))
+        return (stop - start).days <= _SPIKE_DAYS and (calendar.days[-1] - stop).days < _SPIKE_DAYS - 1
+
+    def _stretch(self, item: int, state: State, before: int, first: int, last: int) -> Move:
+        subject = self.subject
+        levels = (
+            subject.level(item, COMPLAINT, before, first - 1),
+            subject.level(item, COMPLAINT, first, last),
+        )
+        when = wording.during(subject.calendar, first, last, last == len(subject.calendar.starts) - 1)
+        return Move(
+            item, state, *levels, subject.timeline.sums(item, COMPLAINT, first, last)[1], when, (first, last)
+        )
+
+    @cached_property
+    def news(self) -> list[Move]:
+        """What is new, rising or has just spiked: new problems, and then what affects most people."""
+        subject, items = self.subject, self.subject.items
+        if not subject.knows_sentiment:
+            return []
+        histories = {} if subject.against else subject.timeline.histories
+        own = {item: self._own_move(item) for item, measure in histories if measure == COMPLAINT}
+        moves = {
+            item: move
+            for item, move in own.items()
+            if move.state in (*RISING, "spike") and move.steps and subject.calendar.is_recent(move.steps[0])
+        }
+        for item in {*items.new, *(self._states if self._earlier else ())}:
+            # A share that is higher over the whole export is no news if it has since come down.
+            if item not in own or own[item].state not in ("over", "spike"):
+                moves |= {item: move} if (move := self.move(item)).state in RISING else {}
+        # What fits no theme makes poor news, unless it has doubled and is not simply the whole aspect.
+        told = [
+            move
+            for item, move in moves.items()
+            if not items[item].general and items[item].aspect >= 0
+            if item not in items.unthemed
+            or (subject.themes(items[item].aspect) and move.people > (move.then.value or 0) * move.reviews)
+        ]
+
+        def explained(move: Move) -> bool:
+            """An aspect adds nothing to the parts of it that moved, if they are most of its move."""
+            parts = (m.people for m in told if m is not move and items[m.item].aspect == move.item)
+            return 3 * sum(parts) > 2 * max(move.people, 0)
+
+        return sorted(
+            (m for m in told if not explained(m)), key=lambda m: (m.item not in items.new, -m.people)
+        )
+
+    @property
+    def news_heading(self) -> str:
+        spiked = any(move.state == "spike" for move in self.news)
+        return "New, growing or spiking" if spiked else "New or growing"
+
+    @property
+    def calm(self) -> str:
+        """What is said where there is no news."""
+        since = f"since {self._earlier.label}" if self._earlier else "lately"
+        return f"No complaint has grown {since} by more than chance." if self.heading else ""
+
+    def label(self, item: int) -> str:
+        """An item's name, with a theme's aspect."""
+        items = self.subject.items
+        name, aspect = items[item].name, items[items[item].aspect]
+        if item in items.unthemed:
+            return f"{name}, no theme"
+        return name if aspect.general or aspect.name == name else f"{name} (in {aspect.name})"
+
+    def quote(self, item: int) -> str | None:
+        return next((quote.text for quote in self.subject.voices[item, COMPLAINT].quotes), None)
+
+    def command(self, item: int) -> str:
+        """The one that adds a new problem to the model."""
+        name, words, _ = self.subject.new_problems[self.subject.items.new.index(item)]
+        model, added = self.subject.model_file or "MODEL", f"{name.replace('=', ' ')}={', '.join(words)}"
+        return f"aspectra topics {model} --add {shlex.quote(added)} -o {model}"
+
+    def tables(self) -> dict[str, Table]:
+        subject = self.subject
+
+        def row(move: Move) -> list[Any]:
+            dates = subject.calendar.dates(*move.steps) if move.steps else (None, None)
+            against = self._earlier.label if self._earlier and (self._cut or not move.steps) else None
+            figures = move.then.value, move.now.value, move.people
+            shifts = ", ".join(move.doubts) or None
+            return [*subject.names(move.item), move.state, *figures, *dates, against, shifts]
+
+        header = ("aspect", "theme", "state", "then_share", "now_share", "people", "first_date", "last_date")
+        header += ("against", "sample_shift")
+        compared = subject.problems if self.heading and subject.knows_sentiment else []
+        emerging = [
+            [
+                *(subject.items[item].name, subject.counts[item, COMPLAINT], *subject.share(item, COMPLAINT)),
+                *(self.quote(item), self.command(item)),
+            ]
+            for item in subject.items.new
+        ]
+        return {
+            "news": Table(header, list(map(row, self.news))),
+            "movement": Table(header, [row(self.move(item)) for item in compared]),
+            "emerging": Table(
+                ("name", "complaints", *Share.columns("complaint"), "quote", "command"), emerging
+            ),
+        }
