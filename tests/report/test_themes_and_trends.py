@@ -190,7 +190,7 @@ def test_spellings_of_an_entity_are_one_and_a_placeholder_is_a_blank(model):
     names = ["Store 10", "Store 2", "store  2", " Store 2 ", "STORE 10", "Store 10", "N/A", "", None]
     rows = model.report([model.review(COLD, entity=name) for name in names]).to_json()["entities"]
     assert pick(rows, "entity", "reviews", "complaints") == [
-        (name, 3, 3) for name in ("(blank)", "Store 2", "Store 10")
+        (name, 3, 3) for name in ("Store 2", "Store 10", "(blank)")
     ]
 
 

@@ -32,7 +32,7 @@ class Grouping:
     def __init__(self, number: int, column: str | None, blocks: Iterable[Block], n_items: int) -> None:
         self.number, self.column = number, column
         self.total, largest = _largest(block.labels[number] for block in blocks)
-        largest.sort(key=lambda group: (0 if column else -group[1], natural(group[0])))
+        largest.sort(key=lambda group: (group[0] == _BLANK, 0 if column else -group[1], natural(group[0])))
         self.names = [name for name, _ in largest]
         self._positions = {label_key(name): position for position, name in enumerate(self.names)}
         self._positions[""] = self._positions.get(label_key(_BLANK), -1)
