@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Config:
@@ -22,6 +24,15 @@ class Config:
         )
 
 
+def check_arrays(
+    arrays: Mapping[str, np.ndarray], expected: Mapping[str, tuple[tuple[int, ...], str]]
+) -> None:
+    """Each has its shape and type. Kernels don't check bounds, so a damaged file must not get as far as them."""
+    for name, (shape, kind) in expected.items():
+        if (arrays[name].shape, arrays[name].dtype) != (shape, kind) or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"the array {name} is not {shape} finite numbers")
+
+
 @dataclass(frozen=True)
 class SegmentConfig(Config):
     """How the segment model reads. See docs/segment-model.md."""
@@ -32,7 +43,7 @@ class SegmentConfig(Config):
     # Terms in a piece, and pieces in a segment. More would overflow products of probabilities.
     longest_piece: int = 12
     longest_segment: int = 6
-    # What a neighbour across a conjunction or a stronger gap counts, beside the learnt carry.
+    # What a neighbour across a conjunction or a stronger gap counts, beside the carry.
     neighbours: float = 0.8
     # Added to a piece's squared length, so that a single word is not taken for certain.
     short_piece: float = 0.5
@@ -47,8 +58,9 @@ class SegmentConfig(Config):
     caution: float = 250.0
     # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
     least_discovered: float = 0.4
-    # A sentence's part in the vector of each of its clauses, with an encoder.
-    sentence_share: float = 0.25
+    # The log-odds for each unit of cosine with an aspect's centre, and the cosine at which they are 0.
+    sharpness: float = 6.0
+    bar: float = 0.2
 
     def __post_init__(self) -> None:
         if not (1 <= self.longest_piece <= 16 and 1 <= self.longest_segment <= 16):

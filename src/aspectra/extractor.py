@@ -279,7 +279,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     ) -> Self:
         """Change aspects and themes with no refit, as `aspectra topics` does."""
         pairs = [(edits or {}).items() for edits in (rename, merge, rename_theme, merge_theme, move_theme)]
-        edits = Edits._make([*pairs, drop, drop_theme])
+        edits = Edits._make([*pairs, drop, drop_theme, ()])
         fitted = edited(self._fitted(), edits)
         if llm is not None or llm_model is not None:
             from aspectra.pipeline.distilling import with_named_themes

@@ -4,7 +4,7 @@ from functools import cache
 import pytest
 
 from aspectra import Annotation, AspectraError, AspectraWarning, Guidance, Span
-from aspectra.pipeline import aspects as editing
+from aspectra.pipeline import editing as editing
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel

@@ -24,8 +24,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model against annotated reviews."""
-    from aspectra.evaluation.assessment import assess
     from aspectra.formats.annotations import read_annotations
+    from aspectra.pipeline.assessment import assess
     from aspectra.pipeline.model import FittedModel
 
     models = [(str(path), FittedModel.load(path)) for path in (model, against) if path is not None]

@@ -24,6 +24,10 @@ def _edit(flag: str, metavar: str, description: str) -> Any:
 def topics(
     path: Model,
     *,
+    add: Annotated[
+        Names,
+        _edit("--add", "NAME=PHRASE,...", "Add a problem, which takes the spans that say these things."),
+    ] = None,
     rename: Annotated[Names, _edit("--rename", "OLD=NEW", "Rename an aspect.")] = None,
     merge: Annotated[Names, _edit("--merge", "OLD=INTO", "Make one aspect part of another.")] = None,
     drop: Annotated[Names, _edit("--drop", "NAME", "Stop marking an aspect.")] = None,
@@ -55,13 +59,15 @@ def topics(
 ) -> None:
     """Show a model's aspects and themes, or edit them without a refit."""
     from aspectra.cli.summary import print_topics
-    from aspectra.formats.destination import check_output
+    from aspectra.formats.destination import check_output, mark_output
     from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline.description import export_tables
     from aspectra.pipeline.editing import Edits, edited
     from aspectra.pipeline.model import FittedModel
 
-    editing = any([rename, merge, drop, rename_theme, merge_theme, move_theme, drop_theme, llm, llm_model])
+    editing = any(
+        [add, rename, merge, drop, rename_theme, merge_theme, move_theme, drop_theme, llm, llm_model]
+    )
     if editing and output is None:
         raise AspectraError("An edit writes a copy of the model. Name it with -o.")
     if output and not editing:
@@ -70,22 +76,16 @@ def topics(
         )
     if reviews and not llm:
         raise AspectraError("--reviews are for a language model to read. Name it with --llm.")
-    check_output(output, "model", [path])
-    if export and export.suffix.lower() == ".xlsx":
-        check_output(export, "topics", [path])
+    check_output(output, "edited model", [path])
     model = FittedModel.load(path)
-    for edit, pairs in (
-        ("rename", rename),
-        ("merge", merge),
-        ("rename_theme", rename_theme),
-        ("merge_theme", merge_theme),
-        ("move_theme", move_theme),
-    ):
-        for pair in pairs or ():
-            names = model.theme_names if "theme" in edit else [aspect.name for aspect in model.aspects]
-            split = _split(f"--{edit.replace('_', '-')}", pair, names)
-            model = edited(model, Edits(**{edit: [split]}))  # type: ignore[arg-type]
-    model = edited(model, Edits(drop=drop or (), drop_theme=drop_theme or ()))
+    names = [*model.theme_names, *(aspect.name for aspect in model.aspects)]
+    flags = {"add": add, "rename": rename, "merge": merge, "rename_theme": rename_theme}
+    flags |= {"merge_theme": merge_theme, "move_theme": move_theme}
+    pairs: dict[str, Any] = {
+        edit: [_split(f"--{edit.replace('_', '-')}", pair, names) for pair in given or ()]
+        for edit, given in flags.items()
+    }
+    model = edited(model, Edits(**pairs, drop=drop or (), drop_theme=drop_theme or ()))
     if llm or llm_model:
         from aspectra.pipeline.distilling import with_named_themes
         from aspectra.pipeline.teaching import consulting
@@ -95,6 +95,7 @@ def topics(
             model = with_named_themes(model, ReviewFiles(reviews, read) if reviews else (), chat)
     if output:
         model.save(output)
+        mark_output(output, "edited model")
         note(f"Wrote {output}.")
     if export:
         note(f"Wrote {', '.join(map(str, export_tables(model, export)))}.")

@@ -15,7 +15,7 @@ from aspectra import limits
 from aspectra._version import __version__
 from aspectra.errors import AspectraError
 
-FORMAT = 2
+FORMAT = 3
 
 # One metadata key only, since safetensors writes several in an order that changes from run to run.
 _KEY = "aspectra"

@@ -1,18 +1,20 @@
-"""The models. A new one is a module with a `Model`, and a line here."""
+"""The models. A new one is a class with the `Model` protocol, a function that fits it, and a line here."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import Any
 
-if TYPE_CHECKING:
-    from aspectra.models.base import Model
-
+# By name, since extraction starts sooner without the optimisers that fitting imports.
+_WORD_MODEL = "aspectra.models.lda.model:WordModel"
 MODELS = {
-    "segment": "aspectra.models.segment.model:SegmentModel",
-    "sslda": "aspectra.models.lda.model:WordModel",
-    "lda": "aspectra.models.lda.model:WordModel",
+    "segment": ("aspectra.models.segment.model:SegmentModel", "aspectra.models.segment.fit:fit"),
+    "sslda": (_WORD_MODEL, f"{_WORD_MODEL}.fit"),
+    "lda": (_WORD_MODEL, f"{_WORD_MODEL}.fit"),
 }
 
 
-def model_class(name: str) -> "type[Model]":
-    module, _, attribute = MODELS[name].partition(":")
-    return getattr(import_module(module), attribute)
+def model_class(name: str) -> Any:
+    return resolve_name(MODELS[name][0])
+
+
+def model_fitter(name: str) -> Any:
+    return resolve_name(MODELS[name][1])

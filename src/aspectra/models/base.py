@@ -1,4 +1,4 @@
-"""What models are fitted from, and the three seams between them: `Labels`, `Scorer` and `Stage`."""
+"""What models are fitted from, and the seams between them: `Labels`, `Model` and `Stage`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,16 +7,18 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from aspectra.engine.base import Checkpoint, Engine, State
+from aspectra.models.meaning.space import Space
+from aspectra.models.meaning.usage import Usage
 from aspectra.progress import Progress
 from aspectra.records import SENTIMENTS, Guidance
 from aspectra.settings import Settings
 from aspectra.teachers.encoder import Pretrained
 from aspectra.text.batch import Batch
-from aspectra.text.shard import Segments
+from aspectra.text.shard import SENTENCE, Segments, Shard
 from aspectra.text.vocabulary import Vocabulary
 
 UNSCORED = -1
-# Who gave a label. Only PERSON's validate a model; WHOLE_REVIEW is a person's label that marks no place.
+# Who gave a label. Only PERSON's validate a model; WHOLE_REVIEW is anyone's label that marks no place.
 PERSON, LANGUAGE_MODEL, TEACHER, SEED, WHOLE_REVIEW = range(5)
 
 
@@ -30,6 +32,7 @@ class Labels(NamedTuple):
     requests    float32[S, 2]      a distribution over "no request" and "a request"
     weights     float32[S]         how much it counts, where a person's label counts 1
     sources     uint8[S]           PERSON, LANGUAGE_MODEL and so on
+    unasked     bool[S, A + 1]     the classes that a label on a whole review says nothing of
     """
 
     batch: Batch
@@ -39,6 +42,7 @@ class Labels(NamedTuple):
     requests: np.ndarray
     weights: np.ndarray
     sources: np.ndarray
+    unasked: np.ndarray
 
     @classmethod
     def of(cls, batch: Batch, segments: Segments, aspects: np.ndarray, source: int) -> Self:
@@ -46,7 +50,9 @@ class Labels(NamedTuple):
         size = len(aspects)
         sentiments, requests = np.zeros((size, len(SENTIMENTS)), np.float32), np.zeros((size, 2), np.float32)
         weights, sources = np.ones(size, np.float32), np.full(size, source, np.uint8)
-        return cls(batch, segments, aspects, sentiments, requests, weights, sources)
+        return cls(
+            batch, segments, aspects, sentiments, requests, weights, sources, np.zeros(aspects.shape, bool)
+        )
 
     def where(self, chosen: np.ndarray) -> "Labels":
         segments = Segments(self.segments.first[chosen], self.segments.last[chosen])
@@ -80,11 +86,30 @@ class Previous(NamedTuple):
     aspects: Sequence[str]
 
 
+class Centres(NamedTuple):
+    """Points of the space (float32[n, dimensions]), and the class that each stands for."""
+
+    points: np.ndarray
+    classes: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "Centres":
+        return Centres(self.points[chosen], self.classes[chosen])
+
+
+class Meaning(NamedTuple):
+    """What a fit has learnt before any label of an aspect: of words, of where aspects lie, and of sentiment."""
+
+    usage: Usage
+    space: Space
+    centres: Centres
+    feeling: "Stage"
+
+
 @dataclass(frozen=True)
 class Training:
     """`engine` holds the unannotated reviews, and `annotated` the rest; either may have none.
 
-    `aspects` are the named aspects, sorted. `sample` is a bounded, even sample of the engine's reviews.
+    `aspects` are the named aspects, sorted, and then any that were found by meaning. `sample` is a bounded, even sample of the engine's reviews.
     Each text of `seeds` is a seed or an aspect's name, as one word whose term is -1 if the corpus lacks it.
     `taught` holds what teachers say of reviews of the sample. `tuned_on` numbers the annotated reviews that
     the `encoder` was tuned on.
@@ -105,6 +130,11 @@ class Training:
     taught: Sequence[Labels] = ()
     encoder: Pretrained | None = None
     tuned_on: Sequence[int] = ()
+    meaning: Meaning | None = None
+    guided: frozenset[str] = frozenset()
+    """The aspects that the user names, unlike those that an earlier fit found."""
+    complete: bool = False
+    """Whether the aspects are all that is wanted, so that none is discovered beside them."""
 
     @property
     def excluded_terms(self) -> list[list[int]]:
@@ -157,22 +187,15 @@ class Labelled(NamedTuple):
     reasons: Reasons | None = None
 
 
-class Scorer(Protocol):
-    """Reads clauses. A clause's scores depend on its own review alone, never on the rest of the batch."""
-
-    def scores(self, batch: Batch, segments: Segments) -> np.ndarray:
-        """float32[S, A + 1]: each class's log-odds, for segments that cover every word of the batch."""
-
-
 class SpanTable(NamedTuple):
     """S spans of a batch, as columns. A -1 is "none", and the reasons are there only on request.
 
-    aspects                  int32[S]       index into the model's aspects
+    aspects                  int32[S]       each span's class, which `Naming` shows as an aspect
     confidence               float64[S]     the probability that a word of the span has that aspect
     sentiments               int8[S]        index into SENTIMENTS
     sentiment_probabilities  float32[S, 3]  zeros where there are none
     requests                 bool[S]
-    themes                   int32[S]       index into the model's themes
+    themes                   int32[S]       index into the themes' patterns
     """
 
     segments: Segments
@@ -214,16 +237,35 @@ class SpanTable(NamedTuple):
         ]
         return SpanTable(Segments(self.segments.first[rows], self.segments.last[rows]), *picked)
 
+    def runs(self, shard: Shard, *columns: np.ndarray) -> tuple[np.ndarray, Segments]:
+        """The first row and the words of each run of neighbours in a sentence that agree in these columns."""
+        first, last = self.segments
+        opens = (shard.gaps[first] >= SENTENCE) | (first != np.append(-1, last)[:-1])
+        for column in columns:
+            opens[1:] |= column[1:] != column[:-1]
+        heads = np.flatnonzero(opens)
+        return heads, Segments(first[heads], last[np.append(heads, len(first))[1:] - 1])
+
+
+class Remarks(NamedTuple):
+    """The sample's spans with their sentiments, and what each counts when meaning is learnt from them."""
+
+    batch: Batch
+    spans: SpanTable
+    weights: np.ndarray
+
+    @property
+    def complaints(self) -> np.ndarray:
+        return (self.spans.sentiments == SENTIMENTS.index("negative")) | self.spans.requests
+
+    def where(self, chosen: np.ndarray) -> "Remarks":
+        return Remarks(self.batch, self.spans.where(chosen), self.weights[chosen])
+
 
 class Stage(Protocol):
     """Adds to spans after their aspects are found. Its result for a review never depends on the batch."""
 
     def __call__(self, batch: Batch, spans: SpanTable) -> SpanTable: ...
-
-
-def with_aspects(batch: Batch, spans: SpanTable) -> SpanTable:
-    """The stage that leaves out the spans with no aspect."""
-    return spans.where(spans.aspects >= 0)
 
 
 class Model(Protocol):
@@ -232,9 +274,8 @@ class Model(Protocol):
     topics: Topics
     estimate: dict[str, Any] | None
     """Cross-validated F1 in percent, if any: {"micro", "macro", "aspects": {name: F1}, "reviews"}."""
-
-    @classmethod
-    def fit(cls, training: Training) -> Self: ...
+    held_out: SpanTable | None
+    """Straight after a fit: the annotated reviews' spans, each found without its own review's labels."""
 
     def label(self, batch: Batch, explain: bool = False) -> Labelled: ...
 
@@ -252,5 +293,5 @@ class Model(Protocol):
 
     @classmethod
     def restore(
-        cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary
+        cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary, space: Space
     ) -> Self: ...

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from aspectra.errors import AspectraError
+from aspectra.pipeline.parts import Parts
 from aspectra.pipeline.seeds import suggest_seeds
-
-if TYPE_CHECKING:
-    from aspectra.pipeline.model import FittedModel
 
 Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
 
@@ -20,13 +18,13 @@ _WORDS = 12
 _RELEVANCE = 0.6
 
 
-def describe(fitted: "FittedModel") -> dict[str, Any]:
+def describe(fitted: Parts) -> dict[str, Any]:
     """Shares are fractions of the corpus's tokens."""
     from aspectra.models.constraints import divergences  # it loads SciPy, which extraction can do without
 
     topics, labels, origin = fitted.model.topics, fitted.vocabulary.labels, fitted.origin
     sizes, overall = (topics.counts.sum(axis=axis, dtype=np.float64) for axis in (0, 1))
-    owners = fitted.naming.numbers(topics.classes)
+    owners = np.where(topics.classes == len(fitted.naming.classes), -1, fitted.naming.numbers(topics.classes))
     by_size = np.argsort(-sizes, kind="stable")
 
     def summary(members: np.ndarray) -> dict[str, Any]:
@@ -45,18 +43,12 @@ def describe(fitted: "FittedModel") -> dict[str, Any]:
         members = by_size[owners[by_size] == number]
         found = {"suggested_seeds": seeds.get(aspect.name, []), "topics": each(members)}
         aspects.append(aspect._asdict() | summary(members) | found)
-        if fitted.themes and (fitted.themes.grouped or not len(members)):
-            # Here themes decide what an aspect holds, and topics don't.
-            shares = np.array(fitted.themes.class_shares)
-            share = shares[fitted.naming.numbers(np.arange(len(shares))) == number].sum()
-            words = [theme.name for theme in fitted.theme_list if theme.aspect == aspect.name][:_WORDS]
-            aspects[-1] |= {"share": round(float(share), 6), "words": aspects[-1]["words"] or words}
     held = zip(fitted.factors, divergences(topics.counts, fitted.factors), strict=True)
     return {
         "aspects": sorted(aspects, key=lambda aspect: (aspect["discovered"], -aspect["share"])),
         "unassigned": each(by_size[owners[by_size] < 0]),
         "themes": _themes(fitted),
-        "unthemed_complaint_share": _share(fitted, fitted.themes.sampled[1]) if fitted.themes else None,
+        "unthemed_complaint_share": _share(fitted, fitted.themes.sampled[1]) if fitted.theme_names else None,
         "constraints": [
             {"kind": f.kind, "words": list(f.words), "divergence": float(value)} for f, value in held
         ],
@@ -77,29 +69,31 @@ def describe(fitted: "FittedModel") -> dict[str, Any]:
     }
 
 
-def _themes(fitted: "FittedModel") -> list[dict[str, Any]]:
+def _themes(fitted: Parts) -> list[dict[str, Any]]:
     """The most complained of come first. Shares are fractions of the reviews that the fit sampled."""
-    entries = fitted.themes.entries if fitted.themes else ()
     themes = [
         theme._asdict()
         | {"phrases": list(theme.phrases), "share": _share(fitted, entry.reviews)}
         | {"complaint_share": _share(fitted, entry.complaints)}
-        for theme, entry in zip(fitted.theme_list, entries, strict=False)
+        for theme, entry in zip(fitted.theme_list, fitted.themes.entries, strict=True)
     ]
     return sorted(themes, key=lambda theme: (theme["general"], -theme["complaint_share"], -theme["share"]))
 
 
-def _share(fitted: "FittedModel", reviews: int) -> float:
-    return round(reviews / max(fitted.themes.sampled[0] if fitted.themes else 0, 1), 6)
+def _share(fitted: Parts, reviews: int) -> float:
+    return round(reviews / max(fitted.themes.sampled[0], 1), 6)
 
 
-def export_tables(fitted: "FittedModel", target: Path) -> list[Path]:
+def export_tables(fitted: Parts, target: Path) -> list[Path]:
     """Write them as the sheets of a workbook, or as CSV files in a folder. Returns the files."""
+    from aspectra.formats.destination import check_output, mark_output
     from aspectra.formats.output import write_table, write_workbook
 
     tables = _tables(fitted)
     if target.suffix.lower() == ".xlsx":
+        check_output(target, "topics", [])
         write_workbook(target, tables)
+        mark_output(target, "topics")
         return [target]
     if not target.is_dir() and (target.exists() or target.suffix.lower() in (".csv", ".tsv", ".parquet")):
         raise AspectraError(
@@ -107,15 +101,18 @@ def export_tables(fitted: "FittedModel", target: Path) -> list[Path]:
         )
     target.mkdir(parents=True, exist_ok=True)
     paths = [target / f"{name}.csv" for name in tables]
+    for path in paths:
+        check_output(path, "topics", [])
     for path, table in zip(paths, tables.values(), strict=True):
         write_table(path, *table)
+        mark_output(path, "topics")
     return paths
 
 
-def _tables(fitted: "FittedModel") -> dict[str, Table]:
+def _tables(fitted: Parts) -> dict[str, Table]:
     topics, naming = fitted.model.topics, fitted.naming
     names = [f"topic_{topic}" for topic in range(len(topics.alpha))]
-    owners = (naming.shown[number] for number in topics.classes)
+    owners = (naming.shown[number] if number != len(naming.classes) else None for number in topics.classes)
 
     def labelled(labels: Sequence[str], rows: np.ndarray) -> Iterable[Sequence[Any]]:
         return ([label, *row.tolist()] for label, row in zip(labels, rows, strict=True))

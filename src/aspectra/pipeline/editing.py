@@ -1,13 +1,14 @@
-"""Edits that need no refit: of themes, and the order of all edits."""
+"""Edits of aspects and themes that need no refit."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
+from aspectra.models.themes.fit import with_defined
 from aspectra.models.themes.model import GENERAL, Entry, Themes
-from aspectra.pipeline import aspects
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import aspect_key
@@ -17,7 +18,7 @@ Pairs = Iterable[tuple[str, str]]
 
 
 class Edits(NamedTuple):
-    """In the order that they are made."""
+    """`add` pairs a name with phrases, which commas separate."""
 
     rename: Pairs = ()
     merge: Pairs = ()
@@ -26,17 +27,94 @@ class Edits(NamedTuple):
     move_theme: Pairs = ()
     drop: Iterable[str] = ()
     drop_theme: Iterable[str] = ()
+    add: Pairs = ()
 
 
 def edited(fitted: FittedModel, edits: Edits) -> FittedModel:
-    changes = (aspects.rename, aspects.merge, rename_theme, merge_theme, move_theme)
-    for change, pairs in zip(changes, edits[:5], strict=True):
-        for old, new in pairs:
-            fitted = change(fitted, old, new)
-    for drop, names in ((drop_theme, edits.drop_theme), (aspects.drop, edits.drop)):
+    """An edit may use a name that another gives, so one call can merge and then rename, or the reverse."""
+    changes = (add, rename, merge, rename_theme, merge_theme, move_theme)
+    waiting = [(change, *pair) for change in changes for pair in getattr(edits, change.__name__)]
+    while waiting:
+        # An edit waits for those that still need the name which it takes away.
+        def is_needed(edit: tuple[Any, ...]) -> bool:
+            return any(
+                aspect_key(edit[1]) in map(aspect_key, other[1:]) for other in waiting if other != edit
+            )
+
+        errors = []
+        for edit in sorted(waiting, key=is_needed):
+            try:
+                fitted = edit[0](fitted, *edit[1:])
+            except AspectraError as error:
+                errors.append(error)
+            else:
+                waiting.remove(edit)
+                break
+        else:
+            raise errors[0]
+    for remove, names in ((drop_theme, edits.drop_theme), (drop, edits.drop)):
         for name in [names] if isinstance(names, str) else names:
-            fitted = drop(fitted, name)
+            fitted = remove(fitted, name)
     return fitted
+
+
+def add(fitted: FittedModel, name: str, phrases: str) -> FittedModel:
+    """An aspect, with a theme of the same name that takes the spans which hold a phrase or mean the same."""
+    name, texts = _tidied(name), list(filter(None, map(_tidied, phrases.split(","))))
+    if not (name and texts):
+        raise AspectraError(
+            "A new problem needs a name and some of its words, as in bedbugs=bed bugs, bites."
+        )
+    return move_theme(replace(fitted, themes=with_defined(fitted.themes, {name: texts})), name, name)
+
+
+def rename(fitted: FittedModel, old: str, new: str) -> FittedModel:
+    """An aspect that the user has named is no longer a discovered one."""
+    aspect, name = _aspect(fitted, old), _tidied(new)
+    if not name:
+        raise AspectraError(f"The new name of {aspect.name!r} is empty. Give one, or use `drop`.")
+    if any(other != aspect and aspect_key(other.name) == aspect_key(name) for other in fitted.aspects):
+        raise AspectraError(f"There is already an aspect {name!r}. Choose another name, or use `merge`.")
+    model = copy.copy(fitted.model)
+    if estimate := model.estimate:
+        scores = {name if key == aspect.name else key: score for key, score in estimate["aspects"].items()}
+        model.estimate = estimate | {"aspects": scores}
+    return _showing(replace(fitted, model=model), aspect, Aspect(name, discovered=False))
+
+
+def merge(fitted: FittedModel, old: str, into: str) -> FittedModel:
+    aspect, target = _aspect(fitted, old), _aspect(fitted, into)
+    if aspect == target:
+        raise AspectraError(f"{aspect.name!r} can't be merged into itself. Name two different aspects.")
+    return _showing(_without_estimate(fitted, aspect, target), aspect, target)
+
+
+def drop(fitted: FittedModel, name: str) -> FittedModel:
+    aspect = _aspect(fitted, name)
+    owned = [n for n, entry in enumerate(fitted.themes.entries) if fitted.naming.shown[entry.owner] == aspect]
+    fitted = replace(fitted, themes=fitted.themes.without(owned))
+    return _showing(_without_estimate(fitted, aspect), aspect, None)
+
+
+def _aspect(fitted: FittedModel, name: str) -> Aspect:
+    for aspect in fitted.aspects:
+        if aspect_key(aspect.name) == aspect_key(name):
+            return aspect
+    known = ", ".join(aspect.name for aspect in fitted.aspects)
+    raise AspectraError(f"The model has no aspect {name!r}. Choose one of: {known}.")
+
+
+def _showing(fitted: FittedModel, old: Aspect, new: Aspect | None) -> FittedModel:
+    shown = [new if aspect == old else aspect for aspect in fitted.naming.shown]
+    return replace(fitted, naming=fitted.naming._replace(shown=shown))
+
+
+def _without_estimate(fitted: FittedModel, *changed: Aspect) -> FittedModel:
+    """The estimated F1 no longer holds once an aspect that it scored marks other words."""
+    model = copy.copy(fitted.model)
+    if model.estimate and any(aspect.name in model.estimate["aspects"] for aspect in changed):
+        model.estimate = None
+    return replace(fitted, model=model)
 
 
 def rename_theme(fitted: FittedModel, old: str, new: str) -> FittedModel:
@@ -92,16 +170,12 @@ def drop_theme(fitted: FittedModel, name: str) -> FittedModel:
     return replace(fitted, themes=themes.without([number]))
 
 
-def _themes_of(fitted: FittedModel) -> Themes:
-    if not fitted.themes or not fitted.theme_names:
+def _find(fitted: FittedModel, name: str) -> tuple[Themes, int]:
+    themes, keys = fitted.themes, [aspect_key(known) for known in fitted.theme_names]
+    if not keys:
         raise AspectraError(
             "The model has no themes. Fit it again, with `grain` above 0 or with more reviews."
         )
-    return fitted.themes
-
-
-def _find(fitted: FittedModel, name: str) -> tuple[Themes, int]:
-    themes, keys = _themes_of(fitted), [aspect_key(known) for known in fitted.theme_names]
     if aspect_key(name) in keys:
         return themes, keys.index(aspect_key(name))
     near = ", ".join(

@@ -18,23 +18,19 @@ from aspectra.engine.base import NoCheckpoint
 from aspectra.engine.checkpoints import CheckpointFile
 from aspectra.engine.threads import ThreadEngine, thread_count
 from aspectra.errors import AspectraError, warn
-from aspectra.models import model_class
-from aspectra.models.base import Labels, Previous, SpanTable, Stage, Training
-from aspectra.models.breaks import Breaks
+from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
-from aspectra.models.segment.model import SegmentModel
-from aspectra.models.sentiment.fit import SentimentFit
-from aspectra.models.sentiment.model import NEGATIVE
 from aspectra.pipeline import checks, corpus, labels, pretrained
-from aspectra.pipeline.aspects import name_classes
-from aspectra.pipeline.fit_themes import add_themes
+from aspectra.pipeline.aspects import OTHER_ASPECT
+from aspectra.pipeline.held import NONE_HELD, now_held, take_new
+from aspectra.pipeline.learning import learn
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.storage import Origin, digest, text_hash
 from aspectra.progress import Progress, silent
-from aspectra.records import Annotation, Guidance, Review
+from aspectra.records import Annotation, Guidance, Review, aspect_key
 from aspectra.settings import Settings
 from aspectra.teachers.encoder import AUTO, load_encoder
-from aspectra.teachers.reading import use_threads
+from aspectra.teachers.reading import sharing, use_threads
 from aspectra.text.language import DETECTOR
 
 if TYPE_CHECKING:
@@ -68,46 +64,18 @@ def fit(
         if name != AUTO:
             load_encoder(name)  # a mistyped name should not wait for the corpus
 
-    def learn(engine: Driver) -> FittedModel:
-        training, origin = _read(engine, reviews, annotated, guidance, settings, previous, progress)
+    def fitted(engine: Driver) -> FittedModel:
+        training, origin, held = _read(engine, reviews, annotated, guidance, settings, previous, progress)
+        if previous and not engine.n_reviews and _has_no_news(training, origin, previous):
+            warn("The model already holds all of these reviews, so it stays as it is.")
+            return previous
         if checkpoint:
             inputs = origin.hashes[-1] | {"settings": digest(asdict(settings)), "code": __version__}
             checkpoint.attach(engine, inputs)
             training = replace(training, checkpoint=checkpoint)
-
-        with threadpool_limits(1):
-            training = pretrained.with_pretrained(training)
-        learn_sentiment = partial(SentimentFit, training, previous.sentiment if previous else None)
         # BLAS adds up in an order that depends on its number of threads.
-        with (
-            threadpool_limits(1),
-            _meanwhile(learn_sentiment, 1 if training.encoder else threads) as wait_for_sentiment,
-        ):
-            model = model_class(settings.model).fit(training)
-            progress("Learning sentiment", 0, None)
-            sentiment_fit = wait_for_sentiment()
-            sentiment = sentiment_fit.model
-            if isinstance(model, SegmentModel) and model.estimate and model.held_out:
-                model.estimate |= _complaint_estimate(
-                    training.annotated, model.held_out, sentiment_fit.held_out
-                )
-            breaks = (
-                Breaks.fit(training, model.topics, sentiment.leaning) if settings.model == "segment" else None
-            )
-        naming = name_classes(model.topics, training, previous)
-        fitted = FittedModel(
-            training.settings,
-            training.vocabulary,
-            model,
-            sentiment,
-            naming,
-            guidance,
-            training.factors,
-            origin,
-            breaks=breaks,
-        )
         with threadpool_limits(1):
-            return add_themes(fitted, training, previous)
+            return learn(pretrained.with_pretrained(training), previous, origin, held)
 
     with ExitStack() as stack:
         if client and not checkpoint:
@@ -116,7 +84,7 @@ def fit(
         engine = stack.enter_context(open_engine(threads, client))
         if not (settings.text.language or previous):
             stack.enter_context(_meanwhile(DETECTOR.load, threads))
-        return engine.surviving(partial(learn, engine))
+        return engine.surviving(partial(fitted, engine))
 
 
 @contextmanager
@@ -140,10 +108,12 @@ def _read(
     settings: Settings,
     previous: FittedModel | None,
     progress: Progress,
-) -> tuple[Training, Origin]:
+) -> tuple[Training, Origin, np.ndarray]:
     """Fill an empty engine with the corpus, choose its vocabulary, and put the guidance into its terms."""
-    engine.take(corpus.unannotated(reviews, annotations), progress)
+    held = previous.held if previous else NONE_HELD
+    take_new(engine, corpus.unannotated(reviews, annotations), held, progress)
     sample, reviews_digest = corpus.survey(engine)
+    held = now_held(engine, held)
 
     progress("Choosing terms", 0, None)
     old = previous.vocabulary if previous else None
@@ -153,15 +123,17 @@ def _read(
     vocabulary.term_counts, unusable = corpus.encode(engine, vocabulary)
 
     old_aspects = previous.naming.classes if previous else ()
-    aspects = sorted(labels.aspect_names(annotations, guidance).union(old_aspects))
+    names = labels.aspect_names(annotations, guidance)
+    guided = {name for name in names if aspect_key(name) != OTHER_ASPECT}
+    aspects = sorted(guided.union(old_aspects))
     annotated = labels.from_annotations(annotations, aspects, vocabulary)
     terms = annotated.batch.shard.terms
     vocabulary.term_counts += np.bincount(terms[terms >= 0], minlength=len(vocabulary.terms))
-    if not vocabulary.term_counts.any():
-        raise AspectraError(
-            f"{getattr(reviews, 'name', 'The reviews')}: there are no usable words, only stop words, "
-            "numbers or words rarer than `min_df`. Check the text column, or lower `min_df`."
-        )
+    if not (vocabulary.term_counts.any() or previous):
+        cause = "only emoji, numbers or stop words. Check the text column: a model needs written reviews."
+        if settings.text.min_df:
+            cause = "only stop words, numbers or words rarer than `min_df`. Check the text column, or lower `min_df`."
+        raise AspectraError(f"{getattr(reviews, 'name', 'The reviews')}: there are no usable words, {cause}")
     carried = None
     if previous:
         carried = Previous(previous.model, old_aspects)
@@ -173,39 +145,24 @@ def _read(
         vocabulary=vocabulary,
         aspects=aspects,
         engine=engine,
-        sample=vocabulary.batch_of(sample),
+        sample=sharing(vocabulary.batch_of(sample), annotated.batch),
         annotated=annotated,
-        seeds=labels.from_seeds(guidance, aspects, vocabulary),
+        seeds=labels.from_seeds(guidance, aspects, guided, vocabulary),
         factors=resolve(guidance, vocabulary),
         progress=progress,
         checkpoint=NoCheckpoint(),
         previous=carried,
+        guided=frozenset(guided),
+        complete=guided != names,
     )
-    labels.warn_of_unguided(training)
-    return training, _origin(training, annotations, reviews_digest, unusable, previous)
+    return training, _origin(training, annotations, reviews_digest, unusable, previous), held
 
 
-def _complaint_estimate(labels: Labels, tested: SpanTable, sentiment: Stage) -> dict[str, float]:
-    """The F1 of (review, aspect) pairs with a negative span, and how many are found for 100 true ones."""
-    shard, unmarked = labels.batch.shard, labels.aspects.shape[1] - 1
-    reviews = shard.review_of(labels.segments.first)
-    # Reviews that were marked without sentiments can't say whether a complaint is right.
-    judged = np.intersect1d(
-        reviews[labels.sentiments.sum(axis=1) > 0], shard.review_of(tested.segments.first)
+def _has_no_news(training: Training, origin: Origin, previous: FittedModel) -> bool:
+    before, now = origin.hashes[-2:]
+    return training.settings == previous.settings and all(
+        before[k] == now[k] for k in ("annotations", "aspects")
     )
-    negative = (labels.sentiments[:, NEGATIVE] > 0) & np.isin(reviews, judged)
-    true = set(zip(reviews[negative].tolist(), labels.aspects[negative].argmax(axis=1).tolist(), strict=True))
-    if not true or (tested.aspects == unmarked).all():
-        return {}
-    spans = sentiment(labels.batch, tested.where(tested.aspects != unmarked))
-    places = shard.review_of(spans.segments.first)
-    negative = (spans.sentiments == NEGATIVE) & np.isin(places, judged)
-    negative &= labels.word_labels()[spans.segments.first] >= 0
-    found = set(zip(places[negative].tolist(), spans.aspects[negative].tolist(), strict=True))
-    return {
-        "complaints": 200 * len(true & found) / (len(true) + len(found)),
-        "overcount": 100 * len(found) / len(true),
-    }
 
 
 def _origin(
@@ -216,8 +173,11 @@ def _origin(
     previous: FittedModel | None,
 ) -> Origin:
     labelled = training.annotated
-    arrays = [digest(array.tobytes()) for array in (*labelled.segments, *labelled[2:])]
-    evidence = [list(training.aspects), list(labelled.batch.texts), arrays]
+    arrays = [
+        digest(array.tobytes())
+        for array in (*labelled.segments, *labelled[3:-1], labelled.aspects[:, labelled.aspects.any(axis=0)])
+    ]
+    evidence = [sorted(training.guided), list(labelled.batch.texts), arrays]
     hashes = {
         "reviews": reviews_digest,
         "annotations": digest(evidence),

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib import resources
 from itertools import chain
 
@@ -89,6 +90,7 @@ def _renamed(
         dict(sorted((names[name], str(line)) for name, line in guidance.descriptions.items())),
         pooled(guidance.excluded),
         {name: sorted(set(guidance.themes[name])) for name in sorted(guidance.themes)},
+        {theme: by_key.get(aspect_key(home), home) for theme, home in sorted(guidance.homes.items())},
     )
 
 
@@ -119,10 +121,18 @@ def from_annotations(
 ) -> Labels:
     """A label for each span, and one of "no aspect" for each stretch of words that was left unmarked.
 
-    A word that a span covers only in part belongs to the span.
+    A word that a span covers only in part belongs to the span. A review with no span has one label in all,
+    if it or others from its labeller are classified as a whole. Answers of yes or no give none.
     """
+    annotations = [one for one in annotations if one.asked is None]
+    classifiers = {one.labelled_by for one in annotations if one.review_labels and not one.spans}
+    classifiers -= {one.labelled_by for one in annotations if one.spans}
+    wholes = [bool(one.review_labels) or one.labelled_by in classifiers for one in annotations]
     batch = vocabulary.batch([annotation.text for annotation in annotations])
-    shard, class_of = batch.shard, {name: number for number, name in enumerate(aspects)}
+    shard, class_of = (
+        batch.shard,
+        defaultdict(lambda: len(aspects), {name: n for n, name in enumerate(aspects)}),
+    )
 
     def words_in(review: int, start: int, end: int) -> tuple[int, int]:
         low, high = shard.review_start[review : review + 2]
@@ -137,7 +147,9 @@ def from_annotations(
     owners, taken, wordless = np.full(shard.n_words, unmarked), 0, []
     marked: list[Span] = []
     for review, annotation in enumerate(annotations):
-        for start, end in annotation.unscored:
+        for start, end in (
+            [(0, len(annotation.text))] if wholes[review] and not annotation.spans else annotation.unscored
+        ):
             owners[slice(*words_in(review, start, end))] = unscored
         for span in annotation.spans:
             first, last = words_in(review, span.start, span.end)
@@ -160,25 +172,33 @@ def from_annotations(
         labels.requests[row, int(span.request)] = 1
 
     for row, review in enumerate(reviews.tolist()):
-        whole = annotations[review].review_labels
-        if whole and owners[row] == unscored:
-            # Any of the review's aspects may be meant here, or none.
-            classes[row, [*map(class_of.__getitem__, whole), len(aspects)]] = 1 / (len(whole) + 1)
-            if len(feelings := set(whole.values())) == 1:
-                labels.sentiments[row] = [sentiment in feelings for sentiment in SENTIMENTS]
         if annotations[review].labelled_by:
             labels.sources[row], labels.weights[row] = LANGUAGE_MODEL, MODEL_WEIGHT
-        elif whole:
-            labels.sources[row] = WHOLE_REVIEW
+        if wholes[review] and owners[row] == unscored:
+            # Any of the review's aspects may be meant here, or none.
+            whole = annotations[review].review_labels or {}
+            present = sorted({*map(class_of.__getitem__, whole), len(aspects)})
+            classes[row, present], labels.sources[row] = 1 / len(present), WHOLE_REVIEW
+            # The label says whether any clause complains.
+            felt = [
+                s
+                for s in ("negative", "positive", "neutral")
+                if s in whole.values() or (s == "neutral" and not whole)
+            ]
+            labels.sentiments[row] = [[sentiment] == felt[:1] for sentiment in SENTIMENTS]
     # A source that never marks a request was not asked to, so its silence says nothing.
     labels.requests[~np.isin(labels.sources, labels.sources[labels.requests[:, 1] > 0])] = 0
     return labels.where(classes.sum(axis=1) > 0)
 
 
-def from_seeds(guidance: Guidance, aspects: Sequence[str], vocabulary: Vocabulary) -> Labels:
-    """A label for each term of an aspect's seeds and name, and for each of those that the corpus lacks."""
+def from_seeds(
+    guidance: Guidance, aspects: Sequence[str], guided: Collection[str], vocabulary: Vocabulary
+) -> Labels:
+    """A label for each term of a `guided` aspect's seeds and name, and for each of those that the corpus lacks."""
     rows: list[tuple[str, int, int, float]] = []
     for aspect, name in enumerate(aspects):
+        if name not in guided:
+            continue
         seeds = guidance.aspects.get(name, ())
         given = [name.replace("_", " "), *seeds]
         exact, found = [vocabulary.term_of(words) for words in given], _seed_terms(name, seeds, vocabulary)
@@ -189,7 +209,9 @@ def from_seeds(guidance: Guidance, aspects: Sequence[str], vocabulary: Vocabular
             (words, -1, aspect, 1.0) for words, term in zip(given, exact, strict=True) if term not in found
         ]
 
-    rows += _related_seeds(aspects, vocabulary, taken={row[1] for row in rows})
+    rows += _related_seeds(
+        [name * (name in guided) for name in aspects], vocabulary, taken={row[1] for row in rows}
+    )
     excluded = {
         (term, aspects.index(name))
         for name, words in guidance.excluded.items()
@@ -231,10 +253,12 @@ def _related_seeds(
 
 
 def warn_of_unguided(training: Training) -> None:
+    assert training.meaning
     known = training.previous.aspects if training.previous else ()
-    annotated = training.annotated.aspects.sum(axis=0)
-    for name, terms, marked in zip(training.aspects, training.seed_terms, annotated, strict=False):
-        if not (terms or marked or name in known):
+    annotated, centres = training.annotated.aspects.sum(axis=0), training.meaning.centres
+    for number, (name, terms) in enumerate(zip(training.aspects, training.seed_terms, strict=True)):
+        by_meaning = training.settings.model == "segment" and number in centres.classes
+        if not (terms or annotated[number] or by_meaning or name in known):
             warn(f"Nothing guides {name!r}: its name and seeds are not in the reviews. Add seeds that are.")
 
 

@@ -1,9 +1,17 @@
 """Brings a model file of an older format up to the current one. The numbers here never change."""
 
+from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from aspectra.engine.base import State
+from aspectra.pipeline.migration_sentiment import upgraded_sentiment
+from aspectra.pipeline.migration_themes import upgraded_themes
 from aspectra.text.language import conjunctions
+from aspectra.text.words import TextConfig
+
+Stored = tuple[dict[str, Any], State]
 
 # Format 1 holds no config. These are the constants of aspectra 1.0.
 _SEGMENT_1 = {
@@ -22,13 +30,21 @@ _SEGMENT_1 = {
     "sentence_share": 0.5,
 }
 _WORD_MODEL_1 = {"rounds": 10, "sentence_votes": 2.0}
-_TEXT_1 = {"titles": "", "abbreviations": "", "numbering": "", "emoji": False}
 
 
-def from_format_1(document: dict[str, Any], arrays: State) -> tuple[dict[str, Any], State]:
+def upgraded(document: dict[str, Any], arrays: State, number: int) -> Stored:
+    if number < 2:
+        document, arrays = _from_format_1(document, arrays)
+    if number < 3:
+        document, arrays = upgraded_themes(*upgraded_sentiment(document, arrays))
+        arrays["origin.held"] = np.empty(0, np.int64)
+    return document, arrays
+
+
+def _from_format_1(document: dict[str, Any], arrays: State) -> Stored:
     segment = document["settings"]["model"] == "segment"
     config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1}
-    config["vocabulary"] = _TEXT_1
+    config["vocabulary"] = asdict(TextConfig())
     code = document["vocabulary"]["language"]
     language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code))}
     vocabulary = document["vocabulary"] | {"languages": [language], "homes": {}, "renamed": {}}

@@ -1,4 +1,4 @@
-"""Everything that extraction needs."""
+"""A fitted model at work: the spans of a batch, of a list of reviews, or of a stream."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,22 +13,19 @@ from aspectra.engine.base import Block, Finish, Source, blocks, runs
 from aspectra.errors import AspectraError, warn
 from aspectra.formats import archive
 from aspectra.formats.files import StrPath, atomic_write
-from aspectra.models.base import Factor, Model, SpanTable, Stage, with_aspects
-from aspectra.models.breaks import Breaks
-from aspectra.models.sentiment import SentimentModel
-from aspectra.models.themes.model import Themes
-from aspectra.pipeline import description, storage, themes
-from aspectra.pipeline.aspects import Aspect, Naming
-from aspectra.pipeline.spans import Found, found_of, interleaved, join, marked, moved_to, placed, spans_of
-from aspectra.pipeline.storage import Origin, text_hash
-from aspectra.pipeline.themes import Theme
+from aspectra.models.base import SpanTable
+from aspectra.pipeline import description, model_file
+from aspectra.pipeline.annotated import annotations_for, themed
+from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.parts import Parts
+from aspectra.pipeline.spans import Found, found_of, interleaved, placed, spans_of
+from aspectra.pipeline.steps import classified, joined
+from aspectra.pipeline.storage import text_hash
 from aspectra.progress import Progress, silent
-from aspectra.records import Annotation, Guidance, Review, Span, aspect_key
-from aspectra.settings import Settings
+from aspectra.records import Annotation, Review, Span
 from aspectra.teachers.reading import use_threads
 from aspectra.text.batch import Batch
 from aspectra.text.shard import REVIEW, split_at
-from aspectra.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -45,19 +42,9 @@ def _paired(reviews: list[Review], result: R) -> tuple[list[Review], R]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedModel:
+class FittedModel(Parts):
     """No method changes it, and a review's result is the same alone, in any batch and on any engine."""
 
-    settings: Settings
-    vocabulary: Vocabulary
-    model: Model
-    sentiment: SentimentModel
-    naming: Naming
-    guidance: Guidance
-    factors: Sequence[Factor]
-    origin: Origin
-    themes: Themes | None = None
-    breaks: Breaks | None = None
     given: Mapping[str, Annotation] = field(default_factory=dict)
     """Annotations by `review_key`, whose spans stand in for the model's. They are never saved."""
 
@@ -67,14 +54,14 @@ class FittedModel:
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "The model") -> Self:
-        return cls(**storage.decode(data, name))
+        return cls(**model_file.decode(data, name))
 
     def save(self, path: StrPath) -> None:
         with atomic_write(path) as file:
             file.write(self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        return storage.encode(self)
+        return model_file.encode(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_bytes, (self.to_bytes(),), {"given": self.given}
@@ -88,41 +75,22 @@ class FittedModel:
         from aspectra.formats.annotations.checks import aspects_of, renamed, validate
 
         valid = [validate(one, f"Annotation {number}") for number, one in enumerate(annotations, 1)]
-        placed = [one for one in merge_annotations(valid) if one.spans or not one.review_labels]
-        # A class answers to the name that it was fitted under too.
-        pairs = zip(self.naming.classes, self.naming.shown, strict=False)
-        known = {aspect_key(name): aspect.name for name, aspect in pairs if aspect}
-        known |= {aspect_key(aspect.name): aspect.name for aspect in self.aspects}
-        names = {name: known.get(aspect_key(name), name) for one in placed for name in aspects_of(one)}
-        added = [Aspect(name, False) for name in sorted(names) if aspect_key(name) not in known]
+        # A label on a whole review marks no place, and neither does the lack of one among such labels.
+        whole = {
+            one.labelled_by for one in valid if one.review_labels and not one.spans and one.asked is None
+        }
+        placed = [
+            one
+            for one in merge_annotations(valid)
+            if one.spans or not (one.asked or one.labelled_by in whole)
+        ]
+        names = {name: self.current_name(name) or name for one in placed for name in aspects_of(one)}
+        added = [Aspect(name, False) for name in sorted(names) if not self.current_name(name)]
         return replace(
             self,
             naming=self.naming._replace(shown=[*self.naming.shown, *added]),
             given={review_key(one.text): renamed(one, names) for one in placed},
         )
-
-    @cached_property
-    def aspects(self) -> list[Aspect]:
-        return self.naming.aspects
-
-    @cached_property
-    def theme_list(self) -> list[Theme]:
-        return themes.listed(self)
-
-    @cached_property
-    def theme_names(self) -> list[str]:
-        return [theme.name for theme in self.theme_list]
-
-    @property
-    def general_aspect(self) -> str | None:
-        """The aspect that holds general opinion."""
-        return next((theme.aspect for theme in self.theme_list if theme.general), None)
-
-    @property
-    def other_aspect(self) -> str | None:
-        """The aspect that holds the complaints which fit no other."""
-        aspect = self.naming.shown[self.themes.other] if self.themes and self.themes.other >= 0 else None
-        return aspect.name if aspect and aspect.discovered else None
 
     def states_fault(self, name: str) -> bool:
         """Whether a name such as "slow delivery" says that something is wrong, unlike "delivery"."""
@@ -131,16 +99,23 @@ class FittedModel:
 
     def held_out(self, reviews: Sequence[Review]) -> tuple[np.ndarray, Found]:
         """The model's own spans, and whether (bool[R]) they owe nothing to each review's labels."""
-        fair = np.array([not self.trained_on(review.text) for review in reviews], bool)
-        return fair, replace(self, given={})._find(list(reviews), 0.0, False)
+        fair, own = (
+            np.array([not self.trained_on(review.text) for review in reviews], bool),
+            replace(self, given={}),
+        )
+        if not self.cross_fitted:
+            return fair, own._find(list(reviews), 0.0, False)
+        places = self.cross_fitted.places([review.text for review in reviews])
+        tested = self._shown(self.cross_fitted.found).of_reviews(places[places >= 0])
+        rest = own._find(
+            [review for review, place in zip(reviews, places, strict=True) if place < 0], 0.0, False
+        )
+        return fair | (places >= 0), interleaved(rest, tested, places >= 0, False)
 
     def typicality(self, quotes: Sequence[str], names: Sequence[str]) -> np.ndarray:
         """float32[n], from 0 to 1: how typical each span's text is of the theme with that name."""
-        return themes.typicality(self, quotes, names)
-
-    def stages(self, n_named: int, sift: Stage) -> list[Stage]:
-        """What happens to spans before they get themes, in order. `sift` deals with those of no aspect."""
-        return [self.sentiment, sift, join]
+        numbers = {name: number for number, name in enumerate(self.theme_names)}
+        return self.themes.typicality(quotes, np.array([numbers[name] for name in names], int))
 
     def describe(self) -> dict[str, Any]:
         """What `topics --json` prints."""
@@ -152,22 +127,8 @@ class FittedModel:
 
     def find(self, batch: Batch, explain: bool = False) -> SpanTable:
         """The whole of extraction, for one batch."""
-        if not self.themes:
-            n_named = sum(not aspect.discovered for aspect in self.aspects)
-            return self.staged(batch, self.naming, self.stages(n_named, with_aspects), explain)
-        strays, give_themes = themes.stages(self)
-        classes = themes.unedited(len(self.naming.shown))
-        stages = [*self.stages(len(self.naming.classes), strays), give_themes, join]
-        return self.staged(batch, classes, stages, explain)
-
-    def staged(
-        self, batch: Batch, naming: Naming, stages: Sequence[Stage], explain: bool = False
-    ) -> SpanTable:
-        spans = marked(self.breaks(batch) if self.breaks else batch, self.model, naming, explain)
-        for stage in stages:
-            if len(spans.aspects):
-                spans = stage(batch, spans)
-        return spans
+        spans = classified(batch, self.model, self.space, self.naming.general, explain)
+        return joined(batch, self.themes(batch, self.sentiment(batch, spans)), self.themes, self.naming)
 
     def extract(
         self, texts: Iterable[str | Review], *, min_confidence: float = 0.0, explain: bool = False
@@ -245,7 +206,7 @@ class FittedModel:
 
     @property
     def _block_chars(self) -> int:
-        """An encoder must remember a block's tokens from one stage to the next."""
+        """A block keeps an encoder's reading of it from one step to the next."""
         return ENCODED_BLOCK_CHARS if self.settings.encoder else BLOCK_CHARS
 
     @cached_property
@@ -258,26 +219,21 @@ class FittedModel:
         return partial(self._find, min_confidence=min_confidence, explain=explain)
 
     def _find(self, reviews: list[Review], min_confidence: float, explain: bool) -> Found:
-        given = self._given(reviews)
+        given = annotations_for(reviews, self.given)
         rest = [review for place, review in enumerate(reviews) if place not in given] if given else reviews
         batch = self.vocabulary.batch_of(rest)
         spans = self.find(batch, explain)
         spans = spans.where(spans.confidence >= min_confidence) if min_confidence else spans
-        found = placed(batch, spans, np.diff(batch.shard.review_start) > 0)
+        found = self._shown(placed(batch, spans, np.diff(batch.shard.review_start) > 0))
         if not given:
             return found
         annotated = found_of([one.spans for one in given.values()], self.aspects, self.theme_names)
-        annotated = themes.themed(self, [one.text for one in given.values()], annotated)
+        annotated = themed(self, [one.text for one in given.values()], annotated)
         return interleaved(found, annotated, np.isin(np.arange(len(reviews)), list(given)), explain)
 
-    def _given(self, reviews: Sequence[Review]) -> dict[int, Annotation]:
-        """The annotation of each review that has one, by the review's place."""
-        if not self.given:
-            return {}
-        from aspectra.formats.annotations import review_key
-
-        matches = ((self.given.get(review_key(review.text)), review.text) for review in reviews)
-        return {place: moved_to(one, text) for place, (one, text) in enumerate(matches) if one}
+    def _shown(self, found: Found) -> Found:
+        aspects, themes = self.shown_as(found.classes, found.patterns)
+        return found._replace(aspects=aspects, themes=themes)
 
     def _spans(self, block: Block, found: Found) -> Iterator[list[Span]]:
         return spans_of(found, block.texts, self.aspects, self.theme_names)
@@ -306,7 +262,7 @@ class FittedModel:
             finish(made_up, task(made_up))
         with open_engine(threads, client, processes) as engine:
             for block, result in engine.stream(Source(reviews, self._block_chars), task, finish):
-                unmatched = unmatched and not self._given(block.reviews)
+                unmatched = unmatched and not annotations_for(block.reviews, self.given)
                 yield block, result
                 progress("Extracting", block.first + len(block.reviews), length_hint(reviews) or None)
         if unmatched:

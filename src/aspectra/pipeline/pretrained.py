@@ -6,10 +6,12 @@ import numpy as np
 
 from aspectra.config import SegmentConfig
 from aspectra.errors import AspectraError
-from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Training
+from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Remarks, SpanTable, Training
+from aspectra.models.meaning.fit import with_encoder
+from aspectra.models.problems import described
 from aspectra.models.segment.classifier import softmax
-from aspectra.models.segment.cuts import segments_of
-from aspectra.models.segment.guide import Learner, even_sample, usage_of
+from aspectra.models.segment.cuts import pieces_of, segments_of
+from aspectra.models.segment.guide import ENCODED_WORDS, Learner, even_sample
 from aspectra.settings import Settings
 from aspectra.teachers import encoder as models
 from aspectra.teachers.encoder import AUTO, Pretrained, load_encoder, teachers_of, vector_teacher
@@ -42,14 +44,11 @@ def widened(vocabulary: Vocabulary, settings: Settings) -> Vocabulary:
 
 
 def with_pretrained(training: Training) -> Training:
-    """With its encoder, tuned if there are enough labels, and with the teachers' labels."""
+    """With its encoder, tuned if there are enough labels, and with the teachers' labels of sentiment."""
     teachers = teachers_of(training.settings, training.vocabulary.languages)
     if training.settings.encoder:
         training = _with_encoder(training)
     taught = [_sentiments(training, one) for one in teachers.values() if one.classifies]
-    readers = [name for name, one in teachers.items() if not one.classifies]
-    if readers and training.aspects and not training.encoder:
-        taught.append(_aspects(training, readers[-1]))
     return replace(training, taught=taught)
 
 
@@ -90,19 +89,28 @@ def _with_encoder(training: Training) -> Training:
     )
 
 
-def _aspects(training: Training, name: str) -> Labels:
-    """What the classifier makes of the sample when it reads with this encoder."""
+def with_taught_aspects(training: Training) -> Training:
+    """With what the classifier makes of the sample when it reads with the strongest teacher."""
+    teachers = teachers_of(training.settings, training.vocabulary.languages)
+    readers = [Pretrained(name, one.fingerprint) for name, one in teachers.items() if not one.classifies]
+    if training.encoder or not (readers and training.guided):
+        return training
+    assert training.meaning
     training.progress("Asking the teacher for aspects", 0, None)
-    model = load_encoder(name)
-    reading = replace(training, encoder=Pretrained(name, model.fingerprint))
-    learner = Learner(reading, SegmentConfig(), usage_of(training, None))
-    batch, pieces = learner.probe
-    segments = segments_of(pieces)
-    scores = np.sum(
-        [scorer.scores(batch, segments) for scorer in learner.guide(learner.words).scorers], axis=0
+    batch = even_sample(training, ENCODED_WORDS, filled=True)
+    segments = segments_of(pieces_of(batch.shard, SegmentConfig()))
+    ones = np.ones(len(segments.first), np.float32)
+    remarks = Remarks(batch, SpanTable.of(segments, ones, ones), ones)
+    space = with_encoder(training.meaning.space, readers[-1], remarks, training.vocabulary)
+    centres = described(training.guidance, training.guided, training.aspects, space, training.vocabulary)
+    learner = Learner(
+        replace(training, meaning=training.meaning._replace(space=space, centres=centres)), SegmentConfig()
     )
+    scores = learner.guide(learner.words).classifier.scores(batch, segments)
     labels = Labels.of(batch, segments, softmax(ASPECT_POWER * scores), TEACHER)
-    return labels._replace(weights=labels.weights * ASPECT_WEIGHT)
+    return replace(
+        training, taught=[*training.taught, labels._replace(weights=labels.weights * ASPECT_WEIGHT)]
+    )
 
 
 def _sentiments(training: Training, teacher: Encoder) -> Labels:

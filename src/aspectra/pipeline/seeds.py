@@ -1,14 +1,11 @@
 """Seed words that a fitted model suggests for its named aspects."""
 
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from aspectra.pipeline.parts import Parts
 from aspectra.text.shard import Segments
-
-if TYPE_CHECKING:
-    from aspectra.pipeline.model import FittedModel
 
 _SUGGESTED = 8
 # A term is suggested for the aspect that has this share of its tokens, counting `_DOUBT` more that it lacks.
@@ -19,7 +16,7 @@ _SHARE_POWER = 4
 _OPINION, _OWN_SHARE = 1.0, 0.8
 
 
-def suggest_seeds(fitted: "FittedModel") -> dict[str, list[str]]:
+def suggest_seeds(fitted: Parts) -> dict[str, list[str]]:
     """For each named aspect, frequent terms that are mostly its own, best first.
 
     Left out are seeds, names and excluded words, terms that share a word with one of those or with a better
@@ -45,7 +42,7 @@ def suggest_seeds(fitted: "FittedModel") -> dict[str, list[str]]:
     return {name: words[:_SUGGESTED] for name, words in suggested.items()}
 
 
-def _are_opinions(fitted: "FittedModel", terms: np.ndarray) -> np.ndarray:
+def _are_opinions(fitted: Parts, terms: np.ndarray) -> np.ndarray:
     if not len(terms):
         return np.zeros(0, bool)
     batch = fitted.vocabulary.batch([fitted.vocabulary.labels[term] for term in terms])

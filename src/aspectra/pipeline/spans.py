@@ -1,31 +1,30 @@
-"""From a model's labelled segments, through the stages, to spans that a person can read."""
+"""Spans placed in their texts: as arrays, and as the records that users get."""
 
-import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.kernels.arrays import run_sums
 from aspectra.kernels.scan import widen
-from aspectra.models.base import Model, Reasons, SpanTable
-from aspectra.pipeline.aspects import Aspect, Naming
-from aspectra.records import SENTIMENTS, Annotation, Span
+from aspectra.models.base import SpanTable
+from aspectra.pipeline.aspects import Aspect
+from aspectra.records import SENTIMENTS, Span
 from aspectra.text.batch import Batch
-from aspectra.text.shard import JOINED, SENTENCE, Segments
+from aspectra.text.shard import JOINED
 from aspectra.text.words import code_points
 
 _MOST_REASONS = 5
 SENTIMENT_OF = (*SENTIMENTS, None)
+# The columns of `Found` that every span has.
+_COLUMNS = slice(2, 10)
 
 
 class Found(NamedTuple):
     """A `SpanTable` placed in its texts, cheap to send. Review r has spans edges[r] : edges[r + 1].
 
-    `answered` (bool[R]) marks the reviews that say something, unlike an empty one or "N/A".
+    `answered` (bool[R]) marks the reviews that say something, unlike an empty one or "N/A". `aspects` and
+    `themes` are as the user's edits show the model's own `classes` and `patterns`, which annotated spans lack.
     """
 
     edges: np.ndarray
@@ -39,6 +38,15 @@ class Found(NamedTuple):
     requests: np.ndarray
     themes: np.ndarray
     explanations: list[dict[str, list[str]]] | None = None
+    classes: np.ndarray = np.empty(0, np.int32)
+    patterns: np.ndarray = np.empty(0, np.int32)
+
+    def of_reviews(self, reviews: np.ndarray) -> "Found":
+        """The spans of these reviews, in this order, without explanations."""
+        sizes = np.diff(self.edges)[reviews]
+        edges = np.append(0, np.cumsum(sizes))
+        rows = np.arange(edges[-1]) + np.repeat(self.edges[reviews] - edges[:-1], sizes)
+        return Found(edges, self.answered[reviews], *(column[rows] for column in self[_COLUMNS]))
 
     @property
     def sentiment_confidence(self) -> np.ndarray:
@@ -47,55 +55,11 @@ class Found(NamedTuple):
         return np.round(own.astype(np.float64) * (self.sentiments >= 0), 3)
 
 
-def marked(batch: Batch, model: Model, naming: Naming, explain: bool) -> SpanTable:
-    """The segments that have an aspect. A review without a single term has none."""
-    shard = batch.shard
-    if not shard.n_words:
-        none = np.empty(0, np.int32)
-        return SpanTable.of(Segments(none, none), none, none)
-    segments, classes, confidence, reasons = model.label(batch, explain)
-    aspects = naming.numbers(classes)
-    usable = np.diff(np.searchsorted(np.flatnonzero(shard.terms >= 0), shard.review_start)) > 0
-    spans = SpanTable.of(segments, aspects, confidence, reasons)
-    return spans.where((aspects >= 0) & usable[shard.review_of(segments.first)])
-
-
-def join(batch: Batch, spans: SpanTable) -> SpanTable:
-    """The stage that makes one span of neighbours in a sentence that say the same."""
-    first, last = spans.segments
-    opens = batch.shard.gaps[first] >= SENTENCE
-    opens[0] = True
-    opens[1:] |= first[1:] != last[:-1]
-    for column in (spans.aspects, spans.sentiments, spans.requests, spans.themes):
-        opens[1:] |= column[1:] != column[:-1]
-    heads = np.flatnonzero(opens)
-    tails = np.append(heads[1:], len(first))
-    segments = Segments(first[heads], last[tails - 1])
-
-    # Means over words.
-    words, in_all = last - first, segments.last - segments.first
-    confidence = np.add.reduceat(spans.confidence * words, heads) / in_all
-    shares = (words / np.repeat(in_all, tails - heads)).astype(np.float32)
-    probabilities = run_sums(spans.sentiment_probabilities * shares[:, None], np.append(heads, len(first)))
-
-    def merged(reasons: Reasons | None) -> Reasons | None:
-        """Each part's strongest word comes before any part's second."""
-        return reasons and [
-            [word for _, word in sorted(chain.from_iterable(map(enumerate, reasons[head:tail])))]
-            for head, tail in zip(heads.tolist(), tails.tolist(), strict=True)
-        ]
-
-    return spans.where(heads)._replace(
-        segments=segments,
-        confidence=np.round(confidence, 3),
-        sentiment_probabilities=probabilities,
-        aspect_reasons=merged(spans.aspect_reasons),
-        sentiment_reasons=merged(spans.sentiment_reasons),
-    )
-
-
 def placed(batch: Batch, spans: SpanTable, answered: np.ndarray) -> Found:
-    """The spans with offsets into their texts, which take in the brackets and marks that belong to them."""
+    """The spans with offsets into their texts, which take in the brackets and marks that belong to them.
+
+    Their aspects and themes are still classes and patterns.
+    """
     shard, (first, last) = batch.shard, spans.segments
     edges = np.searchsorted(first, shard.review_start)
     starts, ends = shard.starts[first], shard.ends[last - 1]
@@ -118,6 +82,8 @@ def placed(batch: Batch, spans: SpanTable, answered: np.ndarray) -> Found:
         spans.requests,
         spans.themes,
         explanations,
+        spans.aspects,
+        spans.themes,
     )
 
 
@@ -193,26 +159,10 @@ def interleaved(one: Found, other: Found, from_other: np.ndarray, explain: bool)
     reviews = np.repeat(np.argsort(from_other, kind="stable"), sizes)
     order = np.argsort(reviews, kind="stable")
     edges = np.searchsorted(reviews[order], np.arange(len(from_other) + 1))
-    columns = [np.concatenate(pair)[order] for pair in zip(one[2:-1], other[2:-1], strict=True)]
+    columns = [np.concatenate(pair)[order] for pair in zip(one[_COLUMNS], other[_COLUMNS], strict=True)]
     explained = (one.explanations or []) + [{} for _ in other.starts]
     answered = np.ones(len(from_other), bool)
     answered[~from_other], answered[from_other] = one.answered, other.answered
-    return Found._make([edges, answered, *columns, [explained[row] for row in order] if explain else None])
-
-
-def moved_to(annotation: Annotation, text: str) -> Annotation:
-    """The annotation on a copy of its review that differs in case, spacing or how accents are stored."""
-    if annotation.text == text:
-        return annotation
-    old, new = ([word.span() for word in re.finditer(r"\S+", each)] for each in (annotation.text, text))
-    opens = [start for start, _ in old]
-
-    def moved(offset: int) -> int:
-        word = max(bisect_right(opens, offset) - 1, 0)
-        (start, end), (new_start, new_end) = old[word], new[word]
-        return new_end if offset >= end else min(new_start + max(offset - start, 0), new_end)
-
-    spans = [replace(span, start=moved(span.start), end=moved(span.end)) for span in annotation.spans]
-    return replace(
-        annotation, text=text, spans=[span for span in spans if span.start < span.end], unscored=()
+    return Found(edges, answered, *columns)._replace(
+        explanations=[explained[row] for row in order] if explain else None
     )

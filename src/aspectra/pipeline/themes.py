@@ -1,116 +1,82 @@
-"""Themes in extraction: their list, and the stage that gives them to found and to annotated spans."""
+"""A fit's themes: an earlier fit's, the user's own, and new ones among the spans that are left."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from aspectra.models.base import SpanTable, Stage
-from aspectra.models.sentiment.model import NEGATIVE
-from aspectra.models.themes.model import COMPLAINT, DEFINED, GENERAL, PRAISE
-from aspectra.models.themes.space import ThemeConfig
+from aspectra.models.base import SpanTable, Training
+from aspectra.models.meaning.names import Namer
+from aspectra.models.themes.fit import Runs, with_defined, with_found
+from aspectra.models.themes.model import GENERAL, STANCES, Entry, Pattern, Themes
 from aspectra.pipeline.aspects import Aspect, Naming
-from aspectra.pipeline.spans import Found
+from aspectra.pipeline.naming import continued
+from aspectra.pipeline.parts import Parts
+from aspectra.pipeline.steps import are_shown
+from aspectra.records import aspect_key
 from aspectra.text.batch import Batch
-from aspectra.text.shard import Segments
 
-if TYPE_CHECKING:
-    from aspectra.pipeline.model import FittedModel
+GENERAL_THEME = "general opinion"
 
 
-class Theme(NamedTuple):
-    """`kind` is "complaint" (with requests), "praise" or "any". A neutral span can have any kind."""
+def learn_themes(
+    training: Training, naming: Naming, batch: Batch, spans: SpanTable, namer: Namer, previous: Parts | None
+) -> tuple[Themes, Naming]:
+    """With a class for any theme that the user has put under an aspect of its own."""
+    assert training.meaning
+    space, guidance, settings = training.meaning.space, training.guidance, training.settings
+    themes = Themes(space, training.vocabulary, [], [], np.zeros((0, space.dimensions), np.float32))
+    if previous and previous.themes.patterns:
+        themes, naming = _carried(replace(themes, centres=previous.themes.centres), naming, previous)
+    settled = {pattern.home for pattern in themes.patterns}
+    earlier = previous.guidance.themes if previous and previous.themes.patterns else {}
+    wanted = {name: texts for name, texts in guidance.themes.items() if guidance.homes.get(name) != ""}
+    themes = with_defined(
+        themes, {name: texts for name, texts in wanted.items() if texts != earlier.get(name)}
+    )
+    spans = themes(batch, spans)
 
-    name: str
-    aspect: str
-    general: bool
-    defined: bool
-    kind: str
-    phrases: Sequence[str]
-    renamed: bool = False
+    entries = list(themes.entries)
+    for number, entry in enumerate(entries):
+        if entry.owner < 0:
+            taken = spans.aspects[themes.theme_of[spans.themes] == number]
+            naming, owner = _owner(guidance.homes.get(entry.name), entry.name, taken, naming)
+            entries[number] = entry._replace(owner=owner)
+    themes = replace(themes, entries=entries)
 
-
-def listed(fitted: "FittedModel") -> list[Theme]:
-    """In the order that `SpanTable.themes` numbers them. Only the last, general one can lose its aspect."""
-    if not fitted.themes:
-        return []
-    sides: dict[int, set[int]] = {}
-    for pattern in fitted.themes.patterns:
-        sides.setdefault(pattern.theme, set()).update(pattern.sides)
-    kind = {
-        n: "complaint" if PRAISE not in some else "any" if COMPLAINT in some else "praise"
-        for n, some in sides.items()
-    }
-    return [
-        Theme(
-            e.name,
-            aspect.name,
-            e.origin == GENERAL,
-            e.origin == DEFINED,
-            kind.get(n, "any"),
-            e.phrases,
-            e.renamed,
+    if settings.grain:
+        left = (spans.themes < 0) & (spans.aspects != naming.general) & are_shown(spans, themes, naming)
+        loose = [len(naming.classes), *settled]
+        runs = Runs.of(batch, spans.where(left))
+        themes = with_found(themes, batch, runs, namer, loose, settings.grain, settings.seed)
+    is_new = naming.general >= 0 and naming.general not in settled and naming.shown[naming.general]
+    if is_new and all(aspect_key(entry.name) != GENERAL_THEME for entry in themes.entries):
+        themes = replace(
+            themes,
+            entries=[*themes.entries, Entry(GENERAL_THEME, naming.general, GENERAL)],
+            patterns=[*themes.patterns, Pattern(len(themes.entries), naming.general, list(STANCES), -1.0)],
+            centres=np.pad(themes.centres, ((0, 1), (0, 0))),
         )
-        for n, e in enumerate(fitted.themes.entries)
-        if (aspect := fitted.naming.shown[e.owner])
-    ]
+    return themes.without([]), naming
 
 
-def unedited(n_classes: int) -> Naming:
-    """Each class as an aspect of its own. Themes read spans so, and an edit then changes nothing else."""
-    return Naming((), [Aspect(str(number), True) for number in range(n_classes)])
+def _owner(home: str | None, name: str, classes: np.ndarray, naming: Naming) -> tuple[Naming, int]:
+    """A user's theme goes to its home, or to the class of most of its spans, or else to an aspect of its own."""
+    best = int(np.bincount(classes).argmax()) if len(classes) else naming.general
+    if home or best in (len(naming.classes), naming.general) or not naming.shown[best]:
+        return naming.with_class(Aspect(home or name, discovered=False))
+    return naming, best
 
 
-def strays(config: ThemeConfig, unmarked: int, other: int, batch: Batch, spans: SpanTable) -> SpanTable:
-    """The stage that leaves out text with no aspect, but for its clear complaints: a new problem has none."""
-    clear = spans.requests | (spans.sentiment_probabilities[:, NEGATIVE] >= config.least_stray)
-    clear &= spans.sentiments == NEGATIVE
-    lost = (spans.aspects == unmarked) | (spans.aspects < 0)
-    return spans._replace(aspects=np.where(lost, np.int32(other), spans.aspects)).where(
-        ~lost | (clear & (other >= 0))
-    )
-
-
-def stages(fitted: "FittedModel") -> tuple[Stage, Stage]:
-    """`strays`, and the stage that gives spans their themes and turns their classes into aspects."""
-    themes = fitted.themes
-    assert themes
-    return (
-        partial(strays, themes.space.config, len(fitted.naming.classes), themes.other),
-        partial(themes.stage, _aspect_of(fitted)),
-    )
-
-
-def _aspect_of(fitted: "FittedModel") -> np.ndarray:
-    return fitted.naming.numbers(np.arange(len(fitted.naming.shown)))
-
-
-def typicality(fitted: "FittedModel", quotes: Sequence[str], names: Sequence[str]) -> np.ndarray:
-    if not fitted.themes or not quotes:
-        return np.zeros(len(quotes), np.float32)
-    numbers = {name: number for number, name in enumerate(fitted.theme_names)}
-    return fitted.themes.typicality(fitted.vocabulary.batch(quotes), np.array([numbers[n] for n in names]))
-
-
-def themed(fitted: "FittedModel", texts: Sequence[str], found: Found) -> Found:
-    """Annotated spans, with a theme of their own aspect where they lack one and one fits."""
-    if not fitted.themes or not len(found.starts):
-        return found
-    batch = fitted.vocabulary.batch(texts)
-    shard, offsets = batch.shard, np.cumsum([0, *map(len, texts)])[:-1]
-    of_words, of_spans = (np.repeat(offsets, np.diff(edges)) for edges in (shard.review_start, found.edges))
-    first = np.searchsorted(shard.ends + of_words, found.starts + of_spans, "right")
-    last = np.searchsorted(shard.starts + of_words, found.ends + of_spans)
-    rows = np.flatnonzero((first < last) & (found.themes < 0))
-    if not len(rows):
-        return found
-    spans = SpanTable.of(Segments(first[rows], last[rows]), found.aspects[rows], found.confidence[rows])
-    spans = spans._replace(sentiments=found.sentiments[rows], requests=found.requests[rows])
-    # An aspect that only the annotations have owns no themes, so its spans may take any.
-    aspect_of = _aspect_of(fitted)
-    known = [*range(fitted.model.topics.classes.max() + 1), *(entry.owner for entry in fitted.themes.entries)]
-    foreign = ~np.isin(np.arange(len(fitted.aspects)), aspect_of[known])
-    themes = found.themes.copy()
-    themes[rows] = fitted.themes.within(aspect_of, foreign, batch, spans)
-    return found._replace(themes=np.where(themes < len(fitted.theme_names), themes, -1).astype(np.int32))
+def _carried(themes: Themes, naming: Naming, previous: Parts) -> tuple[Themes, Naming]:
+    """The old themes under the new classes. One whose discovered aspect is gone keeps that aspect to itself."""
+    old, moved = previous.naming, {-1: -1} | continued(previous.naming, list(naming.classes), naming.general)
+    for number, aspect in enumerate(old.shown):
+        if number not in moved and aspect and aspect in naming.shown:
+            moved[number] = list(naming.shown).index(aspect)
+    homes, entries = dict(moved), []
+    for entry in previous.themes.entries:
+        if entry.owner not in moved and (aspect := old.shown[entry.owner]):
+            naming, moved[entry.owner] = naming.with_class(aspect)
+        entries.append(entry._replace(owner=moved[entry.owner]))
+    patterns = [p._replace(home=homes.get(p.home, len(naming.classes))) for p in previous.themes.patterns]
+    return replace(themes, entries=entries, patterns=patterns), naming

@@ -1,8 +1,7 @@
 """What every pretrained encoder shares: it reads each sentence once, and pools its tokens over any words."""
 
 import functools
-import threading
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -12,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.engine.threads import thread_count
+from aspectra.kernels.meaning import unit
 from aspectra.text.batch import Batch
 from aspectra.text.shard import SENTENCE, Segments, split_at
 
@@ -22,7 +22,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 BATCH_TOKENS = 768
-REMEMBERED_BYTES = 256 << 20
 SENTENCES_AT_ONCE = 2_000
 
 
@@ -91,7 +90,6 @@ class Encoder:
         self.opening = wrapped[:at] + tokenizer.encode(self.prompt, add_special_tokens=False).ids
         self.closing = wrapped[at + len(bare) :]
         self._window = max(1, longest - len(self.opening) - len(self.closing))
-        self.forget()
 
     def run(self, windows: Sequence[list[int]]) -> tuple[np.ndarray, np.ndarray | None]:
         """For windows of one length: a vector for each, to be summed over a text, and its tokens' states."""
@@ -100,9 +98,13 @@ class Encoder:
     def adapted(self, adapters: Mapping[str, np.ndarray]) -> "Encoder":
         raise ValueError("it cannot be tuned")
 
-    @functools.cached_property
+    @property
     def dimensions(self) -> int:
-        return len(self._read(["a"])[0].vector)
+        return len(self._example.vector)
+
+    @functools.cached_property
+    def _example(self) -> Reading:
+        return self._read(["a"], {})[0]
 
     def affordable(self, multiplications: float) -> int:
         """How many words this much work reads. It goes by no clock, so a fit is the same on any machine."""
@@ -112,27 +114,27 @@ class Encoder:
         """float32[n, dimensions]: each text alone, by the model's own pooling."""
         vectors = np.empty((len(texts), self.dimensions), np.float32)
         for low in range(0, len(texts), SENTENCES_AT_ONCE):
-            readings = self._read(texts[low : low + SENTENCES_AT_ONCE])
+            readings = self._read(texts[low : low + SENTENCES_AT_ONCE], {})
             vectors[low : low + len(readings)] = [reading.vector for reading in readings]
         return vectors
 
     def vectors(self, batch: Batch, segments: Segments, sentence_share: float = 0.0) -> np.ndarray:
         """float32[S, dimensions]: the mean state of a segment's tokens, and this share of its sentence.
 
-        A model that gives no states reads each segment alone.
+        The batch keeps what was read, for the next step. A model that gives no states reads each segment alone.
         """
-        if not self._read(["a"])[0].states.size:
+        if not self._example.states.size:
             return self.encode(batch.strings(segments))
         vectors = np.empty((len(segments.first), self.dimensions), np.float32)
         if not len(vectors):
             return vectors
-        sentences = Sentences.of(batch)
+        sentences, kept = Sentences.of(batch), _read_in(batch).setdefault(self, {})
         opening = np.searchsorted(sentences.edges, segments.first, "right") - 1
         closing = np.searchsorted(sentences.edges, segments.last)
         groups = np.cumsum(closing - opening) // SENTENCES_AT_ONCE
         for rows in np.split(np.arange(len(vectors)), np.flatnonzero(np.diff(groups)) + 1):
             needed = np.unique(_ranges(opening[rows], closing[rows])[0])
-            readings = self._read([sentences.texts[number] for number in needed])
+            readings = self._read([sentences.texts[number] for number in needed], kept)
             words = np.concatenate(
                 [sentences.words(n, r.ends) for n, r in zip(needed, readings, strict=True)]
             )
@@ -167,25 +169,12 @@ class Encoder:
             (word for word in numbers if word.isalpha() and word.islower()), key=numbers.__getitem__
         )
 
-    def forget(self) -> None:
-        self._memory: OrderedDict[str, Reading] = OrderedDict()
-        self._remembered, self._lock = 0, threading.Lock()
+    def forget(self) -> None: ...
 
-    def _read(self, texts: Sequence[str]) -> list[Reading]:
-        """Recent texts are remembered: several stages read each sentence, and short ones recur."""
-        with self._lock:
-            found = {text: self._memory[text] for text in texts if text in self._memory}
-        new = [text for text in dict.fromkeys(texts) if text not in found]
-        found.update(zip(new, self._compute(new), strict=True))
-        with self._lock:
-            for text, reading in found.items():
-                if text not in self._memory:
-                    self._memory[text] = reading
-                    self._remembered += _size(reading)
-                self._memory.move_to_end(text)
-            while self._remembered > REMEMBERED_BYTES:
-                self._remembered -= _size(self._memory.popitem(last=False)[1])
-        return [found[text] for text in texts]
+    def _read(self, texts: Sequence[str], kept: dict[str, Reading]) -> list[Reading]:
+        new = [text for text in dict.fromkeys(texts) if text not in kept]
+        kept.update(zip(new, self._compute(new), strict=True))
+        return [kept[text] for text in texts]
 
     def _compute(self, texts: Sequence[str]) -> list[Reading]:
         tokens = self.tokens(texts)
@@ -208,13 +197,18 @@ class Encoder:
         return readings
 
 
+def sharing(batch: Batch, other: Batch) -> Batch:
+    """The batch, with what encoders read of it kept together with the `other`'s, whose sentences it may share."""
+    return batch._replace(readings={Encoder: _read_in(other)})
+
+
+def _read_in(batch: Batch) -> dict[Encoder, dict[str, Reading]]:
+    return {} if batch.readings is None else batch.readings.setdefault(Encoder, {})
+
+
 def use_threads(threads: int | None) -> None:
     """How many threads all encoders share. None means every core."""
     Encoder.threads = threads
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
 
 
 def even_pieces(tokens: list[int], longest: int) -> list[list[int]]:
@@ -238,10 +232,6 @@ def equal_lengths(windows: Sequence[list[int]], tokens: int) -> list[list[int]]:
 def _pool(threads: int) -> ThreadPoolExecutor:
     """One for the process: T threads of an engine with a pool each would start T² more."""
     return ThreadPoolExecutor(threads, thread_name_prefix="aspectra-encoder")
-
-
-def _size(reading: Reading) -> int:
-    return sum(array.nbytes + 200 for array in reading)
 
 
 def _ranges(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Reviews' texts together with their words."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,14 @@ class Batch(NamedTuple):
     """`reviews` holds the texts' records, with their ratings, pros and cons; bare texts have none.
 
     `words` has the spelling of every word, which the shard lacks for those that the vocabulary doesn't know.
+    `readings` keeps what models have worked out of the texts, so that no later step reads them again.
     """
 
     texts: Sequence[str]
     shard: Shard
     reviews: Sequence[Review] = ()
     words: Words | None = None
+    readings: dict[Any, Any] | None = None
 
     def strings(self, segments: Segments) -> list[str]:
         """The text of each segment, from its first word to its last."""

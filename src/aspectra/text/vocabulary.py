@@ -171,12 +171,12 @@ class Vocabulary:
 
     def batch(self, texts: Sequence[str]) -> Batch:
         words = self.analyser.words(texts)
-        return Batch(texts, self.shard(words), words=words)
+        return Batch(texts, self.shard(words), words=words, readings={})
 
     def batch_of(self, reviews: Sequence[Review]) -> Batch:
         texts = [review.text for review in reviews]
         words = self.analyser.words(texts, [review.body for review in reviews])
-        return Batch(texts, self.shard(words), reviews, words)
+        return Batch(texts, self.shard(words), reviews, words, {})
 
     def shard(self, words: Words) -> Shard:
         return self.shard_maker(words.forms)(words, 0)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from aspectra.models.segment.features import Usage, leading
+from aspectra.models.meaning.usage import Usage, leading
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])

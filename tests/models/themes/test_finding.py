@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from aspectra import Guidance, TextOptions
-from aspectra.pipeline.aspects import drop
+from aspectra.pipeline.editing import drop
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Review
 from tests.fits import texts

@@ -16,10 +16,11 @@ from aspectra.config import WordModelConfig
 from aspectra.engine.base import State
 from aspectra.errors import AspectraError
 from aspectra.kernels.gibbs_fold import fold_in, multiply
-from aspectra.models.base import Labelled, Labels, Topics, Training
+from aspectra.models.base import Labelled, Labels, SpanTable, Topics, Training
 from aspectra.models.lda import labelling
 from aspectra.models.lda.labelling import DISTANCES, LABELLINGS
 from aspectra.models.lda.problem import UNITS, Posterior, inherited_classes, inherited_counts, pose
+from aspectra.models.meaning.space import Space
 from aspectra.settings import Settings
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, SENTENCE, Segments, Shard, split_at
@@ -48,6 +49,7 @@ class WordModel:
     soft: bool
     config: WordModelConfig = WordModelConfig()  # noqa: RUF009 (it is frozen)
     estimate: dict[str, Any] | None = None
+    held_out: SpanTable | None = None
 
     def __post_init__(self) -> None:
         self._fold_in = FoldIn(self.topics.beta, self.topics.alpha, self.unit, self.config.rounds)
@@ -85,7 +87,9 @@ class WordModel:
         return {"unit": self.unit, "soft": self.soft, "config": asdict(self.config)}, {}
 
     @classmethod
-    def restore(cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary) -> Self:
+    def restore(
+        cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary, space: Space
+    ) -> Self:
         return cls(topics, values["unit"], values["soft"], WordModelConfig.restore(values["config"]))
 
     def _votes(self) -> np.ndarray:

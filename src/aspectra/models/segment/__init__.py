@@ -1,6 +1,6 @@
 """The default model: Segmentation LDA, guided by a classifier. See docs/segment-model.md.
 
 Read `model.py` for extraction and `fit.py` for fitting. They rest on `cuts.py` (where segments end),
-`features.py` (what a piece is made of), `classifier.py`, `guide.py` (what labels teach), `topics.py` (the
+`classifier.py`, `guide.py` (what labels teach), `topics.py` (the
 sampler) and `discovery.py`.
 """

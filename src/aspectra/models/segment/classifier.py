@@ -1,4 +1,4 @@
-"""The fast scorer: logistic regression on a piece's words, their vectors, and its neighbours' words."""
+"""Logistic regression on a piece's words, its neighbours' words and its point, on top of the aspects' centres."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +9,16 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.config import SegmentConfig
+from aspectra.kernels.meaning import products, unit
 from aspectra.kernels.pieces import leads, spread
-from aspectra.models.segment.features import Features
+from aspectra.models.base import Centres
+from aspectra.models.meaning.space import Space
+from aspectra.models.meaning.usage import Features
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, GAPS, REVIEW, SENTENCE, Segments, Shard
 
 VARIANCE = 2.0
-VECTOR_SCALE = 0.55
+VECTOR_SCALE, POINT_SCALE = 0.55, 1.0
 STEPS = 40
 LAYOUT = 6
 # From this weight of labelled pieces on, the classifier also learns from sentence, review and layout.
@@ -73,26 +76,57 @@ class Weights(NamedTuple):
     """For D features and C classes, in float32. Only many labels can teach the last two, else they are empty.
 
     table   [D, C]       what a word says of its own piece, with its vector's part folded in
+    dense   [n, C]       what its point and its encoder's vector say: see `Nearness.read`
     bias    [C]
     wider   [2, D, C]    what it says of its sentence, and of its review
     layout  [LAYOUT, C]
     """
 
     table: np.ndarray
+    dense: np.ndarray
     bias: np.ndarray
     wider: np.ndarray
     layout: np.ndarray
 
 
+class Nearness(NamedTuple):
+    """What is known of C classes before any label: how near a piece is to the `centres` of each."""
+
+    space: Space
+    centres: Centres
+    n_classes: int
+
+    @property
+    def plain(self) -> "Nearness":
+        """Without the encoder."""
+        points = unit(self.centres.points[:, : len(self.space.centre)])
+        return Nearness(self.space.plain, self.centres._replace(points=points), self.n_classes)
+
+    def read(self, batch: Batch, segments: Segments, config: SegmentConfig) -> tuple[np.ndarray, np.ndarray]:
+        """Each segment's log-odds of each class, and the vector that labels may learn more from."""
+        points = self.space.points(batch, segments)
+        cosines = np.full((self.n_classes, len(points)), config.bar, np.float32)
+        cosines[self.centres.classes[self.centres.classes < self.n_classes - 1]] = -1
+        for own, row in zip(self.centres.classes, products(self.centres.points, points), strict=True):
+            np.maximum(cosines[own], row, out=cosines[own])
+        encoded = self.space.encoded(batch, segments)
+        vectors = np.hstack([unit(points[:, : len(self.space.centre)]), encoded]) if encoded.size else points
+        return np.float32(config.sharpness) * (cosines.T - np.float32(config.bar)), vectors
+
+
 class Classifier(NamedTuple):
     features: Features
+    nearness: Nearness
     weights: Weights
     carry: np.ndarray
     config: SegmentConfig
 
     def scores(self, batch: Batch, segments: Segments) -> np.ndarray:
-        (table, bias, wider, layout), (words, context) = self.weights, self._read(batch, segments)
-        scores = context.consult(words @ table) + bias
+        """float32[S, C]: each class's log-odds, for segments that cover every word of the batch."""
+        table, dense, bias, wider, layout = self.weights
+        near, vectors = self.nearness.read(batch, segments, self.config)
+        words, context = self._read(batch, segments)
+        scores = near + context.consult(words @ table) + products(vectors, dense.T) + bias
         if len(wider):
             contexts = wider_contexts(words, batch.shard.gaps[segments.first], self.config)
             for context, table in zip(contexts, wider, strict=True):
@@ -124,7 +158,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 class Examples(NamedTuple):
-    """A row for each piece: its words, the gap before it, its layout, its encoder's vector and its targets.
+    """A row for each piece: its words, the gap before it, its layout, its `Nearness` and its targets.
 
     `targets[row, class]` sums to the row's weight. A seed stands in no review, so its layout is NaN.
     """
@@ -132,7 +166,8 @@ class Examples(NamedTuple):
     words: sparse.csr_array
     gaps: np.ndarray
     layout: np.ndarray
-    encoded: np.ndarray
+    near: np.ndarray
+    vectors: np.ndarray
     targets: np.ndarray
 
     @classmethod
@@ -141,10 +176,8 @@ class Examples(NamedTuple):
         return cls(sparse.vstack(words, format="csr"), *map(np.concatenate, others))
 
 
-def train(
-    examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: SegmentConfig
-) -> tuple[Weights, np.ndarray]:
-    """The most probable weights under a Gaussian prior, and those of the encoder's dimensions.
+def train(examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: SegmentConfig) -> Weights:
+    """The most probable weights under a Gaussian prior.
 
     A word's weight is its own plus a linear function of its vector. An unseen word has only that.
     """
@@ -159,7 +192,7 @@ def train(
         contexts += [context._replace(scale=context.scale * in_review) for context in wider]
         scales, usual = [OWN_SCALE, *WIDER_SCALES], np.nanmean(examples.layout, axis=0)
         layout = np.nan_to_num(examples.layout - usual) * np.float32(LAYOUT_SCALE)
-    dense = np.hstack([examples.encoded, layout, np.ones_like(weights)])
+    dense = np.hstack([examples.vectors * np.float32(POINT_SCALE), layout, np.ones_like(weights)])
     seen = np.unique(examples.words.indices)
     words, basis = examples.words[:, seen], vectors[seen] * np.float32(VECTOR_SCALE)
     transposed, size = words.T.tocsr(), len(seen) + basis.shape[1]
@@ -171,7 +204,7 @@ def train(
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         *blocks, rest = unpack(flat)
-        scores = dense @ rest
+        scores = examples.near + dense @ rest
         for context, scale, block in zip(contexts, scales, blocks, strict=True):
             scores += context.mix(words @ (scale * block[: len(seen)] + basis @ block[len(seen) :]))
         guess = softmax(scores)
@@ -188,9 +221,11 @@ def train(
     *blocks, rest = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x)
     tables = np.stack([vectors @ block[len(seen) :] * np.float32(VECTOR_SCALE) for block in blocks])
     tables[:, seen] += [scale * block[: len(seen)] for scale, block in zip(scales, blocks, strict=True)]
-    encoded, by_layout, bias = np.split(rest, [examples.encoded.shape[1], -1])
+    by_vector, by_layout, bias = np.split(rest, [examples.vectors.shape[1], -1])
     by_layout *= np.float32(LAYOUT_SCALE)
-    return Weights(tables[0], bias[0] - usual @ by_layout, tables[1:], by_layout), encoded
+    return Weights(
+        tables[0], by_vector * np.float32(POINT_SCALE), bias[0] - usual @ by_layout, tables[1:], by_layout
+    )
 
 
 def _balanced(targets: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aspectra.models.segment.features import unit_rows
+from aspectra.kernels.meaning import unit
 
 ALIKE = 0.1
 LEAST_COHERENCE = 0.7
@@ -24,7 +24,7 @@ def discover(
     coherence = np.linalg.norm(excess @ vectors[: len(counts)], axis=1) / (excess.sum(axis=1) + 1e-9)
     free = (owner == n_named) & (coherence >= LEAST_COHERENCE * np.median(coherence))
     groups = [[topic] for topic in np.flatnonzero(free).tolist()]
-    profiles = unit_rows(posteriors.T.astype(np.float64))
+    profiles = unit(posteriors.T.astype(np.float64))
     confusion = profiles @ profiles.T
     # The less is named, the more of the corpus's commonest words the free topics share.
     alike = ALIKE * (1 + sizes[owner == n_named].sum() / sizes.sum())

@@ -1,4 +1,4 @@
-"""Fits the segment model: word vectors, then a classifier from the labels, then topics under its guidance."""
+"""Fits the segment model: a classifier from the labels, then topics under its guidance."""
 
 from dataclasses import replace
 from functools import cache
@@ -12,12 +12,14 @@ from aspectra import limits
 from aspectra.config import SegmentConfig
 from aspectra.errors import warn
 from aspectra.kernels import segments
+from aspectra.kernels.meaning import unit
 from aspectra.kernels.pieces import spread
 from aspectra.kernels.segments import Pieces
 from aspectra.models.base import PERSON, Previous, SpanTable, Topics, Training
+from aspectra.models.meaning.clusters import k_means
+from aspectra.models.segment.cuts import CARRY, HAZARD
 from aspectra.models.segment.discovery import discover
-from aspectra.models.segment.features import unit_rows
-from aspectra.models.segment.guide import Guide, Learner, usage_of
+from aspectra.models.segment.guide import Guide, Learner
 from aspectra.models.segment.model import SegmentModel, calibrated, class_scores, margins, posteriors
 from aspectra.models.segment.topics import (
     Assignments,
@@ -52,15 +54,14 @@ FOLDS, LEAST_REVIEWS = 5, 10
 USUAL_CALIBRATION, CALIBRATION_PRIOR = np.array([0.26, -0.5]), 10.0
 
 
-def fit(training: Training, config: SegmentConfig) -> SegmentModel:
-    previous = training.previous
+def fit(training: Training) -> SegmentModel:
+    previous, config = training.previous, SegmentConfig()
     old = previous.model if previous else None
     assert old is None or isinstance(old, SegmentModel)
     tokens = np.log(training.vocabulary.term_counts.sum())
     trust = float(np.interp(tokens, np.log(SMALL_CORPUS), [SMALL_TRUST, 1]))
     config = replace(config, scorer_weight=round(trust * config.scorer_weight, 2))
-    training.progress("Learning word vectors", 0, None)
-    learner = Learner(training, config, usage_of(training, old))
+    learner = Learner(training, config)
 
     training.progress("Choosing topics", 0, None)
     guide = learner.guide(learner.words)
@@ -74,8 +75,10 @@ def fit(training: Training, config: SegmentConfig) -> SegmentModel:
     counts, trace = sample_corpus(training, guide.supervision, prior, counts, annotated)
     for aspect, terms in enumerate(training.excluded_terms):
         counts.terms[np.ix_(terms, owner == aspect)] = 0
-    if classes is None:
-        topics, _ = posteriors(*learner.probe, guide.scorers, prior.chain(counts), config)
+    if classes is None and training.complete:
+        classes = owner
+    elif classes is None:
+        topics, _ = posteriors(*learner.probe, guide.classifier, prior.chain(counts))
         classes = discover(counts.terms, topics, owner, len(training.aspects), learner.vectors)
 
     chain = prior.chain(counts, config.caution)
@@ -86,7 +89,6 @@ def fit(training: Training, config: SegmentConfig) -> SegmentModel:
         topics=Topics(counts.terms, chain.alpha, prior.smoothing / len(counts.terms), gamma, classes, trace),
         chain=chain,
         classifier=guide.classifier,
-        encoder=guide.encoder,
         calibration=calibration,
         usage=learner.usage._replace(vectors=learner.usage.vectors.astype(np.float16)),
         segments=counts.segments,
@@ -110,14 +112,14 @@ def _start(
         unigram=unigram_of(term_counts),
         smoothing=settings.eta * len(term_counts) if settings.eta else smoothing,
         concentration=settings.alpha * len(owner) if settings.alpha else CONCENTRATION,
-        hazard=guide.hazard,
+        hazard=HAZARD,
         base=base or Counts(np.zeros((len(term_counts), len(owner)), np.float32), np.zeros(len(owner))),
         factors=training.factors,
         sigma=settings.inference.sigma,
         config=learner.config,
     )
     believed = [supervision.beliefs(*learner.annotated, guide.words), supervision.beliefs(*learner.sample)]
-    links = guide.classifier.carry.astype(np.float32)
+    links = CARRY.astype(np.float32)
     groups, nearby, terms = [], [], []
     # The annotated reviews' random streams follow the engine's.
     firsts = [training.engine.n_reviews, 0]
@@ -132,7 +134,7 @@ def _start(
 
     beliefs, points, rng = (
         np.vstack(believed),
-        unit_rows(np.vstack(nearby)),
+        unit(np.vstack(nearby)),
         np.random.default_rng(settings.seed),
     )
     memberships = np.zeros((len(points), len(owner)), np.float32)
@@ -140,7 +142,7 @@ def _start(
         topics = np.flatnonzero(owner == own_class)
         # A class's cost follows its own pieces, so that a scheme of many aspects stays quick.
         own = np.flatnonzero(beliefs[:, own_class] >= LEAST_BELIEF * beliefs[:, own_class].max())
-        nearest = _k_means(points[own], beliefs[own, own_class], len(topics), rng)
+        nearest = _dealt(points[own], beliefs[own, own_class], len(topics), rng)
         memberships[own, topics[nearest]] = beliefs[own, own_class]
     # Topics that an earlier fit filled start from its counts alone.
     memberships[:, prior.base.segments > 0] = 0
@@ -158,16 +160,14 @@ def _term_matrix(terms: np.ndarray, pieces: Pieces, n_terms: int) -> sparse.csr_
     return sparse.csr_array(parts, (len(pieces.gaps), n_terms))
 
 
-def _k_means(points: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
+def _dealt(points: np.ndarray, weights: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """Each point's nearest of k directions, which are fitted to points drawn by weight."""
     if k == 1:
         return np.zeros(len(points), int)
     chances = np.square(weights, dtype=np.float64) + 1e-12
     drawn = points[rng.choice(len(points), POINTS_PER_TOPIC * k, p=chances / chances.sum())]
-    centres = drawn[:k]
-    for _ in range(10):
-        centres = unit_rows(np.eye(k, dtype=np.float32)[(drawn @ centres.T).argmax(axis=1)].T @ drawn)
-    return (points @ centres.T).argmax(axis=1)
+    centres = k_means(drawn, np.ones(len(drawn)), k, rng)
+    return (points @ centres.T).argmax(axis=1) if len(centres) else np.zeros(len(points), int)
 
 
 def share_out(shares: np.ndarray, n_topics: int) -> np.ndarray:
@@ -231,7 +231,7 @@ def _validate(
 ) -> tuple[dict[str, Any] | None, np.ndarray, SpanTable | None]:
     """The cross-validated F1 on people's labels, the calibration of confidence, and the spans behind both.
 
-    Each fold refits the cuts, the classifier and, briefly, the topics, so no label leaks into its score.
+    Each fold refits the classifier and, briefly, the topics, so no label leaks into its score.
     """
     training, config, words, (batch, pieces) = (
         learner.training,
@@ -242,12 +242,12 @@ def _validate(
     # Margins grow with the scorers' weight, though not in proportion.
     usual = USUAL_CALIBRATION * [(SegmentConfig.scorer_weight / max(config.scorer_weight, 1)) ** 0.6, 1]
     reviews = batch.shard.review_of(pieces.edges[:-1])
-    checked = ~np.isin(reviews, reviews[learner.sources != PERSON]) & ~np.isin(reviews, training.tuned_on)
-    numbers, places = np.unique(reviews[checked], return_inverse=True)
-    if len(numbers) < LEAST_REVIEWS or not words[checked, :-1].any():
+    fair = ~np.isin(reviews, training.tuned_on)
+    numbers, places = np.unique(reviews[fair], return_inverse=True)
+    if len(numbers) < LEAST_REVIEWS or not words[fair, :-1].any():
         return None, usual, None
     folds = np.full(len(words), -1)
-    folds[checked] = places % FOLDS
+    folds[fair] = places % FOLDS
     scores = np.empty_like(words)
     for fold in range(FOLDS):
         training.progress("Cross-validating", fold, FOLDS)
@@ -257,14 +257,20 @@ def _validate(
         held_out = np.repeat(folds == fold, np.diff(pieces.edges))
         groups = [replace(annotated, terms=np.where(held_out, np.int32(-1), annotated.terms)), sample]
         counts = prior.total(sample_briefly(prior, counts, groups, TRIAL_SWEEPS, training.settings.seed))
-        topics, _ = posteriors(batch, pieces, guide.scorers, prior.chain(counts, config.caution), config)
+        topics, _ = posteriors(batch, pieces, guide.classifier, prior.chain(counts, config.caution))
         scores[folds == fold] = class_scores(topics, owner, words.shape[1])[folds == fold]
     training.progress("Cross-validating", FOLDS, FOLDS)
-    words, scores = words[checked], scores[checked]
-    estimate = _f1(words, scores.argmax(axis=1), list(training.aspects)) | {"reviews": len(numbers)}
-    calibration, classes = _calibration(words, scores, usual), scores.argmax(axis=1)
-    tested = Segments(pieces.edges[:-1][checked], pieces.edges[1:][checked])
-    spans = SpanTable.of(tested, classes, calibrated(margins(scores), calibration))
+    checked = fair & ~np.isin(reviews, reviews[learner.sources != PERSON])
+    estimate, calibration, size = None, usual, len(np.unique(reviews[checked]))
+    if size >= LEAST_REVIEWS and words[checked, :-1].any():
+        estimate = _f1(words[checked], scores[checked].argmax(axis=1), list(training.aspects)) | {
+            "reviews": size
+        }
+        calibration = _calibration(words[checked], scores[checked], usual)
+    tested, scores = Segments(pieces.edges[:-1][fair], pieces.edges[1:][fair]), scores[fair]
+    spans = SpanTable.of(
+        tested, scores.argmax(axis=1).astype(np.int32), calibrated(margins(scores), calibration)
+    )
     return estimate, calibration, spans
 
 

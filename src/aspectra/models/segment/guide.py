@@ -1,4 +1,4 @@
-"""What labels teach before any topic is fitted: the cuts, the classifier, and each class's share."""
+"""What labels teach before any topic is fitted: the classifier, and each class's share."""
 
 import zlib
 from typing import NamedTuple
@@ -7,23 +7,24 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.config import SegmentConfig
+from aspectra.kernels.meaning import unit
 from aspectra.kernels.segments import Pieces
-from aspectra.models.base import LANGUAGE_MODEL, PERSON, WHOLE_REVIEW, Labels, Scorer, Training
+from aspectra.models.base import LANGUAGE_MODEL, PERSON, WHOLE_REVIEW, Labels, SpanTable, Training
+from aspectra.models.meaning.usage import weighted
 from aspectra.models.segment.classifier import (
     LAYOUT,
     Classifier,
     Examples,
+    Nearness,
     Weights,
     layout_of,
     matching_shift,
     softmax,
     train,
 )
-from aspectra.models.segment.cuts import USUAL_LENGTH, learn_cuts, pieces_of, segments_of
-from aspectra.models.segment.encoding import EncoderScorer, with_teacher
-from aspectra.models.segment.features import Usage, combined, learn_usage, unweighted, weighted
-from aspectra.models.segment.model import SegmentModel
+from aspectra.models.segment.cuts import CARRY, USUAL_LENGTH, pieces_of, segments_of
 from aspectra.models.segment.topics import Supervision
+from aspectra.teachers.reading import sharing
 from aspectra.text.batch import Batch
 from aspectra.text.shard import REVIEW
 
@@ -31,6 +32,8 @@ from aspectra.text.shard import REVIEW
 SAMPLE_WORDS, PROBE_WORDS, ENCODED_WORDS = 120_000, 40_000, 6_000
 # With no annotations to drown out, seeds can pull harder against the regulariser.
 SEED_WEIGHT, SEEDS_ALONE = 3.0, 4.0
+# The length of a pretrained word vector, in corpora of these many tokens: a small one has poor vectors itself.
+WORD_SCALES, CORPUS_TOKENS, STATIC_SHARE, FOREIGN_SHARE = (2.5, 0.9), (3_000, 20_000), 0.0, 0.6
 USUAL_UNMARKED = 0.2
 # Marking a doubtful span costs less F1 than missing it.
 UNMARKED_DISCOUNT = 0.8
@@ -38,7 +41,7 @@ UNMARKED_DISCOUNT = 0.8
 SHARE_PRIOR_WORDS, UNMARKED_PRIOR = 600, 100
 GUESS_PER_WORD = 0.15
 # Annotated shares are only a sample of the corpus's, so scores move part of the way toward matching them.
-MATCHING = 0.55
+MATCHING, BLIND_MATCHING, WHOLE_MATCHING = 0.55, 0.0, 1.0
 # A tuned encoder knows its labels by heart and leaves the words no say, so the plain classifier joins in.
 TUNED_SHARE = 0.6
 WHOLE_REVIEW_ROUNDS = 2
@@ -51,14 +54,8 @@ class Guide(NamedTuple):
     """What the labels in `words` teach before any topic is fitted. `supervision` needs no encoder."""
 
     words: np.ndarray
-    hazard: np.ndarray
     classifier: Classifier
-    encoder: EncoderScorer | None
     supervision: Supervision
-
-    @property
-    def scorers(self) -> list[Scorer]:
-        return [self.classifier, self.encoder] if self.encoder else [self.classifier]
 
 
 class Learner:
@@ -68,109 +65,163 @@ class Learner:
     annotated piece p in class c, where the last class is "no aspect".
     """
 
-    def __init__(self, training: Training, config: SegmentConfig, usage: Usage) -> None:
-        self.training, self.config, self.usage = training, config, usage
-        self.features = weighted(training.vocabulary, usage.occurrences, usage.n_clauses)
-        self.vectors = with_teacher(usage.trusted(), training, self.features, usage.occurrences)
-        encoded = training.encoder and training.aspects
+    def __init__(self, training: Training, config: SegmentConfig) -> None:
+        assert training.meaning
+        self.training, self.config = training, config
+        self.usage, space, centres, self._feeling = training.meaning
+        self.nearness = Nearness(space, centres, len(training.aspects) + 1)
+        self.features = weighted(training.vocabulary, self.usage.occurrences, self.usage.n_clauses)
+        scale = np.interp(np.log(training.vocabulary.term_counts.sum()), np.log(CORPUS_TOKENS), WORD_SCALES)
+        share = 1 if training.vocabulary.language == "en" else FOREIGN_SHARE
+        meant = np.zeros((len(self.features.weights), len(space.centre)), np.float32)
+        meant[self.features.of_form] = unit(space.vectors)
+        self.vectors = np.hstack(
+            [
+                self.usage.trusted(),
+                scale * share * self.usage.taught,
+                scale * STATIC_SHARE * meant[:, : 999 * bool(STATIC_SHARE)],
+            ],
+            dtype=np.float32,
+        )
         self.annotated, self.sample, self.probe = (
             (batch, pieces_of(batch.shard, config))
             for batch in (
                 training.annotated.batch,
                 even_sample(training, SAMPLE_WORDS),
-                even_sample(training, ENCODED_WORDS if encoded else PROBE_WORDS, filled=True),
+                even_sample(training, ENCODED_WORDS if space.encoding else PROBE_WORDS, filled=True),
             )
         )
-        self.encoder = None
-        if encoded:
-            batch, pieces = self.probe
-            self.encoder = EncoderScorer.around(training, config.sentence_share, batch, segments_of(pieces))
-
-        self.words, self.weights, self.sources = _by_piece(training.annotated, self.annotated[1])
-        self.taught = [self._taught_examples(labels) for labels in training.taught if labels.aspects.any()]
+        self.words, self.weights, self.sources, self._unasked = _by_piece(
+            training.annotated, self.annotated[1]
+        )
+        self._read: dict[tuple[int, int], Examples] = {}
+        # Labels that only ever name complaints say nothing of what a review praises.
+        whole = training.annotated.where(training.annotated.sources == WHOLE_REVIEW)
+        self._of_complaints = whole.sentiments[:, 0].any() and not whole.sentiments[:, 2].any()
+        self._heeded, self._probe_heeded = map(self._heed, (self.annotated, self.probe))
 
     def guide(self, words: np.ndarray) -> Guide:
-        training, (probe, pieces) = self.training, self.probe
-        placed = words * (self.sources != WHOLE_REVIEW)[:, None]
-        by_people, by_model = (words[self.sources == who].sum(axis=0) for who in (PERSON, LANGUAGE_MODEL))
-        carry, hazard = learn_cuts(self.annotated[1], placed)
-        lengths = np.diff(pieces.edges)
-        # Without any example of "no aspect", the shares are all that says where it begins.
-        matching = MATCHING if placed[:, -1].any() else 1.0
-
-        def trained(examples: Examples) -> tuple[Classifier, np.ndarray]:
-            weights, dense = train(examples, self.vectors, carry, self.config)
-            return Classifier(self.features, self._constrained(weights), carry, self.config), dense
-
-        def shifted(classifier: Classifier, scores: np.ndarray) -> Classifier:
-            return classifier.shifted(matching * matching_shift(scores, lengths, shares))
-
-        classifier, dense = trained(examples := self._examples(words))
-        # A label on a whole review goes to the pieces that speak for it, by expectation maximisation.
-        vague = np.flatnonzero((self.sources == WHOLE_REVIEW) & (np.count_nonzero(words, axis=1) > 1))
-        for _ in range(WHOLE_REVIEW_ROUNDS if len(vague) else 0):
-            beliefs = softmax(2 * classifier.scores(self.annotated[0], segments_of(self.annotated[1])))[vague]
-            beliefs = (beliefs + 1e-6) * (self.words[vague] > 0)
-            words = words.copy()
-            words[vague] = beliefs * (self.words[vague].sum(axis=1) / beliefs.sum(axis=1))[:, None]
-            classifier, dense = trained(examples := self._examples(words))
-        scores = classifier.scores(probe, segments_of(pieces))
-        if encoder := self.encoder and self.encoder._replace(dense=dense):
-            scores += encoder.scores(probe, segments_of(pieces))
-        shares = (
-            _shares(by_people, by_model, _guessed_shares(training, scores, lengths))
-            if training.aspects
-            else np.ones(1)
+        classifier, words, shares = self._trained(self.nearness, words)
+        plain = (
+            self._trained(self.nearness.plain, words, shares)[0]
+            if self.nearness.space.encoding
+            else classifier
         )
-        classifier = plain = shifted(classifier, scores)
-        if encoder:
-            plain, _ = trained(examples._replace(encoded=examples.encoded[:, :0]))
-            plain = shifted(plain, plain.scores(probe, segments_of(pieces)))
-        if encoder and encoder.pretrained.adapters:
-            pairs = zip(classifier.weights, plain.weights, strict=True)
-            mean = Weights(*(TUNED_SHARE * one + (1 - TUNED_SHARE) * other for one, other in pairs))
-            classifier, encoder = (
-                classifier._replace(weights=mean),
-                encoder._replace(dense=TUNED_SHARE * dense),
+        if (encoding := self.nearness.space.encoding) and encoding.pretrained.adapters:
+            padded = plain.weights._replace(
+                dense=np.pad(plain.weights.dense, ((0, len(encoding.centre)), (0, 0)))
             )
-        supervision = Supervision(plain, shares, training.settings.phi or DEFAULT_PHI)
-        return Guide(words, hazard, classifier, encoder, supervision)
+            pairs = zip(classifier.weights, padded, strict=True)
+            mean = Weights(*(TUNED_SHARE * one + (1 - TUNED_SHARE) * other for one, other in pairs))
+            classifier = classifier._replace(weights=mean)
+        return Guide(words, classifier, Supervision(plain, shares, self.training.settings.phi or DEFAULT_PHI))
 
-    def _examples(self, words: np.ndarray) -> Examples:
-        annotated = self._piece_examples(*self.annotated, words, self.weights)
-        return Examples.stacked([annotated, *self.taught, self._seed_examples(alone=not words.any())])
+    def _trained(
+        self, nearness: Nearness, words: np.ndarray, shares: np.ndarray | None = None
+    ) -> tuple[Classifier, np.ndarray, np.ndarray]:
+        """With the labels as it has placed them, and each class's share. Given `shares`, they are placed."""
+        training, (batch, pieces), (probe, probed) = self.training, self.annotated, self.probe
+        vague = (self.sources == WHOLE_REVIEW) & words.any(axis=1)
+        others = [
+            self._taught_examples(nearness, labels) for labels in training.taught if labels.aspects.any()
+        ]
+        others.append(self._seed_examples(nearness, alone=not words[~vague].any()))
 
-    def _taught_examples(self, labels: Labels) -> Examples:
+        def trained(words: np.ndarray) -> Classifier:
+            examples = [self._piece_examples(nearness, batch, pieces, words, self.weights), *others]
+            weights = train(Examples.stacked(examples), self.vectors, CARRY, self.config)
+            return Classifier(self.features, nearness, self._constrained(weights), CARRY, self.config)
+
+        given, placing = words, shares is None and vague.any()
+        classifier = trained(words * ~vague[:, None] if placing else words)
+        for _ in range(WHOLE_REVIEW_ROUNDS if placing else 0):
+            words = self._placed(given, vague, softmax(2 * classifier.scores(batch, segments_of(pieces))))
+            classifier = trained(words)
+
+        scores, lengths = classifier.scores(probe, segments_of(probed)), np.diff(probed.edges)
+        by_people, by_model = (words[self.sources == who].sum(axis=0) for who in (PERSON, LANGUAGE_MODEL))
+        if words[~vague].any():
+            shares = (
+                _shares(by_people, by_model, _guessed_shares(training, scores, lengths))
+                if shares is None
+                else shares
+            )
+            # Without any example of "no aspect", the shares are all that says where it begins.
+            shift = (MATCHING if words[~vague, -1].any() else 1) * matching_shift(scores, lengths, shares)
+            return classifier.shifted(shift), words, shares
+        shift = np.zeros(scores.shape[1], np.float32)
+        if vague.any():
+            wanted = words.sum(axis=0) + 1
+            shift = WHOLE_MATCHING * matching_shift(
+                scores, lengths * self._probe_heeded, wanted / wanted.sum()
+            )
+        elif BLIND_MATCHING and any(training.guidance.aspects.values()):
+            shift = BLIND_MATCHING * matching_shift(
+                scores, lengths, _shares(by_people, by_model, _guessed_shares(training, scores, lengths))
+            )
+        found = lengths @ softmax(4 * (scores + shift)) + 1
+        return classifier.shifted(shift), words, found / found.sum()
+
+    def _heed(self, text: tuple[Batch, Pieces]) -> np.ndarray:
+        """How much each piece counts for labels on whole reviews."""
+        batch, segments = text[0], segments_of(text[1])
+        heeded = np.ones(len(segments.first), np.float32)
+        if self._of_complaints:
+            felt = self._feeling(batch, SpanTable.of(segments, np.arange(len(heeded)), heeded))
+            heeded[:], heeded[felt.aspects] = 0, felt.sentiment_probabilities[:, 0]
+        return heeded
+
+    def _placed(self, words: np.ndarray, vague: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
+        """Labels on whole reviews go to the pieces that speak for them: a step of expectation maximisation.
+
+        Each aspect that a review has is in at least one of its pieces, and one that it lacks is in none.
+        """
+        (batch, pieces), has, heeded = self.annotated, words[vague] > 0, self._heeded[vague, None] + 0.02
+        reviews = np.unique(batch.shard.review_of(pieces.edges[:-1][vague]), return_inverse=True)[1]
+        beliefs = (beliefs[vague] + 1e-4) * (has | self._unasked[vague])
+        beliefs *= heeded / beliefs.sum(axis=1, keepdims=True)
+        missed = np.zeros((reviews.max() + 1, words.shape[1]))
+        np.add.at(missed, reviews, np.log1p(-beliefs.clip(max=0.999)))
+        has[:, -1] = False
+        beliefs = np.where(has, beliefs / -np.expm1(missed[reviews]).clip(max=-1e-9), beliefs)
+        beliefs[:, -1] *= (1 - (beliefs * has).sum(axis=1)).clip(0)
+        beliefs /= np.maximum(beliefs.sum(axis=1, keepdims=True), 1)
+        words = words.copy()
+        words[vague] = (
+            beliefs * (beliefs.sum(axis=1) > 0.1)[:, None] * words[vague].sum(axis=1, keepdims=True)
+        )
+        return words
+
+    def _taught_examples(self, nearness: Nearness, labels: Labels) -> Examples:
         pieces = pieces_of(labels.batch.shard, self.config)
-        return self._piece_examples(labels.batch, pieces, *_by_piece(labels, pieces)[:2])
+        return self._piece_examples(nearness, labels.batch, pieces, *_by_piece(labels, pieces)[:2])
 
     def _piece_examples(
-        self, batch: Batch, pieces: Pieces, words: np.ndarray, weights: np.ndarray
+        self, nearness: Nearness, batch: Batch, pieces: Pieces, words: np.ndarray, weights: np.ndarray
     ) -> Examples:
         """A longer piece counts for more, but not in proportion: its words are right or wrong together."""
+        if (key := (id(batch), id(nearness.space))) not in self._read:
+            segments = segments_of(pieces)
+            matrix, layout = self.features.matrix(batch.shard, pieces.edges), layout_of(batch.shard, segments)
+            near, vectors = nearness.read(batch, segments, self.config)
+            self._read[key] = Examples(matrix, pieces.gaps, layout, near, vectors, words)
         rows = np.flatnonzero(words.any(axis=1))
         gaps = np.where(np.diff(rows, prepend=-2) == 1, pieces.gaps[rows], REVIEW).astype(np.uint8)
-        targets = (
-            words[rows] * weights[rows, None] / np.sqrt(USUAL_LENGTH * words[rows].sum(axis=1, keepdims=True))
-        )
-        encoded = self.encoder.vectors(batch, segments_of(pieces)) if self.encoder else words[:, :0]
-        layout = layout_of(batch.shard, segments_of(pieces))
-        return Examples(
-            self.features.matrix(batch.shard, pieces.edges)[rows], gaps, layout[rows], encoded[rows], targets
-        )
+        targets = words[rows] * (weights / np.sqrt(USUAL_LENGTH * np.diff(pieces.edges)))[rows, None]
+        return Examples(*(column[rows] for column in self._read[key]))._replace(gaps=gaps, targets=targets)
 
-    def _seed_examples(self, alone: bool) -> Examples:
-        """A row for each seed. An encoder also knows those that the corpus lacks."""
+    def _seed_examples(self, nearness: Nearness, alone: bool) -> Examples:
+        """A row for each seed that the corpus has. The aspects' centres know the others."""
         seeds = self.training.seeds
-        seeds = seeds.where((seeds.batch.shard.terms >= 0) | bool(self.encoder))
-        columns = seeds.batch.shard.terms[seeds.segments.first]
-        known = np.flatnonzero(columns >= 0)
-        shape = len(columns), len(self.features.weights)
-        words = sparse.csr_array((np.ones(len(known), np.float32), (known, columns[known])), shape)
+        seeds = seeds.where(seeds.batch.shard.terms >= 0)
+        columns, space = seeds.batch.shard.terms[seeds.segments.first], nearness.space
+        size, width = len(columns), len(space.centre) + (len(space.encoding.centre) if space.encoding else 0)
+        words = sparse.csr_array(
+            (np.ones(size, np.float32), (np.arange(size), columns)), (size, len(self.vectors))
+        )
         targets = SEED_WEIGHT * (SEEDS_ALONE if alone else 1) * seeds.weights[:, None] * seeds.aspects
-        encoded = self.encoder.of_texts(seeds.batch.texts) if self.encoder else targets[:, :0]
-        layout = np.full((len(columns), LAYOUT), np.nan, np.float32)
-        return Examples(words, np.full(len(columns), REVIEW, np.uint8), layout, encoded, targets)
+        layout, vectors = np.full((size, LAYOUT), np.nan, np.float32), np.zeros((size, width), np.float32)
+        return Examples(words, np.full(size, REVIEW, np.uint8), layout, 0 * targets, vectors, targets)
 
     def _constrained(self, weights: Weights) -> Weights:
         """Must-linked words share the mean of their weights; an excluded word speaks against its aspect."""
@@ -185,8 +236,8 @@ class Learner:
         return weights
 
 
-def _by_piece(labels: Labels, pieces: Pieces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each piece's labelled words in each class (float32[P, C]), and its labels' weight and source."""
+def _by_piece(labels: Labels, pieces: Pieces) -> tuple[np.ndarray, ...]:
+    """Each piece's labelled words in each class (float32[P, C]), and its label's weight, source and `unasked`."""
     owners = labels.word_labels()
     known = np.flatnonzero(owners >= 0)
     rows, owners = np.searchsorted(pieces.edges, known, "right") - 1, owners[known]
@@ -194,18 +245,9 @@ def _by_piece(labels: Labels, pieces: Pieces) -> tuple[np.ndarray, np.ndarray, n
     words = sparse.csr_array((np.ones(len(known), np.float32), (rows, owners)), shape) @ labels.aspects
     weights, sources = np.zeros(len(words), np.float32), np.full(len(words), PERSON, np.uint8)
     weights[rows], sources[rows] = labels.weights[owners], labels.sources[owners]
-    return words, weights, sources
-
-
-def usage_of(training: Training, old: SegmentModel | None) -> Usage:
-    plain = unweighted(training.vocabulary)
-    usage = learn_usage([training.sample.shard, training.annotated.batch.shard], plain)
-    if not old:
-        return usage
-    places = np.arange(len(old.features.weights))
-    others = old.features.of_form >= len(old.topics.counts)
-    places[old.features.of_form[others]] = plain.of_form[: len(others)][others]
-    return combined(old.usage, places, usage)
+    unasked = np.zeros(words.shape, bool)
+    unasked[rows] = labels.unasked[owners]
+    return words, weights, sources, unasked
 
 
 def even_sample(training: Training, n_words: int, filled: bool = False) -> Batch:
@@ -218,7 +260,9 @@ def even_sample(training: Training, n_words: int, filled: bool = False) -> Batch
     order = np.argsort([zlib.crc32(text.encode(errors="surrogatepass")) for text in texts], kind="stable")
     order = order[sizes[order] > 0]
     chosen = np.sort(order[np.cumsum(sizes[order]) - sizes[order] < n_words])
-    return training.vocabulary.batch([texts[review][: 6 * n_words] for review in chosen])
+    return sharing(
+        training.vocabulary.batch([texts[review][: 6 * n_words] for review in chosen]), training.sample
+    )
 
 
 def _guessed_shares(training: Training, scores: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -1,21 +1,20 @@
-"""The fitted segment model: the scorers give the evidence, and the chain of topics has the last word."""
+"""The fitted segment model: the classifier gives the evidence, and the chain of topics has the last word."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 
-from aspectra.config import SegmentConfig
+from aspectra.config import SegmentConfig, check_arrays
 from aspectra.engine.base import State
 from aspectra.kernels import segments
 from aspectra.kernels.segments import Chain, Pieces
-from aspectra.models.base import Labelled, Scorer, SpanTable, Topics, Training
-from aspectra.models.segment.classifier import LAYOUT, Classifier, Weights, softmax
+from aspectra.models.base import Centres, Labelled, SpanTable, Topics
+from aspectra.models.meaning.space import Space
+from aspectra.models.meaning.usage import Features, Usage, unweighted
+from aspectra.models.segment.classifier import LAYOUT, Classifier, Nearness, Weights, softmax
 from aspectra.models.segment.cuts import LONG, pieces_of, segments_of
-from aspectra.models.segment.encoding import EncoderScorer
-from aspectra.models.segment.features import Features, Usage, unweighted
 from aspectra.models.segment.topics import lift_of, unigram_of
 from aspectra.text.batch import Batch
 from aspectra.text.shard import GAPS
@@ -27,11 +26,11 @@ LEAST_SUPPORT = 0.25
 
 
 def posteriors(
-    batch: Batch, pieces: Pieces, scorers: Sequence[Scorer], chain: Chain, config: SegmentConfig
+    batch: Batch, pieces: Pieces, classifier: Classifier, chain: Chain
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each piece's distribution over topics, and each review's θ."""
-    scores = reduce(np.add, (scorer.scores(batch, segments_of(pieces)) for scorer in scorers))
-    shares = np.bincount(chain.owner, chain.alpha, scores.shape[1]) / chain.alpha.sum()
+    scores, config = classifier.scores(batch, segments_of(pieces)), classifier.config
+    shares = np.bincount(chain.owner, chain.alpha, scores.shape[1]).clip(1e-9) / chain.alpha.sum()
     evidence = (
         softmax(config.scorer_weight * scores) + config.least_evidence
     ) / shares**config.shares_in_scores
@@ -55,28 +54,17 @@ def calibrated(margin: np.ndarray, calibration: np.ndarray) -> np.ndarray:
 
 @dataclass
 class SegmentModel:
-    """`usage` and `segments` (how many each topic has) serve only a later fit.
-
-    `held_out` has the cross-validated class of each piece that a person annotated. It is not stored.
-    """
+    """`usage` and `segments` (how many each topic has) serve only a later fit."""
 
     config: SegmentConfig
     topics: Topics
     chain: Chain
     classifier: Classifier
-    encoder: EncoderScorer | None
     calibration: np.ndarray
     usage: Usage
     segments: np.ndarray
     estimate: dict[str, Any] | None = None
     held_out: SpanTable | None = None
-
-    @classmethod
-    def fit(cls, training: Training) -> "SegmentModel":
-        # Extraction starts sooner without the optimisers that fitting imports.
-        from aspectra.models.segment.fit import fit
-
-        return fit(training, SegmentConfig())
 
     @property
     def features(self) -> Features:
@@ -89,7 +77,7 @@ class SegmentModel:
         scores = class_scores(topics, self.chain.owner, unnamed + 1)
         classes, confidence = scores.argmax(axis=1), calibrated(margins(scores), self.calibration)
         rest = np.flatnonzero(classes == unnamed)
-        pooled = segments.pool(topics[rest], self.topics.classes, self.topics.classes.max() + 1)
+        pooled = segments.pool(topics[rest], self.topics.classes, max(self.topics.classes.max(), unnamed) + 1)
         by_class = pooled[:, unnamed:]
         best = by_class.max(axis=1)
         classes[rest] += by_class.argmax(axis=1) * (best >= (self.config.least_discovered if unnamed else 0))
@@ -111,8 +99,7 @@ class SegmentModel:
 
     def _read(self, batch: Batch) -> tuple[Pieces, np.ndarray, np.ndarray]:
         pieces = pieces_of(batch.shard, self.config)
-        scorers: list[Scorer] = [self.classifier, self.encoder] if self.encoder else [self.classifier]
-        return pieces, *posteriors(batch, pieces, scorers, self.chain, self.config)
+        return pieces, *posteriors(batch, pieces, self.classifier, self.chain)
 
     def _reasons(self, batch: Batch, pieces: Pieces, topics: np.ndarray) -> list[list[int]]:
         """For each piece, the words that add most to its topic's log odds, by classifier and by chain."""
@@ -132,18 +119,12 @@ class SegmentModel:
 
     def state(self) -> tuple[dict[str, Any], State]:
         classifier = self.classifier
-        none = {"centre": np.empty(0, np.float32), "dense": classifier.weights.table[:0]}
-        encoder, encoder_arrays = self.encoder.state() if self.encoder else (None, none)
-        values = {
-            "config": asdict(self.config),
-            "encoder": encoder,
-            "clauses": self.usage.n_clauses,
-        }
-        return values, {
+        return {"config": asdict(self.config), "clauses": self.usage.n_clauses}, {
             **classifier.weights._asdict(),
             "weights": classifier.features.weights,
+            "centres": classifier.nearness.centres.points,
+            "centre_classes": classifier.nearness.centres.classes,
             "carry": classifier.carry,
-            **encoder_arrays,
             "hazard": self.chain.hazard,
             "calibration": self.calibration,
             "occurrences": self.usage.occurrences,
@@ -152,44 +133,48 @@ class SegmentModel:
         }
 
     @classmethod
-    def restore(cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary) -> Self:
+    def restore(
+        cls, topics: Topics, values: dict[str, Any], arrays: State, vocabulary: Vocabulary, space: Space
+    ) -> Self:
         config, plain = SegmentConfig.restore(values["config"]), unweighted(vocabulary)
-        _check(arrays, topics, len(plain.weights))
-        smoothing = topics.eta * len(topics.counts) + config.caution
+        _check(arrays, topics, len(plain.weights), space)
+        smoothing, n_classes = topics.eta * len(topics.counts) + config.caution, topics.gamma.shape[1]
         lift = lift_of(topics.counts, unigram_of(vocabulary.term_counts), smoothing, config.background)
-        owner = np.minimum(topics.classes, topics.gamma.shape[1] - 1).astype(np.int32)
-        features = Features(plain.of_form, arrays["weights"])
-        return cls(
-            config=config,
-            topics=topics,
-            chain=Chain(lift, owner, topics.alpha, arrays["hazard"], config.longest_segment),
-            classifier=Classifier(
-                features, Weights(*(arrays[name] for name in Weights._fields)), arrays["carry"], config
-            ),
-            encoder=values["encoder"]
-            and EncoderScorer.restore(values["encoder"], arrays, config.sentence_share),
-            calibration=arrays["calibration"],
-            usage=Usage(arrays["occurrences"], values["clauses"], arrays["vectors"]),
-            segments=arrays["segments"],
+        owner = np.minimum(topics.classes, n_classes - 1).astype(np.int32)
+        classifier = Classifier(
+            Features(plain.of_form, arrays["weights"]),
+            Nearness(space, Centres(arrays["centres"], arrays["centre_classes"]), n_classes),
+            Weights(*(arrays[name] for name in Weights._fields)),
+            arrays["carry"],
+            config,
         )
+        usage = Usage(arrays["occurrences"], values["clauses"], arrays["vectors"], arrays["vectors"][:, :0])
+        chain = Chain(lift, owner, topics.alpha, arrays["hazard"], config.longest_segment)
+        return cls(config, topics, chain, classifier, arrays["calibration"], usage, arrays["segments"])
 
 
-def _check(arrays: State, topics: Topics, n_features: int) -> None:
-    """The kernels don't check bounds, so a damaged file must not get as far as them."""
-    n_topics, n_classes = topics.gamma.shape
+def _check(arrays: State, topics: Topics, n_features: int, space: Space) -> None:
+    (n_topics, n_classes), wide, owners = (
+        topics.gamma.shape,
+        bool(len(arrays["wider"])),
+        arrays["centre_classes"],
+    )
+    n_dense = len(space.centre) + (len(space.encoding.centre) if space.encoding else 0)
     shapes = {
-        "table": (n_features, n_classes),
-        "dense": (len(arrays["centre"]), n_classes),
-        "bias": (n_classes,),
-        "wider": (2 * bool(len(arrays["wider"])), n_features, n_classes),
-        "layout": (LAYOUT * bool(len(arrays["wider"])), n_classes),
-        "weights": (n_features,),
-        "carry": (len(GAPS),),
-        "hazard": (len(GAPS), LONG + 1),
-        "calibration": (2,),
-        "occurrences": (n_features,),
-        "segments": (n_topics,),
+        "table": ((n_features, n_classes), "f4"),
+        "dense": ((n_dense, n_classes), "f4"),
+        "bias": ((n_classes,), "f4"),
+        "wider": ((2 * wide, n_features, n_classes), "f4"),
+        "layout": ((LAYOUT * wide, n_classes), "f4"),
+        "weights": ((n_features,), "f4"),
+        "centres": ((len(owners), space.dimensions), "f4"),
+        "centre_classes": ((len(owners),), "i4"),
+        "carry": ((len(GAPS),), "f8"),
+        "hazard": ((len(GAPS), LONG + 1), "f8"),
+        "calibration": ((2,), "f8"),
+        "occurrences": ((n_features,), "i8"),
+        "segments": ((n_topics,), "f8"),
     }
-    for name, shape in shapes.items():
-        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
-            raise ValueError(f"the array {name} is not {shape} finite numbers")
+    check_arrays(arrays, shapes)
+    if ((owners < 0) | (owners >= n_classes)).any():
+        raise ValueError("a centre points outside the model")

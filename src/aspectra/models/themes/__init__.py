@@ -1,1 +1,1 @@
-"""Themes: the specific, recurring things that spans complain of, praise or ask for. See docs/themes.md."""
+"""The details under each aspect: `model.py` gives spans their themes, and `fit.py` finds them."""

@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.evaluation.calibration import calibration_error, reliability
 from aspectra.evaluation.f1 import Scores, score
 from aspectra.evaluation.perplexity import METHODS, perplexity
 from aspectra.evaluation.significance import bootstrap, sign_test
+from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, aspect_key
-
-if TYPE_CHECKING:
-    from aspectra.pipeline.model import FittedModel
 
 # Perplexity costs far more a word than extraction does, so a large test set is thinned to about this much.
 PERPLEXITY_CHARACTERS = 300_000
 
 
 def assess(
-    models: Sequence[tuple[str, "FittedModel"]], gold: Sequence[Annotation], name: str, seed: int = 0
+    models: Sequence[tuple[str, FittedModel]], gold: Sequence[Annotation], name: str, seed: int = 0
 ) -> dict[str, Any]:
     """The first model's figures, and its comparison with a second if there is one. Names are for messages."""
     if not any(review.spans or review.review_labels for review in gold):
@@ -79,7 +77,7 @@ def assess(
     return result
 
 
-def _warn_of_unknown_aspects(name: str, model: "FittedModel", scores: Scores) -> None:
+def _warn_of_unknown_aspects(name: str, model: FittedModel, scores: Scores) -> None:
     known = [aspect_key(aspect.name) for aspect in model.aspects]
     if unknown := [aspect for aspect in scores.mention_pairs.aspects if aspect_key(aspect) not in known]:
         listed = ", ".join(map(repr, unknown[:8])) + (" and more" if len(unknown) > 8 else "")
@@ -90,7 +88,7 @@ def _warn_of_unknown_aspects(name: str, model: "FittedModel", scores: Scores) ->
         )
 
 
-def _perplexities(model: "FittedModel", texts: Sequence[str], seed: int) -> dict[str, Any] | None:
+def _perplexities(model: FittedModel, texts: Sequence[str], seed: int) -> dict[str, Any] | None:
     """None if the reviews have none of the model's terms."""
     sample = texts[:: 1 + sum(map(len, texts)) // PERPLEXITY_CHARACTERS]
     shard = model.vocabulary.batch(sample).shard

@@ -1,0 +1,167 @@
+"""Learns the `Space`, from the corpus's own word vectors and any pretrained ones."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from aspectra.kernels.meaning import unit
+from aspectra.models.base import Remarks, Training
+from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, static_vectors
+from aspectra.models.meaning.usage import Usage, unweighted
+from aspectra.models.meaning.words import listed, word_lists
+from aspectra.teachers import static
+from aspectra.teachers.encoder import Pretrained, vector_teacher
+from aspectra.text.batch import Batch
+from aspectra.text.shard import SENTENCE
+from aspectra.text.vocabulary import Vocabulary
+from aspectra.text.words import code_points
+
+DIMENSIONS = 112
+# The length of the corpus's own vector of a word, and of a teacher's, beside its static one.
+OWN, TAUGHT = 0.65, 1.0
+# The weight of a word that names nothing. Without static vectors, only rarity tells the rest apart.
+GENERIC = 0.5
+# A word names nothing if its static vector is this short, or this near to a generic word's.
+VAGUE, NEAR = 0.53, 0.6
+# A word in this share of the sentences, such as the brand, is too common to name a problem by itself.
+EVERYWHERE = 0.25
+# Each axis is divided by this power of its variance, so that fine differences count beside coarse ones.
+WHITENING = 0.3
+# The share of the mean remark that is taken off every point.
+CENTRING = 0.8
+# The spread of an encoder's vectors in the classifier: frozen, frozen outside English, and tuned.
+SCALE, FOREIGN_SCALE, TUNED_SCALE = 3.2, 1.2, 2.0
+# The multiplications that a teacher may spend on single words, and the dimensions that are kept of them.
+TEACHER_WORK, TEACHER_DIMENSIONS = 4e11, 160
+MOST_REMARKS = 20_000
+
+
+def with_teacher(usage: Usage, training: Training) -> Usage:
+    """With a teacher's vector for each of the commonest features, if there is a teacher."""
+    vocabulary, of_form = training.vocabulary, unweighted(training.vocabulary).of_form
+    teacher = vector_teacher(training.settings, vocabulary.languages)
+    if not teacher:
+        return usage
+    others = np.flatnonzero(of_form >= len(vocabulary.terms))
+    words = [*vocabulary.labels, *(vocabulary.forms[form] for form in others)]
+    chosen = np.argsort(-usage.occurrences, kind="stable")[: teacher.affordable(TEACHER_WORK) // 2]
+    known = teacher.encode([words[feature] for feature in chosen])
+    known -= known.mean(axis=0)
+    axes = _axes(known, np.ones(len(known)), TEACHER_DIMENSIONS, whitening=0)
+    vectors = np.zeros((len(words), len(axes)), np.float32)
+    vectors[chosen] = unit(known @ axes.T)
+    return usage._replace(taught=vectors)
+
+
+def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space | None) -> Space:
+    """An update keeps the `old` space, so that aspects and themes stay where they are, and adds its words."""
+    vocabulary, config = training.vocabulary, SpaceConfig()
+    words, pretrained, specific = _word_vectors(vocabulary, remarks.batch, usage, config)
+    for terms in training.seed_terms:
+        specific |= np.isin(vocabulary.form_terms, terms) & ~listed(vocabulary, "generic")
+    remarks = remarks.where(np.arange(0, len(remarks.weights), 1 + len(remarks.weights) // MOST_REMARKS))
+
+    def space_of(vectors: np.ndarray) -> Space:
+        scales = (np.abs(vectors).max(axis=1, initial=0) / 127).astype(np.float32)
+        codes, none = np.round(vectors / scales[:, None].clip(1e-12)).astype(np.int8), vectors[:0]
+        axes, centre = _regression(pretrained, vectors), np.zeros(vectors.shape[1], np.float32)
+        return Space(config, codes, scales, specific, _forms_of_terms(vocabulary), axes, centre, none)
+
+    if old and len(old.centre):
+        known = len(old.codes)
+        added = words[known:] @ _regression(words[:known], old.vectors).T
+        space = space_of(np.vstack([old.vectors, added]))
+        specific[:known] = old.specific
+        space = replace(space, config=old.config, centre=old.centre, verdicts=old.verdicts)
+    else:
+        points = space_of(words).points(remarks.batch, remarks.spans.segments)
+        axes = _axes(
+            points - CENTRING * _mean(points, remarks.weights), remarks.weights, DIMENSIONS, WHITENING
+        )
+        space = space_of(words @ axes.T)
+        points = space.points(remarks.batch, remarks.spans.segments)
+        verdicts = space.of_texts(word_lists()["en"]["verdicts"] if pretrained.size else [], vocabulary)
+        space = replace(space, centre=CENTRING * _mean(points, remarks.weights), verdicts=verdicts)
+    if old and old.encoding and training.encoder:
+        return replace(space, encoding=old.encoding._replace(pretrained=training.encoder))
+    return with_encoder(space, training.encoder, remarks, vocabulary) if training.encoder else space
+
+
+def with_encoder(space: Space, pretrained: Pretrained, remarks: Remarks, vocabulary: Vocabulary) -> Space:
+    vectors = pretrained.model.vectors(remarks.batch, remarks.spans.segments, space.config.sentence_share)
+    centre = _mean(vectors, remarks.weights)
+    scale = TUNED_SCALE if pretrained.adapters else SCALE if vocabulary.language == "en" else FOREIGN_SCALE
+    # Some models keep all their vectors within a narrow cone.
+    spread = max(float(np.sqrt(vectors.var(axis=0).sum())), 0.1) if len(vectors) > 10 else 1.0
+    axes = _axes(vectors - centre, remarks.weights, DIMENSIONS, WHITENING)
+    return replace(space, encoding=Encoding(pretrained, scale / spread, centre, axes))
+
+
+def _word_vectors(
+    vocabulary: Vocabulary, batch: Batch, usage: Usage, config: SpaceConfig
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each form's vectors side by side at its weight, its static vector alone, and whether it is specific."""
+    of_form, forms = unweighted(vocabulary).of_form, vocabulary.forms
+    generic, content = listed(vocabulary, "generic"), np.array(vocabulary.analyser.content(forms), bool)
+    if vocabulary.language == static.LANGUAGE:
+        pretrained = static_vectors(forms, config)
+        weights, examples = np.linalg.norm(pretrained, axis=1), word_lists()["en"]["generic"].split()
+        generic |= (unit(pretrained) @ unit(static.word_vectors(examples)).T).max(axis=1) >= NEAR
+        content &= weights >= VAGUE
+    else:
+        pretrained = np.zeros((len(forms), 0), np.float32)
+        weights = np.sqrt(np.log((usage.n_clauses + 2) / (usage.occurrences[of_form] + 1))) * (
+            0.3 + 0.7 * content
+        )
+    names, common = _names_and_commonplaces(batch, forms)
+    weights = (weights * np.where(generic | names, GENERIC, 1)).astype(np.float32)
+    parts = [unit(pretrained), OWN * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
+    return np.hstack(parts) * weights[:, None], pretrained, content & ~(generic | names | common)
+
+
+def _names_and_commonplaces(batch: Batch, forms: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """bool[F] twice: the forms that are proper names, handles or codes, and those that are everywhere."""
+    shard, (codes, text_start) = batch.shard, code_points(batch.texts)
+    starts, codes = (
+        shard.starts + np.repeat(text_start[:-1], np.diff(shard.review_start)),
+        np.append(codes, 0),
+    )
+
+    def uses(where: np.ndarray) -> np.ndarray:
+        return np.bincount(shard.forms[where] + 1, minlength=len(forms) + 1)[1:]
+
+    upper = np.zeros(int(codes.max()) + 1, bool)
+    letters = np.unique(codes[np.append(starts, starts + 1)])
+    upper[letters] = [chr(letter).isupper() for letter in letters.tolist()]
+    inside, total = shard.gaps < SENTENCE, uses(shard.forms >= 0)
+    proper = uses(inside & upper[codes[starts]] & ~upper[codes[starts + 1]]) > 0.6 * uses(inside)
+    # German gives every noun a capital, and so do subjects in title case.
+    proper &= total[proper].sum() < 0.1 * total.sum()
+    handles = uses(codes[starts - 1] == ord("@")) > total / 2
+    coded = np.array([any(map(str.isdigit, form)) for form in forms], bool)
+    return proper | handles | coded, total > max(EVERYWHERE * np.count_nonzero(~inside), 50)
+
+
+def _forms_of_terms(vocabulary: Vocabulary) -> np.ndarray:
+    numbers = {form: number for number, form in enumerate(vocabulary.forms)}
+    return np.array([numbers.get(label, -1) for label in vocabulary.labels], np.int32)
+
+
+def _mean(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    # A few remarks have little in common but chance, so they are joined by some of nothing.
+    return (weights @ points / (weights.sum() + 5)).astype(np.float32)
+
+
+def _axes(points: np.ndarray, weights: np.ndarray, size: int, whitening: float) -> np.ndarray:
+    """float32[size, d]: the principal axes. Those that few points show nothing of keep a usual length."""
+    variances, axes = linalg.eigh((points.T * weights.astype(np.float32) @ points).astype(np.float64))
+    variances = variances.clip(0) + 1 / len(variances)
+    return (axes * (variances / variances.mean()) ** -whitening).T[::-1][:size].astype(np.float32)
+
+
+def _regression(given: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """float32[wanted's width, given's]: the linear map that best takes each row of one to the other's."""
+    gram = (given.T @ given).astype(np.float64)
+    ridge = (1e-3 * np.trace(gram) / max(len(gram), 1) + 1e-9) * np.eye(len(gram))
+    return np.ascontiguousarray(np.linalg.solve(gram + ridge, given.T @ wanted).T, np.float32)

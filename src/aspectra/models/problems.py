@@ -1,0 +1,82 @@
+"""Where each aspect lies in the space of meaning: as the user describes it, or as the complaints cluster."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from aspectra.kernels.meaning import unit
+from aspectra.models.base import Centres, Remarks
+from aspectra.models.meaning.clusters import k_means, merged, settled, totals
+from aspectra.models.meaning.names import LEAST_REVIEWS
+from aspectra.models.meaning.space import Space
+from aspectra.records import Guidance
+from aspectra.text.vocabulary import Vocabulary
+
+# A human coder's list has about this many problems. Other remarks may add a few subjects of their own.
+PROBLEMS, SUBJECTS = 10, 14
+# They are merged from this many small clusters, which depends less on chance than k-means does.
+FINE = 50
+# Two centres with this cosine are one subject, and a remark with this cosine has one already.
+ALIKE, PLACED = 0.6, 0.3
+# At an update, the mean cosine of remarks that make a new subject, and their least share.
+COHERENT, LEAST_SHARE = 0.5, 0.005
+MOST_REMARKS = 12_000
+
+
+def described(
+    guidance: Guidance, guided: Collection[str], aspects: Sequence[str], space: Space, vocabulary: Vocabulary
+) -> Centres:
+    """A centre for each `guided` aspect, and one for each theme that has its home in one, or in none."""
+    texts, classes = [], []
+    for name in sorted(guided):
+        seeds = " ".join(guidance.aspects.get(name, ()))
+        texts.append([name.replace("_", " "), guidance.descriptions.get(name, ""), seeds])
+        classes.append(aspects.index(name))
+    for theme, home in guidance.homes.items():
+        texts.append([theme, *guidance.themes.get(theme, ())])
+        classes.append(aspects.index(home) if home in aspects else len(aspects))
+    owners = np.repeat(np.arange(len(texts)), [len(some) for some in texts])
+    points = space.of_texts([text for some in texts for text in some], vocabulary)
+    centres = unit(totals(points, np.ones(len(points)), owners, len(texts)))
+    return Centres(centres, np.array(classes, np.int32)).where(centres.any(axis=1))
+
+
+def discovered(
+    remarks: Remarks, space: Space, known: np.ndarray, wanted: int | None, seed: int
+) -> np.ndarray:
+    """float32[n, dimensions]: subjects beside the `known` ones, first among complaints and then the rest."""
+    rng, found = np.random.default_rng(seed), known
+    remarks = remarks.where(~space.are_bare(remarks.batch, remarks.spans.segments))
+    for side, most in ((remarks.complaints, PROBLEMS), (~remarks.complaints, SUBJECTS)):
+        rows = np.flatnonzero(side)
+        some = remarks.where(rows[:: 1 + len(rows) // MOST_REMARKS])
+        points = space.points(some.batch, some.spans.segments)
+        far = points.any(axis=1) & ((points @ found.T).max(axis=1, initial=-1) < PLACED)
+        room = (wanted or most) - len(found) + len(known)
+        if room > 0:
+            found = np.vstack([found, _subjects(some.where(far), points[far], room, len(known) > 0, rng)])
+    return found[len(known) :]
+
+
+def _subjects(
+    remarks: Remarks, points: np.ndarray, most: int, strict: bool, rng: np.random.Generator
+) -> np.ndarray:
+    reviews, weights = remarks.batch.shard.review_of(remarks.spans.segments.first), remarks.weights
+    n_reviews = len(np.unique(reviews))
+    if n_reviews < LEAST_REVIEWS:
+        return points[:0]
+    fine = k_means(points, weights, min(FINE, 1 + len(points) // 3), rng)
+    sums = totals(points, weights, (points @ fine.T).argmax(axis=1), len(fine))
+    groups = merged(sums, FINE if strict else min(most, round(np.sqrt(n_reviews) / 1.5)), ALIKE)
+    centres = settled(points, weights, unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1)))
+    cosines = points @ centres.T
+    labels = cosines.argmax(axis=1)
+    sizes = np.bincount(np.unique(reviews * len(centres) + labels) % len(centres), minlength=len(centres))
+    kept = sizes >= LEAST_REVIEWS
+    if strict:
+        kept &= np.bincount(labels, cosines.max(axis=1), len(centres)) >= COHERENT * np.bincount(
+            labels, minlength=len(centres)
+        )
+        kept &= sizes >= LEAST_SHARE * len(remarks.batch.texts)
+    order = np.argsort(-sizes, kind="stable")
+    return centres[order[kept[order]][:most]]

@@ -1,0 +1,180 @@
+"""Learns the steps of extraction one after another, each from what those before it make of the sample."""
+
+import zlib
+from dataclasses import replace
+
+import numpy as np
+
+from aspectra.config import SegmentConfig
+from aspectra.models import model_fitter, problems
+from aspectra.models.base import Centres, Labels, Meaning, Remarks, SpanTable, Stage, Training
+from aspectra.models.meaning.fit import learn_space, with_teacher
+from aspectra.models.meaning.names import Namer
+from aspectra.models.meaning.usage import Usage, combined, learn_usage, unweighted
+from aspectra.models.segment.cuts import pieces_of, segments_of
+from aspectra.models.segment.model import SegmentModel
+from aspectra.models.sentiment.fit import SentimentFit
+from aspectra.models.themes.fit import counted
+from aspectra.pipeline import pretrained
+from aspectra.pipeline.baseline import Baseline
+from aspectra.pipeline.corpus import SAMPLE_CHARS, SAMPLE_REVIEWS
+from aspectra.pipeline.held_out import HeldOut, complaint_estimate
+from aspectra.pipeline.labels import warn_of_unguided
+from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.naming import general_class, name_classes
+from aspectra.pipeline.spans import Found, placed
+from aspectra.pipeline.steps import are_shown, classified, joined
+from aspectra.pipeline.storage import Origin, text_hash
+from aspectra.pipeline.themes import learn_themes
+from aspectra.records import Review
+from aspectra.teachers.reading import sharing
+from aspectra.text.batch import Batch
+
+# What a remark that is no complaint counts, beside one that is, when meaning is learnt.
+OTHER_WEIGHT = 0.2
+# The multiplications that an encoder may spend on the sample.
+ENCODER_WORK = 3e12
+
+
+def learn(training: Training, previous: FittedModel | None, origin: Origin, held: np.ndarray) -> FittedModel:
+    """Sentiment owes nothing to aspects, and is learnt first, since problems are found among complaints."""
+    settings, vocabulary = training.settings, training.vocabulary
+    training.progress("Learning sentiment", 0, None)
+    sentiment = SentimentFit(training, previous.sentiment if previous else None)
+    remarks = _remarks(_sample(training), sentiment.model)
+
+    training.progress("Learning what words mean", 0, None)
+    usage = with_teacher(_usage(training, previous), training)
+    space = learn_space(training, remarks, usage, previous.space if previous else None)
+    centres = problems.described(training.guidance, training.guided, training.aspects, space, vocabulary)
+    training = replace(training, meaning=Meaning(usage, space, centres, sentiment.model))
+    warn_of_unguided(training)
+    if settings.model == "segment":
+        training = pretrained.with_taught_aspects(_with_problems(training, remarks, previous))
+    model = model_fitter(settings.model)(training)
+
+    training.progress("Finding themes", 0, None)
+    batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model, remarks.batch)
+    general = general_class(training, model.topics, previous)
+    spans = _with_sentiments(classified(batch, model, space, general), remarks.spans)
+    naming = name_classes(
+        training, model.topics, general, Remarks(batch, spans, spans.confidence), namer, previous
+    )
+    themes, naming = learn_themes(training, naming, batch, spans, namer, previous)
+    spans = themes(batch, spans)
+    themes = counted(themes, batch, spans.where(are_shown(spans, themes, naming)))
+
+    def found(batch: Batch, spans: SpanTable) -> Found:
+        return placed(batch, joined(batch, spans, themes, naming), np.diff(batch.shard.review_start) > 0)
+
+    cross_fitted, annotated = None, training.annotated.batch
+    if tested := model.held_out:
+        fair = set(annotated.shard.review_of(tested.segments.first).tolist())
+        hashes = [text_hash(text) if number in fair else "" for number, text in enumerate(annotated.texts)]
+        tested = sentiment.held_out(annotated, tested)
+        model.estimate = model.estimate and model.estimate | complaint_estimate(training.annotated, tested)
+        cross_fitted = HeldOut(hashes, found(annotated, themes(annotated, tested)))
+    return FittedModel(
+        settings,
+        vocabulary,
+        space,
+        model,
+        sentiment.model,
+        themes,
+        naming,
+        training.guidance,
+        training.factors,
+        origin,
+        held,
+        Baseline.of(batch.reviews, found(batch, spans), vocabulary.analyser),
+        cross_fitted,
+    )
+
+
+def _sample(training: Training) -> Batch:
+    """The sample, filled up with annotated reviews, and cut down to what an encoder can afford."""
+    sample, annotated = training.sample, training.annotated.batch
+    sizes = np.append(np.diff(sample.shard.review_start), np.diff(annotated.shard.review_start))
+    texts = [*sample.texts, *annotated.texts]
+    chosen = np.flatnonzero(np.cumsum([0, *map(len, texts)])[:-1][:SAMPLE_REVIEWS] < SAMPLE_CHARS)
+    if training.encoder:
+        hashes = [zlib.crc32(texts[number].encode(errors="surrogatepass")) for number in chosen]
+        drawn, most = (
+            chosen[np.argsort(hashes, kind="stable")],
+            training.encoder.model.affordable(ENCODER_WORK),
+        )
+        chosen = np.sort(drawn[np.cumsum(sizes[drawn]) - sizes[drawn] < most])
+    if np.array_equal(chosen, np.arange(len(sample.texts))):
+        return sample
+    reviews = [*sample.reviews, *(Review("", text) for text in annotated.texts)]
+    return sharing(training.vocabulary.batch_of([reviews[number] for number in chosen.tolist()]), sample)
+
+
+def _remarks(batch: Batch, feeling: Stage) -> Remarks:
+    """A sentence counts once, however many pieces it has."""
+    pieces = segments_of(pieces_of(batch.shard, SegmentConfig()))
+    spans = feeling(
+        batch, SpanTable.of(pieces, np.zeros(len(pieces.first), np.int32), np.ones(len(pieces.first)))
+    )
+    heads, _ = spans.runs(batch.shard)
+    sizes = np.diff(heads, append=len(spans.aspects))
+    remarks = Remarks(batch, spans, (1 / np.repeat(sizes, sizes)).astype(np.float32))
+    return remarks._replace(
+        weights=remarks.weights * np.where(remarks.complaints, 1, np.float32(OTHER_WEIGHT))
+    )
+
+
+def _with_sentiments(spans: SpanTable, felt: SpanTable) -> SpanTable:
+    """The spans that have sentiments, each with the class of its first word."""
+    rows = np.searchsorted(spans.segments.first, felt.segments.first, "right") - 1
+    inside = felt.segments.first < np.append(spans.segments.last, 0)[rows]
+    return felt.where(inside)._replace(
+        aspects=spans.aspects[rows[inside]], confidence=spans.confidence[rows[inside]]
+    )
+
+
+def _usage(training: Training, previous: FittedModel | None) -> Usage:
+    plain = unweighted(training.vocabulary)
+    usage = learn_usage([training.sample.shard, training.annotated.batch.shard], plain)
+    if not (previous and isinstance(old := previous.model, SegmentModel)):
+        return usage
+    places = np.arange(len(old.features.weights))
+    others = old.features.of_form >= len(old.topics.counts)
+    places[old.features.of_form[others]] = plain.of_form[: len(others)][others]
+    return combined(old.usage, places, usage)
+
+
+def _with_problems(training: Training, remarks: Remarks, previous: FittedModel | None) -> Training:
+    """With the centres of aspects that an earlier fit found and, where the user names none, with new ones."""
+    assert training.meaning
+    aspects, (_, space, centres, _) = list(training.aspects), training.meaning
+    if previous and isinstance(previous.model, SegmentModel):
+        old, names = previous.model.classifier.nearness.centres, [*previous.naming.classes, None]
+        old = old.where(np.array([names[n] not in (*training.guided, None) for n in old.classes], bool))
+        if len(old.classes):
+            classes = np.array([aspects.index(str(names[n])) for n in old.classes], np.int32)
+            centres = Centres(np.vstack([centres.points, old.points]), np.append(centres.classes, classes))
+    if len(training.guided) < len(aspects) or not (aspects or training.complete):
+        settings = training.settings
+        new = problems.discovered(remarks, space, centres.points, settings.n_topics, settings.seed)
+        classes = np.where(centres.classes < len(aspects), centres.classes, len(aspects) + len(new))
+        classes = np.append(classes, len(aspects) + np.arange(len(new))).astype(np.int32)
+        # They are named once their spans are known.
+        aspects, centres = aspects + [""] * len(new), Centres(np.vstack([centres.points, new]), classes)
+        training = replace(training, complete=bool(aspects))
+
+    def widened(labels: Labels) -> Labels:
+        places = [len(training.aspects)] * (len(aspects) - len(training.aspects))
+        return labels._replace(
+            aspects=np.insert(labels.aspects, places, 0, axis=1),
+            unasked=np.insert(labels.unasked, places, True, axis=1),
+        )
+
+    return replace(
+        training,
+        aspects=aspects,
+        annotated=widened(training.annotated),
+        seeds=widened(training.seeds),
+        taught=list(map(widened, training.taught)),
+        meaning=training.meaning._replace(centres=centres),
+    )

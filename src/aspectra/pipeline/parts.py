@@ -1,0 +1,106 @@
+"""What a fitted model consists of. Extraction, the model file and the description all read this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from aspectra.models.base import Factor, Model
+from aspectra.models.meaning.space import Space
+from aspectra.models.sentiment import SentimentModel
+from aspectra.models.themes.model import COMPLAINT, DEFINED, GENERAL, PRAISE, REQUEST, Themes
+from aspectra.pipeline.aspects import Aspect, Naming
+from aspectra.pipeline.baseline import Baseline
+from aspectra.pipeline.held_out import HeldOut
+from aspectra.pipeline.storage import Origin
+from aspectra.records import Guidance, aspect_key
+from aspectra.settings import Settings
+from aspectra.text.vocabulary import Vocabulary
+
+_KINDS = {COMPLAINT: "complaint", PRAISE: "praise", REQUEST: "request"}
+
+
+class Theme(NamedTuple):
+    """`kind` is "complaint", "praise", "request" or "any". A neutral span can have a theme of any kind."""
+
+    name: str
+    aspect: str
+    general: bool
+    defined: bool
+    kind: str
+    phrases: Sequence[str]
+    renamed: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Parts:
+    """`held` has a fingerprint of each review that was fitted. `baseline` is None in a file before format 3."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    space: Space
+    model: Model
+    sentiment: SentimentModel
+    themes: Themes
+    naming: Naming
+    guidance: Guidance
+    factors: Sequence[Factor]
+    origin: Origin
+    held: np.ndarray
+    baseline: Baseline | None
+    cross_fitted: HeldOut | None
+
+    @cached_property
+    def aspects(self) -> list[Aspect]:
+        return self.naming.aspects
+
+    @cached_property
+    def theme_list(self) -> list[Theme]:
+        """In the order that `Found.themes` numbers them."""
+        listed = []
+        for number, entry in enumerate(self.themes.entries):
+            stances = {
+                s for pattern in self.themes.patterns if pattern.theme == number for s in pattern.stances
+            }
+            kinds = [kind for stance, kind in _KINDS.items() if stance in stances]
+            kind = kinds[0] if kinds in (["complaint", "request"], kinds[:1]) and kinds else "any"
+            aspect, origins = (
+                self.naming.shown[entry.owner],
+                (entry.origin == GENERAL, entry.origin == DEFINED),
+            )
+            assert aspect
+            listed.append(Theme(entry.name, aspect.name, *origins, kind, entry.phrases, entry.renamed))
+        return listed
+
+    @cached_property
+    def theme_names(self) -> list[str]:
+        return [entry.name for entry in self.themes.entries]
+
+    @property
+    def general_aspect(self) -> str | None:
+        """The aspect that holds general opinion."""
+        return self._built_in(self.naming.general) if self.naming.general >= 0 else None
+
+    @property
+    def other_aspect(self) -> str | None:
+        """The aspect that holds the complaints which fit no other."""
+        return self._built_in(len(self.naming.classes))
+
+    def current_name(self, name: str) -> str | None:
+        """The aspect that answers to a name now. A class also answers to the one that it was fitted under."""
+        fitted = zip(self.naming.classes, self.naming.shown, strict=False)
+        known = {aspect_key(old): aspect.name for old, aspect in fitted if aspect}
+        return (known | {aspect_key(aspect.name): aspect.name for aspect in self.aspects}).get(
+            aspect_key(name)
+        )
+
+    def shown_as(self, classes: np.ndarray, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The aspects and themes that these classes and patterns are shown as, after all edits; or -1."""
+        return self.naming.numbers(self.themes.owners(classes, patterns)), self.themes.theme_of[patterns]
+
+    def _built_in(self, number: int) -> str | None:
+        """Once it is merged into a specific aspect, that one is still specific."""
+        aspect = self.naming.shown[number]
+        return aspect.name if aspect and self.naming.shown.index(aspect) == number else None
