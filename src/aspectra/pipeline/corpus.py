@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import accumulate, chain, compress
+from itertools import accumulate, chain
 from operator import itemgetter
 from typing import Any
 
@@ -75,13 +75,8 @@ def choose_vocabulary(
     own = analyser.words(annotated)
     counts.add(labelled := tally(own.forms, [own], analyser))
     words = analyser.words(texts)
-    # A theme that the user defines knows its words before any review uses them.
-    defining = split_words([text for name, texts in guidance.themes.items() for text in (name, *texts)])
-    counts.add(replace(tally(defining.forms, [defining], analyser), n_reviews=0))
-    kept += sorted(compress(defining.forms, analyser.content(defining.forms)))
-    given = {*labelled.forms, *defining.forms}
     return build_vocabulary(
-        counts, words, analyser, options, kept=kept, apart=constrained, previous=old, annotated=given
+        counts, words, analyser, options, kept=kept, apart=constrained, previous=old, annotated=labelled.forms
     )
 
 
