@@ -8,10 +8,13 @@ from aspectra.kernels import kernel
 from aspectra.kernels.scan import COMMA, CONJUNCTION, SENTENCE
 
 # What a cue does to the words around it. OPINION does nothing but have a weight; 0 is no cue at all.
-INERT, OPINION, NEGATOR, LATE_NEGATOR, BRIDGE, DEFINITE, OWN, CONTRAST = range(8)
-EXCESS, BOOSTER, WISH, REQUEST, CONDITION, RIVAL, COPULA, MODAL, BARRIER = range(8, 17)
+INERT, OPINION, NEGATOR, LATE_NEGATOR, BRIDGE, OWN, CONTRAST = range(7)
+EXCESS, WISH, REQUEST, RIVAL, COPULA, MODAL = range(7, 13)
 # How a word is meant.
 ASSERTED, NEGATED, UNREAL = MODES = range(3)
+# In words: a negator's reach, a late negator's, and how far into its clause a rival is still its subject.
+AHEAD, BACK, SUBJECT = 4, 2, 2
+OF_RIVAL = -0.5  # the factor on an opinion of a rival
 
 
 class Patterns(NamedTuple):
@@ -83,17 +86,6 @@ def _match(
         at = end
 
 
-class Reach(NamedTuple):
-    """Counts of words, and factors on an opinion's weight."""
-
-    negator: int = 4
-    late_negator: int = 2
-    rival: int = 2  # how far into its clause a rival may be named and still be its subject
-    boosted: float = 1.25
-    conditional: float = 0.4
-    of_rival: float = -0.5
-
-
 class Scopes(NamedTuple):
     """Each word's log-odds of praise (float32), its mode (uint8), and whether it is in a request (bool)."""
 
@@ -103,11 +95,11 @@ class Scopes(NamedTuple):
 
 
 def scopes(
-    classes: np.ndarray, lengths: np.ndarray, gaps: np.ndarray, table: tuple[np.ndarray, ...], reach: Reach
+    classes: np.ndarray, lengths: np.ndarray, gaps: np.ndarray, table: tuple[np.ndarray, ...]
 ) -> Scopes:
     """`table` has each class's role, and its weights when asserted and when negated."""
     found = Scopes(*(np.zeros(len(classes), kind) for kind in (np.float32, np.uint8, np.bool_)))
-    _scopes(classes, lengths, gaps, table, reach, found)
+    _scopes(classes, lengths, gaps, table, found)
     return found
 
 
@@ -117,45 +109,42 @@ def _scopes(
     lengths: np.ndarray,
     gaps: np.ndarray,
     table: tuple[np.ndarray, ...],
-    reach: Reach,
     found: Scopes,
 ) -> None:
     (roles, asserted, negated), (weights, modes, asked), size = table, found, len(classes)
     # Where this clause and the one before it began, and where its last negator and "would" stand.
     at = clause = earlier = negator = modal = 0
-    # Where a negation, a booster and an excess end.
-    until = boost = excess = 0
+    # Where a negation and an excess end.
+    until = excess = 0
     # `pending`: the negator has denied nothing yet. `unreal`: the sentence has had a wish.
-    wished = asking = supposed = rival = faults = pending = unreal = False
+    wished = asking = rival = faults = pending = unreal = False
     while at < size:
         kind, end = classes[at], at + max(1, lengths[at])
         role = roles[kind]
         if gaps[at] >= CONJUNCTION or role in (CONTRAST, OWN):
             rival = False
-        if gaps[at] >= CONJUNCTION or role in (CONTRAST, BARRIER):
-            until = boost = excess = 0
+        if gaps[at] >= CONJUNCTION or role == CONTRAST:
+            until = excess = 0
         if gaps[at] >= COMMA or role == CONTRAST:
-            earlier, clause, modal, wished, supposed = clause, at, size, False, False
+            earlier, clause, modal, wished = clause, at, size, False
         if gaps[at] >= SENTENCE or role == CONTRAST:
             earlier, asking, unreal = at, False, False
         weight, denied = asserted[kind], at < until
 
         if role == NEGATOR:
-            negator, until, faults, pending, denied = at, end + reach.negator, True, True, False
+            negator, until, faults, pending, denied = at, end + AHEAD, True, True, False
         elif role == LATE_NEGATOR:
-            for word in range(max(clause, at - reach.late_negator), at):
+            for word in range(max(clause, at - BACK), at):
                 modes[word] = NEGATED
                 if roles[classes[word]] == OPINION:
                     weights[word], weight = negated[classes[word]], 0
         elif denied and role == BRIDGE:
-            until = end + reach.negator
+            until = end + AHEAD
         elif role in (COPULA, MODAL):
             if denied and pending:  # "none of the dishes were"
-                until, faults = end + reach.negator, True
+                until, faults = end + AHEAD, True
             if role == MODAL:
                 modal, wished = min(modal, at), wished or unreal
-        elif role in (DEFINITE, OWN):
-            faults = False  # "didn't mention the noise" takes the noise for granted
         elif role == EXCESS and denied and end < size and roles[classes[end]] == OPINION:
             weight = 0  # "not too good" is "not good"
         elif role in (OPINION, EXCESS):
@@ -171,10 +160,6 @@ def _scopes(
                     weight = 0
                 if role == EXCESS:
                     excess = end + 1
-            if at < boost:
-                weight *= reach.boosted
-        elif role == BOOSTER:
-            boost = end + 1
         elif denied:
             weight = negated[kind]
         elif role == WISH:
@@ -186,15 +171,11 @@ def _scopes(
             alone = at == clause and (end == size or gaps[end] >= SENTENCE)  # "More sauce, please."
             for word in range(earlier if alone else clause, at):
                 asked[word] = True
-        elif role == CONDITION:
-            supposed = True
         elif role == RIVAL:
-            rival = at - clause <= reach.rival
+            rival = at - clause <= SUBJECT
 
         if rival and role != INERT:
-            weight *= reach.of_rival
-        elif supposed:
-            weight *= reach.conditional
+            weight *= OF_RIVAL
         if (wished or asking) and weight > 0:
             weight = 0
         weights[at] = weight

@@ -159,7 +159,7 @@ def test_ratings_teach_the_same_on_any_scale():
 
     stars, points = fitted(1, 5), fitted(-20, 1000)
     assert stars.label(*PROBES) == PROBED
-    assert np.array_equal(stars.model.weights.tokens, points.model.weights.tokens)
+    assert np.array_equal(stars.model.tokens, points.model.tokens)
     assert set(fitted(5, 5).label(*PROBES)) == {None}
 
 
@@ -260,7 +260,7 @@ def test_a_restored_model_reads_the_same(demo, demo_reviews):
     assert (labels.tolist(), reasons) == (again.tolist(), reasons_again)
 
 
-@pytest.mark.parametrize("name", ["keys", "tokens", "pairs"])
+@pytest.mark.parametrize("name", ["keys", "tokens", "idle"])
 def test_arrays_that_do_not_fit_are_refused(demo, name):
     values, arrays = demo.model.state()
     with pytest.raises(ValueError, match="do not fit"):

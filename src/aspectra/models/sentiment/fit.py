@@ -1,88 +1,44 @@
 """Learns what the lexicon lacks: from the corpus and its ratings, from pros and cons, and from labels.
 
 Clauses of one review tend to agree. So a clause's surroundings are a noisy label for it that owes nothing
-to its own words, and regressing on that label spreads the lexicon to the domain's words and phrases.
+to its own words, and regressing on that label spreads the lexicon to the domain's words.
 Labels then correct those weights, and tell how far to trust each kind of evidence.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit, ndtri
 
 from aspectra.kernels.sentiment import MODES
-from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, SpanTable, Training
+from aspectra.models.base import SpanTable, Training
 from aspectra.models.segment.guide import ENCODED_WORDS, even_sample
+from aspectra.models.sentiment.answers import learn_idle
+from aspectra.models.sentiment.clauses import HEADS, OPINION, PRAISE, Reading, chances
 from aspectra.models.sentiment.encoded import fit_encoded
-from aspectra.models.sentiment.layout import IN_PROS, UNDER_PROS, Layout
-from aspectra.models.sentiment.lexicon import load_lexicon, stem
+from aspectra.models.sentiment.lessons import Lesson, Text, side_labels
+from aspectra.models.sentiment.lexicon import CONS, IMPROVE, PROS, load_lexicon
 from aspectra.models.sentiment.logistic import Examples, fit_logistic
-from aspectra.models.sentiment.model import (
-    HEADS,
-    NEGATIVE,
-    NEUTRAL,
-    NONE,
-    OPINION,
-    POSITIVE,
-    PRAISE,
-    Reading,
-    SentimentConfig,
-    SentimentModel,
-    Weights,
-    weighed,
-)
+from aspectra.models.sentiment.model import NONE, SentimentConfig, SentimentModel
 from aspectra.text.batch import Batch
-from aspectra.text.shard import COMMA, CONJUNCTION, Segments, split_at
+from aspectra.text.shard import CONJUNCTION, Segments, split_at
 
-PAIR_COUNT = 3  # how often two words must follow each other to get a weight of their own
-RARE = 5.0  # a feature in one clause of e ** RARE is free to move; more common ones are held back
-
+RARE = 5.0  # a token in one clause of e ** RARE is free to move; more common ones are held back
 ROUNDS = 2
-# What the rest of the statement, its neighbours and the review say of a clause.
-SURROUNDINGS = (1.0, 0.5, 2.0)
+SURROUNDINGS = (1.0, 2.4)  # what the rest of the statement and of the review say of a clause
 # Standard deviations, in log-odds: of the two noisy labels, and of a clause's own score in the end.
 CONTEXT_SPREAD, RATING_SPREAD, OWN_SPREAD, LEAST_LEARNT = 2.0, 4.0, 2.2, 1.2
 TRUSTED_CLAUSES = 300  # what is learnt from this many counts half
-CORPUS_PRECISION, CORPUS_STEPS = 6.0, 10
-
-LABEL_PRECISION, LABEL_STEPS = (3.0, 6.0, 0.5), 20  # by head
-EVIDENCE_PRECISION = 40.0
-UNMARKED = 0.3  # how much text that has no aspect counts as neutral
-SIDES = 0.5  # the weight of an item in a list of pros or cons
+CORPUS_PRECISION, LABEL_PRECISION, EVIDENCE_PRECISION = 6.0, (3.0, 6.0, 0.5), 40.0  # the labels' is by head
+CORPUS_STEPS, LABEL_STEPS = 10, 20
 FOLDS = 4
-# A label on a whole review, or a classifier's on a lone clause, says nothing of facts or of context.
-ROUGH = WHOLE_REVIEW, TEACHER
-
-
-class Text(NamedTuple):
-    """A batch's clauses as the lexicon reads them, and a row of features for each."""
-
-    reading: Reading
-    rows: sparse.csr_array
-
-    def under(self, weights: np.ndarray) -> Reading:
-        return self.reading._replace(learnt=self.rows @ weights)
-
-
-class Lesson(NamedTuple):
-    """S labels of a text.
-
-    pooling  [S, clauses]  each clause's share of a label's words
-    targets  [S, HEADS]    the probability of praise, of an opinion and of a request
-    counts   [S, HEADS]    how much each counts; 0 where the label says nothing of it
-    folds    [S]           the fold of each label's review
-    """
-
-    text: Text
-    pooling: sparse.csr_array
-    targets: np.ndarray
-    counts: np.ndarray
-    sources: np.ndarray
-    folds: np.ndarray
+# A text with no verdict counts as most others with its question do. That begins where the first of these
+# shares of their verdicts agree, and is certain at the second. A question that leads needs less.
+UNLED, LED = (0.78, 0.9), (0.2, 0.8)
 
 
 class SentimentFit:
@@ -92,41 +48,32 @@ class SentimentFit:
     """
 
     def __init__(self, training: Training, previous: SentimentModel | None = None) -> None:
-        self._blank = _blank(training, previous)
-        self._features = _features(self._blank)
-        corpus, sample = self._text(training.sample), training.sample
-        frequency = np.bincount(corpus.rows.indices, minlength=corpus.rows.shape[1]) + 0.01
-        self._stiffness = np.clip(-np.log(frequency / (corpus.rows.shape[0] + 1)) / RARE, 0.1, 1) ** -4
-        labels = [training.annotated, *training.taught, _sides(sample, self._blank)]
-        self._lessons = [self._lesson(each) for each in labels if len(each.weights)]
+        blank = self._blank = _blank(training, previous)
+        sample, answered = training.sample, blank.answered(training.sample)
+        if not answered.all():
+            sample = blank.vocabulary.batch_of(list(compress(sample.reviews, answered)))
+        corpus = self._corpus = Text.of(blank, sample)
+        self._ratings = normal_scores(np.array([review.rating for review in sample.reviews], float))[
+            corpus.reviews
+        ]
+        size, old_size = len(corpus.reviews), previous.clauses if previous else 0
+        frequency = np.bincount(corpus.rows.indices, minlength=len(blank.tokens)) + 0.01
+        self._stiffness = np.clip(-np.log(frequency / (size + 1)) / RARE, 0.1, 1) ** -4
+        labels = [training.annotated, *training.taught, side_labels(sample, blank)]
+        self._lessons = [Lesson.of(blank, each) for each in labels if len(each.weights)]
+        # Where the lexicon is silent, the labels must tell praise from complaint first.
+        self._needs_labels = np.count_nonzero(corpus.reading.rules) < size / 10 and not self._ratings.any()
 
-        ratings = normal_scores(np.array([review.rating for review in sample.reviews], float))
-        ratings = ratings[sample.shard.review_of(corpus.reading.clauses.edges[:-1])]
-        size, old_size = len(ratings), previous.clauses if previous else 0
-        old = np.zeros((self._features.shape[1], len(HEADS)))
-        if previous:
-            old[: self._features.shape[0]] = _carried(previous, self._blank)
         # An update averages the old model and the new one, by how many clauses each has seen.
-        old_share = old_size / max(1, old_size + size)
-
-        def grown(fold: int | None) -> np.ndarray:
-            weights = old
-            # Where the lexicon is silent, the labels must tell praise from complaint first.
-            anchors = self._corrected(old, fold) if self._needs_labels else old
-            for _ in range(ROUNDS):
-                weights = old.copy()
-                new = self._grow(corpus, corpus.under(anchors), ratings)
-                weights[:, PRAISE] = old_share * old[:, PRAISE] + (1 - old_share) * new
-                anchors = self._corrected(weights, fold) if self._needs_labels else weights
-            return weights
-
-        self._needs_labels = np.count_nonzero(corpus.reading.rules) < size / 10 and not ratings.any()
-        self._grown, self._start = grown, grown(None)
-        weights = self._corrected(self._start, None)
-        config = _for_corpus(corpus.under(weights), self._blank.config)
+        self._old, self._old_share = np.zeros(blank.tokens.shape), old_size / max(1, old_size + size)
         if previous:
-            config = _averaged(previous.config, config, old_share)
-        self.model = replace(self._with(weights), config=self._calibrated(config), clauses=old_size + size)
+            self._old[: len(previous.tokens)] = previous.tokens
+        self._start = self._grown(None)
+        weights = self._corrected(self._start, None)
+        config = self._for_corpus(corpus.under(weights))
+        if len(training.annotated.weights):
+            config = self._calibrated(config, self._lessons[0])
+        self.model = replace(blank, config=config, tokens=weights.astype(np.float32), clauses=old_size + size)
         if training.encoder:
             probe = even_sample(training, ENCODED_WORDS, filled=True)
             clauses = split_at(probe.shard, CONJUNCTION)
@@ -137,10 +84,8 @@ class SentimentFit:
     def held_out(self, batch: Batch, spans: SpanTable) -> SpanTable:
         """A stage for the annotated batch: each review is read with weights that never saw its labels."""
         folds = batch.shard.review_of(spans.segments.first) % FOLDS
-        parts = [
-            replace(self._with(weights), config=self.model.config)(batch, spans.where(folds == fold))
-            for fold, weights in enumerate(self._folds)
-        ]
+        models = (replace(self.model, tokens=each.astype(np.float32), encoded=None) for each in self._folds)
+        parts = [model(batch, spans.where(folds == fold)) for fold, model in enumerate(models)]
         first, last = map(np.concatenate, zip(*(part.segments for part in parts), strict=True))
         arrays = [name for name, column in spans._asdict().items() if isinstance(column, np.ndarray)]
         columns: dict[str, Any] = {
@@ -153,209 +98,104 @@ class SentimentFit:
         starts = (self._grown(fold) if self._needs_labels else self._start for fold in range(FOLDS))
         return [self._corrected(start, fold) for fold, start in enumerate(starts)]
 
-    def _with(self, weights: np.ndarray) -> SentimentModel:
-        tokens = (self._features @ weights).astype(np.float32)
-        return replace(self._blank, weights=Weights(tokens, self._blank.weights.pairs))
+    def _grown(self, fold: int | None) -> np.ndarray:
+        """The weights that the corpus gives, with any help from the labels outside a fold."""
+        weights = self._old.copy()
+        for _ in range(ROUNDS if len(self._ratings) else 0):
+            anchors = self._corrected(weights, fold) if self._needs_labels else weights
+            new = self._spread(self._corpus.under(anchors))
+            weights[:, PRAISE] = self._old_share * self._old[:, PRAISE] + (1 - self._old_share) * new
+        return weights
 
-    def _text(self, batch: Batch, segments: Segments | None = None) -> Text:
-        model, cues = self._blank, self._blank.cues(batch)
-        reading = model.read(batch.shard, cues, segments)
-        damping, edges = reading.clauses.damping(model.config.typical_words), reading.clauses.edges
-        tokens = np.column_stack(model.weights.rows(batch.shard, cues.modes)).ravel()
-        known = np.flatnonzero(tokens >= 0)
-        starts = np.searchsorted(known, 2 * edges)
-        shape = (len(damping), self._features.shape[0])
-        rows = sparse.csr_array((np.repeat(damping, np.diff(starts)), tokens[known], starts), shape=shape)
-        return Text(reading, rows @ self._features)
-
-    def _lesson(self, labels: Labels) -> Lesson:
-        text, sentiments = self._text(labels.batch, labels.segments), labels.sentiments.astype(float)
-        sentiments[:, NEUTRAL] += UNMARKED * (sentiments.sum(axis=1) == 0) * labels.aspects[:, -1]
-        polar = sentiments[:, NEGATIVE] + sentiments[:, POSITIVE]
-        counts = np.column_stack([polar, sentiments.sum(axis=1), labels.requests.sum(axis=1)])
-        targets = np.column_stack([sentiments[:, POSITIVE], polar, labels.requests[:, 1]])
-        targets /= np.maximum(counts, 1e-9)
-        counts *= labels.weights[:, None]
-        counts[np.isin(labels.sources, ROUGH), OPINION] = 0
-        folds = labels.batch.shard.review_of(labels.segments.first) % FOLDS
-        return Lesson(
-            text, text.reading.clauses.pooling(labels.segments), targets, counts, labels.sources, folds
-        )
-
-    def _grow(self, corpus: Text, reading: Reading, ratings: np.ndarray) -> np.ndarray:
+    def _spread(self, reading: Reading) -> np.ndarray:
         """The weights that best predict each clause's surroundings and rating from its own words."""
-        size, nothing = len(ratings), np.zeros(corpus.rows.shape[1])
-        if not size:
-            return nothing
-        context = weighed(
-            np.column_stack(reading.clauses.context(reading.voice(self._blank.config))), SURROUNDINGS
-        )
-        targets = expit(CONTEXT_SPREAD * context / max(context.std(), 0.01) + RATING_SPREAD * ratings)
+        rows, size = self._corpus.rows, len(self._ratings)
+        statement, review = reading.context()
+        context = SURROUNDINGS[0] * statement + SURROUNDINGS[1] * review
+        targets = expit(CONTEXT_SPREAD * context / max(context.std(), 0.01) + RATING_SPREAD * self._ratings)
         # Praise and complaints count alike, so that common words don't soak up the base rate.
         share = (targets.sum() + 2) / (size + 4)
-        praise, complaint = targets / share / 2, (1 - targets) / (1 - share) / 2
-        examples = Examples(corpus.rows, np.zeros(size), praise / (praise + complaint), praise + complaint)
+        votes = np.column_stack([(1 - targets) / (1 - share), targets / share]) / 2
+        examples = _examples(rows, np.zeros(size), votes)
         weights = fit_logistic(examples, CORPUS_PRECISION * self._stiffness, CORPUS_STEPS)
         # The less the lexicon says, the more is left to these weights.
         spread = np.sqrt(max(LEAST_LEARNT**2, OWN_SPREAD**2 - reading.rules.var()))
-        return weights * size / (size + TRUSTED_CLAUSES) * spread / max((corpus.rows @ weights).std(), 0.1)
+        return weights * size / (size + TRUSTED_CLAUSES) * spread / max((rows @ weights).std(), 0.1)
 
     def _corrected(self, start: np.ndarray, fold: int | None) -> np.ndarray:
         """The weights moved toward every label outside a fold."""
         if not self._lessons:
             return start
-        config, weights, parts = self._blank.config, start.copy(), []
+        config, weights, parts = self._for_corpus(self._corpus.under(start)), start.copy(), []
         for lesson in self._lessons:
-            reading, summing = lesson.text.under(start), lesson.pooling.sqrt()
-            praise = weighed(reading.for_praise(config), config.praise)
-            opinion = weighed(reading.for_opinion(config, praise), config.opinion)
-            offsets = np.column_stack(
-                [summing @ reading.own, lesson.pooling @ opinion, lesson.pooling @ reading.request(config)]
+            reading, outside = lesson.text.under(start), lesson.text.reviews % FOLDS != fold
+            praise, opinion = config.odds(reading)
+            # A span's own words must bear out its label. A whole review's may owe it to their context.
+            offsets = [np.where(lesson.whole, praise, reading.own), opinion, config.requests(reading)]
+            parts.append(
+                (np.array(offsets).T, lesson.votes(chances(praise, opinion)) * outside[:, None, None])
             )
-            counts = lesson.counts * (lesson.folds != fold)[:, None]
-            parts.append((summing @ lesson.text.rows, offsets, lesson.targets, counts, lesson.sources))
-        rows, *others = zip(*parts, strict=True)
-        features, (offsets, targets, counts, sources) = (
-            sparse.vstack(rows, format="csr"),
-            map(np.concatenate, others),
-        )
-        used = np.unique(features.indices)
-        features = features[:, used]
+        offsets, votes = map(np.concatenate, zip(*parts, strict=True))
+        rows = sparse.vstack([lesson.text.rows for lesson in self._lessons], format="csr")
+        used = np.unique(rows.indices)
         for head in HEADS:
-            if (chosen := np.flatnonzero(counts[:, head])).size:
-                examples = Examples(
-                    features[chosen], *(each[chosen, head] for each in (offsets, targets, counts))
-                )
-                precision = LABEL_PRECISION[head] * self._stiffness[used]
-                weights[used, head] += _apart_from_base_rates(examples, sources[chosen], precision)
+            examples = _examples(rows[:, used], offsets[:, head], votes[:, head])
+            precision = LABEL_PRECISION[head] * self._stiffness[used]
+            weights[used, head] += fit_logistic(examples, precision, LABEL_STEPS)
         return weights
 
-    def _calibrated(self, config: SentimentConfig) -> SentimentConfig:
+    def _for_corpus(self, corpus: Reading) -> SentimentConfig:
+        """With the corpus's log-odds of praise, found by EM, and what a text with no verdict counts as."""
+        config, odds = self._blank.config, 0.0
+        scores = config.leaning(corpus)
+        for _ in range(10):
+            odds = logit((expit(scores + odds).sum() + TRUSTED_CLAUSES / 2) / (len(scores) + TRUSTED_CLAUSES))
+        clauses, expected = corpus.clauses, []
+        verdicts, questions = clauses.by_review(corpus.rules), clauses.highest(self._corpus.questions)
+        for kind in range(len(config.expected)):
+            sign, led = 1 if kind == PROS else -1, kind in (PROS, CONS, IMPROVE)
+            own = sign * verdicts[(questions == kind) & (np.abs(verdicts) > 1)]
+            share = (np.sum(own > 0) + 1 + led) / (len(own) + 2)
+            expected.append(sign * np.interp(share, LED if led else UNLED, (0, config.heading)))
+        old, new = [config.base_rate, *config.expected], [odds, *expected]
+        base_rate, *expected = np.average([old, new], 0, [self._old_share, 1 - self._old_share]).tolist()
+        return replace(config, base_rate=base_rate, expected=tuple(expected))
+
+    def _calibrated(self, config: SentimentConfig, lesson: Lesson) -> SentimentConfig:
         """The weights of the evidence, moved toward labels that the words' weights were not learnt from."""
-        parts = [
-            (
-                lesson,
-                lesson.text.under(weights),
-                lesson.pooling[lesson.folds == fold].tocoo(),
-                lesson.folds == fold,
-            )
-            for lesson in self._lessons
-            if not np.isin(lesson.sources, ROUGH).all()
-            for fold, weights in enumerate(self._folds)
-        ]
-        for head, name in ((PRAISE, "praise"), (OPINION, "opinion")):
-            usual, columns = np.array(getattr(config, name)), []
-            for lesson, reading, shares, chosen in parts:
-                evidence = reading.for_praise(config)
-                if head == OPINION:
-                    evidence = reading.for_opinion(config, weighed(evidence, config.praise))
-                labels = np.flatnonzero(chosen)[shares.row]
-                counts = lesson.counts[labels, head] * shares.data * ~np.isin(lesson.sources[labels], ROUGH)
-                columns.append(
-                    (evidence[shares.col], lesson.targets[labels, head], counts, lesson.sources[labels])
-                )
-            if columns:
-                evidence, targets, counts, sources = map(np.concatenate, zip(*columns, strict=True))
-                examples = Examples(sparse.csr_array(evidence), weighed(evidence, usual), targets, counts)
-                precision = np.full(len(usual), EVIDENCE_PRECISION)
-                moved = usual + _apart_from_base_rates(examples, sources, precision, spared=PERSON)
-                config = replace(config, **{name: tuple(moved.tolist())})  # type: ignore[arg-type]
-        return config
+        text = lesson.text
+        learnt = np.choose((text.reviews % FOLDS)[:, None], [text.rows @ each for each in self._folds])
+        reading = text.reading._replace(learnt=learnt)
+        votes = lesson.votes(chances(*config.odds(reading))) * ~lesson.whole[:, None, None]
+        evidence = reading.for_praise(config.base_rate)
+        config = replace(config, praise=_moved(config.praise, evidence, votes[:, PRAISE]))
+        evidence = reading.for_opinion(config.odds(reading)[0])
+        config = replace(config, opinion=_moved(config.opinion, evidence, votes[:, OPINION]))
+        evidence = reading.for_complaint()
+        return replace(config, complaint=_moved(config.complaint, evidence, lesson.review_votes()))
+
+
+def _examples(features: sparse.csr_array, offsets: np.ndarray, votes: np.ndarray) -> Examples:
+    counts = votes.sum(axis=1)
+    return Examples(features, offsets, votes[:, 1] / np.maximum(counts, 1e-9), counts)
+
+
+def _moved(usual: tuple[float, ...], evidence: np.ndarray, votes: np.ndarray) -> tuple[float, ...]:
+    examples = _examples(sparse.csr_array(evidence), evidence @ usual, votes)
+    change = fit_logistic(examples, np.full(len(usual), EVIDENCE_PRECISION), LABEL_STEPS)
+    return tuple((usual + change).tolist())
 
 
 def _blank(training: Training, previous: SentimentModel | None) -> SentimentModel:
-    """A model that has the lexicon, and a weight of 0 for each token and each frequent pair."""
+    """A model that has the lexicon, and a weight of 0 for each token."""
     vocabulary, lexicon = training.vocabulary, load_lexicon(training.vocabulary.languages)
-    size, none = len(MODES) * len(vocabulary.forms), np.zeros((0, 2), np.int32)
-    weights = Weights(np.zeros((size, len(HEADS)), np.float32), none)
-    model = SentimentModel(SentimentConfig(), lexicon, vocabulary, lexicon.keys(vocabulary.forms), weights)
-    seen = []
-    for batch in (training.sample, training.annotated.batch):
-        tokens = weights.rows(batch.shard, model.cues(batch).modes)[0].astype(np.int64)
-        paired = (tokens[:-1] >= 0) & (tokens[1:] >= 0) & (batch.shard.gaps[1:] < CONJUNCTION)
-        seen.append((tokens[:-1] << 32 | tokens[1:])[paired])
-    codes, counts = np.unique(np.concatenate(seen), return_counts=True)
-    old = previous.weights.pairs if previous else none
-    codes = np.union1d(codes[counts >= PAIR_COUNT], _codes(old))
-    pairs = np.column_stack([codes >> 32, codes & 0xFFFFFFFF]).astype(np.int32)
-    return replace(model, weights=Weights(np.zeros((size + len(pairs), len(HEADS)), np.float32), pairs))
-
-
-def _codes(pairs: np.ndarray) -> np.ndarray:
-    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1]
-
-
-def _features(model: SentimentModel) -> sparse.csr_array:
-    """[tokens and pairs, features]: each is a feature, and a token also has its stem's, in its mode."""
-    vocabulary, numbers = model.vocabulary, dict[str, int]()
-    stems = np.array(
-        [numbers.setdefault(key, len(numbers)) for key in stem(vocabulary.forms, vocabulary.language)], int
-    )
-    shared = (len(MODES) * stems[:, None] + np.array(MODES)).ravel()
-    size = len(model.weights.tokens)
-    places = np.append(np.arange(size), np.arange(len(shared))), np.append(np.arange(size), size + shared)
-    return sparse.csr_array((np.ones(len(places[0])), places), shape=(size, size + len(MODES) * len(numbers)))
-
-
-def _carried(previous: SentimentModel, model: SentimentModel) -> np.ndarray:
-    """An earlier model's weights, in the rows that they have now."""
-    weights, pairs = np.zeros(model.weights.tokens.shape), model.weights.pairs
-    old = previous.weights
-    places = len(weights) - len(pairs) + np.searchsorted(_codes(pairs), _codes(old.pairs))
-    weights[np.append(np.arange(len(old.tokens) - len(old.pairs)), places)] = old.tokens
-    return weights
-
-
-def _sides(batch: Batch, model: SentimentModel) -> Labels:
-    """A label for each item under a heading or in a column of pros or cons, even one beside the text."""
-    apart = [
-        review
-        for review in batch.reviews
-        if any(c and c not in review.text for c in (review.pros, review.cons))
-    ]
-    lists = [replace(review, text=f"{review.pros or ''}\n{review.cons or ''}") for review in apart]
-    sides = Layout.of(batch, model.cues(batch).keys, model.lexicon).sides
-    chosen = np.unique(batch.shard.review_of(np.flatnonzero(sides))).tolist()
-    batch = model.vocabulary.batch_of([batch.reviews[number] for number in chosen] + lists)
-    layout, items = Layout.of(batch, model.cues(batch).keys, model.lexicon), split_at(batch.shard, COMMA)
-    items = layout.trimmed(SpanTable.of(items, items.first, items.first)).segments
-    labels = Labels.of(batch, items, np.zeros((len(items.first), 1), np.float32), WHOLE_REVIEW)
-    sides = layout.sides[items.first]
-    labels.sentiments[
-        np.arange(len(sides)), np.where(np.isin(sides, (UNDER_PROS, IN_PROS)), POSITIVE, NEGATIVE)
-    ] = 1
-    return labels._replace(weights=labels.weights * SIDES).where(sides > 0)
-
-
-def _for_corpus(corpus: Reading, config: SentimentConfig) -> SentimentConfig:
-    """With the corpus's own log-odds of praise, which are found by EM."""
-    scores, odds = weighed(corpus.for_praise(config), (0, *config.praise[1:-1], 0)), 0.0
-    for _ in range(10):
-        odds = logit((expit(scores + odds).sum() + TRUSTED_CLAUSES / 2) / (len(scores) + TRUSTED_CLAUSES))
-    return replace(config, base_rate=float(odds))
-
-
-def _averaged(old: SentimentConfig, new: SentimentConfig, share: float) -> SentimentConfig:
-    def mean(one: Sequence[float], other: Sequence[float]) -> tuple[float, ...]:
-        return tuple(share * a + (1 - share) * b for a, b in zip(one, other, strict=True))
-
-    (base_rate,) = mean([old.base_rate], [new.base_rate])
-    praise, opinion = mean(old.praise, new.praise), mean(old.opinion, new.opinion)
-    return replace(old, praise=praise, opinion=opinion, base_rate=base_rate)
-
-
-def _apart_from_base_rates(
-    examples: Examples, sources: np.ndarray, precision: np.ndarray, spared: int | None = None
-) -> np.ndarray:
-    """Weights around 0, fitted beside a free intercept for each source but the `spared` one.
-
-    The intercepts are thrown away, and with them the share of complaints in whatever each source was shown.
-    """
-    others = np.setdiff1d(sources, [] if spared is None else [spared])
-    features = sparse.hstack([examples.features, sparse.csr_array(sources[:, None] == others)], format="csr")
-    precision = np.append(precision, np.full(len(others), 0.5))
-    weights = fit_logistic(examples._replace(features=features), precision, LABEL_STEPS)
-    return weights[: examples.features.shape[1]]
+    keys = lexicon.keys(vocabulary.forms)
+    idle = learn_idle(training.sample, keys, vocabulary, lexicon)
+    if previous:
+        idle[: len(previous.idle)] |= previous.idle
+    tokens = np.zeros((len(MODES) * len(vocabulary.forms), len(HEADS)), np.float32)
+    config = previous.config if previous else SentimentConfig()
+    return SentimentModel(config, lexicon, vocabulary, keys, idle, tokens)
 
 
 def normal_scores(ratings: np.ndarray) -> np.ndarray:

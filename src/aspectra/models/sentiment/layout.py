@@ -10,7 +10,7 @@ from aspectra.models.base import SpanTable
 from aspectra.models.sentiment.lexicon import CONS, EMPTY, HEADING, PROS, Lexicon
 from aspectra.text.batch import Batch
 from aspectra.text.markup import mask
-from aspectra.text.shard import LINE, PAUSE, REVIEW, SENTENCE, Segments
+from aspectra.text.shard import COMMA, LINE, PAUSE, REVIEW, SENTENCE, Segments
 
 NO_SIDE, UNDER_PROS, UNDER_CONS, IN_PROS, IN_CONS = range(5)
 _SIDES = {PROS: UNDER_PROS, CONS: UNDER_CONS, HEADING: NO_SIDE}
@@ -26,17 +26,21 @@ class Layout(NamedTuple):
     skipped: np.ndarray
 
     @classmethod
-    def of(cls, batch: Batch, keys: np.ndarray, lexicon: Lexicon) -> Self:
+    def of(cls, batch: Batch, keys: np.ndarray, denials: np.ndarray, lexicon: Lexicon) -> Self:
+        """`denials` marks the words that would be a non-answer if they stood alone."""
         shard = batch.shard
-        sides, skipped = np.zeros(shard.n_words, np.uint8), np.zeros(shard.n_words, bool)
+        sides = np.zeros(shard.n_words, np.uint8)
         kinds, lengths = match(keys, shard.gaps, lexicon.layout)
         found = np.flatnonzero(kinds)
         ends = found + lengths[found]
         before, after = shard.gaps[found], np.append(shard.gaps, REVIEW)[ends]
 
-        # An empty answer that is the whole review.
-        for first in found[(kinds[found] == EMPTY) & (before == REVIEW) & (after == REVIEW)].tolist():
-            skipped[first : first + int(lengths[first])] = True
+        # Empty answers that make up the whole review.
+        empty = denials.copy()
+        for first in found[(kinds[found] == EMPTY) & (before >= COMMA)].tolist():
+            empty[first : first + int(lengths[first])] = True
+        starts, sizes = shard.review_start[:-1], np.diff(shard.review_start)
+        skipped = np.repeat(np.logical_and.reduceat(empty, starts[sizes > 0]), sizes[sizes > 0])
 
         parts = _columns(batch)
         titles = found[(kinds[found] <= HEADING) & (after >= PAUSE)]
@@ -53,6 +57,8 @@ class Layout(NamedTuple):
                 if end >= last or shard.gaps[end] >= SENTENCE or skipped[end] or kinds[first] == EMPTY:
                     # What follows "Cons: none" is no complaint for standing there.
                     skipped[first:end], side = True, NO_SIDE
+            elif first < last and side and empty[first:last].all():
+                skipped[first:last] = True
             sides[first:last] = side
         return cls(sides, skipped)
 

@@ -37,27 +37,26 @@ CLASSES: dict[str, tuple[int, float, float]] = {
     "narration": (kernel.INERT, 0, 0),
     "side": (kernel.INERT, 0, 0),  # a heading even without a colon: "pros"
     "negator": (kernel.NEGATOR, -1.2, 0),
-    "remedy": (kernel.NEGATOR, 0, 0),  # "prevents"
+    "remedy": (kernel.NEGATOR, 0, 0),  # has no weight of its own: French "ne"
     "late_negator": (kernel.LATE_NEGATOR, -1.2, 0),
     "bridge": (kernel.BRIDGE, 0, 0),  # carries a negation on: "don't think that", "no hiss or"
     "copula": (kernel.COPULA, 0, 0),  # carries on one that has denied nothing yet
     "modal": (kernel.MODAL, 0, 0),  # likewise, and it is unreal beside a wish: "would"
-    "barrier": (kernel.BARRIER, 0, 0),  # ends a negation: "until", "which"
-    "definite": (kernel.DEFINITE, 0, 0),
     "own": (kernel.OWN, 0, 0),
     "contrast": (kernel.CONTRAST, 0, 0),
     "excess": (kernel.EXCESS, -2, 1.2),
     "hedge": (kernel.EXCESS, -1.6, 0.5),  # a polite complaint: "a bit"
-    "booster": (kernel.BOOSTER, 0, 0),
     "wish": (kernel.WISH, -2.6, 0.5),
     "hope": (kernel.WISH, -1.2, 0),
     "request": (kernel.REQUEST, -1.5, 0),
-    "condition": (kernel.CONDITION, 0, 0),
     "rival": (kernel.RIVAL, 0, 0),
 }
 # These are matched apart from the cues, and only where a clause ends with them.
 LAYOUT = ("pros", "cons", "heading", "empty", "no_fault")
 PROS, CONS, HEADING, EMPTY, NO_FAULT = range(1, len(LAYOUT) + 1)
+# What a survey's question asks for. In an answer on what to improve, "faster" is sought, and is no praise.
+QUESTIONS, ANSWERS = ("pros", "cons", "improve"), ("sought", "declined", "compared")
+IMPROVE, SOUGHT, DECLINED = 3, 1, 2
 
 _OTHER, _NUMBER = range(2)
 _GAP = 3
@@ -104,6 +103,33 @@ class Lexicon:
     @cached_property
     def layout(self) -> kernel.Patterns:
         return self._compiled(LAYOUT, closing=True)
+
+    @cached_property
+    def questions(self) -> kernel.Patterns:
+        return self._compiled(QUESTIONS, closing=False)
+
+    @cached_property
+    def answers(self) -> kernel.Patterns:
+        return self._compiled(ANSWERS, closing=False)
+
+    @cached_property
+    def negators(self) -> np.ndarray:
+        """bool[size]."""
+        return np.isin(self.table[0][self.cues.singles], (kernel.NEGATOR, kernel.LATE_NEGATOR))
+
+    @cached_property
+    def about_answering(self) -> np.ndarray:
+        """bool[size]: "comment", "suggest"."""
+        return self._members("@answering")
+
+    @cached_property
+    def about_others(self) -> np.ndarray:
+        """bool[size]: the function words that tell of someone else's doing, as in "they never answer"."""
+        return self._members("@others")
+
+    def _members(self, name: str) -> np.ndarray:
+        keys = [key for each in self._languages if name in each.sets for key in each.accepted(name)]
+        return np.isin(np.arange(self.size), keys)
 
     @cached_property
     def _languages(self) -> list["_Language"]:
@@ -164,11 +190,11 @@ class _Language:
 
     def __init__(self, code: str, lists: Mapping[str, Any], start: int) -> None:
         self._code, self._lists = code, lists
-        self._sets = {f"@{name}": words.split() for name, words in lists.get("sets", {}).items()}
+        self.sets = {f"@{name}": words.split() for name, words in lists.get("sets", {}).items()}
         listed = {word: name for name, words in lists.get("words", {}).items() for word in words.split()}
         slots = {
             slot for name in lists.get("phrases", {}) for phrase in self.phrases(name) for slot in phrase
-        }
+        }.union(self.sets)
         named = {word for slot in slots for word in self._words(slot.rstrip("?"))} - {*"^$_#", *_SETS}
         self._keys = {word: key for key, word in enumerate(sorted(named.union(listed)), start)}
         self.end = start + len(self._keys)
@@ -214,7 +240,7 @@ class _Language:
         return keys
 
     def _words(self, slot: str) -> list[str]:
-        return [word for choice in slot.split("|") for word in self._sets.get(choice, [choice])]
+        return [word for choice in slot.split("|") for word in self.sets.get(choice, [choice])]
 
     def _roots(self, forms: Sequence[str]) -> Sequence[str]:
         return stem(forms, self._code) if self._stems else forms
@@ -252,7 +278,7 @@ def load_lexicon(codes: Sequence[str]) -> Lexicon:
             parts = [shared.get(table, {}), own.get(table, {})]
             lists[code][table] = {
                 name: " ".join(map(normalise, separator.join(p.get(name, "") for p in parts).split()))
-                for name in (*CLASSES, *LAYOUT)
+                for name in dict.fromkeys((*CLASSES, *LAYOUT, *QUESTIONS, *ANSWERS))
                 if any(name in part for part in parts)
             }
     return Lexicon(lists, CLASSES)
