@@ -220,6 +220,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         path: StrPath | None = None,
         *,
         by: Sequence[str] = (),
+        against: Any = None,
+        period: str | None = None,
         checked: StrPath | Iterable[Annotation] | None = None,
         annotations: Iterable[Annotation] | None = None,
         gold: Iterable[Annotation] | None = None,
@@ -231,6 +233,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
 
         Trends need reviews with dates, and `by` names their columns: give the export's `Path` or frame, or
         `read_reviews(path, dates=True, keep_columns=True)`. The keywords do what the flags do.
+        `against` is a date, or earlier reviews in any of those forms.
         With `llm`, the language model reads a sample of these reviews, unless it already has.
         """
         from aspectra.report.build import report_tables
@@ -250,6 +253,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
                 reviews,
                 path,
                 by=by,
+                against=against,
+                period=period,
                 checked=checked,
                 annotations=given,
                 gold=as_annotations(gold),

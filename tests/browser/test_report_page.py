@@ -68,7 +68,7 @@ def test_the_first_screen_has_the_answer_even_without_scripts(show, shop):
     expect(page.locator(".fix .details")).to_have_text("rude waiter")
     expect(page.locator(".fix q")).to_have_text("rude waiter")
     expect(page.locator(".fix .size")).to_have_text(re.compile(r"about 33% \(\d+ to \d+%\)\s+40 found"))
-    expect(page.locator(".fix .course")).to_contain_text("No clear change 33% in Apr 2024 33% before")
+    expect(page.locator(".fix .course")).to_contain_text("No clear change 33% lately 33% before")
     expect(page.locator(".fix .rated")).to_have_text("1.5 ★ others 4.0", use_inner_text=True)
     expect(page.locator(".fix .where")).to_have_text("North 100%, others 0%", use_inner_text=True)
     expect(page.locator("#requests .entry b")).to_have_text(["more soup"])

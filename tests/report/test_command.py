@@ -100,6 +100,7 @@ def test_rows_are_chosen_and_compared_by_any_column(run, demo_model, tmp_path):
         ("2.9", 8),
         ("2.10", 4),
         ("10.0.1", 4),
+        ("(blank)", 4),
     ]
     assert "DE" in tables["summary"][0]["selection"]
     assert "version" in run("report", demo_model, tmp_path / "r.csv", "--by", "verson", "--json").err

@@ -1,7 +1,7 @@
 """What a section of the report is, and what it is given."""
 
 import datetime
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -43,7 +43,6 @@ class Subject(Tally):
     source: str = ""
     gold: Sequence[Annotation] = ()
     theme_checks: Sequence[ThemeCheck] = ()
-    namer: Callable[[Sequence[str]], str | None] | None = None
     summaries: Mapping[str, Sequence[tuple[str, Sequence[str]]]] = field(default_factory=dict)
     selection: str = ""
     duplicates: int = 0

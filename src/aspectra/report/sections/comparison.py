@@ -71,15 +71,26 @@ class Comparison(Section):
         return sorted(specific, key=lambda item: -excess[item])
 
     @cached_property
+    def themes(self) -> list[int]:
+        """Those that set a group apart, and then the most complained of."""
+        items = self.subject.items
+        ranked = dict.fromkeys([*self.distinctive, *self.subject.ranking(items.themes, COMPLAINT)])
+        return [item for item in ranked if item in items.themes and not items[item].general]
+
+    @cached_property
     def panels(self) -> list[tuple[str, list[int]]]:
         """The heading and columns of each table on the page, none of them wider than paper."""
         subject = self.subject
         aspects = sorted(
             subject.aspects, key=lambda a: (subject.items[a].general, -subject.counts[a, COMPLAINT])
         )
-        parts = np.array_split([subject.items.everything, *aspects], len(aspects) // MOST_COLUMNS + 1)
+        if not self.themes:
+            aspects = list(dict.fromkeys([*self.distinctive, *aspects]))
+        parts = np.array_split(aspects, -(-len(aspects) // MOST_COLUMNS))
         panels = [("More aspects" if i else "Aspects", part.tolist()) for i, part in enumerate(parts)]
-        return [("What sets them apart", self.distinctive[:MOST_COLUMNS])] * bool(self.distinctive) + panels
+        heading = "What sets them apart" if self.distinctive else "The largest themes"
+        first = (self.distinctive or self.themes)[: MOST_COLUMNS - 2]
+        return [(heading, [*first, subject.items.everything]), *panels] if self.themes else panels
 
     def shown(self, grouping: Grouping) -> list[int]:
         """As many groups as the page has room for: first those that stand out as worse, then the largest."""
@@ -96,14 +107,11 @@ class Comparison(Section):
         if columns:
             rows = ([each.column, *row] for each in columns for row in self._aspect_rows(each))
             tables["by"] = Table(("column", "value", *header), rows)
-        ranked = dict.fromkeys([*self.distinctive, *subject.ranking(subject.items.themes, COMPLAINT)])
-        if themes := [
-            item for item in ranked if item in subject.items.themes and not subject.items[item].general
-        ]:
+        if self.themes:
             rows = (
                 [each.column or "entity", each.names[group], *subject.names(theme), *cells]
                 for each in self.groupings
-                for group, theme, cells in self._cells(each, themes[:THEMES_IN_TABLES])
+                for group, theme, cells in self._cells(each, self.themes[:THEMES_IN_TABLES])
                 if each.counts[group, theme, MENTION]
             )
             tables["theme_groups"] = Table(("column", "value", "aspect", "theme", *header[2:]), rows)

@@ -34,6 +34,7 @@ class Move(NamedTuple):
     reviews: int
     when: str = ""
     steps: tuple[int, int] | None = None
+    steps_before: tuple[int, int] | None = None
     doubts: tuple[str, ...] = ()
 
     @property
@@ -46,16 +47,16 @@ class Move(NamedTuple):
         return _WORDS.get(self.state, self.state.capitalize())
 
     @property
-    def figures(self) -> str:
+    def figures(self) -> list[str]:
         then, now = about(self.then), about(self.now)
         if then == now and self.state != "steady":
             then, now = wording.fine_percent(self.then.value), wording.fine_percent(self.now.value)
         if self.then.value is None:
-            return f"{now} now"
-        return f"{now} {self.when}, {then} before" if self.when else f"{then} then, {now} now"
+            return [f"{now} now"]
+        return [f"{now} {self.when}", f"{then} before"] if self.when else [f"{then} then, {now} now"]
 
     def __str__(self) -> str:
-        return f"{self.headline}: {self.figures}"
+        return f"{self.headline}: {', '.join(self.figures)}"
 
 
 class Movement(Section):
@@ -156,15 +157,11 @@ class Movement(Section):
         return (stop - start).days <= _SPIKE_DAYS and (calendar.days[-1] - stop).days < _SPIKE_DAYS - 1
 
     def _stretch(self, item: int, state: State, before: int, first: int, last: int) -> Move:
-        subject = self.subject
-        levels = (
-            subject.level(item, COMPLAINT, before, first - 1),
-            subject.level(item, COMPLAINT, first, last),
-        )
+        subject, steps = self.subject, ((before, first - 1), (first, last))
+        then, now = (subject.level(item, COMPLAINT, *each) for each in steps)
         when = wording.during(subject.calendar, first, last, last == len(subject.calendar.starts) - 1)
-        return Move(
-            item, state, *levels, subject.timeline.sums(item, COMPLAINT, first, last)[1], when, (first, last)
-        )
+        _, reviews = subject.timeline.sums(item, COMPLAINT, first, last)
+        return Move(item, state, then, now, reviews, when, steps[1], steps[0])
 
     @cached_property
     def news(self) -> list[Move]:
