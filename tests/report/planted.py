@@ -50,6 +50,7 @@ class PlantedModel:
             )
             for name, aspect in (themes or {}).items()
         ]
+        self.renamed = {}
         self.origin = SimpleNamespace(annotated=())
         self.general_aspect, self.other_aspect = general, None
         self.spans, self.fitted_on = {"": [], "N/A": []}, set()
@@ -89,6 +90,9 @@ class PlantedModel:
 
     def with_annotations(self, _):
         return self
+
+    def current_name(self, name):
+        return {**dict(zip(self.names, self.names, strict=True)), **self.renamed}.get(name.lower())
 
     def states_fault(self, name):
         return any(LEANINGS.get(word, 0) < 0 for word in name.split())

@@ -7,6 +7,7 @@ from collections import Counter
 import openpyxl
 import pytest
 
+from aspectra.demo import CHECKED
 from aspectra.report.checks import ThemeCheck, append_theme_check
 
 
@@ -138,9 +139,12 @@ def test_checks_of_themes_are_found_beside_the_checked_file(run, demo_model, dem
     assert "line 5: this is not a check" in run(*arguments).err
 
 
-def test_the_reviews_of_the_fit_are_not_thrown_away(run, demo_model, demo_reviews, demo_annotations):
-    result = run("report", demo_model, demo_reviews, "--checked", demo_annotations, "--json")
-    assert json.loads(result.out)["summary"][0]["checked_reviews"] == 20
+def test_a_random_sample_that_the_fit_saw_still_checks_the_counts(run, demo_reviews, tmp_path):
+    assert run("fit", demo_reviews, "--annotations", CHECKED, "-o", tmp_path / "m.aspectra").code == 0
+    result = run("report", tmp_path / "m.aspectra", demo_reviews, "--checked", CHECKED, "--json")
+    tables = json.loads(result.out)
+    assert tables["summary"][0]["checked_reviews"] == len(CHECKED.read_text("utf-8").splitlines())
+    assert tables["problems"][0]["basis"] == "checked"
 
 
 def test_a_glob_of_parts_counts_like_the_whole(run, demo_model, demo_reviews, written, tmp_path):

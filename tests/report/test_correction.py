@@ -190,6 +190,12 @@ def test_a_rare_problem_that_a_sample_happens_to_miss_is_not_put_at_none(model):
     assert food(model.report(export, checked=everyone))["complaint_share"] == 0
 
 
+def test_a_check_survives_a_rename(model, export, sample):
+    model.renamed = {"meals": "food"}
+    old = [replace(each, spans=[replace(span, aspect="Meals") for span in each.spans]) for each in sample]
+    assert food(model.report(export, checked=old)) == food(model.report(export, checked=sample))
+
+
 def test_a_persons_check_outranks_a_language_models(model, export, sample):
     taught = [
         replace(each, review_labels={"food": "negative"}) for each in whole(sample, labelled_by="model")

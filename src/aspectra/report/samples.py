@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import review_key
-from aspectra.records import Annotation, aspect_key
+from aspectra.records import Annotation
 from aspectra.report.correction import CORRECTED, predictors
 from aspectra.report.counts import COMPLAINT, MENTION, PRAISE
 from aspectra.report.statistics import p_value
@@ -59,6 +59,9 @@ class Evidence:
         for number, review in tally.labelled.items():
             self._numbers[review_key(review.text)].append(number)
         self.cautions: list[str] = []
+        # A label still counts after its aspect is renamed or merged.
+        positions: dict[str | None, int] = {each.name: n for n, each in enumerate(tally.model.aspects)}
+        self._aspect = cache(lambda name: positions.get(tally.model.current_name(name)))
         # A person's label comes last, and so replaces a language model's.
         ordered = sorted(tally.annotations, key=lambda each: each.labelled_by != "model")
         self.given = self._labels([(n, each) for each in ordered for n in self._copies(each)])
@@ -121,13 +124,6 @@ class Evidence:
             lacking = ", ".join(sorted(unknown))
             self.cautions.append(f"The checked reviews use aspects that the model lacks: {lacking}.")
         return self._sample(self._labels(drawn), "checked")
-
-    def _aspect(self, name: str) -> int | None:
-        return self._positions.get(aspect_key(name))
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {aspect_key(aspect.name): number for number, aspect in enumerate(self._tally.model.aspects)}
 
     def _labels(self, pairs: Sequence[tuple[int, Annotation]]) -> Labels:
         rows = {number: row for row, number in enumerate(dict(pairs))}
