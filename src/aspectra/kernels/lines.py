@@ -1,7 +1,7 @@
 """Writes reviews and their spans as JSON Lines.
 
-orjson needs a dict for each span, which makes extraction a fifth slower, and it holds the GIL. polars can't
-leave out a key that has no value.
+orjson needs a dict for each span, which costs over a tenth of extraction's speed, and it holds the GIL.
+polars can't leave out a key that has no value.
 """
 
 from typing import NamedTuple
