@@ -48,7 +48,9 @@ class Sentences(NamedTuple):
         last = np.append(first, len(opens))[1:] - 1
 
         forms = np.argsort(-np.bincount(split.numbers, minlength=len(split.forms)), kind="stable")
-        forms = forms[np.array(analyser.content(split.forms), bool)[forms]]
+        # A code such as "A123" means nothing, though its pieces have vectors.
+        wordy = np.array([not any(map(str.isdigit, form)) for form in split.forms], bool)
+        forms = forms[(np.array(analyser.content(split.forms), bool) & wordy)[forms]]
         stems = checksums(analyser.keys([split.forms[form] for form in forms]))
         words, commonest, numbers = np.unique(stems, return_index=True, return_inverse=True)
         word_of = np.full(len(split.forms), -1)
@@ -95,7 +97,7 @@ class Baseline(NamedTuple):
         person = np.zeros(len(reviews), np.int32)
         person[said] = [people.setdefault(reviews[row].respondent or row, len(people)) for row in said]
         rows = np.repeat(np.arange(len(reviews)), np.diff(found.edges))
-        spans = np.column_stack([person[rows], found.aspects, found.themes]).astype(np.int32)
+        spans = np.column_stack([person[rows], found.classes, found.patterns]).astype(np.int32)
         complaints = np.unique(spans[(found.sentiments == 0) & found.answered[rows]], axis=0)
 
         sentences = Sentences.of([reviews[row].text for row in said], analyser)

@@ -17,7 +17,7 @@ from aspectra.text.words import code_points
 _MOST_REASONS = 5
 SENTIMENT_OF = (*SENTIMENTS, None)
 # The columns of `Found` that every span has.
-_COLUMNS = slice(2, 10)
+COLUMNS = slice(2, 10)
 
 
 class Found(NamedTuple):
@@ -46,7 +46,7 @@ class Found(NamedTuple):
         sizes = np.diff(self.edges)[reviews]
         edges = np.append(0, np.cumsum(sizes))
         rows = np.arange(edges[-1]) + np.repeat(self.edges[reviews] - edges[:-1], sizes)
-        return Found(edges, self.answered[reviews], *(column[rows] for column in self[_COLUMNS]))
+        return Found(edges, self.answered[reviews], *(column[rows] for column in self[COLUMNS]))
 
     @property
     def sentiment_confidence(self) -> np.ndarray:
@@ -159,7 +159,7 @@ def interleaved(one: Found, other: Found, from_other: np.ndarray, explain: bool)
     reviews = np.repeat(np.argsort(from_other, kind="stable"), sizes)
     order = np.argsort(reviews, kind="stable")
     edges = np.searchsorted(reviews[order], np.arange(len(from_other) + 1))
-    columns = [np.concatenate(pair)[order] for pair in zip(one[_COLUMNS], other[_COLUMNS], strict=True)]
+    columns = [np.concatenate(pair)[order] for pair in zip(one[COLUMNS], other[_COLUMNS], strict=True)]
     explained = (one.explanations or []) + [{} for _ in other.starts]
     answered = np.ones(len(from_other), bool)
     answered[~from_other], answered[from_other] = one.answered, other.answered

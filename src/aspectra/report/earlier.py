@@ -58,7 +58,7 @@ def read_beside(
 ) -> tuple[Sequence[NewProblem], Earlier | None]:
     """Have the tally count the reviews, with any new problems among its aspects."""
     model, extracted = tally.fast_model, extract(tally.model, reviews)
-    baseline = getattr(model, "baseline", None)
+    baseline = model.baseline
     if not (baseline or against):
         tally.read(extracted)
         return [], None
@@ -97,7 +97,7 @@ def read_beside(
 
 
 def _facts(model: FittedModel, review: Review) -> tuple[int, bool, int]:
-    held = getattr(model, "held", ())
+    held = model.held
     seen = len(held) and any(
         held[held.searchsorted(mark) % len(held)] == mark for mark in review.fingerprints
     )

@@ -1,18 +1,21 @@
 """Problems that the model has no aspect or theme for. In this report, each becomes an aspect of its own."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.models.meaning.names import LEAST_REVIEWS
 from aspectra.pipeline.aspects import Aspect
-from aspectra.pipeline.baseline import Sentences
+from aspectra.pipeline.baseline import Sentences, checksums
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.spans import Found, found_of
+from aspectra.pipeline.spans import COLUMNS, Found, found_of
 from aspectra.records import Review, Span, aspect_key
 from aspectra.report.counts import owners
 from aspectra.report.novelty import Novelty, Topic
 from aspectra.text.private import full_names, masked
+from aspectra.text.words import forms_of
 
 Namer = Callable[[Sequence[str]], str | None]
 
@@ -60,22 +63,33 @@ class Emerging:
                 continue
             texts = (masked(review.text, review.author, authors) for review in reviews)
             remarks = [text[start:end] for text, (start, end) in zip(texts, places, strict=True)]
-            if words := self._words(remarks, sentences, topic):
+            if words := self._phrases(remarks, sentences, topic):
                 name = (namer and namer(remarks)) or words[0]
                 self.problems.append(NewProblem(self._unused(name), words, topic))
 
     def _sentences(self, texts: Sequence[str]) -> Sentences:
         return Sentences.of(texts, self._model.vocabulary.analyser)
 
-    def _words(self, remarks: Sequence[str], sentences: Sentences, topic: Topic) -> list[str]:
-        """Those that the problem brought, but for any that masking hides."""
-        counts, shown = (
-            sentences.counts(topic.members),
-            np.isin(sentences.words, self._sentences(remarks).words),
-        )
-        scores = counts * self._novelty.belonging(topic) * (shown & (counts > 2))
-        best = np.argsort(-scores, kind="stable")[:_WORDS]
-        return [sentences.spellings[word] for word in best if scores[word] > scores.max() / 8]
+    def _phrases(self, remarks: Sequence[str], sentences: Sentences, topic: Topic) -> list[str]:
+        """Words and pairs of words that several remarks share, the most telling first."""
+        belonging = dict(zip(sentences.words.tolist(), self._novelty.belonging(topic).tolist(), strict=True))
+        spellings: dict[tuple[int, ...], Counter[str]] = defaultdict(Counter)
+        for forms in map(forms_of, remarks):
+            words = checksums(self._model.vocabulary.analyser.keys(forms)).tolist()
+            runs = (slice(start, start + size) for size in (1, 2) for start in range(len(forms) - size + 1))
+            for phrase, spelling in {tuple(words[run]): " ".join(forms[run]) for run in runs}.items():
+                if all(belonging.get(word, 0) > 0 for word in phrase):
+                    spellings[phrase][spelling] += 1
+        merits = {
+            phrase: uses.total() * sum(map(belonging.__getitem__, phrase)) ** 2
+            for phrase, uses in spellings.items()
+            if uses.total() >= LEAST_REVIEWS
+        }
+        chosen: list[tuple[int, ...]] = []
+        for phrase in sorted(merits, key=merits.__getitem__, reverse=True):
+            if merits[phrase] > max(merits.values()) / 10 and not any({*other} <= {*phrase} for other in chosen):
+                chosen.append(phrase)
+        return [spellings[phrase].most_common(1)[0][0] for phrase in chosen[:_WORDS]]
 
     def _unused(self, name: str) -> str:
         taken = {aspect_key(each.name) for each in (*self._model.aspects, *self.problems)}
@@ -118,6 +132,6 @@ def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:
     rows = np.append(owners(found)[kept], owners(added))
     order = np.lexsort((np.append(found.starts[kept], added.starts), rows))
     columns = [
-        np.concatenate([old[kept], new])[order] for old, new in zip(found[2:-1], added[2:-1], strict=True)
+        np.concatenate([old[kept], new])[order] for old, new in zip(found[COLUMNS], added[COLUMNS], strict=True)
     ]
     return Found(np.searchsorted(rows[order], np.arange(len(found.edges))), found.answered, *columns)

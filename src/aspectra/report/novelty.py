@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
+from aspectra.kernels.meaning import unit
 from aspectra.pipeline.baseline import Baseline, Sentences
 from aspectra.teachers.static import word_vectors
 
@@ -50,13 +51,13 @@ class Novelty:
     def topics(self) -> list[Topic]:
         """The surest first."""
         plain = _meanings(self._sample, self._vectors, np.ones_like(self.excess))
-        plain = _unit(plain - plain.mean(axis=0))
+        plain = unit(plain - plain.mean(axis=0))
         surprise = betainc(self._now, self._then + 1, 1 / (1 + self._ratio))
         starts = np.argsort(np.where(self._now > 1, surprise, 1), kind="stable")[:_STARTS]
         members = self._sample.holds[:, starts].T
         for _ in range(_ROUNDS):
             # New words pull the centre, but membership goes by all words: else any group would look new.
-            cosines = _unit(members @ (plain + self._novel)) @ plain.T
+            cosines = unit(members @ (plain + self._novel)) @ plain.T
             members = (cosines > _NEAR[0]).astype(np.float32)
         groups = [row > near for row in {row.tobytes(): row for row in cosines}.values() for near in _NEAR]
         evidence = np.array([self._evidence(group) for group in groups])
@@ -86,14 +87,14 @@ class Novelty:
         """Sentences near to the group count in part, which draws in its other wordings."""
         weights = core.astype(np.float32)
         for _ in range(_ROUNDS):
-            direction = _unit(weights @ self._novel)
+            direction = unit(weights @ self._novel)
             reach = self._novel @ direction
             weights = np.clip((reach - _MEMBER / 3) / _MEMBER, 0, 1)
         return Topic(reach > _MEMBER, direction)
 
     def belonging(self, topic: Topic) -> np.ndarray:
         """float32[W]: how new each word is, and how near to the topic."""
-        return self.excess * (_unit(self._vectors) @ topic.direction)
+        return self.excess * (unit(self._vectors) @ topic.direction)
 
     def members(self, sentences: Sentences, topics: list[Topic]) -> np.ndarray:
         """int64[S]: the topic of each of any sentences, or -1."""
@@ -115,7 +116,3 @@ def _meanings(sentences: Sentences, vectors: np.ndarray, weights: np.ndarray) ->
     """float32[S, D]: each sentence's unit vector, with each word's part in it multiplied by its weight."""
     lengths = np.linalg.norm(sentences.holds @ vectors, axis=1, keepdims=True)
     return sentences.holds @ (vectors * weights[:, None]) / np.maximum(lengths, 1e-9)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
