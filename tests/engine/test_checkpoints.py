@@ -4,7 +4,7 @@ from aspectra import AspectraWarning
 from aspectra.engine.checkpoints import CheckpointFile
 from tests.fits import after_checkpoints, press_ctrl_c, quick_fit
 
-pytestmark = pytest.mark.usefixtures("small_blocks")
+pytestmark = [pytest.mark.usefixtures("small_blocks"), pytest.mark.slow]
 
 
 @pytest.fixture

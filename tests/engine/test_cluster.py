@@ -64,7 +64,7 @@ def test_themes_and_the_aspects_made_of_them_are_the_same_on_threads_and_workers
     here, *others = (
         fit(reviews(), settings=settings, **on) for on in ({"threads": 1}, {"threads": 3}, {"client": client})
     )
-    assert here.themes.grouped
+    assert here.theme_names and all(aspect.discovered for aspect in here.aspects)
     assert {model.to_bytes() for model in others} == {here.to_bytes()}
 
 

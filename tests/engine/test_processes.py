@@ -10,7 +10,7 @@ from aspectra.engine.base import Source
 from aspectra.engine.processes import ProcessEngine
 from tests.fits import reviews
 
-pytestmark = pytest.mark.usefixtures("small_blocks")
+pytestmark = [pytest.mark.usefixtures("small_blocks"), pytest.mark.slow]
 
 
 def places(task):
