@@ -59,7 +59,7 @@ class SegmentConfig(Config):
     # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
     least_discovered: float = 0.4
     # The log-odds for each unit of cosine with an aspect's centre, and the cosine at which they are 0.
-    sharpness: float = 6.0
+    sharpness: float = 3.0
     bar: float = 0.2
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ from aspectra.models.base import Centres, Remarks
 from aspectra.models.meaning.clusters import k_means, merged, settled, totals
 from aspectra.models.meaning.names import LEAST_REVIEWS
 from aspectra.models.meaning.space import Space
+from aspectra.models.meaning.words import examples
 from aspectra.records import Guidance
 from aspectra.text.vocabulary import Vocabulary
 
@@ -20,6 +21,8 @@ FINE = 50
 ALIKE, PLACED = 0.6, 0.3
 # At an update, the mean cosine of remarks that make a new subject, and their least share.
 COHERENT, LEAST_SHARE = 0.5, 0.005
+# A cluster is about something if its remarks are this much nearer to it than it is to words such as "awful".
+CLEAR = 0.15
 MOST_REMARKS = 12_000
 
 
@@ -42,11 +45,13 @@ def described(
 
 
 def discovered(
-    remarks: Remarks, space: Space, known: np.ndarray, wanted: int | None, seed: int
+    remarks: Remarks, space: Space, vocabulary: Vocabulary, known: np.ndarray, wanted: int | None, seed: int
 ) -> np.ndarray:
     """float32[n, dimensions]: subjects beside the `known` ones, first among complaints and then the rest."""
     rng, found = np.random.default_rng(seed), known
     remarks = remarks.where(~space.are_bare(remarks.batch, remarks.spans.segments))
+    empty = [text for name in ("generic", "verdicts", "times") for text in examples(vocabulary, name)]
+    generic = space.of_texts([*empty, ""], vocabulary)
     for side, most in ((remarks.complaints, PROBLEMS), (~remarks.complaints, SUBJECTS)):
         rows = np.flatnonzero(side)
         some = remarks.where(rows[:: 1 + len(rows) // MOST_REMARKS])
@@ -54,12 +59,19 @@ def discovered(
         far = points.any(axis=1) & ((points @ found.T).max(axis=1, initial=-1) < PLACED)
         room = (wanted or most) - len(found) + len(known)
         if room > 0:
-            found = np.vstack([found, _subjects(some.where(far), points[far], room, len(known) > 0, rng)])
+            found = np.vstack(
+                [found, _subjects(some.where(far), points[far], generic, room, len(known) > 0, rng)]
+            )
     return found[len(known) :]
 
 
 def _subjects(
-    remarks: Remarks, points: np.ndarray, most: int, strict: bool, rng: np.random.Generator
+    remarks: Remarks,
+    points: np.ndarray,
+    generic: np.ndarray,
+    most: int,
+    strict: bool,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     reviews, weights = remarks.batch.shard.review_of(remarks.spans.segments.first), remarks.weights
     n_reviews = len(np.unique(reviews))
@@ -67,6 +79,15 @@ def _subjects(
         return points[:0]
     fine = k_means(points, weights, min(FINE, 1 + len(points) // 3), rng)
     sums = totals(points, weights, (points @ fine.T).argmax(axis=1), len(fine))
+    sizes = np.bincount((points @ fine.T).argmax(axis=1), weights, len(fine))
+    vague = (
+        np.linalg.norm(sums, axis=1) / sizes.clip(1e-9)
+        - np.sort(fine @ generic.T, axis=1)[:, -3:].mean(axis=1)
+        < CLEAR
+    )
+    if not vague.all():
+        clear = ~vague[(points @ fine.T).argmax(axis=1)]
+        sums, points, weights, reviews = sums[~vague], points[clear], weights[clear], reviews[clear]
     groups = merged(sums, FINE if strict else min(most, round(np.sqrt(n_reviews) / 1.5)), ALIKE)
     centres = settled(points, weights, unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1)))
     cosines = points @ centres.T

@@ -54,7 +54,7 @@ def learn(training: Training, previous: FittedModel | None, origin: Origin, held
     model = model_fitter(settings.model)(training)
 
     training.progress("Finding themes", 0, None)
-    batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model, remarks.batch)
+    batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)
     general = general_class(training, model.topics, previous)
     spans = _with_sentiments(classified(batch, model, space, general), remarks.spans)
     naming = name_classes(
@@ -65,7 +65,7 @@ def learn(training: Training, previous: FittedModel | None, origin: Origin, held
     themes = counted(themes, batch, spans.where(are_shown(spans, themes, naming)))
 
     def found(batch: Batch, spans: SpanTable) -> Found:
-        return placed(batch, joined(batch, spans, themes, naming), np.diff(batch.shard.review_start) > 0)
+        return placed(batch, joined(batch, spans, themes, naming), sentiment.model.answered(batch))
 
     cross_fitted, annotated = None, training.annotated.batch
     if tested := model.held_out:
@@ -156,7 +156,9 @@ def _with_problems(training: Training, remarks: Remarks, previous: FittedModel |
             centres = Centres(np.vstack([centres.points, old.points]), np.append(centres.classes, classes))
     if len(training.guided) < len(aspects) or not (aspects or training.complete):
         settings = training.settings
-        new = problems.discovered(remarks, space, centres.points, settings.n_topics, settings.seed)
+        new = problems.discovered(
+            remarks, space, training.vocabulary, centres.points, settings.n_topics, settings.seed
+        )
         classes = np.where(centres.classes < len(aspects), centres.classes, len(aspects) + len(new))
         classes = np.append(classes, len(aspects) + np.arange(len(new))).astype(np.int32)
         # They are named once their spans are known.

@@ -224,7 +224,7 @@ class FittedModel(Parts):
         batch = self.vocabulary.batch_of(rest)
         spans = self.find(batch, explain)
         spans = spans.where(spans.confidence >= min_confidence) if min_confidence else spans
-        found = self._shown(placed(batch, spans, np.diff(batch.shard.review_start) > 0))
+        found = self._shown(placed(batch, spans, self.sentiment.answered(batch)))
         if not given:
             return found
         annotated = found_of([one.spans for one in given.values()], self.aspects, self.theme_names)

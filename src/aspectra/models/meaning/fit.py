@@ -9,25 +9,28 @@ from aspectra.kernels.meaning import unit
 from aspectra.models.base import Remarks, Training
 from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, static_vectors
 from aspectra.models.meaning.usage import Usage, unweighted
-from aspectra.models.meaning.words import listed, word_lists
+from aspectra.models.meaning.words import examples, like, listed, word_lists
 from aspectra.teachers import static
 from aspectra.teachers.encoder import Pretrained, vector_teacher
 from aspectra.text.batch import Batch
-from aspectra.text.shard import SENTENCE
+from aspectra.text.shard import JOINED, SENTENCE
 from aspectra.text.vocabulary import Vocabulary
 from aspectra.text.words import code_points
 
-DIMENSIONS = 112
+DIMENSIONS = 96
 # The length of the corpus's own vector of a word, and of a teacher's, beside its static one.
 OWN, TAUGHT = 0.65, 1.0
+# What the corpus shows of meaning counts half with this many clauses, and so does a word in this share of them.
+FEW_CLAUSES, FREQUENT = 2_000, 0.07
 # The weight of a word that names nothing. Without static vectors, only rarity tells the rest apart.
 GENERIC = 0.5
-# A word names nothing if its static vector is this short, or this near to a generic word's.
-VAGUE, NEAR = 0.53, 0.6
-# A word in this share of the sentences, such as the brand, is too common to name a problem by itself.
-EVERYWHERE = 0.25
+# A word names nothing if its static vector is this short.
+VAGUE = 0.53
+# A word names the whole if it is in this share of the sentences, as a brand may be, or if it stands beside
+# "this" in this share of its uses, and has this share of all such places.
+EVERYWHERE, BESIDE, AMONG = 0.4, 0.1, 0.05
 # Each axis is divided by this power of its variance, so that fine differences count beside coarse ones.
-WHITENING = 0.3
+WHITENING = 0.25
 # The share of the mean remark that is taken off every point.
 CENTRING = 0.8
 # The spread of an encoder's vectors in the classifier: frozen, frozen outside English, and tuned.
@@ -77,11 +80,14 @@ def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space |
     else:
         points = space_of(words).points(remarks.batch, remarks.spans.segments)
         axes = _axes(
-            points - CENTRING * _mean(points, remarks.weights), remarks.weights, DIMENSIONS, WHITENING
+            points - CENTRING * _mean(points, remarks.weights),
+            remarks.weights,
+            DIMENSIONS,
+            WHITENING * _trust(usage),
         )
         space = space_of(words @ axes.T)
         points = space.points(remarks.batch, remarks.spans.segments)
-        verdicts = space.of_texts(word_lists()["en"]["verdicts"] if pretrained.size else [], vocabulary)
+        verdicts = space.of_texts(examples(vocabulary, "verdicts"), vocabulary)
         space = replace(space, centre=CENTRING * _mean(points, remarks.weights), verdicts=verdicts)
     if old and old.encoding and training.encoder:
         return replace(space, encoding=old.encoding._replace(pretrained=training.encoder))
@@ -103,25 +109,29 @@ def _word_vectors(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each form's vectors side by side at its weight, its static vector alone, and whether it is specific."""
     of_form, forms = unweighted(vocabulary).of_form, vocabulary.forms
-    generic, content = listed(vocabulary, "generic"), np.array(vocabulary.analyser.content(forms), bool)
+    generic, content = like(vocabulary, "generic"), np.array(vocabulary.analyser.content(forms), bool)
     if vocabulary.language == static.LANGUAGE:
         pretrained = static_vectors(forms, config)
-        weights, examples = np.linalg.norm(pretrained, axis=1), word_lists()["en"]["generic"].split()
-        generic |= (unit(pretrained) @ unit(static.word_vectors(examples)).T).max(axis=1) >= NEAR
+        weights = np.linalg.norm(pretrained, axis=1)
         content &= weights >= VAGUE
     else:
         pretrained = np.zeros((len(forms), 0), np.float32)
         weights = np.sqrt(np.log((usage.n_clauses + 2) / (usage.occurrences[of_form] + 1))) * (
             0.3 + 0.7 * content
         )
-    names, common = _names_and_commonplaces(batch, forms)
-    weights = (weights * np.where(generic | names, GENERIC, 1)).astype(np.float32)
-    parts = [unit(pretrained), OWN * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
-    return np.hstack(parts) * weights[:, None], pretrained, content & ~(generic | names | common)
+    names, whole = _names_and_wholes(batch, vocabulary)
+    frequency = usage.occurrences[of_form] / max(usage.n_clauses, 1) * (vocabulary.form_terms >= 0)
+    weights = (weights * np.where(generic | names, GENERIC, 1) / (1 + frequency / FREQUENT)).astype(
+        np.float32
+    )
+    own = OWN * _trust(usage) if pretrained.size else 1
+    parts = [unit(pretrained), own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
+    return np.hstack(parts) * weights[:, None], pretrained, content & ~(generic | names | whole)
 
 
-def _names_and_commonplaces(batch: Batch, forms: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """bool[F] twice: the forms that are proper names, handles or codes, and those that are everywhere."""
+def _names_and_wholes(batch: Batch, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+    """bool[F] twice: the forms that are proper names, handles or codes, and those that name the whole."""
+    forms = vocabulary.forms
     shard, (codes, text_start) = batch.shard, code_points(batch.texts)
     starts, codes = (
         shard.starts + np.repeat(text_start[:-1], np.diff(shard.review_start)),
@@ -140,12 +150,22 @@ def _names_and_commonplaces(batch: Batch, forms: list[str]) -> tuple[np.ndarray,
     proper &= total[proper].sum() < 0.1 * total.sum()
     handles = uses(codes[starts - 1] == ord("@")) > total / 2
     coded = np.array([any(map(str.isdigit, form)) for form in forms], bool)
-    return proper | handles | coded, total > max(EVERYWHERE * np.count_nonzero(~inside), 50)
+    this, near = np.append(listed(vocabulary, "this"), False)[shard.forms], shard.gaps <= JOINED
+    follows = word_lists().get(vocabulary.language, {}).get("this_follows")
+    beside = uses(np.roll(this & near, -1) if follows else np.roll(this, 1) & near) * (
+        vocabulary.form_terms >= 0
+    )
+    whole = (beside >= BESIDE * total) & (beside >= max(AMONG * beside.sum(), 3))
+    return proper | handles | coded, whole | (total > max(EVERYWHERE * np.count_nonzero(~inside), 20))
 
 
 def _forms_of_terms(vocabulary: Vocabulary) -> np.ndarray:
     numbers = {form: number for number, form in enumerate(vocabulary.forms)}
     return np.array([numbers.get(label, -1) for label in vocabulary.labels], np.int32)
+
+
+def _trust(usage: Usage) -> float:
+    return usage.n_clauses / (usage.n_clauses + FEW_CLAUSES)
 
 
 def _mean(points: np.ndarray, weights: np.ndarray) -> np.ndarray:

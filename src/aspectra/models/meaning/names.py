@@ -1,145 +1,195 @@
-"""Names a group of remarks by a phrase that several of their reviews use."""
+"""Names a group of remarks by a phrase that several reviews use."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from aspectra.kernels.meaning import unit
-from aspectra.models.base import SpanTable, Stage
 from aspectra.models.meaning.space import Space
-from aspectra.models.meaning.words import listed
+from aspectra.models.meaning.words import examples, like, listed
 from aspectra.records import aspect_key
 from aspectra.text.batch import Batch
-from aspectra.text.shard import CONJUNCTION, Segments
+from aspectra.text.shard import CONJUNCTION, JOINED, Segments
 from aspectra.text.vocabulary import Vocabulary
 
 # A model file holds no wording that fewer reviews share.
 LEAST_REVIEWS = 3
-LONGEST, MOST_SPANS, CANDIDATES = 5, 300, 40
+LONGEST, CANDIDATES = 5, 60
 # A name's merit is its cosine with the group, times this power of the share of the spans that hold its words.
-COVERAGE = 0.25
-# What that is multiplied by for a noun, for each of a theme's first words, and for saying how people feel.
-NOUN, WORD, FELT = 1.6, 1.12, 1.3
+COVERAGE = 0.2
+# What that is multiplied by for a noun, for more than one word, and for saying how people feel.
+NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
+# A second subject joins an aspect's name if that brings it this much nearer to the aspect.
+GAIN = 1.12
 
 
-class Phrase(NamedTuple):
-    text: str
-    forms: tuple[int, ...]
-    share: float
+class Phrases(NamedTuple):
+    """P runs of words that several reviews share.
+
+    starts  sparse [N, P]  the words at which each one starts
+    terms   sparse [V, P]  its specific terms
+    first   int64[P]       where it first stands, with `sizes` words
+    """
+
+    starts: sparse.csr_array
+    terms: sparse.csc_array
+    first: np.ndarray
+    sizes: np.ndarray
+
+
+class Candidates(NamedTuple):
+    texts: list[str]
+    vectors: np.ndarray
+    shares: np.ndarray
+    sizes: np.ndarray
+    nouns: np.ndarray
+    leanings: np.ndarray
 
 
 class Namer:
-    """Names groups of one batch's spans. `feeling` is the sentiment step."""
+    """Names groups of one batch's spans. `leaning` gives segments their log-odds of praise."""
 
-    def __init__(self, space: Space, vocabulary: Vocabulary, feeling: Stage, batch: Batch) -> None:
-        self._space, self._vocabulary, self._feeling, self._batch = space, vocabulary, feeling, batch
-        shard, content = batch.shard, vocabulary.form_terms >= 0
-        wordy = np.array([not any(map(str.isdigit, form)) for form in vocabulary.forms], bool)
-        self._opens = ((content | listed(vocabulary, "openers")) & wordy).tolist()
-        self._closes = ((content | listed(vocabulary, "closers")) & wordy).tolist()
-        self._wordy, self._terms = wordy.tolist(), vocabulary.form_terms.tolist()
-        self._specific = space.specific.tolist()
+    def __init__(
+        self,
+        space: Space,
+        vocabulary: Vocabulary,
+        leaning: Callable[[Batch, Segments], np.ndarray],
+        batch: Batch,
+    ) -> None:
+        self._space, self._vocabulary, self._leaning, self._batch = space, vocabulary, leaning, batch
+        shard = batch.shard
+        content, article = (
+            self._marked(vocabulary.form_terms >= 0),
+            self._marked(listed(vocabulary, "articles")),
+        )
         # A noun ends its phrase soon after an article, as in "the front desk was".
-        article, opens = (
-            np.append(each, False)[shard.forms] for each in (listed(vocabulary, "articles"), content)
+        ends = np.append(~content[1:] | (shard.gaps[1:] >= CONJUNCTION), True)
+        as_noun = ends & (np.roll(article, 1) | (np.roll(article, 2) & np.roll(content, 1)))
+        uses, nouns = (
+            np.bincount(shard.forms[w] + 1, minlength=len(vocabulary.forms) + 1) for w in (content, as_noun)
         )
-        ends = np.append(~opens[1:] | (shard.gaps[1:] >= CONJUNCTION), True)
-        after = np.roll(article, 1) | (np.roll(article, 2) & np.roll(opens, 1))
-        uses, as_noun = (
-            np.bincount(shard.forms[w] + 1, minlength=len(content) + 1)[1:] for w in (opens, after & ends)
-        )
-        self._nouns = np.minimum(as_noun / (0.2 * uses + 1), 1)
-        firsts: dict[str, int] = {}
-        self._writers = np.array([firsts.setdefault(text, n) for n, text in enumerate(batch.texts)], int)
+        self._nouns = np.minimum(nouns / (0.2 * uses + 1), 1)[1:]
+        specific = self._marked(space.specific & ~like(vocabulary, "times") & (vocabulary.form_terms >= 0))
+        self._terms = np.where(specific, np.append(vocabulary.form_terms, -1)[shard.forms], -1)
+        self._phrases = self._shared(content)
 
     def subjects(self, segments: Segments) -> list[str]:
-        """What the spans are about, such as "delivery" or "customer service", the best name first."""
-        phrases = [
-            phrase for phrase in self._phrases(segments) if min(self._terms[f] for f in phrase.forms) >= 0
-        ]
-        merits, sentiments = self._merits(phrases, segments)
-        merits *= [
-            NOUN ** self._nouns[phrase.forms[-1]] * WORD ** (len(phrase.forms) == 2) for phrase in phrases
-        ]
-        merits /= np.where(
-            np.array([len(phrase.forms) > 1 for phrase in phrases], bool) & np.isin(sentiments, (0, 2)),
-            FELT,
-            1,
-        )
-        return [phrases[place].text for place in np.argsort(-merits, kind="stable")]
+        """What the spans are about, such as "customer service" or "refunds and returns", the best name first."""
+        found, centre = self._candidates(segments), unit(self._direction(segments) - self._space.centre)
+        cosines = (found.vectors @ centre).clip(0.01)
+        merits = cosines * found.shares**COVERAGE * NOUN**found.nouns * PHRASE ** (found.sizes > 1)
+        merits /= np.where(found.leanings > 1, FELT, 1)
+        order = np.argsort(-merits, kind="stable")
+        names = [found.texts[place] for place in order]
+        words = examples(self._vocabulary, "and")
+        for other in order[1:8] if words else ():
+            best, pair = order[0], unit(found.vectors[order[0]] + found.vectors[other])
+            is_alike = (
+                max(found.sizes[best], found.sizes[other]) <= 2 and min(found.nouns[[best, other]]) > 0.5
+            )
+            if (
+                is_alike
+                and found.vectors[best] @ found.vectors[other] < 0.5
+                and pair @ centre > GAIN * cosines[best]
+            ):
+                return [f"{names[0]} {words[0]} {found.texts[other]}", *names]
+        return names
 
     def remarks(self, segments: Segments, sentiment: int, apart_from: Segments | None = None) -> list[str]:
         """What the spans say, such as "lost my bag", and what sets them `apart_from` their aspect's others."""
-        phrases = self._phrases(segments)
-        merits, sentiments = self._merits(phrases, segments, apart_from)
-        merits *= [WORD ** min(len(phrase.forms), 3) / WORD ** (len(phrase.forms) == 1) for phrase in phrases]
-        merits *= np.select([sentiments == sentiment, sentiments == 2 - sentiment], [FELT, FELT**-3], 1)
-        return [phrases[place].text for place in np.argsort(-merits, kind="stable")]
-
-    def _merits(
-        self, phrases: Sequence[Phrase], segments: Segments, apart_from: Segments | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """With each phrase's own sentiment."""
-        if not phrases:
-            return np.zeros(0), np.zeros(0, int)
-        batch = self._vocabulary.batch([phrase.text for phrase in phrases])
-        wholes = Segments(batch.shard.review_start[:-1], batch.shard.review_start[1:])
+        found = self._candidates(segments)
         common = self._direction(apart_from) if apart_from else self._space.centre
-        cosines = self._space.words(batch, wholes) @ unit(self._direction(segments) - 0.5 * common)
-        felt = self._feeling(batch, SpanTable.of(wholes, np.arange(len(phrases)), np.ones(len(phrases))))
-        sentiments = np.full(len(phrases), -1)
-        sentiments[felt.aspects] = np.where(
-            felt.sentiment_probabilities.max(axis=1) > 0.7, felt.sentiments, -1
+        cosines = (found.vectors @ unit(self._direction(segments) - 0.5 * common)).clip(0.01)
+        felt = np.tanh(found.leanings * (sentiment - 1) / 1.5)
+        merits = (
+            cosines
+            * found.shares**COVERAGE
+            * PHRASE ** (found.sizes > 1)
+            * FELT ** np.minimum(felt, 3 * felt)
         )
-        return cosines.clip(0.01) * np.array([phrase.share for phrase in phrases]) ** COVERAGE, sentiments
+        return [found.texts[place] for place in np.argsort(-merits, kind="stable")]
+
+    def _marked(self, forms: np.ndarray) -> np.ndarray:
+        return np.append(forms, False)[self._batch.shard.forms]
 
     def _direction(self, segments: Segments) -> np.ndarray:
-        return self._space.words(self._batch, _thinned(segments)).mean(axis=0)
+        step = 1 + len(segments.first) // 1000
+        points = self._space.words(self._batch, Segments(segments.first[::step], segments.last[::step]))
+        return points.sum(axis=0) / max(len(points), 1)
 
-    def _phrases(self, segments: Segments) -> list[Phrase]:
-        """The runs of words that the most spans hold the specific words of, in their commonest spelling."""
-        shard, segments = self._batch.shard, _thinned(segments)
-        reviews = shard.review_of(segments.first)
-        writers: dict[tuple[int, ...], dict[int, tuple[int, int, int]]] = defaultdict(dict)
-        holders: dict[int, set[int]] = defaultdict(set)
-        for span, (review, first, last) in enumerate(np.column_stack([reviews, *segments]).tolist()):
-            forms = shard.forms[first:last].tolist()
-            for form in forms:
-                holders[self._terms[form] if form >= 0 else -1].add(span)
-            for low, high in self._runs(forms, (shard.gaps[first:last] >= CONJUNCTION).tolist()):
-                writers[tuple(forms[low:high])][self._writers[review]] = review, first + low, first + high - 1
-        ranked = []
-        for run, places in writers.items():
-            if len(places) >= LEAST_REVIEWS and (terms := {self._terms[f] for f in run if self._specific[f]}):
-                share = len(set.intersection(*(holders[term] for term in terms))) / len(reviews)
-                # Half of it goes by the very wording, so that a phrase is one that people really use.
-                ranked.append((np.sqrt(share * len(places) / len(reviews)), run))
-        ranked.sort(key=lambda pair: -pair[0] * len(pair[1]))
-        return [
-            Phrase(self._spelling(writers[run].values()), run, share) for share, run in ranked[:CANDIDATES]
-        ]
+    def _shared(self, content: np.ndarray) -> Phrases:
+        """Each begins and ends as a name may, holds a specific word, and cuts no set phrase in two."""
+        vocabulary, shard, firsts = self._vocabulary, self._batch.shard, dict[str, int]()
+        writers = np.array([firsts.setdefault(text, n) for n, text in enumerate(self._batch.texts)], int)
+        writers, gaps = np.repeat(writers, np.diff(shard.review_start)), np.append(shard.gaps, CONJUNCTION)
+        wordy = np.append(
+            self._marked(np.array([not any(map(str.isdigit, f)) for f in vocabulary.forms], bool)), False
+        )
+        opens = (content | self._marked(listed(vocabulary, "openers"))) & (gaps[:-1] != JOINED)
+        particle, named = (
+            self._marked(listed(vocabulary, "closers")),
+            np.append(0, np.cumsum(self._terms >= 0)),
+        )
+        starts = np.flatnonzero(opens & wordy[:-1])
+        runs, before = np.zeros(len(starts), np.int64), np.zeros(len(starts))
+        places, columns, first, sizes = [starts[:0]], [starts[:0]], [starts[:0]], [starts[:0]]
+        for size in range(1, LONGEST + 1):
+            last = starts + size - 1
+            runs = np.unique(runs * len(vocabulary.forms) + shard.forms[last], return_inverse=True)[1]
+            used = np.bincount(np.unique(runs * len(writers) + writers[starts]) // max(len(writers), 1))[runs]
+            # "Hung up" is a phrase since "hung" seldom comes without "up", and "bag in" is none.
+            closes = (content[last] | (particle[last] & (3 * used > before))) & (gaps[last + 1] != JOINED)
+            whole = (used >= LEAST_REVIEWS) & closes & (named[last + 1] > named[starts])
+            _, heads, numbers = np.unique(runs[whole], return_index=True, return_inverse=True)
+            places, columns = [*places, starts[whole]], [*columns, numbers + sum(map(len, first))]
+            first, sizes = [*first, starts[whole][heads]], [*sizes, np.full(len(heads), size)]
+            longer = (used >= LEAST_REVIEWS) & wordy[last + 1] & (gaps[last + 1] < CONJUNCTION)
+            starts, runs, before = starts[longer], runs[longer], used[longer]
+        at, numbers, begins, lengths = map(np.concatenate, (places, columns, first, sizes))
+        occurrences = sparse.csr_array(
+            (np.ones(len(at), np.float32), (at, numbers)), (shard.n_words, len(begins))
+        )
+        return Phrases(occurrences, self._holds(Segments(begins, begins + lengths)).T, begins, lengths)
 
-    def _runs(self, forms: list[int], breaks: list[bool]) -> Iterator[tuple[int, int]]:
-        for low, form in enumerate(forms):
-            for high in range(low, min(low + LONGEST, len(forms)) if form >= 0 and self._opens[form] else 0):
-                if forms[high] < 0 or not self._wordy[forms[high]] or (high > low and breaks[high]):
-                    break
-                if self._closes[forms[high]]:
-                    yield low, high + 1
+    def _holds(self, segments: Segments) -> sparse.csr_array:
+        """float32[S, V]: 1 where a segment holds a specific term."""
+        owners, words = _words_in(segments)
+        owners, terms = owners[self._terms[words] >= 0], self._terms[words][self._terms[words] >= 0]
+        shape = len(segments.first), len(self._vocabulary.terms)
+        return sparse.csr_array((np.ones(len(terms), bool), (owners, terms)), shape).astype(np.float32)
 
-    def _spelling(self, places: Iterable[tuple[int, int, int]]) -> str:
-        shard, texts = self._batch.shard, self._batch.texts
-        spellings = Counter(" ".join(texts[r][shard.starts[a] : shard.ends[b]].split()) for r, a, b in places)
-        best = spellings.most_common(1)[0][0]
-        return best if best.isupper() and len(best) <= 4 else best.lower()
+    def _candidates(self, segments: Segments) -> Candidates:
+        """The phrases that the spans use most. A share goes half by the very wording, and half by its words."""
+        starts, terms, first, sizes = self._phrases
+        used = starts[_words_in(segments)[1]].sum(axis=0)
+        chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used > 1))]
+        needed = terms[:, chosen].toarray()
+        holders = (self._holds(segments) @ needed == needed.sum(axis=0)).sum(axis=0)
+        runs = Segments(first[chosen], first[chosen] + sizes[chosen])
+        texts = [" ".join(text.split()) for text in self._batch.strings(runs)]
+        texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]
+        alone = self._vocabulary.batch(texts)
+        wholes = Segments(alone.shard.review_start[:-1], alone.shard.review_start[1:])
+        shard, content = self._batch.shard, self._vocabulary.form_terms >= 0
+        are_content = np.array([content[shard.forms[a:b]].all() for a, b in zip(*runs, strict=True)], bool)
+        return Candidates(
+            texts,
+            self._space.words(self._batch, runs),
+            np.sqrt(holders * used[chosen]) / max(len(segments.first), 1),
+            sizes[chosen],
+            self._nouns[shard.forms[runs.last - 1]] * are_content,
+            self._leaning(alone, wholes) if texts else np.zeros(0),
+        )
 
 
-def _thinned(segments: Segments) -> Segments:
-    step = 1 + len(segments.first) // MOST_SPANS
-    return Segments(segments.first[::step], segments.last[::step])
+def _words_in(segments: Segments) -> tuple[np.ndarray, np.ndarray]:
+    """The segment and the position of each word that lies in one."""
+    sizes = segments.last - segments.first
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (segments.first - np.cumsum(sizes) + sizes)[owners]
 
 
 def first_free(names: Sequence[str], taken: Iterable[str]) -> str:

@@ -102,7 +102,8 @@ class Space:
         owners, edges = shard.review_of(segments.first), shard.review_start
         reviews = Segments(edges[owners], edges[owners + 1])
         context = np.minimum(config.most_context, config.context_words / (reviews.last - reviews.first))
-        bounds = np.array([segments, sentences_around(shard, segments), reviews]).transpose(2, 0, 1)
+        sentences = sentences_around(shard, segments)
+        bounds = np.array([segments, sentences, reviews]).transpose(2, 0, 1)
         weights = np.column_stack([np.ones(len(context)), np.full(len(context), config.sentence), context])
         points = kernels.points(self._table(batch), bounds, weights, self.centre)
         if not self.encoding:
@@ -139,13 +140,17 @@ class Space:
 
     def are_bare(self, batch: Batch, segments: Segments) -> np.ndarray:
         """bool[S]: whether each segment's sentence names nothing, as in "Worst ever" or "Please help"."""
-        sentences, rows = sentences_around(batch.shard, segments), self._table(batch).rows
-        named = np.append(0, np.cumsum(np.append(self.specific, True)[rows.clip(-1)]))
-        named = named[sentences.last] - named[sentences.first]
+        sentences = sentences_around(batch.shard, segments)
+        named = self._named(batch, sentences)
         bare, short = named == 0, np.flatnonzero((named > 0) & (named <= 2))
         points = self.words(batch, Segments(sentences.first[short], sentences.last[short]))
         bare[short] = products(points, self.verdicts).max(axis=1, initial=0) >= self.config.verdict
         return bare
+
+    def _named(self, batch: Batch, segments: Segments) -> np.ndarray:
+        """How many specific words each segment has."""
+        counts = np.append(0, np.cumsum(np.append(self.specific, True)[self._table(batch).rows.clip(-1)]))
+        return counts[segments.last] - counts[segments.first]
 
     def _table(self, batch: Batch) -> kernels.Table:
         kept = {} if batch.readings is None else batch.readings

@@ -7,7 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from aspectra.kernels.meaning import unit
+from aspectra.teachers import static
 from aspectra.text.vocabulary import Vocabulary
+
+# The cosine from which an English word is like a listed one.
+NEAR = 0.6
 
 
 @cache
@@ -17,9 +22,25 @@ def word_lists() -> dict[str, Any]:
 
 def listed(vocabulary: Vocabulary, name: str) -> np.ndarray:
     """bool[F]: the forms on that list in any of the corpus's languages, with their inflections."""
-    lists = (word_lists().get(code, {}).get(name, "") for code in vocabulary.languages)
-    words = set(" ".join(lists).split())
+    words = set(examples(vocabulary, name))
     terms = [term for term in map(vocabulary.term_of, words) if term is not None]
     return np.isin(vocabulary.form_terms, terms) | np.array(
         [form in words for form in vocabulary.forms], bool
     )
+
+
+def examples(vocabulary: Vocabulary, name: str) -> list[str]:
+    """That list in each of the corpus's languages."""
+    lists = (word_lists().get(code, {}).get(name, "") for code in vocabulary.languages)
+    return [entry for some in lists for entry in (some.split() if isinstance(some, str) else some)]
+
+
+def like(vocabulary: Vocabulary, name: str) -> np.ndarray:
+    """bool[F]: the forms on that list and, in English, those that mean much the same as one."""
+    forms = listed(vocabulary, name)
+    if vocabulary.language == static.LANGUAGE:
+        known, given = (
+            unit(static.word_vectors(some)) for some in (vocabulary.forms, examples(vocabulary, name))
+        )
+        forms |= (known @ given.T).max(axis=1) >= NEAR
+    return forms

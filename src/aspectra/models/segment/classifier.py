@@ -18,7 +18,7 @@ from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, GAPS, REVIEW, SENTENCE, Segments, Shard
 
 VARIANCE = 2.0
-VECTOR_SCALE, POINT_SCALE = 0.55, 1.0
+VECTOR_SCALE = 0.55
 STEPS = 40
 LAYOUT = 6
 # From this weight of labelled pieces on, the classifier also learns from sentence, review and layout.
@@ -176,7 +176,9 @@ class Examples(NamedTuple):
         return cls(sparse.vstack(words, format="csr"), *map(np.concatenate, others))
 
 
-def train(examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: SegmentConfig) -> Weights:
+def train(
+    examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: SegmentConfig, point_scale: np.ndarray
+) -> Weights:
     """The most probable weights under a Gaussian prior.
 
     A word's weight is its own plus a linear function of its vector. An unseen word has only that.
@@ -192,7 +194,7 @@ def train(examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: Se
         contexts += [context._replace(scale=context.scale * in_review) for context in wider]
         scales, usual = [OWN_SCALE, *WIDER_SCALES], np.nanmean(examples.layout, axis=0)
         layout = np.nan_to_num(examples.layout - usual) * np.float32(LAYOUT_SCALE)
-    dense = np.hstack([examples.vectors * np.float32(POINT_SCALE), layout, np.ones_like(weights)])
+    dense = np.hstack([examples.vectors * point_scale, layout, np.ones_like(weights)])
     seen = np.unique(examples.words.indices)
     words, basis = examples.words[:, seen], vectors[seen] * np.float32(VECTOR_SCALE)
     transposed, size = words.T.tocsr(), len(seen) + basis.shape[1]
@@ -224,7 +226,7 @@ def train(examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: Se
     by_vector, by_layout, bias = np.split(rest, [examples.vectors.shape[1], -1])
     by_layout *= np.float32(LAYOUT_SCALE)
     return Weights(
-        tables[0], by_vector * np.float32(POINT_SCALE), bias[0] - usual @ by_layout, tables[1:], by_layout
+        tables[0], by_vector * point_scale[:, None], bias[0] - usual @ by_layout, tables[1:], by_layout
     )
 
 

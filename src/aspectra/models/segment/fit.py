@@ -1,7 +1,6 @@
 """Fits the segment model: a classifier from the labels, then topics under its guidance."""
 
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from scipy.optimize import minimize
 from aspectra import limits
 from aspectra.config import SegmentConfig
 from aspectra.errors import warn
-from aspectra.kernels import segments
 from aspectra.kernels.meaning import unit
 from aspectra.kernels.pieces import spread
 from aspectra.kernels.segments import Pieces
@@ -19,7 +17,7 @@ from aspectra.models.base import PERSON, Previous, SpanTable, Topics, Training
 from aspectra.models.meaning.clusters import k_means
 from aspectra.models.segment.cuts import CARRY, HAZARD
 from aspectra.models.segment.discovery import discover
-from aspectra.models.segment.guide import Guide, Learner
+from aspectra.models.segment.guide import Guide, Learner, goes_by_meaning
 from aspectra.models.segment.model import SegmentModel, calibrated, class_scores, margins, posteriors
 from aspectra.models.segment.topics import (
     Assignments,
@@ -37,9 +35,8 @@ SMOOTHING_SHARE = 1 / 30
 SMOOTHING_TOKENS = (100.0, 1000.0)
 CONCENTRATION = 10.0
 LEAST_FREE = 4
-LEAST_TOPICS, MOST_TOPICS = 14, 64
-LEAST_GAIN = 0.01
-LEAST_TOKENS = 400
+# There is a topic for each so many tokens, within these bounds, and two for each class.
+TOPIC_TOKENS, LEAST_TOPICS, MOST_TOPICS = 20_000, 14, 32
 TRIAL_SWEEPS = 8
 POINTS_PER_TOPIC = 200
 # Beside that of a class's surest piece.
@@ -49,6 +46,9 @@ NEW_ASPECT_TOPICS = 2
 # Topics from little text say little of new text. Between these numbers of tokens, the scorers' weight falls
 # from this many times its usual value to that value.
 SMALL_CORPUS, SMALL_TRUST = (3_000, 20_000), 2.25
+
+# The sharpness of the centres where no marked span or seed word says more than they do.
+SHARPNESS_ALONE = 20.0
 
 FOLDS, LEAST_REVIEWS = 5, 10
 USUAL_CALIBRATION, CALIBRATION_PRIOR = np.array([0.26, -0.5]), 10.0
@@ -61,6 +61,8 @@ def fit(training: Training) -> SegmentModel:
     tokens = np.log(training.vocabulary.term_counts.sum())
     trust = float(np.interp(tokens, np.log(SMALL_CORPUS), [SMALL_TRUST, 1]))
     config = replace(config, scorer_weight=round(trust * config.scorer_weight, 2))
+    if goes_by_meaning(training):
+        config = replace(config, sharpness=SHARPNESS_ALONE)
     learner = Learner(training, config)
 
     training.progress("Choosing topics", 0, None)
@@ -180,32 +182,15 @@ def share_out(shares: np.ndarray, n_topics: int) -> np.ndarray:
 
 
 def _choose_owners(learner: Learner, guide: Guide) -> np.ndarray:
-    """The number of topics grows by half for as long as held-out reviews become clearly more likely."""
     training, shares = learner.training, guide.supervision.shares
     if wanted := training.settings.n_topics:
-        if wanted < len(shares):
+        if wanted < len(shares) and training.guided:
             warn(f'Using {len(shares)} topics, not {wanted}: each aspect needs one, as does "no aspect".')
         return share_out(shares, max(wanted, len(shares)))
 
-    size = max(2 * len(shares) + LEAST_FREE - 1, LEAST_TOPICS)
     term_counts = training.vocabulary.term_counts
-    most = min(MOST_TOPICS, limits.MAX_TOPIC_TERMS // len(term_counts), term_counts.sum() // LEAST_TOKENS)
-    fit = cache(lambda size: _held_out_fit(learner, guide, share_out(shares, size)))
-    while (larger := size * 3 // 2) <= most and fit(larger) > fit(size) + LEAST_GAIN:
-        size = larger
-    return share_out(shares, size)
-
-
-def _held_out_fit(learner: Learner, guide: Guide, owner: np.ndarray) -> float:
-    """The log-likelihood a token of the sample's last quarter, after a short fit on the rest."""
-    prior, counts, (annotated, sample) = _start(learner, guide, owner)
-    review_start, edges, gaps = sample.pieces
-    cut = (len(review_start) - 1) * 3 // 4
-    seen = Assignments.fresh(sample.terms, Pieces(review_start[: cut + 1], edges, gaps), sample.evidence)
-    counts = sample_briefly(prior, counts, [annotated, seen], TRIAL_SWEEPS, learner.training.settings.seed)
-    tokens = np.count_nonzero(sample.terms[edges[review_start[cut]] :] >= 0)
-    unseen = Pieces(review_start[cut:], edges, gaps)
-    return segments.log_likelihood(sample.terms, unseen, prior.chain(counts)) / max(int(tokens), 1)
+    most = min(MOST_TOPICS, limits.MAX_TOPIC_TERMS // len(term_counts), term_counts.sum() // TOPIC_TOKENS)
+    return share_out(shares, max(2 * len(shares) + LEAST_FREE - 1, LEAST_TOPICS, most))
 
 
 def _carried_over(

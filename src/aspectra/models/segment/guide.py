@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.config import SegmentConfig
-from aspectra.kernels.meaning import unit
 from aspectra.kernels.segments import Pieces
 from aspectra.models.base import LANGUAGE_MODEL, PERSON, WHOLE_REVIEW, Labels, SpanTable, Training
 from aspectra.models.meaning.usage import weighted
@@ -32,8 +31,10 @@ from aspectra.text.shard import REVIEW
 SAMPLE_WORDS, PROBE_WORDS, ENCODED_WORDS = 120_000, 40_000, 6_000
 # With no annotations to drown out, seeds can pull harder against the regulariser.
 SEED_WEIGHT, SEEDS_ALONE = 3.0, 4.0
-# The length of a pretrained word vector, in corpora of these many tokens: a small one has poor vectors itself.
-WORD_SCALES, CORPUS_TOKENS, STATIC_SHARE, FOREIGN_SHARE = (2.5, 0.9), (3_000, 20_000), 0.0, 0.6
+# The length of a teacher's word vector, in corpora of these many tokens: a small one has poor vectors itself.
+WORD_SCALES, CORPUS_TOKENS, FOREIGN_SHARE = (2.5, 0.9), (3_000, 20_000), 0.6
+# The length of a point beside the words: with marked spans, and with labels on whole reviews.
+POINT_SCALES = (0.5, 3.0)
 USUAL_UNMARKED = 0.2
 # Marking a doubtful span costs less F1 than missing it.
 UNMARKED_DISCOUNT = 0.8
@@ -41,13 +42,22 @@ UNMARKED_DISCOUNT = 0.8
 SHARE_PRIOR_WORDS, UNMARKED_PRIOR = 600, 100
 GUESS_PER_WORD = 0.15
 # Annotated shares are only a sample of the corpus's, so scores move part of the way toward matching them.
-MATCHING, BLIND_MATCHING, WHOLE_MATCHING = 0.55, 0.0, 1.0
+MATCHING = 0.55
 # A tuned encoder knows its labels by heart and leaves the words no say, so the plain classifier joins in.
 TUNED_SHARE = 0.6
 WHOLE_REVIEW_ROUNDS = 2
 DEFAULT_PHI = 1e-3
 # The log-odds by which an excluded word speaks less for its aspect than for any other class.
 EXCLUSION = 2.0
+
+
+def goes_by_meaning(training: Training) -> bool:
+    """Whether the aspects' centres are the best that is known of them: no span is marked, and seeds are not all."""
+    guidance, labels = training.guidance, training.annotated
+    is_marked = labels.aspects[labels.sources != WHOLE_REVIEW, :-1].any()
+    return not is_marked and bool(
+        guidance.descriptions or guidance.homes or not any(guidance.aspects.values())
+    )
 
 
 class Guide(NamedTuple):
@@ -73,16 +83,7 @@ class Learner:
         self.features = weighted(training.vocabulary, self.usage.occurrences, self.usage.n_clauses)
         scale = np.interp(np.log(training.vocabulary.term_counts.sum()), np.log(CORPUS_TOKENS), WORD_SCALES)
         share = 1 if training.vocabulary.language == "en" else FOREIGN_SHARE
-        meant = np.zeros((len(self.features.weights), len(space.centre)), np.float32)
-        meant[self.features.of_form] = unit(space.vectors)
-        self.vectors = np.hstack(
-            [
-                self.usage.trusted(),
-                scale * share * self.usage.taught,
-                scale * STATIC_SHARE * meant[:, : 999 * bool(STATIC_SHARE)],
-            ],
-            dtype=np.float32,
-        )
+        self.vectors = np.hstack([self.usage.trusted(), scale * share * self.usage.taught], dtype=np.float32)
         self.annotated, self.sample, self.probe = (
             (batch, pieces_of(batch.shard, config))
             for batch in (
@@ -98,7 +99,7 @@ class Learner:
         # Labels that only ever name complaints say nothing of what a review praises.
         whole = training.annotated.where(training.annotated.sources == WHOLE_REVIEW)
         self._of_complaints = whole.sentiments[:, 0].any() and not whole.sentiments[:, 2].any()
-        self._heeded, self._probe_heeded = map(self._heed, (self.annotated, self.probe))
+        self._heeded = self._heed(self.annotated)
 
     def guide(self, words: np.ndarray) -> Guide:
         classifier, words, shares = self._trained(self.nearness, words)
@@ -125,11 +126,14 @@ class Learner:
         others = [
             self._taught_examples(nearness, labels) for labels in training.taught if labels.aspects.any()
         ]
-        others.append(self._seed_examples(nearness, alone=not words[~vague].any()))
+        others.append(self._seed_examples(nearness, alone=not (words.any() or goes_by_meaning(training))))
+
+        scales = np.ones(others[-1].vectors.shape[1], np.float32)
+        scales[: len(nearness.space.centre)] = POINT_SCALES[goes_by_meaning(training)]
 
         def trained(words: np.ndarray) -> Classifier:
             examples = [self._piece_examples(nearness, batch, pieces, words, self.weights), *others]
-            weights = train(Examples.stacked(examples), self.vectors, CARRY, self.config)
+            weights = train(Examples.stacked(examples), self.vectors, CARRY, self.config, scales)
             return Classifier(self.features, nearness, self._constrained(weights), CARRY, self.config)
 
         given, placing = words, shares is None and vague.any()
@@ -140,27 +144,17 @@ class Learner:
 
         scores, lengths = classifier.scores(probe, segments_of(probed)), np.diff(probed.edges)
         by_people, by_model = (words[self.sources == who].sum(axis=0) for who in (PERSON, LANGUAGE_MODEL))
-        if words[~vague].any():
+        if not goes_by_meaning(training):
             shares = (
                 _shares(by_people, by_model, _guessed_shares(training, scores, lengths))
                 if shares is None
                 else shares
             )
             # Without any example of "no aspect", the shares are all that says where it begins.
-            shift = (MATCHING if words[~vague, -1].any() else 1) * matching_shift(scores, lengths, shares)
+            shift = (MATCHING if words[:, -1].any() else 1) * matching_shift(scores, lengths, shares)
             return classifier.shifted(shift), words, shares
-        shift = np.zeros(scores.shape[1], np.float32)
-        if vague.any():
-            wanted = words.sum(axis=0) + 1
-            shift = WHOLE_MATCHING * matching_shift(
-                scores, lengths * self._probe_heeded, wanted / wanted.sum()
-            )
-        elif BLIND_MATCHING and any(training.guidance.aspects.values()):
-            shift = BLIND_MATCHING * matching_shift(
-                scores, lengths, _shares(by_people, by_model, _guessed_shares(training, scores, lengths))
-            )
-        found = lengths @ softmax(4 * (scores + shift)) + 1
-        return classifier.shifted(shift), words, found / found.sum()
+        found = lengths @ softmax(4 * scores) + 1
+        return classifier, words, found / found.sum()
 
     def _heed(self, text: tuple[Batch, Pieces]) -> np.ndarray:
         """How much each piece counts for labels on whole reviews."""
