@@ -20,7 +20,7 @@ from aspectra.teachers.chat import Chat, Question, WeakModel
 from aspectra.teachers.labelling import GENERAL, OTHER
 from aspectra.teachers.listing import LIST_TOKENS, ROUND_TOKENS
 from aspectra.teachers.naming import Group, name_group, name_groups, sum_up
-from aspectra.teachers.sampling import POOL, remark, showing
+from aspectra.teachers.sampling import POOL, complaints_of, remark, showing
 
 # The remarks that a theme is named from and a problem is summed up from, and the problems that are.
 _THEME_REMARKS, _PROBLEM_REMARKS, _PROBLEMS = 5, 12, 10
@@ -53,9 +53,9 @@ class Distilled:
         shown = self.model.with_annotations(self.labels).given
         complaints: dict[str, dict[str, str]] = defaultdict(dict)
         for key, one in shown.items():
-            for span in sorted(one.spans, key=lambda span: span.end - span.start):
-                if span.sentiment == "negative" and span.aspect not in (GENERAL, OTHER):
-                    complaints[span.aspect][key] = remark(reviews[key], span, self.course.show)
+            for name, span in complaints_of(one).items():
+                if name not in (GENERAL, OTHER):
+                    complaints[name][key] = remark(reviews[key], span, self.course.show)
         names = sorted(complaints, key=lambda name: (-len(complaints[name]), name))[:_PROBLEMS]
         # Without the name, so that a new name costs nothing.
         groups = [list(complaints[name].values())[:_PROBLEM_REMARKS] for name in names]

@@ -31,7 +31,7 @@ from aspectra.teachers.batches import Reader
 from aspectra.teachers.chat import Chat, Question, WeakModel, count_tokens
 from aspectra.teachers.journal import journal_beside
 from aspectra.teachers.labelling import GENERAL, OTHER, Labeller
-from aspectra.teachers.sampling import POOL, divide, draw, remark, showing, typical_and_odd
+from aspectra.teachers.sampling import POOL, complaints_of, divide, draw, remark, showing, typical_and_odd
 from aspectra.text.language import detect_language, language_code
 from aspectra.wording import counted
 
@@ -264,7 +264,11 @@ class Course:
         check = self._check(reader) if self._tested and self.sample else None
         labels = reader.read(self.sample)
         if self.sample and draft:
-            added, labels = self._extended(added, reader, labels)
+            if more := self._missing(reader, labels):
+                added, earlier = replace(added, descriptions={**added.descriptions, **more}), reader
+                (reader := self._reader(added)).adopt(earlier, self.sample)
+                labels = reader.read(self.sample)
+            self._keep_list(added, draft=False)
         annotations = _one_for_each_text(labels)
         if added.descriptions:
             _check_coverage(chat, annotations)
@@ -326,29 +330,21 @@ class Course:
         remarks = (remark(*pair, self.show, widely=True) for pair in typical_and_odd(reviews, found))
         return listing.in_rounds(remarks, min(_ROUNDS, 1 + tokens // _TOKENS_A_ROUND))
 
-    def _extended(
-        self, added: Guidance, reader: Reader, labels: list[Annotation | None]
-    ) -> tuple[Guidance, list[Annotation | None]]:
-        """With aspects for the complaints that fit nothing. Only their reviews are read again."""
-        complaints = [[s for s in one.spans if s.sentiment == "negative"] if one else [] for one in labels]
-        misfits = {n: span for n, spans in enumerate(complaints) for span in spans if span.aspect == OTHER}
-        more = {}
-        if len(misfits) >= max(_LEAST_MISFITS, least := _NEW_PROBLEM * sum(map(bool, complaints))):
-            remarks = [remark(self.sample[number], span, self.show) for number, span in misfits.items()]
-            listed = {
-                name: line for name, line in reader.labeller.meanings.items() if name not in (GENERAL, OTHER)
-            }
-            more = listing.extend(self.teacher.chat, listed, remarks, least / len(misfits))
-        added = replace(added, descriptions={**added.descriptions, **more})
-        later = self._reader(added)
-        later.lost = reader.lost
-        later.adopt(reader, (review for number, review in enumerate(self.sample) if number not in misfits))
-        self._keep_list(added, draft=False)
-        if more:
-            again = later.read([self.sample[number] for number in misfits], "Reading what fitted nothing")
-            for number, annotation in zip(misfits, again, strict=True):
-                labels[number] = annotation
-        return added, labels
+    def _missing(self, reader: Reader, labels: Sequence[Annotation | None]) -> dict[str, str]:
+        """New aspects for the complaints that fit nothing."""
+        complaints = [complaints_of(one) if one else {} for one in labels]
+        misfits = [
+            remark(review, spans[OTHER], self.show)
+            for review, spans in zip(self.sample, complaints, strict=True)
+            if OTHER in spans
+        ]
+        least = _NEW_PROBLEM * sum(map(bool, complaints))
+        if len(misfits) < max(_LEAST_MISFITS, least):
+            return {}
+        listed = {
+            name: line for name, line in reader.labeller.meanings.items() if name not in (GENERAL, OTHER)
+        }
+        return listing.extend(self.teacher.chat, listed, misfits, least / len(misfits))
 
     def _quiet_fit(self, annotations: Sequence[Annotation], guidance: Guidance) -> FittedModel:
         """Its advice on seeds and the like is for a model that the user keeps."""
@@ -394,16 +390,12 @@ def _one_for_each_text(labels: Iterable[Annotation | None]) -> list[Annotation]:
     readings = defaultdict(list)
     for one in filter(None, labels):
         readings[review_key(one.text)].append(one)
-    return [
-        same[0]
-        for same in readings.values()
-        if len({any(span.sentiment == "negative" for span in one.spans) for one in same}) == 1
-    ]
+    return [same[0] for same in readings.values() if len({bool(complaints_of(one)) for one in same}) == 1]
 
 
 def _check_coverage(chat: Chat, annotations: Sequence[Annotation]) -> None:
     """A model may be steady and still of no use, if its own list holds few of the complaints."""
-    faults = [{span.aspect for span in one.spans if span.sentiment == "negative"} for one in annotations]
+    faults = [complaints_of(one).keys() for one in annotations]
     total, placed = sum(map(bool, faults)), sum(bool(each - {GENERAL, OTHER}) for each in faults)
     if total >= 30 and placed < total / 4:
         raise WeakModel(

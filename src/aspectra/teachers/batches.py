@@ -9,7 +9,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review
 from aspectra.teachers.chat import BadReply, Chat, Question, Refused, TooLong, WeakModel, in_threads
-from aspectra.teachers.labelling import Coded, Label, Labeller, Labels, Passage
+from aspectra.teachers.labelling import OTHER, Coded, Label, Labeller, Labels, Passage
 from aspectra.wording import counted
 
 # Tokens of reviews in a request. With the instructions and the reply, they fit Ollama's default context.
@@ -39,19 +39,7 @@ class Reader:
     def read(self, reviews: Sequence[Review], stage: str = "Reading") -> list[Annotation | None]:
         """Each review's labels, or None if it is lost."""
         parts = [self.labeller.passages(review) for review in reviews]
-        batches = self._batches(chain.from_iterable(parts))
-        self._progress(stage, 0, len(batches))
-        failure = None
-        try:
-            # After a failure the loop goes on, so that replies under way are not paid for in vain.
-            for done, error in enumerate(in_threads(self._read_and_keep, batches, self._parallel), 1):
-                self._progress(stage, done, len(batches))
-                failure = failure or error
-        except BaseException:
-            self._stopped.set()
-            raise
-        if failure:
-            raise failure
+        self._read_all(chain.from_iterable(parts), stage)
         return self._annotations(reviews, parts)
 
     def audition(self, reviews: Sequence[Review], language: str) -> None:
@@ -89,10 +77,22 @@ class Reader:
         return all(map(self._kept, self.labeller.passages(review)))
 
     def adopt(self, earlier: "Reader", reviews: Iterable[Review]) -> None:
-        """Let the readings of these reviews stand, although the list has grown since."""
-        for passage in chain.from_iterable(map(self.labeller.passages, reviews)):
-            if coded := earlier._kept(passage):
-                self._keep(passage, coded)
+        """Take over what was read under a shorter list. Only the lines that fitted nothing are read again."""
+        coded = {each: earlier._kept(each) for review in reviews for each in self.labeller.passages(review)}
+        misfits = {
+            passage: [row for row, label in enumerate(labels) if label and label.aspect == OTHER]
+            for passage, labels in coded.items()
+        }
+        parts = {
+            passage: passage._replace(lines=tuple(passage.lines[row] for row in rows))
+            for passage, rows in misfits.items()
+        }
+        self._read_all((part for part in parts.values() if part.lines), "Reading what fitted nothing")
+        for passage, labels in coded.items():
+            for row, label in zip(misfits[passage], self._kept(parts[passage]), strict=False):
+                labels[row] = label or labels[row]
+            if labels:
+                self._keep(passage, labels)
 
     def _audition_batches(
         self, reviews: Sequence[Review], language: str
@@ -115,6 +115,21 @@ class Reader:
                 room = BATCH_TOKENS - passage.tokens()
             batches[-1].append(passage)
         return [sorted(batch, key=lambda passage: passage[1:]) for batch in batches]
+
+    def _read_all(self, passages: Iterable[Passage], stage: str) -> None:
+        batches = self._batches(passages)
+        self._progress(stage, 0, len(batches))
+        failure = None
+        try:
+            # After a failure the loop goes on, so that replies under way are not paid for in vain.
+            for done, error in enumerate(in_threads(self._read_and_keep, batches, self._parallel), 1):
+                self._progress(stage, done, len(batches))
+                failure = failure or error
+        except BaseException:
+            self._stopped.set()
+            raise
+        if failure:
+            raise failure
 
     def _read_and_keep(self, batch: list[Passage]) -> AspectraError | None:
         try:

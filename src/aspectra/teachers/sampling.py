@@ -65,9 +65,18 @@ def remark(review: Review, span: Span, show: Callable[[Review], str], widely: bo
     start, end = (around[0][0], around[-1][1]) if around else (span.start, span.end)
     if widely:
         start, end = (0 if span.end <= _LONGEST_REMARK else start), len(review.text)
-    text = show(review)[start if span.end - start <= _LONGEST_REMARK else span.start : end]
+    text = show(review)[start if span.start - start <= _LONGEST_REMARK // 2 else span.start : end]
     part = text[:_LONGEST_REMARK]
     return text if part == text else f"{part.rpartition(' ')[0] or part}…"
+
+
+def complaints_of(annotation: Annotation) -> dict[str, Span]:
+    """For each aspect that is complained of, one span from the first such complaint to the last."""
+    found: dict[str, Span] = {}
+    for span in annotation.spans:
+        if span.sentiment == "negative":
+            found[span.aspect] = Span(found.get(span.aspect, span).start, span.end, span.aspect)
+    return found
 
 
 def typical_and_odd(reviews: Sequence[Review], found: Sequence[Sequence[Span]]) -> list[tuple[Review, Span]]:
