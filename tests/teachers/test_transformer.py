@@ -1,14 +1,18 @@
+import json
 import shutil
 
 import numpy as np
 import pytest
 
 from aspectra.errors import AspectraError
+from aspectra.kernels.meaning import unit
 from aspectra.teachers import encoder, reading
 from aspectra.teachers.encoder import load_encoder
 from aspectra.text.shard import CONJUNCTION, REVIEW, Segments, split_at
 from tests.fits import quick_fit, texts
 from tests.teachers import tiny
+
+pytestmark = pytest.mark.slow
 
 TEXTS = ["The soup was cold.", "ok", "Great pizzas, but a rude waiter!", "The wine was warm."]
 
@@ -54,7 +58,7 @@ def test_a_segment_is_the_mean_of_its_tokens_in_their_sentence(tmp_path, vocabul
     name, model = tiny.sentence_model(tmp_path, prompt="query: ")
     states = model.encode("Great pizzas, rude waiter!", output_value="token_embeddings").numpy()
     # [CLS] query : | great pizzas , | rude waiter ! | [SEP]
-    expected = reading.unit(np.array([states[3:-4].sum(axis=0), states[-4:-1].sum(axis=0)]))
+    expected = unit(np.array([states[3:-4].sum(axis=0), states[-4:-1].sum(axis=0)]))
     batch = vocabulary.batch(["", "We came. Great pizzas, rude waiter! "])
     found = load_encoder(name).vectors(batch, Segments(np.array([2, 4]), np.array([4, 6])))
     assert found == pytest.approx(expected, abs=2e-3)
@@ -62,8 +66,6 @@ def test_a_segment_is_the_mean_of_its_tokens_in_their_sentence(tmp_path, vocabul
 
 def test_each_sentence_is_read_once_however_it_is_cut(folder, vocabulary, monkeypatch):
     model, seen = load_encoder(folder), []
-    model.forget()
-    model.encode(["a"])
     compute = model._compute
     monkeypatch.setattr(model, "_compute", lambda texts: seen.extend(texts) or compute(texts))
     batch = vocabulary.batch(["Great food, but slow. We left."])
@@ -76,7 +78,6 @@ def test_a_vector_depends_on_neither_batch_nor_threads(folder, vocabulary, monke
     model, reviews = load_encoder(folder), [*TEXTS, *texts()[:12], "very " * 300 + "good", "👍", "\ud800 a"]
 
     def vectors(some):
-        model.forget()
         batch = vocabulary.batch(some)
         return model.vectors(batch, split_at(batch.shard, CONJUNCTION), 0.5)
 
@@ -97,6 +98,49 @@ def test_changed_settings_or_damaged_weights_are_refused(folder, tmp_path, monke
     (copy / "model.safetensors").write_text("cut off")
     with pytest.raises(AspectraError, match="do not work as a sentence encoder"):
         load_encoder(str(copy))
+
+
+@pytest.mark.parametrize("kind", ["sentences", "plain", "classifier"])
+def test_a_model_without_its_tokenizer_is_refused(folder, tmp_path, kind):
+    make = {
+        "sentences": lambda: shutil.copytree(folder, tmp_path, dirs_exist_ok=True),
+        "plain": lambda: tiny.bert(tmp_path),
+        "classifier": lambda: tiny.classifier(tmp_path, ["positive", "negative"], [0, 0]),
+    }
+    make[kind]()
+    for file in [*tmp_path.glob("tokenizer.json"), *tmp_path.glob("vocab.*")]:
+        file.unlink()
+    with pytest.raises(AspectraError, match="tokenizer"):
+        load_encoder(str(tmp_path))
+
+
+def test_a_download_that_lacks_its_tokenizer_is_completed(folder, tmp_path, monkeypatch):
+    shutil.copytree(
+        folder, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("tokenizer*", "vocab*")
+    )
+
+    def download(repository, local_files_only=False, **options):
+        return tmp_path if local_files_only else shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert np.array_equal(load_encoder("owner/half").encode(TEXTS), load_encoder(folder).encode(TEXTS))
+
+
+@pytest.mark.parametrize("file", ["modules.json", "config.json"])
+def test_a_models_own_code_is_never_run(folder, tmp_path, monkeypatch, file):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    settings = json.loads((copy / file).read_text())
+    if file == "modules.json":
+        settings[1]["type"] = "own.Pooling"
+    else:
+        (copy / "modules.json").unlink()
+        settings |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    (copy / file).write_text(json.dumps(settings))
+    monkeypatch.setattr("builtins.input", lambda question: "y")
+    with pytest.raises(AspectraError, match="code"):
+        load_encoder(str(copy))
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(

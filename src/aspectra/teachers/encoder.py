@@ -36,6 +36,7 @@ PACKAGES = {
 TORCH = "torch:"
 _SETTINGS = ("*config.json", "config_sentence_transformers.json", "modules.json")
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
+_VOCABULARIES = (TOKENIZER, "vocab.txt", "vocab.json", "*.model")
 _TORCH_WEIGHTS = ("*model*.safetensors", "*pytorch_model*.bin")
 
 _loading = threading.Lock()
@@ -204,7 +205,11 @@ def _torch_folder(name: str) -> Path:
                 snapshot_download, repository, revision=revision, allow_patterns=[*_SMALL_FILES, pattern]
             )
             with suppress(OSError):
-                if _weights(folder := Path(fetch(local_files_only=True))):
+                # A download that was cut short can leave the weights without the tokenizer.
+                folder = Path(fetch(local_files_only=True))
+                if _weights(folder) and any(
+                    file.match(kind) for file in folder.rglob("*") for kind in _VOCABULARIES
+                ):
                     return folder
             if _weights(folder := Path(fetch())):
                 break

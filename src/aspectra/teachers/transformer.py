@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,8 +12,9 @@ import numpy as np
 import torch
 import transformers
 
+from aspectra.kernels.meaning import unit
 from aspectra.records import SENTIMENTS
-from aspectra.teachers.reading import Encoder, Reading, unit
+from aspectra.teachers.reading import Encoder, Reading
 
 LONGEST = 256  # tokens; attention costs the square of it
 GPU_BATCH_TOKENS = 16_384
@@ -32,13 +34,20 @@ def load(folder: Path) -> Encoder:
     transformers.logging.disable_progress_bar()
     torch.get_num_threads()  # settles this thread's number, which the workers' would otherwise become
     if not (folder / "modules.json").is_file():
-        kinds = transformers.AutoConfig.from_pretrained(folder).architectures or ()
+        kinds = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).architectures or ()
         if any(kind.endswith("ForSequenceClassification") for kind in kinds):
             return SentimentClassifier(folder)
+    else:
+        # Before version 6, the library runs a folder's code whatever it is told.
+        for module in json.loads((folder / "modules.json").read_bytes()):
+            if not module["type"].startswith("sentence_transformers."):
+                raise ValueError(f"it needs code of its own ({module['type']}), which is never run.")
 
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer(str(folder), device=str(device()), local_files_only=True)
+    model = SentenceTransformer(
+        str(folder), device=str(device()), local_files_only=True, trust_remote_code=False
+    )
     model.float().eval().requires_grad_(False)
     prompts = {name.lower(): prompt for name, prompt in model.prompts.items()}
     prompt = prompts.get((model.default_prompt_name or "classification").lower()) or ""
@@ -59,6 +68,8 @@ class _SteadyLinear(torch.nn.Linear):
 
 class _OnTorch(Encoder):
     def __init__(self, model: Any, tokenizer: Any, longest: int | None, prompt: str = "") -> None:
+        if len(tokenizer) <= len(tokenizer.added_tokens_decoder):
+            raise ValueError("its tokenizer has no words, so it would read every word as unknown.")
         self.model, self.cost = model, _cost(model)
         for module in model.modules():
             if type(module) is torch.nn.Linear:
@@ -106,7 +117,6 @@ class TorchEncoder(_OnTorch):
         twin = copy.copy(self)
         shared = [*self.model.parameters(), self.model.tokenizer, self.model.model_card_data]
         twin.model = copy.deepcopy(self.model, {id(part): part for part in shared})
-        twin.forget()
         return twin
 
     def adapted(self, adapters: Mapping[str, np.ndarray]) -> Self:
@@ -124,7 +134,6 @@ class PlainEncoder(Encoder):
 
     def __init__(self, model: Any, prompt: str) -> None:
         self.model, self.prompt, self.cost = model, prompt, _cost(model)
-        self.forget()
 
     def words(self) -> list[str]:
         return []
@@ -145,10 +154,12 @@ class SentimentClassifier(_OnTorch):
     classifies = True
 
     def __init__(self, folder: Path) -> None:
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            folder, trust_remote_code=False
+        )
         names = [model.config.id2label[number] for number in range(model.config.num_labels)]
         self._sentiments = np.eye(len(SENTIMENTS), dtype=np.float32)[[_sentiment(name) for name in names]]
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         super().__init__(model.float().eval().to(device()), tokenizer, tokenizer.model_max_length)
 
     def run(self, windows: Sequence[list[int]]) -> tuple[np.ndarray, None]:
