@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,12 @@ def extractor(demo_model):
 
 
 def test_python_fits_the_model_that_the_command_does(demo_model, tmp_path):
-    ratings = pd.Series([review.rating for review in reviews()])
-    AspectExtractor().fit(texts(), annotations=annotations(), ratings=ratings).save(tmp_path / "model")
+    AspectExtractor().fit(reviews(), annotations=annotations()).save(tmp_path / "model")
     assert (tmp_path / "model").read_bytes() == demo_model.read_bytes()
+    ratings = pd.Series([review.rating for review in reviews()])
+    bare = AspectExtractor().fit(texts(), annotations=annotations(), ratings=ratings)._fitted()
+    # Bare texts have no ids or dates, so only the fingerprints for a later update differ.
+    assert replace(bare, held=type(bare).load(demo_model).held).to_bytes() == demo_model.read_bytes()
 
 
 def test_clone_keeps_options_and_drops_the_fit():

@@ -210,7 +210,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         texts = [review.text for review in as_reviews(items)]
         gold = [] if isinstance(items, Path) else [item for item in items if isinstance(item, Annotation)]
         if gold:
-            return f1.score(gold, self.extract(gold)).micro
+            return f1.score(gold, fitted.extract(one.text for one in gold)).micro
         shard, settings = fitted.vocabulary.batch(texts).shard, fitted.settings
         return -math.log(perplexity(fitted.model.topics, shard, unit=settings.unit, seed=settings.seed))
 
@@ -279,12 +279,13 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         merge_theme: Mapping[str, str] | None = None,
         move_theme: Mapping[str, str] | None = None,
         drop_theme: Sequence[str] = (),
+        add: Mapping[str, str] | None = None,
         llm: str | None = None,
         llm_model: str | None = None,
     ) -> Self:
         """Change aspects and themes with no refit, as `aspectra topics` does."""
         pairs = [(edits or {}).items() for edits in (rename, merge, rename_theme, merge_theme, move_theme)]
-        edits = Edits._make([*pairs, drop, drop_theme, ()])
+        edits = Edits._make([*pairs, drop, drop_theme, (add or {}).items()])
         fitted = edited(self._fitted(), edits)
         if llm is not None or llm_model is not None:
             from aspectra.pipeline.distilling import with_named_themes
