@@ -100,7 +100,8 @@ class Guidance:
 
     `descriptions` has a line about an aspect, `excluded` the words that are not of an aspect, and `themes`
     a few phrases or sentences for each theme that the user defines. `homes` gives such a theme's aspect,
-    which then takes what is near the theme, or "" if that is to have no aspect.
+    which then takes what is near the theme, or "" if that is to have no aspect. `centres` says by
+    weighted words where an aspect, or a theme with a home, lies in meaning; its name is then only a label.
     """
 
     aspects: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -110,3 +111,4 @@ class Guidance:
     excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
     themes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     homes: Mapping[str, str] = field(default_factory=dict)
+    centres: Mapping[str, Mapping[str, float]] = field(default_factory=dict)

@@ -71,6 +71,7 @@ def test_descriptions_excluded_words_and_themes(tmp_path):
         ('[constraints]\ncannot_link = [["a", "a"]]', "group 1.*two different words"),
         ('[descriptions]\nfood = ["dish"]', "a line in quotes"),
         ('[homes]\ncold = "food"', "not under"),
+        ("[centres]\nfood = {dish = nan}", "weighted words"),
         ("a = " + "[" * 5000, "nest"),
     ],
 )
@@ -84,6 +85,14 @@ def test_a_theme_can_have_a_home(tmp_path):
     assert guidance.homes == {"cold": "food", "ads": ""}
     write_aspects(replace(guidance, homes={"ads": "app"}), tmp_path / "aspects.toml")
     assert read_aspects(tmp_path / "aspects.toml").homes == {"ads": "app"}
+
+
+def test_centres_are_written_a_line_each(tmp_path):
+    centres = {"delivery": {"late": 50, "next day": -4}, "ads": {"ad": 9}}
+    guidance = Guidance({"delivery": []}, [], [], homes={"ads": ""}, centres=centres)
+    write_aspects(guidance, path := tmp_path / "aspects.toml")
+    assert read_aspects(path) == guidance
+    assert 'delivery = {late = 50, "next day" = -4}' in path.read_text()
 
 
 def test_writing_keeps_comments(tmp_path):

@@ -8,11 +8,11 @@ That is submodular, so choosing greedily gives a varied run of reviews from a si
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.vq import kmeans
 
+from aspectra.kernels.meaning import unit
+from aspectra.models.meaning.clusters import k_means
 from aspectra.models.segment.classifier import Context, softmax
 from aspectra.models.segment.cuts import USUAL_LENGTH, pieces_of
-from aspectra.models.segment.features import unit_rows
 from aspectra.models.segment.model import SegmentModel
 from aspectra.pipeline.model import FittedModel
 
@@ -56,13 +56,14 @@ def _contents(fitted: FittedModel, texts: Sequence[str]) -> tuple[np.ndarray, np
     pieces = pieces_of(shard, model.config)
     features = model.features.matrix(shard, pieces.edges)
     context = Context.of(features, pieces.gaps, model.classifier.carry, model.config)
-    points = unit_rows(context.mix(features @ model.usage.trusted()))
+    points = unit(context.mix(features @ model.usage.trusted()))
     # A piece of unknown words is near no cluster, and would otherwise count for a little of each.
     lengths = np.diff(pieces.edges) * points.any(axis=1)
     contents = np.zeros((len(texts), 1))
     if lengths.any():
-        drawn = points[np.random.default_rng(0).choice(len(points), _DRAWN, p=lengths / lengths.sum())]
-        centres = unit_rows(kmeans(drawn, drawn[:_CLUSTERS], thresh=1e-3)[0])
+        rng = np.random.default_rng(0)
+        drawn = points[rng.choice(len(points), _DRAWN, p=lengths / lengths.sum())]
+        centres = k_means(drawn, np.ones(_DRAWN), _CLUSTERS, rng)
         shares = softmax(_SHARPNESS * points @ centres.T) * np.sqrt(lengths / USUAL_LENGTH)[:, None]
         contents = np.zeros((len(texts), len(centres)))
         np.add.at(contents, shard.review_of(pieces.edges[:-1]), shares)

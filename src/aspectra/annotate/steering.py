@@ -90,11 +90,17 @@ def with_renamed(old: Guidance, aspect: str, new: str | None) -> Guidance:
         # One half of a merged aspect may have ruled out the words of the other.
         excluded = _taken_out(excluded, new, seeds.get(new, ()))
     descriptions = moved(old.descriptions, lambda one, other: f"{one}; {other}")
+    centres = moved(
+        old.centres,
+        lambda one, other: {word: one.get(word, 0) + other.get(word, 0) for word in {**one, **other}},
+    )
     homes = {
         theme: (new or "") if aspect_key(home) == aspect_key(aspect) else home
         for theme, home in old.homes.items()
     }
-    return replace(old, aspects=seeds, excluded=excluded, descriptions=descriptions, homes=homes)
+    return replace(
+        old, aspects=seeds, excluded=excluded, descriptions=descriptions, homes=homes, centres=centres
+    )
 
 
 def _taken_out(table: Words, aspect: str, words: Sequence[str]) -> dict[str, Sequence[str]]:

@@ -213,12 +213,16 @@ class Store:
             if lines:
                 self._write([*(entry.line for entry in self._file.read()), *lines])
 
-    def rewrite(self, change: Callable[[Annotation], Annotation], added: Iterable[Annotation] = ()) -> None:
-        """Change every record, and add others."""
+    def rewrite(
+        self, change: Callable[[Annotation], Annotation | None], added: Iterable[Annotation] = ()
+    ) -> None:
+        """Change every record, or remove it by None, and add others."""
         with locked(self.path):
             entries = self._file.read()
             changed = ((entry, change(entry.annotation)) for entry in entries)
-            lines = [entry.line if new == entry.annotation else _line_of(new) for entry, new in changed]
+            lines = [
+                entry.line if new == entry.annotation else _line_of(new) for entry, new in changed if new
+            ]
             if (lines := [*lines, *map(_line_of, added)]) != [entry.line for entry in entries]:
                 self._write(lines)
 

@@ -1,9 +1,10 @@
 """The files of words that guide a fit: the aspects file and a list of stop words."""
 
 import hashlib
+import math
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from aspectra.formats.files import StrPath, atomic_write
 from aspectra.records import Guidance, aspect_key
 from aspectra.text.marks import normalize
 
-_TABLES = ("aspects", "constraints", "descriptions", "homes", "not", "themes")
+_TABLES = ("aspects", "centres", "constraints", "descriptions", "homes", "not", "themes")
 _KINDS = ("must_link", "cannot_link")
 _EXAMPLE = 'Under [aspects], write a line for each aspect, such as: food = ["dish", "wine list"]'
 
@@ -79,8 +80,19 @@ def _guidance(source: str, path: str | Path) -> Guidance:
     aspects, excluded = (_aspects(tables.get(name, {}), path) for name in ("aspects", "not"))
     listed = set(map(aspect_key, aspects))
     aspects |= {name: [] for name in descriptions if aspect_key(name) not in listed}
-    homes = _homes(tables.get("homes", {}), themes, path)
-    return Guidance(aspects, must, cannot, descriptions, excluded, themes, homes)
+    centres = _centres(tables.get("centres", {}), path)
+    homes = _homes(tables.get("homes", {}), [*themes, *centres], path)
+    return Guidance(aspects, must, cannot, descriptions, excluded, themes, homes, centres)
+
+
+def _centres(table: dict[str, Any], path: str | Path) -> dict[str, dict[str, float]]:
+    for name, words in table.items():
+        weights = words.values() if isinstance(words, dict) else [None]
+        if not all(isinstance(weight, int | float) and math.isfinite(weight) for weight in weights):
+            raise AspectraError(
+                f"{path}, [centres]: {name} needs weighted words, as in {{ late = 5, van = 2 }}."
+            )
+    return table
 
 
 def _homes(table: dict[str, Any], themes: Iterable[str], path: str | Path) -> dict[str, str]:
@@ -204,16 +216,18 @@ def _write(guidance: Guidance, source: str, path: str | Path) -> None:
                 del aspects[written]
             if name is not None:
                 _assign(aspects, name, seeds)
-    for field in ("descriptions", "excluded", "themes", "homes"):
+    for field in ("descriptions", "excluded", "themes", "homes", "centres"):
         wanted = {
-            name: value if isinstance(value, str) else list(value)
+            name: value if isinstance(value, str | Mapping) else list(value)
             for name, value in getattr(guidance, field).items()
         }
         if wanted != getattr(before, field):
             entries = table("not" if field == "excluded" else field)
             for name in [name for name in entries if name not in wanted]:
                 del entries[name]
-            entries.update({name: value for name, value in wanted.items() if entries.get(name) != value})
+            for name, value in wanted.items():
+                if entries.get(name) != value:
+                    entries[name] = _inline(value) if isinstance(value, Mapping) else value
     for kind in _KINDS:
         groups = [list(group) for group in getattr(guidance, kind)]
         if groups != [list(group) for group in getattr(before, kind)]:
@@ -221,6 +235,14 @@ def _write(guidance: Guidance, source: str, path: str | Path) -> None:
             _assign(constraints, next((key for key in constraints if _plain(key) == kind), kind), groups)
     with atomic_write(path) as file:
         file.write(tomlkit.dumps(document).encode())
+
+
+def _inline(words: Mapping[str, float]) -> Any:
+    import tomlkit
+
+    table = tomlkit.inline_table()
+    table.update(words)
+    return table
 
 
 def _rename(source: str, old: Sequence[str], new: Sequence[str]) -> str:

@@ -5,13 +5,13 @@ const token = new URLSearchParams(location.search).get("token");
 const UNREACHABLE =
   "The server does not answer. Run the same command again and open the address it prints: your work will be there.";
 
+export const address = (path, query = {}) => `api/${path}?${new URLSearchParams({ ...query, token })}`;
+
 export async function request(method, path, body, query = {}) {
   const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}?${new URLSearchParams({ ...query, token })}`, options).catch(
-    () => {
-      throw new Error(UNREACHABLE);
-    },
-  );
+  const response = await fetch(address(path, query), options).catch(() => {
+    throw new Error(UNREACHABLE);
+  });
   if (response.ok) return response.json();
   throw Object.assign(new Error(await response.text()), { conflict: response.status === 409 });
 }
