@@ -358,7 +358,14 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         with consulting(
             self.llm, self.llm_model, None if self.replies is None else Path(self.replies)
         ) as chat:
-            yield Teacher(chat, self.sample, mask=mask, seed=settings.seed, language=settings.text.language)
+            yield Teacher(
+                chat,
+                self.sample,
+                mask=mask,
+                seed=settings.seed,
+                language=settings.text.language,
+                threads=self._threads(),
+            )
 
     def _holding(self, fitted: FittedModel, labels: Sequence[Annotation] = ()) -> Self:
         self._model, self.labels_ = fitted, list(labels)

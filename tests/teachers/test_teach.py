@@ -22,7 +22,7 @@ from aspectra import (
 )
 from aspectra.formats.annotations import write_annotations
 from aspectra.teachers import batches, listing, sampling
-from aspectra.teachers.chat import Chat
+from aspectra.teachers.chat import Chat, count_tokens
 from aspectra.teachers.sampling import divide, draw, typical_and_odd
 from tests.teachers.keyword_model import (
     by_keywords,
@@ -181,10 +181,24 @@ def test_every_cluster_shows_its_typical_and_its_odd_remark_first():
     assert {review.id for review, _ in typical_and_odd(reviews, found)[:4]} == {"0", "99", "100", "102"}
 
 
-def test_a_model_whose_list_holds_nothing_is_weak(taught, server):
+@pytest.mark.parametrize("aspects", [None, ASPECTS])
+def test_a_model_that_places_no_complaint_is_weak_and_leaves_no_list(taught, server, tmp_path, aspects):
     server.answer = lambda request: labels(request) if kind(request) == "read" else listed(ASPECTS)
     with pytest.raises(AspectraError, match="only 0 of 40 complaints"):
-        taught([f"Day {n} was awful." for n in range(40)], aspects=None)
+        taught([f"Day {n} was awful." for n in range(40)], aspects=aspects, output=tmp_path / "taught.jsonl")
+    assert [path.name for path in tmp_path.iterdir()] == ["aspectra.replies"]
+
+
+def test_an_unedited_proposal_is_extended_when_the_reviews_are_read(run, command, server):
+    export(SOUPS + PARKING)
+    assert run(*command, "--sample", "0").code == run(*command).code == 0
+    assert set(read_aspects("taught.aspects.toml").descriptions) == {"food", "service", "parking"}
+
+
+def test_reading_is_expected_to_cost_under_three_times_the_reviews_own_tokens(demo_reviews, demo_aspects):
+    reviews = list(read_reviews(demo_reviews))
+    usage = teach(reviews, aspects=read_aspects(demo_aspects), dry_run=True).usage
+    assert usage["input_tokens"] + usage["output_tokens"] < 3 * sum(count_tokens(one.text) for one in reviews)
 
 
 @pytest.mark.slow

@@ -79,7 +79,7 @@ def fit(
         given += read_annotations(labels_path(update))  # an update takes all the labels again
     guidance = read_aspects(aspects) if aspects else Guidance()
     texts, taught = rereadable(source) if llm else source, False
-    options = {"mask": mask, "seed": settings.seed, "language": settings.text.language}
+    options = {"mask": mask, "seed": settings.seed, "language": settings.text.language, "threads": threads}
     with (
         connect(scheduler) as client,
         progress_bars() as progress,

@@ -126,7 +126,7 @@ def report(
     if (llm or not model_file) and any(str(path) == "-" or is_stream(path) for path in source.paths):
         first = reviews = _Kept(source)
     model = FittedModel.load(model_file) if model_file else None
-    choices = {"mask": not no_mask, "seed": seed}
+    choices = {"mask": not no_mask, "seed": seed, "threads": threads}
     with (
         connect(scheduler) as client,
         progress_bars() as progress,

@@ -88,6 +88,7 @@ class Teacher:
     mask: bool = True
     seed: int = 0
     language: str | None = None
+    threads: int | None = None
     progress: Progress = silent
     note: Callable[[str], None] = to_stderr
 
@@ -130,7 +131,9 @@ def teach(
     if dry_run and llm is None:
         llm, llm_model = "http://localhost", llm_model or "any"  # never called
     with consulting(llm, llm_model, path and journal_beside(path), None if dry_run else note) as chat:
-        teacher = Teacher(chat, sample, examples, parallel, mask, random_state, language, progress, note)
+        teacher = Teacher(
+            chat, sample, examples, parallel, mask, random_state, language, None, progress, note
+        )
         list_file = path and aspects_path(path)
         course = Course(
             teacher,
@@ -226,6 +229,7 @@ class Course:
         self._examples, self._tested = divide(people, teacher.examples, teacher.seed)
         self._list_key = ("list", sorted(named), teacher.seed)
         self._fixed, self._added = fixed, Guidance() if fixed else self._earlier_list()
+        self._listed = set(self._added.descriptions if self._added else ())
         self._rounds = self._remarks() if self._added is None and not named else []
 
     def preview(self, more: Sequence[Question] = ()) -> Lesson:
@@ -257,10 +261,10 @@ class Course:
             added = Guidance(descriptions=listing.propose(chat, self._rounds))
         reader = self._reader(added)
         reader.audition(self.sample, self._language)
-        kept_draft = not self._fixed and self._journal.get("draft", self._list_key, added.descriptions)
-        draft = self._added is None or bool(kept_draft)
-        if draft or (self._file and kept_aspects(self._file) is None):
-            self._keep_list(added, draft)
+        # Only a new list, and only while nobody has edited it, is extended once the reviews are read.
+        draft = self._added is None or bool(self._journal.get("draft", self._list_key, added.descriptions))
+        if draft := draft and not self._fixed:
+            self._remember(added, draft=True)
         check = self._check(reader) if self._tested and self.sample else None
         labels = reader.read(self.sample)
         if self.sample and draft:
@@ -268,10 +272,10 @@ class Course:
                 added, earlier = replace(added, descriptions={**added.descriptions, **more}), reader
                 (reader := self._reader(added)).adopt(earlier, self.sample)
                 labels = reader.read(self.sample)
-            self._keep_list(added, draft=False)
+            self._remember(added, draft=False)
         annotations = _one_for_each_text(labels)
-        if added.descriptions:
-            _check_coverage(chat, annotations)
+        _check_coverage(chat, annotations, {GENERAL} if self._own.aspects else {GENERAL, OTHER})
+        self._write_list(added)
         return Lesson(self._with(added), annotations, check, list(reader.lost.items()), dict(chat.usage))
 
     def _with(self, added: Guidance) -> Guidance:
@@ -308,15 +312,19 @@ class Course:
         known = filter(self._reader(added).has_read, self.sample)
         return added if 5 * _length(known) > _length(self.sample) else None
 
-    def _keep_list(self, added: Guidance, draft: bool) -> None:
-        """Only a draft, and only while it is unedited, is extended once the reviews are read."""
+    def _remember(self, added: Guidance, draft: bool) -> None:
         self._journal.put("draft", self._list_key, added.descriptions, value=draft)
         self._journal.put(*self._list_key, value=added.descriptions)
-        if self._file and added.descriptions:
-            if (old := kept_aspects(self._file)) is None:
-                self._file.unlink(missing_ok=True)
-                old = Guidance()
-            write_aspects(replace(old, descriptions={**added.descriptions, **old.descriptions}), self._file)
+
+    def _write_list(self, added: Guidance) -> None:
+        """Last of all, so that a weak model leaves no list for later runs to follow."""
+        if not (self._file and added.descriptions):
+            return
+        if (kept := kept_aspects(self._file)) is None:
+            self._file.unlink(missing_ok=True)
+            write_aspects(added, self._file)
+        elif new := {name: line for name, line in added.descriptions.items() if name not in self._listed}:
+            write_aspects(replace(kept, descriptions={**new, **kept.descriptions}), self._file)
 
     def _remarks(self) -> list[list[str]]:
         """Remarks from an unguided fit's clusters, for each round of the proposal."""
@@ -350,7 +358,7 @@ class Course:
         """Its advice on seeds and the like is for a model that the user keeps."""
         settings = Settings(seed=self.teacher.seed, text=TextOptions(self.teacher.language))
         with warnings.catch_warnings(action="ignore", category=AspectraWarning):
-            return fit(self.pool[:POOL], annotations, guidance, settings)
+            return fit(self.pool[:POOL], annotations, guidance, settings, threads=self.teacher.threads)
 
     def _check(self, reader: Reader) -> Check:
         """The teacher and the fast model on annotations that neither has seen."""
@@ -393,10 +401,10 @@ def _one_for_each_text(labels: Iterable[Annotation | None]) -> list[Annotation]:
     return [same[0] for same in readings.values() if len({bool(complaints_of(one)) for one in same}) == 1]
 
 
-def _check_coverage(chat: Chat, annotations: Sequence[Annotation]) -> None:
-    """A model may be steady and still of no use, if its own list holds few of the complaints."""
+def _check_coverage(chat: Chat, annotations: Sequence[Annotation], vague: set[str]) -> None:
+    """A model may be steady and still of no use, if it gives most complaints only a `vague` aspect."""
     faults = [complaints_of(one).keys() for one in annotations]
-    total, placed = sum(map(bool, faults)), sum(bool(each - {GENERAL, OTHER}) for each in faults)
+    total, placed = sum(map(bool, faults)), sum(bool(each - vague) for each in faults)
     if total >= 30 and placed < total / 4:
         raise WeakModel(
             f"{chat.model} is too weak for this work: it put only {placed:,} of {total:,} complaints under "
