@@ -4,7 +4,7 @@ from itertools import count, product
 
 import pytest
 
-from aspectra import AspectraError, Guidance, Review, demo, read_reviews
+from aspectra import AspectExtractor, AspectraError, Guidance, Review, demo, read_reviews
 from aspectra.engine.base import Block
 from aspectra.pipeline.fit import prepare
 from aspectra.pipeline.mismatch import if_suited, mismatch
@@ -81,3 +81,16 @@ def test_an_export_that_only_starts_otherwise_is_given_whole():
 def test_an_endless_export_is_refused_before_its_first_result():
     with pytest.raises(AspectraError, match=r"in German.*`aspectra fit REVIEWS"):
         next(if_suited(vocabulary(), results(GERMAN * 100 for _ in count())))
+
+
+@pytest.mark.parametrize(("command", "name"), [("extract", "a.csv"), ("report", "a.html")])
+@pytest.mark.parametrize(("texts", "cause"), [(GERMAN, "in German"), (GADGETS, "another subject")])
+def test_a_command_refuses_and_writes_nothing(run, demo_model, tmp_path, command, name, texts, cause):
+    (export := tmp_path / "export.txt").write_text("\n".join(texts), encoding="utf-8")
+    result = run(command, demo_model, export, "-o", tmp_path / name)
+    assert (result.code, cause in result.err, list(tmp_path.iterdir())) == (2, True, [export])
+
+
+def test_python_refuses(demo_model):
+    with pytest.raises(AspectraError, match="in German"):
+        AspectExtractor.load(demo_model).extract(GERMAN)

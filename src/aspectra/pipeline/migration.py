@@ -36,6 +36,7 @@ def upgraded(document: dict[str, Any], arrays: State, number: int) -> Stored:
     if number < 2:
         document, arrays = _from_format_1(document, arrays)
     if number < 3:
+        document["config"]["vocabulary"].pop("emoji", None)
         document, arrays = upgraded_themes(*upgraded_sentiment(document, arrays))
         arrays["origin.held"] = np.empty(0, np.int64)
     return document, arrays

@@ -17,6 +17,7 @@ from aspectra.models.base import SpanTable
 from aspectra.pipeline import description, model_file
 from aspectra.pipeline.annotated import annotations_for, themed
 from aspectra.pipeline.aspects import Aspect
+from aspectra.pipeline.mismatch import if_suited
 from aspectra.pipeline.parts import Parts
 from aspectra.pipeline.spans import Found, found_of, interleaved, placed, spans_of
 from aspectra.pipeline.steps import classified, joined
@@ -261,7 +262,8 @@ class FittedModel(Parts):
             made_up = [Review("", ". ".join(self.vocabulary.labels[:_WARMING_TERMS]))]
             finish(made_up, task(made_up))
         with open_engine(threads, client, processes) as engine:
-            for block, result in engine.stream(Source(reviews, self._block_chars), task, finish):
+            results = engine.stream(Source(reviews, self._block_chars), task, finish)
+            for block, result in if_suited(self.vocabulary, results):
                 unmatched = unmatched and not annotations_for(block.reviews, self.given)
                 yield block, result
                 progress("Extracting", block.first + len(block.reviews), length_hint(reviews) or None)

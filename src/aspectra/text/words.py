@@ -77,8 +77,6 @@ class TextConfig(Config):
     )
     # These are abbreviations only before a number.
     numbering: str = "no nr num vol ch pg pp ver"
-    # Whether emoticons and rows of stars are words, and emoji belong to the clause before them.
-    emoji: bool = True
 
 
 class Words(NamedTuple):
@@ -271,17 +269,15 @@ def split_words(texts: Sequence[str], config: TextConfig = TextConfig(), bodies:
     kinds = scan.look_up(_character_kinds(), codes)
     if (kinds == scan.UNSPACED).any():
         _mark_pieces(masked, kinds, text_start)
-    if config.emoji:
-        _mark_emoticons(masked, codes, kinds, text_start)
+    _mark_emoticons(masked, codes, kinds, text_start)
     review_start, starts, ends, gaps = scan.find_words(kinds, text_start)
     shift = np.repeat(text_start[:-1], np.diff(review_start))
     spellings, listed = scan.number_spellings(codes, starts + shift, ends + shift)
     plain, forms = _normalised(listed), dict[str, int]()
     numbers = [forms.setdefault(word, len(forms)) for word in plain]
     words = Words(review_start, np.array(numbers, np.int32).take(spellings), gaps, starts, ends, list(forms))
-    if config.abbreviations:
-        _mend_stops(words, codes, kinds, shift, config)
-    if config.emoji and len(symbols := np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL)):
+    _mend_stops(words, codes, kinds, shift, config)
+    if len(symbols := np.flatnonzero(kinds.take(starts + shift) == scan.SYMBOL)):
         _attach_emoji(words, symbols)
     return words.without(_in_boilerplate(masked, words, bodies))
 
