@@ -45,7 +45,9 @@ def upgraded_themes(document: dict[str, Any], arrays: State) -> tuple[dict[str, 
         numbers = _make_classes(document, arrays, regions)
     elif old and (other := old["other"]) >= 0:
         naming["shown"][none], naming["shown"][other], numbers[other] = naming["shown"][other], None, none
-    for entry in entries:
+    for number, entry in enumerate(entries):
+        stances = {stance for pattern in patterns if pattern["theme"] == number for stance in pattern["stances"]}
+        entry["kind"] = "any" if (0 in stances) == (2 in stances) else "complaint" if 0 in stances else "praise"
         entry["owner"] = int(numbers[entry["owner"]])
     for pattern in patterns:
         pattern["home"] = int(numbers[pattern["home"]])

@@ -10,7 +10,7 @@ import numpy as np
 from aspectra.models.base import Factor, Model
 from aspectra.models.meaning.space import Space
 from aspectra.models.sentiment import SentimentModel
-from aspectra.models.themes.model import COMPLAINT, DEFINED, GENERAL, PRAISE, REQUEST, Themes
+from aspectra.models.themes.model import DEFINED, GENERAL, Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.held_out import HeldOut
@@ -18,8 +18,6 @@ from aspectra.pipeline.storage import Origin
 from aspectra.records import Guidance, aspect_key
 from aspectra.settings import Settings
 from aspectra.text.vocabulary import Vocabulary
-
-_KINDS = {COMPLAINT: "complaint", PRAISE: "praise", REQUEST: "request"}
 
 
 class Theme(NamedTuple):
@@ -59,20 +57,11 @@ class Parts:
     @cached_property
     def theme_list(self) -> list[Theme]:
         """In the order that `Found.themes` numbers them."""
-        listed = []
-        for number, entry in enumerate(self.themes.entries):
-            stances = {
-                s for pattern in self.themes.patterns if pattern.theme == number for s in pattern.stances
-            }
-            kinds = [kind for stance, kind in _KINDS.items() if stance in stances]
-            kind = kinds[0] if kinds in (["complaint", "request"], kinds[:1]) and kinds else "any"
-            aspect, origins = (
-                self.naming.shown[entry.owner],
-                (entry.origin == GENERAL, entry.origin == DEFINED),
-            )
-            assert aspect
-            listed.append(Theme(entry.name, aspect.name, *origins, kind, entry.phrases, entry.renamed))
-        return listed
+        return [
+            Theme(e.name, aspect.name, e.origin == GENERAL, e.origin == DEFINED, e.kind, e.phrases, e.renamed)
+            for e in self.themes.entries
+            if (aspect := self.naming.shown[e.owner])
+        ]
 
     @cached_property
     def theme_names(self) -> list[str]:

@@ -169,8 +169,6 @@ class Encoder:
             (word for word in numbers if word.isalpha() and word.islower()), key=numbers.__getitem__
         )
 
-    def forget(self) -> None: ...
-
     def _read(self, texts: Sequence[str], kept: dict[str, Reading]) -> list[Reading]:
         new = [text for text in dict.fromkeys(texts) if text not in kept]
         kept.update(zip(new, self._compute(new), strict=True))

@@ -32,12 +32,14 @@ class Phrases(NamedTuple):
     starts  sparse [N, P]  the words at which each one starts
     terms   sparse [V, P]  its specific terms
     first   int64[P]       where it first stands, with `sizes` words
+    nouns   float64[P]     from 0 to 1: how plainly it is a noun, by standing alone after an article
     """
 
     starts: sparse.csr_array
     terms: sparse.csc_array
     first: np.ndarray
     sizes: np.ndarray
+    nouns: np.ndarray
 
 
 class Candidates(NamedTuple):
@@ -61,17 +63,7 @@ class Namer:
     ) -> None:
         self._space, self._vocabulary, self._leaning, self._batch = space, vocabulary, leaning, batch
         shard = batch.shard
-        content, article = (
-            self._marked(vocabulary.form_terms >= 0),
-            self._marked(listed(vocabulary, "articles")),
-        )
-        # A noun ends its phrase soon after an article, as in "the front desk was".
-        ends = np.append(~content[1:] | (shard.gaps[1:] >= CONJUNCTION), True)
-        as_noun = ends & (np.roll(article, 1) | (np.roll(article, 2) & np.roll(content, 1)))
-        uses, nouns = (
-            np.bincount(shard.forms[w] + 1, minlength=len(vocabulary.forms) + 1) for w in (content, as_noun)
-        )
-        self._nouns = np.minimum(nouns / (0.2 * uses + 1), 1)[1:]
+        content = self._marked(vocabulary.form_terms >= 0)
         specific = self._marked(space.specific & ~like(vocabulary, "times") & (vocabulary.form_terms >= 0))
         self._terms = np.where(specific, np.append(vocabulary.form_terms, -1)[shard.forms], -1)
         self._phrases = self._shared(content)
@@ -81,7 +73,7 @@ class Namer:
         found, centre = self._candidates(segments), unit(self._direction(segments) - self._space.centre)
         cosines = (found.vectors @ centre).clip(0.01)
         merits = cosines * found.shares**COVERAGE * NOUN**found.nouns * PHRASE ** (found.sizes > 1)
-        merits /= np.where(found.leanings > 1, FELT, 1)
+        merits /= FELT ** np.tanh(found.leanings).clip(0)
         order = np.argsort(-merits, kind="stable")
         names = [found.texts[place] for place in order]
         words = examples(self._vocabulary, "and")
@@ -92,7 +84,7 @@ class Namer:
             )
             if (
                 is_alike
-                and found.vectors[best] @ found.vectors[other] < 0.5
+                and found.vectors[best] @ found.vectors[other] < 0.4
                 and pair @ centre > GAIN * cosines[best]
             ):
                 return [f"{names[0]} {words[0]} {found.texts[other]}", *names]
@@ -152,7 +144,11 @@ class Namer:
         occurrences = sparse.csr_array(
             (np.ones(len(at), np.float32), (at, numbers)), (shard.n_words, len(begins))
         )
-        return Phrases(occurrences, self._holds(Segments(begins, begins + lengths)).T, begins, lengths)
+        after = at + lengths[numbers]
+        as_noun = self._marked(listed(vocabulary, "articles"))[at - 1]
+        as_noun &= ~np.append(content, False)[after] | (gaps[after] >= CONJUNCTION)
+        nouns = np.minimum(np.bincount(numbers, as_noun) / (0.12 * np.bincount(numbers) + 0.5), 1)
+        return Phrases(occurrences, self._holds(Segments(begins, begins + lengths)).T, begins, lengths, nouns)
 
     def _holds(self, segments: Segments) -> sparse.csr_array:
         """float32[S, V]: 1 where a segment holds a specific term."""
@@ -163,7 +159,7 @@ class Namer:
 
     def _candidates(self, segments: Segments) -> Candidates:
         """The phrases that the spans use most. A share goes half by the very wording, and half by its words."""
-        starts, terms, first, sizes = self._phrases
+        starts, terms, first, sizes, nouns = self._phrases
         used = starts[_words_in(segments)[1]].sum(axis=0)
         chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used > 1))]
         needed = terms[:, chosen].toarray()
@@ -173,14 +169,12 @@ class Namer:
         texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]
         alone = self._vocabulary.batch(texts)
         wholes = Segments(alone.shard.review_start[:-1], alone.shard.review_start[1:])
-        shard, content = self._batch.shard, self._vocabulary.form_terms >= 0
-        are_content = np.array([content[shard.forms[a:b]].all() for a, b in zip(*runs, strict=True)], bool)
         return Candidates(
             texts,
             self._space.words(self._batch, runs),
             np.sqrt(holders * used[chosen]) / max(len(segments.first), 1),
             sizes[chosen],
-            self._nouns[shard.forms[runs.last - 1]] * are_content,
+            nouns[chosen],
             self._leaning(alone, wholes) if texts else np.zeros(0),
         )
 

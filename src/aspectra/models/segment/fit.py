@@ -48,7 +48,7 @@ NEW_ASPECT_TOPICS = 2
 SMALL_CORPUS, SMALL_TRUST = (3_000, 20_000), 2.25
 
 # The sharpness of the centres where no marked span or seed word says more than they do.
-SHARPNESS_ALONE = 20.0
+SHARPNESS_ALONE = 30.0
 
 FOLDS, LEAST_REVIEWS = 5, 10
 USUAL_CALIBRATION, CALIBRATION_PRIOR = np.array([0.26, -0.5]), 10.0

@@ -45,7 +45,6 @@ GUESS_PER_WORD = 0.15
 MATCHING = 0.55
 # A tuned encoder knows its labels by heart and leaves the words no say, so the plain classifier joins in.
 TUNED_SHARE = 0.6
-WHOLE_REVIEW_ROUNDS = 2
 DEFAULT_PHI = 1e-3
 # The log-odds by which an excluded word speaks less for its aspect than for any other class.
 EXCLUSION = 2.0
@@ -138,7 +137,7 @@ class Learner:
 
         given, placing = words, shares is None and vague.any()
         classifier = trained(words * ~vague[:, None] if placing else words)
-        for _ in range(WHOLE_REVIEW_ROUNDS if placing else 0):
+        if placing:
             words = self._placed(given, vague, softmax(2 * classifier.scores(batch, segments_of(pieces))))
             classifier = trained(words)
 

@@ -15,6 +15,7 @@ from aspectra.models.themes.model import (
     COMPLAINT,
     DEFINED,
     FOUND,
+    KINDS,
     NEITHER,
     PRAISE,
     REQUEST,
@@ -29,13 +30,14 @@ from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.words import forms_of
 
-# The remarks of n reviews start in up to this many √n clusters, by their stance.
-CLUSTERS = {COMPLAINT: 0.6, REQUEST: 0.4, PRAISE: 0.2, NEITHER: 0.2}
-MOST_CLUSTERS, MOST_RUNS = 16, 3_000
-# Two clusters with this cosine are one theme.
-ALIKE = 0.72
-# A theme takes a remark with this cosine. The bar falls until this share of its aspect's remarks have a theme.
-BAR, THEMED = 0.4, 0.8
+# Praise is kept apart from all else. The remarks of n reviews make up to this many √n clusters on each side.
+SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), PRAISE: (PRAISE, NEITHER)}
+CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.45, PRAISE: 0.2}, 16, 3_000
+PLAIN = 0.3
+# Two clusters are one theme if they have this cosine, or if their names have that one.
+ALIKE, SAME_NAME = 0.72, 0.68
+# A theme takes a remark with this cosine. The bar falls until this share of its aspect's complaints have a theme.
+BAR, THEMED = 0.3, 0.8
 # Among remarks with no aspect, and those that an update adds, a theme needs this mean cosine.
 COHERENT = 0.55
 # A user's example of more words than this is matched by meaning alone, from this cosine on.
@@ -85,28 +87,29 @@ def with_found(
 ) -> Themes:
     """With themes for these runs, which have none yet. In the `loose` classes, only close ones are themes."""
     entries, patterns, centres = list(themes.entries), list(themes.patterns), list(themes.centres)
-    rng, numbers = np.random.default_rng(seed), {aspect_key(entry.name): n for n, entry in enumerate(entries)}
-    for stance, home in product(CLUSTERS, np.unique(runs.classes).tolist()):
-        rows = np.flatnonzero((runs.classes == home) & (runs.stances == stance))
-        # Plain statements take the themes of opinions, unless they are most of what is said.
-        if stance == NEITHER and 2 * len(rows) < np.count_nonzero(runs.classes == home):
-            continue
-        k = min(grain * CLUSTERS[stance] * np.sqrt(len(np.unique(runs.reviews[rows]))), grain * MOST_CLUSTERS)
+    rng, taken = np.random.default_rng(seed), {aspect_key(entry.name) for entry in entries}
+    # Plain statements only take the themes of opinions, unless they are much of what is said, as questions are.
+    plain = np.mean(runs.stances == NEITHER) >= PLAIN if len(runs.stances) else False
+    sides = np.select([runs.stances == PRAISE, (runs.stances != NEITHER) | plain], [PRAISE, COMPLAINT], NEITHER)
+    for side, home in product(SIDES, np.unique(runs.classes).tolist()):
+        rows, earlier = np.flatnonzero((runs.classes == home) & (sides == side)), dict[int, np.ndarray]()
+        k = grain * min(CLUSTERS[side] * np.sqrt(len(np.unique(runs.reviews[rows]))), MOST_CLUSTERS)
         rows = rows[:: 1 + len(rows) // MOST_RUNS]
         points = themes.space.points(batch, runs.at(rows))
-        for members, centre, bar in _clusters(
-            points, runs.reviews[rows], int(np.ceil(k)), home in loose, rng
-        ):
-            sentiment = COMPLAINT if stance == REQUEST else stance
-            names = namer.remarks(runs.at(rows[members]), sentiment, runs.at(rows))
-            twin = numbers.get(aspect_key(names[0]), -1) if names else -1
-            # Two clusters of one aspect that would have one name are one theme.
-            if not any((p.theme, p.home) == (twin, home) and stance in p.stances[:1] for p in patterns):
-                if not (names := [name for name in names if aspect_key(name) not in numbers]):
+        for members, centre, bar in _clusters(points, runs.reviews[rows], int(np.ceil(k)), home in loose, side == COMPLAINT, rng):
+            stance = int(np.bincount(runs.stances[rows[members]]).argmax())
+            if not (names := namer.remarks(runs.at(rows[members]), NEITHER if stance == REQUEST else side, runs.at(rows))):
+                continue
+            # Two clusters of one aspect and side that would have much the same name are one theme.
+            said = themes.space.plain.of_texts(names[:1], themes.vocabulary)[0]
+            twin = max(earlier, key=lambda number: earlier[number] @ said, default=-1)
+            if twin < 0 or earlier[twin] @ said < SAME_NAME:
+                if not (names := [name for name in names if aspect_key(name) not in taken]):
                     continue
-                twin = numbers[aspect_key(names[0])] = len(entries)
-                entries.append(Entry(names[0], home, FOUND, names[:3]))
-            patterns.append(Pattern(twin, home, list(dict.fromkeys([stance, NEITHER])), bar))
+                twin, earlier[len(entries)] = len(entries), said
+                taken.add(aspect_key(names[0]))
+                entries.append(Entry(names[0], home, FOUND, names[:3], kind=KINDS[stance]))
+            patterns.append(Pattern(twin, home, list(SIDES[side]), bar))
             centres.append(centre)
     return _with(themes, entries, patterns, centres)
 
@@ -125,9 +128,9 @@ def counted(themes: Themes, batch: Batch, spans: SpanTable) -> Themes:
 
 
 def _clusters(
-    points: np.ndarray, reviews: np.ndarray, k: int, loose: bool, rng: np.random.Generator
+    points: np.ndarray, reviews: np.ndarray, k: int, loose: bool, most: bool, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """Each cluster's points, its centre and its bar, the largest first."""
+    """Each cluster's points, its centre and its bar, the largest first. With `most`, the bar lets most points in."""
     ones = np.ones(len(points))
     if not (k and points.any()):
         return
@@ -136,7 +139,7 @@ def _clusters(
     groups = merged(sums, 2 * k if loose else k, ALIKE)
     centres = unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1))
     labels, cosines = (points @ centres.T).argmax(axis=1), (points @ centres.T).max(axis=1)
-    bar = BAR if loose else min(BAR, float(np.quantile(cosines, 1 - THEMED)))
+    bar = BAR if loose or not most else min(BAR, float(np.quantile(cosines, 1 - THEMED)))
     for label in np.argsort(-np.bincount(labels), kind="stable"):
         members = np.flatnonzero((labels == label) & (cosines >= bar))
         if len(np.unique(reviews[members])) >= LEAST_REVIEWS:

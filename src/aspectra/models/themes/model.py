@@ -19,6 +19,7 @@ from aspectra.text.vocabulary import Vocabulary
 
 # What a span does. The first three are numbered as the sentiments are.
 COMPLAINT, NEITHER, PRAISE, REQUEST = STANCES = range(4)
+KINDS = ("complaint", "any", "praise", "request")
 GENERAL, FOUND, DEFINED = "general", "found", "defined"
 
 
@@ -26,7 +27,7 @@ class Entry(NamedTuple):
     """A theme. `owner` is the class whose aspect it is shown under, and `origin` GENERAL, FOUND or DEFINED.
 
     `reviews` and `complaints` count the sampled reviews that have a span, and a complaint, under it.
-    `renamed` says that the user chose the name.
+    `renamed` says that the user chose the name. `kind` is the one of KINDS for most of its spans' stance.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Entry(NamedTuple):
     reviews: int = 0
     complaints: int = 0
     renamed: bool = False
+    kind: str = "any"
 
 
 class Pattern(NamedTuple):
