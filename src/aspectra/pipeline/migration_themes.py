@@ -46,8 +46,12 @@ def upgraded_themes(document: dict[str, Any], arrays: State) -> tuple[dict[str, 
     elif old and (other := old["other"]) >= 0:
         naming["shown"][none], naming["shown"][other], numbers[other] = naming["shown"][other], None, none
     for number, entry in enumerate(entries):
-        stances = {stance for pattern in patterns if pattern["theme"] == number for stance in pattern["stances"]}
-        entry["kind"] = "any" if (0 in stances) == (2 in stances) else "complaint" if 0 in stances else "praise"
+        stances = {
+            stance for pattern in patterns if pattern["theme"] == number for stance in pattern["stances"]
+        }
+        entry["kind"] = (
+            "any" if (0 in stances) == (2 in stances) else "complaint" if 0 in stances else "praise"
+        )
         entry["owner"] = int(numbers[entry["owner"]])
     for pattern in patterns:
         pattern["home"] = int(numbers[pattern["home"]])

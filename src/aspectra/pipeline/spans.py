@@ -159,7 +159,7 @@ def interleaved(one: Found, other: Found, from_other: np.ndarray, explain: bool)
     reviews = np.repeat(np.argsort(from_other, kind="stable"), sizes)
     order = np.argsort(reviews, kind="stable")
     edges = np.searchsorted(reviews[order], np.arange(len(from_other) + 1))
-    columns = [np.concatenate(pair)[order] for pair in zip(one[COLUMNS], other[_COLUMNS], strict=True)]
+    columns = [np.concatenate(pair)[order] for pair in zip(one[COLUMNS], other[COLUMNS], strict=True)]
     explained = (one.explanations or []) + [{} for _ in other.starts]
     answered = np.ones(len(from_other), bool)
     answered[~from_other], answered[from_other] = one.answered, other.answered

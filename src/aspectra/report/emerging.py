@@ -87,7 +87,9 @@ class Emerging:
         }
         chosen: list[tuple[int, ...]] = []
         for phrase in sorted(merits, key=merits.__getitem__, reverse=True):
-            if merits[phrase] > max(merits.values()) / 10 and not any({*other} <= {*phrase} for other in chosen):
+            if merits[phrase] > max(merits.values()) / 10 and not any(
+                {*other} <= {*phrase} for other in chosen
+            ):
                 chosen.append(phrase)
         return [spellings[phrase].most_common(1)[0][0] for phrase in chosen[:_WORDS]]
 
@@ -132,6 +134,7 @@ def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:
     rows = np.append(owners(found)[kept], owners(added))
     order = np.lexsort((np.append(found.starts[kept], added.starts), rows))
     columns = [
-        np.concatenate([old[kept], new])[order] for old, new in zip(found[COLUMNS], added[COLUMNS], strict=True)
+        np.concatenate([old[kept], new])[order]
+        for old, new in zip(found[COLUMNS], added[COLUMNS], strict=True)
     ]
     return Found(np.searchsorted(rows[order], np.arange(len(found.edges))), found.answered, *columns)

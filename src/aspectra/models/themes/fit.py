@@ -90,15 +90,23 @@ def with_found(
     rng, taken = np.random.default_rng(seed), {aspect_key(entry.name) for entry in entries}
     # Plain statements only take the themes of opinions, unless they are much of what is said, as questions are.
     plain = np.mean(runs.stances == NEITHER) >= PLAIN if len(runs.stances) else False
-    sides = np.select([runs.stances == PRAISE, (runs.stances != NEITHER) | plain], [PRAISE, COMPLAINT], NEITHER)
+    sides = np.select(
+        [runs.stances == PRAISE, (runs.stances != NEITHER) | plain], [PRAISE, COMPLAINT], NEITHER
+    )
     for side, home in product(SIDES, np.unique(runs.classes).tolist()):
         rows, earlier = np.flatnonzero((runs.classes == home) & (sides == side)), dict[int, np.ndarray]()
         k = grain * min(CLUSTERS[side] * np.sqrt(len(np.unique(runs.reviews[rows]))), MOST_CLUSTERS)
         rows = rows[:: 1 + len(rows) // MOST_RUNS]
         points = themes.space.points(batch, runs.at(rows))
-        for members, centre, bar in _clusters(points, runs.reviews[rows], int(np.ceil(k)), home in loose, side == COMPLAINT, rng):
+        for members, centre, bar in _clusters(
+            points, runs.reviews[rows], int(np.ceil(k)), home in loose, side == COMPLAINT, rng
+        ):
             stance = int(np.bincount(runs.stances[rows[members]]).argmax())
-            if not (names := namer.remarks(runs.at(rows[members]), NEITHER if stance == REQUEST else side, runs.at(rows))):
+            if not (
+                names := namer.remarks(
+                    runs.at(rows[members]), NEITHER if stance == REQUEST else side, runs.at(rows)
+                )
+            ):
                 continue
             # Two clusters of one aspect and side that would have much the same name are one theme.
             said = themes.space.plain.of_texts(names[:1], themes.vocabulary)[0]
