@@ -2,11 +2,10 @@
 
     python benchmarks/estimates.py DATA [--models FOLDER] [--search]
 
-`problems/` gives the five commonest complaints of each set, with a codebook, with a model that learnt from a
-language model's labels, and with those labels at hand too. `tasks/` gives every aspect's mentions and
-complaints, after 20 annotated reviews. Both are also corrected by 100 of people's own labels, 20 times over.
-With --search, each constant of `report/estimates.py` is chosen without one set and tried on that set,
-which is how the page's "ranges held" is measured.
+`problems/` gives the five commonest complaints of each set: with no guidance, with a codebook, with a model
+that learnt from a language model's labels, and with those labels at hand too. `tasks/` gives every aspect's
+mentions and complaints, after 20 annotated reviews. Both are also corrected by 100 of people's own labels, 20
+times over. With --search, each constant of `report/estimates.py` is chosen without one set and tried on it.
 """
 
 import argparse
@@ -19,21 +18,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from aspectra import Review, read_annotations, read_aspects
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Guidance
 from aspectra.report import estimates
-from aspectra.report.counts import COMPLAINT, MENTION
+from aspectra.report.counts import COMPLAINT, MENTION, column
 from aspectra.report.section import Subject
+from aspectra.report.sections.overview import ON_SCREEN
 
 TASKS, ANNOTATED, COMMONEST = ("hotels", "phones-vi", "restaurants"), 20, 5
 CHECKED, SAMPLES, WANTED = 100, 20, 0.85
 # The kinds of case that each reach is measured on.
 REACHES = {
-    "UNTAUGHT": ["codebook"],
-    "TAUGHT": ["learnt", "mentions", "complaints"],
+    "UNTAUGHT": ["no guidance", "codebook"],
+    "TAUGHT": ["learnt"],
+    "VALIDATED": ["mentions", "complaints"],
     "LANGUAGE_MODEL_ERROR": ["labelled"],
 }
 
@@ -52,7 +54,8 @@ class Case(NamedTuple):
         rows = []
         for subject in self.subjects:
             shares = estimates.Estimates(subject).shares[:, self.measure]
-            places = {subject.items[aspect].name: aspect for aspect in subject.items.aspects}
+            items = subject.items
+            places = {items[item].name: item for item in (*items.themes, *items.aspects)}
             rows += [[count / subject.reviews, *shares[places[name]]] for name, count in self.truth.items()]
         return np.array(rows)
 
@@ -86,6 +89,22 @@ def checked(model, reviews, labels):
         yield subject
 
 
+def paired(subject, rows, truth):
+    """The truth by the names of the first screen's rows, each paired with the reason that it fits best."""
+    reasons = {row["id"]: row["reasons"] for row in rows}
+    problems = subject.problems[:ON_SCREEN]
+    both = sum(
+        np.array([[name in reasons[each] for each in block.ids] for name in truth], int)
+        @ block.marks[:, [column(item, COMPLAINT) for item in problems]]
+        for block in subject.blocks
+    )
+    counts = np.array(list(truth.values()))
+    pairs = linear_sum_assignment(
+        both / (counts[:, None] + subject.counts[problems, COMPLAINT]), maximize=True
+    )
+    return {subject.items[problems[row]].name: counts[reason] for reason, row in zip(*pairs, strict=True)}
+
+
 def cases(data, models):
     for folder in sorted(path for path in (data / "problems").iterdir() if path.is_dir()):
         rows, guidance = records(folder / "reviews.jsonl"), read_aspects(folder / "aspects.toml")
@@ -93,6 +112,8 @@ def cases(data, models):
         truth = dict(Counter(reason for row in rows for reason in row["reasons"]).most_common(COMMONEST))
         plain = fitted(models / f"{folder.name}-codebook", reviews, (), guidance)
         taught = fitted(models / f"{folder.name}-taught", reviews, labels, guidance)
+        unguided = counted(fitted(models / f"{folder.name}-unguided", reviews, (), Guidance()), reviews)
+        yield Case("no guidance", folder.name, [unguided], COMPLAINT, paired(unguided, rows, truth))
         yield Case("codebook", folder.name, [counted(plain, reviews)], COMPLAINT, truth)
         yield Case("learnt", folder.name, [counted(taught, reviews)], COMPLAINT, truth)
         yield Case("labelled", folder.name, [counted(taught, reviews, labels)], COMPLAINT, truth)
@@ -176,7 +197,7 @@ def main():
             print_row(f"{kind}, {name}", [rows])
         print_row(f"**{kind}**", tables.values())
     if options.search:
-        unlabelled = [case for case in found if case.kind in REACHES["UNTAUGHT"] + REACHES["TAUGHT"]]
+        unlabelled = [case for case in found if not case.subjects[0].labelled]
         search("REGAINED", np.arange(0, 1.01, 0.1), unlabelled, lambda means: means[0])
         for name, kinds in REACHES.items():
             chosen = [case for case in found if case.kind in kinds]

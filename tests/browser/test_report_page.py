@@ -79,7 +79,7 @@ def test_the_first_screen_has_the_answer_even_without_scripts(show, shop):
 
 def test_the_model_is_laid_open(show, shop):
     page = show(shop)
-    expect(page.locator("#checking")).to_contain_text("in 100 such ranges held")
+    expect(page.locator("#checking")).to_contain_text("in 10 such ranges held")
     expect(page.locator(".score b")).to_have_text(["71", "64"])
     expect(page.get_by_role("img", name="Log probability went from −8.00 to −7.00")).to_be_visible()
     expect(page.locator("#topic-map td:first-child")).to_have_text(["food", "service", "parking discovered"])

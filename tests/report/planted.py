@@ -51,6 +51,7 @@ class PlantedModel:
             for name, aspect in (themes or {}).items()
         ]
         self.renamed = {}
+        self.model = SimpleNamespace(estimate=None)
         self.origin = SimpleNamespace(annotated=())
         self.general_aspect, self.other_aspect = general, None
         self.spans, self.fitted_on = {"": [], "N/A": []}, set()

@@ -144,7 +144,7 @@ def test_a_random_sample_that_the_fit_saw_still_checks_the_counts(run, demo_revi
     result = run("report", tmp_path / "m.aspectra", demo_reviews, "--checked", CHECKED, "--json")
     tables = json.loads(result.out)
     assert tables["summary"][0]["checked_reviews"] == len(CHECKED.read_text("utf-8").splitlines())
-    assert tables["problems"][0]["basis"] == "checked"
+    assert {row["basis"] for row in tables["aspects"] if not row["discovered"]} == {"language model"}
 
 
 def test_a_glob_of_parts_counts_like_the_whole(run, demo_model, demo_reviews, written, tmp_path):

@@ -14,9 +14,9 @@ from tests.report.planted import PlantedModel
 BAD, GOOD = ("food", "negative"), ("food", "positive")
 
 
-def estimate(confidence=1.0, size=4000, annotated=()):
+def estimate(confidence=1.0, size=4000, annotated=(), validated=None):
     model = PlantedModel()
-    model.confidence, model.origin.annotated = confidence, annotated
+    model.confidence, model.origin.annotated, model.model.estimate = confidence, annotated, validated
     return model.report([model.review(BAD if i % 10 == 0 else GOOD) for i in range(size)]).to_json()[
         "problems"
     ][0]
@@ -35,6 +35,30 @@ def test_a_range_includes_the_models_error_however_many_reviews_there_are():
         for row in (estimate(size=50), estimate(), estimate(annotated=["a"]))
     )
     assert few > 6 > many > 3 > taught > 2
+
+
+def test_cross_validation_corrects_an_overcount_as_far_as_its_size_warrants():
+    def validated(reviews, overcount, f1):
+        scores = {"reviews": reviews, "aspects": {}, "overcount": overcount, "complaints": f1}
+        return estimate(size=500, annotated=["a"], validated=scores)
+
+    fair, few, many, good = (
+        validated(20, 100, 50),
+        validated(20, 160, 50),
+        validated(2000, 160, 50),
+        validated(2000, 100, 90),
+    )
+    assert fair["complaint_share"] == good["complaint_share"] == 0.1
+    assert 0.1 > few["complaint_share"] > many["complaint_share"] == pytest.approx(0.1 / 1.6, rel=0.01)
+    assert fair["complaint_low"] < good["complaint_low"] < good["complaint_high"] < fair["complaint_high"]
+
+
+def test_a_rare_aspect_stays_rare_beside_a_large_and_doubtful_one():
+    model = PlantedModel()
+    model.confidence = 0.6
+    reviews = [model.review(BAD if i > 3 else ("service", "negative")) for i in range(1000)]
+    _, rare = model.report(reviews).to_json()["problems"]
+    assert 0.004 < rare["complaint_share"] < 0.008
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -95,9 +119,8 @@ def test_parts_keep_their_proportions():
     assert (none.value, none.low) == (0, 0)
     assert none.high > 0
     assert more.value == pytest.approx(2 * some.value) == pytest.approx(0.2 * estimates.factor(0, COMPLAINT))
-    assert (
-        estimates.parts(0, COMPLAINT, [10], [100]) == [some] == [estimates.elsewhere(0, COMPLAINT, 10, 100)]
-    )
+    assert estimates.parts(0, COMPLAINT, [10], [100])[0] == pytest.approx(some)
+    assert estimates.elsewhere(0, COMPLAINT, 10, 100) == pytest.approx(some)
 
 
 @pytest.mark.parametrize(

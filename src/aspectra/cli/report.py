@@ -202,16 +202,19 @@ def print_findings(result: "Report") -> None:
     rows = [
         [
             each.name,
-            about(each.share),
+            about(each.share) + " ✓" * (each.basis == "checked"),
             between(each.share),
-            each.count,
+            each.found,
             "; ".join(each.details),
             each.quote or "",
         ]
         for each in overview.problems[:ON_SCREEN]
     ]
     if rows:
-        print_table(["To fix", "About", "Range", "Found", "Largest themes", "Typical quote"], rows)
+        print_table(["To fix", "About", "Range", "Reviews", "Largest themes", "Typical quote"], rows)
+        for each in overview.problems[:ON_SCREEN]:
+            if sentences := [sentence for sentence, _ in overview.summaries[each.item]]:
+                say(f"A language model's summary of {each.name}: {' '.join(sentences)}")
         say(" ".join(filter(None, [overview.unplaced, overview.trust, overview.advice])))
 
 

@@ -19,13 +19,19 @@ from aspectra.report.tally import Tally
 MODEL, LANGUAGE_MODEL, CHECKED = "model", "language model", "checked"
 # How far a range reaches on each side for the reader's own error, in log odds. The reader is a model that
 # saw no labels, a model that learnt from some, or a language model.
-UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.4
-# How far it reaches for chance, in standard errors.
+UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.43
+# Where cross-validation measured the model, this takes TAUGHT's place: see `_reading`.
+VALIDATED = 0.6
+# How far a range reaches for chance, in standard errors.
 CHANCE = 1.5
 # Of the doubt about spans' aspects, the part that is about which aspect, and not whether there is one.
-REGAINED = 0.6
-# Of 100 ranges, how many held people's own count.
-HELD = {MODEL: 80, LANGUAGE_MODEL: 80, CHECKED: 95}
+REGAINED = 0.8
+# An aspect takes no more of the others' doubt than this many times its own, so that a rare one stays rare.
+_MOST_REGAINED = 3
+# Cross-validation on this many reviews counts as much as what is usual: an F1 of a half, and no overcount.
+_USUAL_REVIEWS = 20
+# Of ten ranges, how many held people's own count.
+HELD = {MODEL: 8, LANGUAGE_MODEL: 8, CHECKED: 9}
 
 COLUMNS = (
     *("reviews", "mentions", *Share.columns("mention"), "complaints", *Share.columns("complaint")),
@@ -46,13 +52,13 @@ class Estimates:
         self.evidence = Evidence(tally)
         # Labels and probabilities are of the aspects and of anything, in this order.
         self._wholes = wholes = [*items.aspects, items.everything]
-        found, expected = self._expected()
+        found, expected, errors = self._reading()
         # In a survey, answers are estimated and people are reported.
         self._people = (counts[wholes, :REQUEST] + 1e-9) / (found + 1e-9) / tally.reviews
 
         self.basis = np.full(counts.shape, MODEL, object)
         self.errors = np.full(counts.shape, UNTAUGHT)
-        self.errors[wholes, :REQUEST] = self._model_errors()
+        self.errors[wholes, :REQUEST] = errors
         values = counts / tally.reviews
         values[wholes, :REQUEST] = np.minimum(expected * self._people, 1)
         self.shares = ranged(values, counts, tally.reviews, self.errors)
@@ -61,36 +67,48 @@ class Estimates:
             self._correct(sample)
         self._reconcile()
 
-    def _expected(self) -> tuple[np.ndarray, np.ndarray]:
-        """float64[A + 1, 3], twice: the answers that have a span, and how many are expected to be true."""
+    def _sums(self) -> np.ndarray:
+        """float64[3, A + 1, 3]: the answers with a span, the unlabelled of those, and their confidence."""
         given, n_aspects = self.evidence.given, len(self._tally.items.aspects)
-        found, sure, doubt = np.zeros((3, n_aspects + 1, len(CORRECTED)))
+        sums = np.zeros((3, n_aspects + 1, len(CORRECTED)))
         for block in self._tally.blocks:
-            says = sayings(block.found)[:, :REQUEST].T
-            marked = np.stack([any_span(block.found, side * 1.0, n_aspects) for side in says], -1).round()
-            likely = np.stack(
-                [any_span(block.found, side * block.found.confidence, n_aspects) for side in says], -1
-            )
-            found += marked.sum(axis=0)
+            found, says = block.found, sayings(block.found)[:, :REQUEST].T
+            marked = np.stack([any_span(found, 1.0 * side, n_aspects) for side in says], -1).round()
+            likely = np.stack([any_span(found, found.confidence * side, n_aspects) for side in says], -1)
             here = (given.numbers >= block.first) & (given.numbers < block.first + len(marked))
-            rows = given.numbers[here] - block.first
-            for chances in (marked, likely):
-                chances[rows] = np.where(given.known[here], given.truth[here], chances[rows])
-            sure += likely.sum(axis=0)
-            doubt += (marked - likely).sum(axis=0)
-        expected = sure + REGAINED * doubt
-        expected[-1] = sure[-1] + doubt[-1]
-        return found, expected
+            unlabelled = np.ones(marked.shape)
+            unlabelled[given.numbers[here] - block.first] = ~given.known[here]
+            sums += np.sum([marked, marked * unlabelled, likely * unlabelled], axis=1)
+        return sums
 
-    def _model_errors(self) -> np.ndarray:
-        """float64[A + 1, 3]. Reviews that someone labelled have none of the model's error."""
-        model, given = self._tally.model, self.evidence.given
-        errors = np.full(len(self._wholes), UNTAUGHT)
-        errors[-1] = TAUGHT
-        if model.origin.annotated:
-            errors[[number for number, aspect in enumerate(model.aspects) if not aspect.discovered]] = TAUGHT
-        labelled = given.known.sum(axis=0) / self._tally.answers
-        return errors[:, None] * (1 - labelled) + LANGUAGE_MODEL_ERROR * labelled * bool(given.by_model)
+    def _reading(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """With no sample, float64[A + 1, 3] each: the answers found, those expected, and a range's reach."""
+        tally, given = self._tally, self.evidence.given
+        found, marked, likely = self._sums()
+        named = [not aspect.discovered for aspect in tally.model.aspects if tally.model.origin.annotated]
+        taught = np.isin(np.arange(len(found)), [*np.flatnonzero(named), len(found) - 1])
+        vague = np.array([tally.items[item].general for item in self._wholes])
+        # A model that saw no labels doesn't know which aspects are common, so its doubt goes to all alike.
+        doubt, alike = marked - likely, (~taught & ~vague)[:, None] & (marked > 0)
+        even = (doubt * alike).sum(axis=0) / np.maximum(alike.sum(axis=0), 1)
+        expected = likely + REGAINED * np.where(alike, np.minimum(even, _MOST_REGAINED * doubt), doubt)
+        expected[-1] = marked[-1]
+        errors = np.where(taught, TAUGHT, UNTAUGHT)[:, None] * np.ones(found.shape)
+
+        if scores := tally.model.model.estimate:
+            weight = scores["reviews"] / (scores["reviews"] + _USUAL_REVIEWS)
+            expected[:, COMPLAINT] /= np.clip(scores.get("overcount", 100) / 100, 0.5, 2) ** weight
+            for aspect in np.flatnonzero(named):
+                f1 = np.full(len(CORRECTED), scores["aspects"].get(tally.items[aspect].name, 50.0))
+                f1[COMPLAINT] = scores.get("complaints", 50)
+                wrong, share = weight * (1 - f1 / 100) + (1 - weight) / 2, found[aspect] / tally.answers
+                # A few false spans matter more to a rare aspect.
+                errors[aspect] = VALIDATED * np.sqrt(wrong / np.sqrt(share * (1 - share) + 0.02))
+
+        # Reviews that someone labelled count as they were labelled, with none of the model's error.
+        labelled = given.known.sum(axis=0) / tally.answers
+        errors = errors * (1 - labelled) + LANGUAGE_MODEL_ERROR * labelled * bool(given.by_model)
+        return found, expected + (given.truth & given.known).sum(axis=0), errors
 
     def _correct(self, sample: Sample) -> None:
         labels, x, means, variances = sample

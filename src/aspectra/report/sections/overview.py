@@ -36,6 +36,10 @@ class Problem:
     details: list[str]
     quote: str | None
 
+    @property
+    def found(self) -> str:
+        return f"{self.count:,} found{' · corrected' if self.basis == LANGUAGE_MODEL else ''}"
+
 
 class Overview(Section):
     name = "overview"
@@ -168,7 +172,8 @@ class Overview(Section):
             LANGUAGE_MODEL: f"Shares marked “corrected” rest on a language model's reading of {labelled}.",
             CHECKED: f"Shares with a ✓ are corrected by {labelled} that a person checked.",
         }[basis]
-        return f"{source} In tests on public data, {HELD[basis]} in 100 such ranges held people's own count."
+        held = f"{HELD[basis]} in 10 such ranges held people's own count"
+        return f"{source} For the commonest problems in public data sets, {held}."
 
     @property
     def advice(self) -> str:
