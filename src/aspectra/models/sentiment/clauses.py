@@ -12,6 +12,7 @@ from aspectra.text.shard import CONJUNCTION, REVIEW, SENTENCE, Segments, Shard
 # What is learnt of a clause: praise or complaint, opinion or fact, request or not.
 PRAISE, OPINION, REQUEST = HEADS = range(3)
 TYPICAL_WORDS = 5.0  # the length that a clause's learnt sum is scaled to
+STATEMENT_WORDS = 16  # without a cue, a shorter statement tends to be a fact, and a longer one an opinion
 LOUDEST = 3.0  # the most log-odds that one clause passes on to others
 FIRM = 2.0  # a clause whose cues are this loud heeds its context half as much as a vague one
 
@@ -109,7 +110,7 @@ class Reading(NamedTuple):
             np.ones(len(praise)),
             np.log1p(np.abs(praise)),
             quiet * np.minimum(in_statement(self.narration), 1),
-            quiet * np.log(in_statement(np.diff(self.clauses.edges))),
+            quiet * np.log(in_statement(np.diff(self.clauses.edges)) / STATEMENT_WORDS),
             in_statement(self.learnt[:, OPINION]) / np.sqrt(in_statement(np.ones(len(praise)))),
         ]
         return np.array(columns).T

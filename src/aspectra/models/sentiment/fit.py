@@ -34,6 +34,7 @@ SURROUNDINGS = (1.0, 2.4)  # what the rest of the statement and of the review sa
 CONTEXT_SPREAD, RATING_SPREAD, OWN_SPREAD, LEAST_LEARNT = 2.0, 4.0, 2.2, 1.2
 TRUSTED_CLAUSES = 300  # what is learnt from this many counts half
 CORPUS_PRECISION, LABEL_PRECISION, EVIDENCE_PRECISION = 6.0, (3.0, 6.0, 0.5), 40.0  # the labels' is by head
+FREE = 0.5  # the precision of an intercept
 CORPUS_STEPS, LABEL_STEPS = 10, 20
 FOLDS = 4
 # A text with no verdict counts as most others with its question do. That begins where the first of these
@@ -138,10 +139,13 @@ class SentimentFit:
         offsets, votes = map(np.concatenate, zip(*parts, strict=True))
         rows = sparse.vstack([lesson.text.rows for lesson in self._lessons], format="csr")
         used = np.unique(rows.indices)
+        # Each source has an intercept, which is thrown away, and with it the bias of that source's sample.
+        sources = sparse.block_diag([np.ones((len(lesson.whole), 1)) for lesson in self._lessons])
+        features = sparse.hstack([rows[:, used], sources], format="csr")
         for head in HEADS:
-            examples = _examples(rows[:, used], offsets[:, head], votes[:, head])
-            precision = LABEL_PRECISION[head] * self._stiffness[used]
-            weights[used, head] += fit_logistic(examples, precision, LABEL_STEPS)
+            precision = np.append(LABEL_PRECISION[head] * self._stiffness[used], [FREE] * len(self._lessons))
+            examples = _examples(features, offsets[:, head], votes[:, head])
+            weights[used, head] += fit_logistic(examples, precision, LABEL_STEPS)[: len(used)]
         return weights
 
     def _for_corpus(self, corpus: Reading) -> SentimentConfig:

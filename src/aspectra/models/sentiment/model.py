@@ -34,8 +34,8 @@ class SentimentConfig(Config):
 
     # The weights of `Reading.for_praise`, `for_opinion` and `for_complaint`. A fit moves them to its labels.
     praise: tuple[float, ...] = (-0.05, 0.9, 0.7, 0.95, 1.25, 1.1)
-    opinion: tuple[float, ...] = (1.3, 1.0, -3.8, 0.5, 1.0)
-    complaint: tuple[float, ...] = (-1.45, -0.9, 1.85)
+    opinion: tuple[float, ...] = (2.2, 1.0, -2.6, 2.2, 1.0)
+    complaint: tuple[float, ...] = (-1.45, -1.15, 1.85)
     # The corpus's own log-odds of praise.
     base_rate: float = 0.0
     # What is added to a text that has no verdict of its own, by the kind of its question.
@@ -73,7 +73,8 @@ class SentimentConfig(Config):
         negative, _, positive = chances(praise, opinion).T
         review = expit(weighed(reading.for_complaint(), self.complaint))
         kept = (review / np.maximum(clauses.highest(negative), review))[clauses.reviews]
-        kept **= heed(np.maximum(-reading.own, 0) / 1.5)
+        # A complaint that the lexicon reads outright stands, even in a happy review.
+        kept **= heed(np.minimum(reading.rules, clauses.in_statement(reading.rules)).clip(max=0))
         return praise - np.log(kept), logit((kept * negative + positive).clip(1e-9, 1 - 1e-9))
 
 
