@@ -85,20 +85,21 @@ class Estimates:
         """With no sample, float64[A + 1, 3] each: the answers found, those expected, and a range's reach."""
         tally, given = self._tally, self.evidence.given
         found, marked, likely = self._sums()
-        named = [not aspect.discovered for aspect in tally.model.aspects if tally.model.origin.annotated]
-        taught = np.isin(np.arange(len(found)), [*np.flatnonzero(named), len(found) - 1])
-        vague = np.array([tally.items[item].general for item in self._wholes])
-        # A model that saw no labels doesn't know which aspects are common, so its doubt goes to all alike.
-        doubt, alike = marked - likely, (~taught & ~vague)[:, None] & (marked > 0)
+        named = np.zeros(len(found), bool)
+        named[: len(tally.model.aspects)] = [not aspect.discovered for aspect in tally.model.aspects]
+        taught = named & bool(tally.model.origin.annotated)
+        # Names don't tell a model which aspects are common, so with no labels its doubt goes to all alike.
+        doubt, alike = marked - likely, (named & ~taught)[:, None] & (marked > 0)
         even = (doubt * alike).sum(axis=0) / np.maximum(alike.sum(axis=0), 1)
         expected = likely + REGAINED * np.where(alike, np.minimum(even, _MOST_REGAINED * doubt), doubt)
-        expected[-1] = marked[-1]
         errors = np.where(taught, TAUGHT, UNTAUGHT)[:, None] * np.ones(found.shape)
+        # Whether a review complains at all doesn't depend on the aspect.
+        expected[-1], errors[-1] = marked[-1], TAUGHT
 
         if scores := tally.model.model.estimate:
             weight = scores["reviews"] / (scores["reviews"] + _USUAL_REVIEWS)
             expected[:, COMPLAINT] /= np.clip(scores.get("overcount", 100) / 100, 0.5, 2) ** weight
-            for aspect in np.flatnonzero(named):
+            for aspect in np.flatnonzero(taught):
                 f1 = np.full(len(CORRECTED), scores["aspects"].get(tally.items[aspect].name, 50.0))
                 f1[COMPLAINT] = scores.get("complaints", 50)
                 wrong, share = weight * (1 - f1 / 100) + (1 - weight) / 2, found[aspect] / tally.answers

@@ -23,10 +23,8 @@ from aspectra.text.vocabulary import Vocabulary
 QUOTES, WORDS = 4, 8
 # A quote's most characters, and its best length.
 LONGEST, IDEAL_WORDS = 160, 10
-# The spans that are sampled for an aspect's complaints or praise, for the LEADING things of each measure, and
-# for anything else. A part of each pool, the SHORTLIST, is read alone.
-ASPECT_POOL, LEADING_POOL, SMALL_POOL = 300, 150, 24
-LEADING, SHORTLIST = 12, 16
+# The spans that are sampled for an aspect and for a theme, and the best of them, which are read alone.
+ASPECT_POOL, THEME_POOL, SHORTLIST = 300, 50, 12
 # A quote repeats another when they share more than this part of the shorter one's terms.
 MOST_OVERLAP = 0.5
 # Standard errors by which a word must lean to a side before it is shown as that side's.
@@ -65,7 +63,10 @@ def readable(text: str) -> tuple[str, Callable[[int], int]]:
 
 
 class Quote(NamedTuple):
-    """`review` is its review's number. `wholeness` is 1 for a sentence, and less for an aside or a piece."""
+    """`review` is its review's number, and `theme` its span's or -1.
+
+    `wholeness` is 1 for a review's first sentence, less for one that may lean on it, and least for a piece.
+    """
 
     text: str
     review: int
@@ -73,6 +74,7 @@ class Quote(NamedTuple):
     rating: float
     confidence: float
     wholeness: float
+    theme: int
 
     @classmethod
     def of(cls, block: Block, row: int, span: int, text: str, review_id: str) -> Self:
@@ -80,13 +82,13 @@ class Quote(NamedTuple):
         before = readable(text[max(start - 8, 0) : start])[0]
         after = readable(text[end : end + 8])[0].strip(" ")
         aside, last = text[start] in "([（", text[end - 1]
-        opens = not aside and (not before.strip() or _SENTENCE_END.search(before))
+        opens = 0.3 if aside else 1.0 if not before.strip() else 0.7 if _SENTENCE_END.search(before) else 0.3
         closes = not after or after[0] in "\r\n" or not (last.isalnum() or last in _PAUSES)
-        wholeness = (1.0 if opens else 0.4) * (1.0 if closes else 0.25)
+        wholeness = opens * (1.0 if closes else 0.25)
         # One character past the limit shows that it was cut.
         words = readable(text[start : min(end + (text[end : end + 1] == ";"), start + 2 * LONGEST)])[0]
         facts = review_id, float(block.ratings[row]), float(block.found.confidence[span]), wholeness
-        return cls(words[: LONGEST + 1], block.first + row, *facts)
+        return cls(words[: LONGEST + 1], block.first + row, *facts, int(block.found.themes[span]))
 
 
 class Voice(NamedTuple):
@@ -150,7 +152,7 @@ def find_voices(tally: Tally) -> dict[tuple[int, int], Voice]:
     firsts = accumulate(map(len, samples.values()), initial=0)
     pools = {key: _Pool(quotes, model.vocabulary, shard, next(firsts)) for key, quotes in samples.items()}
     themed = [
-        (q.text, items[i].name) for (i, _), quotes in samples.items() if i in items.themes for q in quotes
+        (q.text, model.theme_list[q.theme].name) for some in samples.values() for q in some if q.theme >= 0
     ]
     typicality = iter(model.typicality(*zip(*themed, strict=True)) if themed else ())
     counts = Counter(term for pool in pools.values() for terms in pool.terms for term in terms)
@@ -172,15 +174,17 @@ def find_voices(tally: Tally) -> dict[tuple[int, int], Voice]:
         merits = np.array(
             [_merit(*span, measure, scale) for span in zip(pool.quotes, pool.lengths, strict=True)]
         )
-        if item in items.themes:
-            merits *= 0.01 + np.fromiter(typicality, float, len(merits)) ** 2
+        # What is typical of an aspect is what is typical of its largest themes.
+        sizes = Counter(quote.theme for quote in pool.quotes)
+        merits *= [
+            0.01 + (q.theme >= 0 and next(typicality) ** 2 * math.sqrt(sizes[q.theme] / len(merits)))
+            for q in pool.quotes
+        ]
         candidates = list(map(_Candidate, pool.quotes, pool.terms, merits.tolist()))
         distinct: dict[str, _Candidate] = {}
         for candidate in sorted(candidates, key=lambda c: -c.score(weight)):
             distinct.setdefault(candidate.quote.text.casefold(), candidate)
-        shortlists[item, measure] = list(distinct.values())[
-            : SHORTLIST if len(merits) > 2 * SMALL_POOL else SHORTLIST // 2
-        ]
+        shortlists[item, measure] = list(distinct.values())[:SHORTLIST]
 
     alone = iter(model.extract([c.quote.text for shortlist in shortlists.values() for c in shortlist]))
     voices: dict[tuple[int, int], Voice] = defaultdict(Voice)
@@ -205,13 +209,8 @@ def _sampled(tally: Tally) -> dict[tuple[int, int], list[Quote]]:
     totals = np.zeros((len(items), REQUEST + 1))
     for _, _, owned, measures in pairs():
         np.add.at(totals, (owned, measures), 1)
-    sizes = np.full(totals.shape, SMALL_POOL)
-    sizes[items.aspects] = LEADING_POOL
-    for measure in (COMPLAINT, PRAISE, REQUEST):
-        sizes[np.argsort(-totals[items.themes, measure])[:LEADING] + items.themes.start, measure] = (
-            LEADING_POOL
-        )
-    sizes[np.ix_(items.aspects, (COMPLAINT, PRAISE))] = ASPECT_POOL
+    sizes = np.full(totals.shape, THEME_POOL)
+    sizes[items.aspects] = ASPECT_POOL
     sizes[items.aspects.stop :, MENTION] = sizes[[items.everything, items.all_unthemed]] = 0
     if not items.themes:
         sizes[items.unthemed] = 0
