@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from aspectra.records import Annotation, Span
 from aspectra.report.checks import ThemeCheck, theme_fits
-from aspectra.report.counts import ANY, COMPLAINT, MENTION
+from aspectra.report.counts import ANY, COMPLAINT, MENTION, REQUEST
 from aspectra.report.earlier import Earlier, Export
 from aspectra.report.emerging import Namer, NewProblem
 from aspectra.report.estimates import Estimates
@@ -90,6 +90,12 @@ class Subject(Tally):
             themes = self.themes(aspect)
             rows += themes if self.items[aspect].general or (few and len(themes) > 1) else [aspect]
         return self.ranking(rows, COMPLAINT)
+
+    @cached_property
+    def requested(self) -> list[int]:
+        """The themes of requests, commonest first."""
+        themes = zip(self.items.themes, self.model.theme_list, strict=False)
+        return self.ranking((item for item, theme in themes if theme.kind == "request"), REQUEST)
 
     def names(self, item: int) -> tuple[str | None, str | None]:
         """An item's aspect and theme, as the tables give them."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from aspectra.report.counts import PRAISE
+from aspectra.report.counts import PRAISE, REQUEST
 from aspectra.report.quotes import SENTIMENT
 from aspectra.report.section import Section, Table
 
@@ -23,6 +23,8 @@ class Aspects(Section):
     def themes(self, aspect: int, measure: int) -> list[int]:
         subject, items = self.subject, self.subject.items
         themes = subject.ranking((theme for theme in items.themes if items[theme].aspect == aspect), measure)
+        if measure == REQUEST:
+            return [theme for theme in themes if theme in subject.requested]
         return [t for t in themes if measure != PRAISE or not subject.model.states_fault(items[t].name)]
 
     def subtopics(self, aspect: int) -> list[tuple[dict[str, Any], float]]:

@@ -71,11 +71,6 @@ class Overview(Section):
         chosen = ([a] if praised(a) else filter(praised, subject.themes(a, PRAISE)) for a in subject.aspects)
         return subject.ranking((item for some in chosen for item in some), PRAISE)
 
-    @cached_property
-    def requested(self) -> list[int]:
-        themes = zip(self.subject.items.themes, self.subject.model.theme_list, strict=False)
-        return self.subject.ranking((item for item, theme in themes if theme.kind == "request"), REQUEST)
-
     def outside(self, listed: Sequence[int], measure: int) -> int:
         """The reviews that complain or ask for something, but for nothing that is listed."""
         subject, wanted = self.subject, [column(item, measure) for item in listed]
