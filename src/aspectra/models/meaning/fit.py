@@ -17,11 +17,11 @@ from aspectra.text.shard import JOINED, SENTENCE
 from aspectra.text.vocabulary import Vocabulary
 from aspectra.text.words import code_points
 
-DIMENSIONS = 96
+DIMENSIONS = 64
 # The length of the corpus's own vector of a word, and of a teacher's, beside its static one.
 OWN, TAUGHT = 0.65, 1.0
 # What the corpus shows of meaning counts half with this many clauses, and so does a word in this share of them.
-FEW_CLAUSES, FREQUENT = 2_000, 0.07
+FEW_CLAUSES, FREQUENT = 2_000, 0.15
 # The weight of a word that names nothing. Without static vectors, only rarity tells the rest apart.
 GENERIC = 0.5
 # A word names nothing if its static vector is this short.
@@ -30,7 +30,7 @@ VAGUE = 0.53
 # "this" in this share of its uses, and has this share of all such places.
 EVERYWHERE, BESIDE, AMONG = 0.4, 0.1, 0.05
 # Each axis is divided by this power of its variance, so that fine differences count beside coarse ones.
-WHITENING = 0.25
+WHITENING = 0.15
 # The share of the mean remark that is taken off every point.
 CENTRING = 0.8
 # The spread of an encoder's vectors in the classifier: frozen, frozen outside English, and tuned.

@@ -32,10 +32,11 @@ from aspectra.text.words import forms_of
 
 # Praise is kept apart from all else. The remarks of n reviews make up to this many √n clusters on each side.
 SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), PRAISE: (PRAISE, NEITHER)}
-CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.45, PRAISE: 0.2}, 16, 3_000
+CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, PRAISE: 0.2}, 18, 3_000
+# Where this share of the remarks are plain statements, as questions are, they count with the complaints.
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
-ALIKE, SAME_NAME = 0.72, 0.68
+ALIKE, SAME_NAME = 0.66, 0.68
 # A theme takes a remark with this cosine. The bar falls until this share of its aspect's complaints have a theme.
 BAR, THEMED = 0.3, 0.8
 # Among remarks with no aspect, and those that an update adds, a theme needs this mean cosine.
@@ -88,7 +89,6 @@ def with_found(
     """With themes for these runs, which have none yet. In the `loose` classes, only close ones are themes."""
     entries, patterns, centres = list(themes.entries), list(themes.patterns), list(themes.centres)
     rng, taken = np.random.default_rng(seed), {aspect_key(entry.name) for entry in entries}
-    # Plain statements only take the themes of opinions, unless they are much of what is said, as questions are.
     plain = np.mean(runs.stances == NEITHER) >= PLAIN if len(runs.stances) else False
     sides = np.select(
         [runs.stances == PRAISE, (runs.stances != NEITHER) | plain], [PRAISE, COMPLAINT], NEITHER
