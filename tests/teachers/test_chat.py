@@ -253,8 +253,13 @@ def test_room_for_reasoning_shrinks_to_the_context(server):
 def test_a_reply_to_a_prompt_that_the_server_cut_is_not_kept(server, tmp_path, read):
     server.answer_in_turn(completion(json.dumps(GOOD), read=read))
     with pytest.raises(TooLong, match=f"read only {read:,} tokens"):
-        ask(server.url, "some words " * 2000, tmp_path / "replies")
+        ask(server.url, "some words, " * 1700, tmp_path / "replies")
     assert not (tmp_path / "replies").exists()
+
+
+def test_a_whole_prompt_that_happens_to_be_the_size_of_a_context_is_answered(server):
+    server.answer_in_turn(completion(json.dumps(GOOD), read=2048))
+    assert ask(server.url, "some words, " * 700) == "noise"
 
 
 def test_an_interrupt_that_wakes_no_thread_still_ends_the_wait():

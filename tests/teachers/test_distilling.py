@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import pytest
@@ -12,6 +12,9 @@ from aspectra.pipeline.model import FittedModel
 from aspectra.teachers.chat import Chat
 from aspectra.teachers.naming import name_group, sum_up
 from tests.teachers.keyword_model import by_keywords, kind, prompt, texts_in
+from tests.teachers.mock_chat import Http
+
+FURNITURE = ["table", "bench", "floor", "counter", "wall", "chair", "sink"]
 
 
 @pytest.fixture
@@ -32,6 +35,7 @@ def test_a_report_proposes_reads_names_and_counts_and_pays_only_once(run, server
     assert result.code == 0, result.err
     assert result.err.index("Expect about") < result.err.index(f"Used {len(server.requests)} requests")
     assert {kind(request) for request in server.requests} == {"list", "read", "name", "sum"}
+    assert result.err.count("text from") == 1 and "model's fit" not in Path("report.html").read_text()
     assert "Guests find fault with it." in Path("report.html").read_text()
     tables, paid = json.loads(result.out), len(server.requests)
     assert any((row["theme"] or "").startswith("named") for row in tables["themes"])
@@ -51,6 +55,16 @@ def test_a_report_proposes_reads_names_and_counts_and_pays_only_once(run, server
     assert texts_in(server.requests[paid:]) == ["The soup was cold in May."]
     din = next(row for row in json.loads(later.out)["problems"] if row["aspect"] == "din")
     assert din["complaints"] == noise["complaints"]
+
+
+@pytest.mark.slow
+def test_it_names_next_months_new_problem(run, server, llm, demo_model, demo_reviews):
+    pests = product(["A cockroach ran over", "We saw cockroaches on", "Awful, a cockroach under"], FURNITURE)
+    rows = [f'n{n},Inn,2025-05-01,1,"{start} the {end}. Disgusting."' for n, (start, end) in enumerate(pests)]
+    Path("may.csv").write_text(demo_reviews.read_text() + "\n".join(rows))
+    found = json.loads(run("report", demo_model, "may.csv", *llm, "--json").out)["emerging"]
+    (new,) = [row for row in found if "cockroach" in row["quote"]]
+    assert new["name"].startswith("named complaints") and new["complaints"] >= 15
 
 
 @pytest.mark.slow
@@ -121,6 +135,12 @@ def test_a_sentence_needs_complaints_of_its_own_problem_and_holds_no_figure(serv
     with Chat(server.url, "tiny") as chat:
         written = sum_up(chat, [["cold soup", "icy soup"], ["rude waiter"]])
     assert written == {0: [("Soup comes cold.", [1, 0])], 1: [("Waiters are rude.", [0])]}
+
+
+def test_a_flagged_complaint_costs_only_its_own_problems_sentence(server):
+    server.answer = lambda request: Http(403, "flagged") if "vile" in str(request) else by_keywords(request)
+    with Chat(server.url, "tiny") as chat:
+        assert sorted(sum_up(chat, [["cold"], ["vile"], ["rude"]])) == [0, 2]
 
 
 def test_a_group_gets_a_name_or_none(server):

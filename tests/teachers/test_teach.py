@@ -21,7 +21,7 @@ from aspectra import (
     teach,
 )
 from aspectra.formats.annotations import write_annotations
-from aspectra.teachers import batches, listing, sampling
+from aspectra.teachers import chat, listing, sampling
 from aspectra.teachers.chat import Chat, count_tokens
 from aspectra.teachers.sampling import divide, draw, typical_and_odd
 from tests.teachers.keyword_model import (
@@ -69,7 +69,7 @@ def process(command, **streams):
 
 
 def test_requests_run_in_parallel_and_the_result_does_not_depend_on_it(taught, server, monkeypatch):
-    monkeypatch.setattr(batches, "BATCH_TOKENS", 18)
+    monkeypatch.setattr(chat, "REQUEST_TOKENS", 18)
     steps = []
     alone = taught(SOUPS, parallel=1, progress=lambda *step: steps.append(step)).annotations
     assert steps == [("Reading", done, 6) for done in range(7)]
@@ -158,8 +158,8 @@ def test_the_list_is_revised_on_each_round_and_outlasts_bad_names_and_a_flagged_
     odd = [{"name": name, "description": ""} for name in ("Food ", "\x1b[2J", "other", "General")]
     answers = [{"aspects": listed(ASPECTS)["aspects"] + odd}, listed([*ASPECTS, "noise"])]
     server.answer = lambda request: Http(403, "flagged") if "vile" in str(request) else answers.pop(0)
-    with Chat(server.url, "tiny") as chat:
-        assert list(listing.propose(chat, [["vile", "cold soup"], ["too loud"]])) == [*ASPECTS, "noise"]
+    with Chat(server.url, "tiny") as model:
+        assert list(listing.propose(model, [["vile", "cold soup"], ["too loud"]])) == [*ASPECTS, "noise"]
     assert prompt(server.requests[-1])[1] == (
         "The list so far:\nfood: What is served\nservice: The staff\n\nRemarks:\n- too loud"
     )
@@ -167,10 +167,10 @@ def test_the_list_is_revised_on_each_round_and_outlasts_bad_names_and_a_flagged_
 
 def test_a_problem_can_be_split(server):
     server.answer_in_turn(listed(["parking", "noise"]), listed(["noise"]))
-    with Chat(server.url, "tiny") as chat:
-        assert listing.split(chat, "place", "", PARKING) == {"parking": "Cars", "noise": "Loudness"}
+    with Chat(server.url, "tiny") as model:
+        assert listing.split(model, "place", "", PARKING) == {"parking": "Cars", "noise": "Loudness"}
         with pytest.raises(AspectraError, match="no way to split 'din'"):
-            listing.split(chat, "din", "", ["Too loud"])
+            listing.split(model, "din", "", ["Too loud"])
 
 
 def test_every_cluster_shows_its_typical_and_its_odd_remark_first():
@@ -248,7 +248,7 @@ def test_running_out_of_credit_keeps_what_was_paid_for_and_no_file_has_the_key(
     run, command, server, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("ASPECTRA_LLM_KEY", "sk-very-secret")
-    monkeypatch.setattr(batches, "BATCH_TOKENS", 9)
+    monkeypatch.setattr(chat, "REQUEST_TOKENS", 9)
     spent = Http(429, {"error": {"code": "insufficient_quota", "message": "sk-very-secret is spent"}})
     server.answer = lambda request: spent if len(server.requests) > 5 else by_keywords(request)
     result = run(*command, "--parallel", "1")

@@ -88,6 +88,7 @@ def fit(
     ):
 
         def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
+            source.note = None if teacher else note  # a teacher has read the files once
             engine: dict[str, Any] = {"threads": threads, "client": client, "checkpoint": checkpoint}
             return fit_model(texts, labels, listed, settings, previous=previous, **engine, progress=progress)
 

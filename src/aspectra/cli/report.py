@@ -148,6 +148,7 @@ def report(
             else:
                 distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
             model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
+            source.note = None  # how the files are read has been said
         elif not model:
             note("No model was given, so one is fitted to these reviews first.")
             model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())

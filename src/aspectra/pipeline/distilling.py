@@ -16,9 +16,9 @@ from aspectra.pipeline.editing import merge_theme, rename_theme
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.teaching import Course, Teacher, write_labels
 from aspectra.records import Annotation, Guidance, Review, aspect_key
-from aspectra.teachers.chat import Chat, Question, WeakModel
+from aspectra.teachers.chat import REQUEST_TOKENS, Chat, Question, WeakModel
 from aspectra.teachers.labelling import GENERAL, OTHER
-from aspectra.teachers.listing import LIST_TOKENS, ROUND_TOKENS
+from aspectra.teachers.listing import LIST_TOKENS
 from aspectra.teachers.naming import Group, name_group, name_groups, sum_up
 from aspectra.teachers.sampling import POOL, complaints_of, remark, showing
 
@@ -26,7 +26,7 @@ from aspectra.teachers.sampling import POOL, complaints_of, remark, showing
 _THEME_REMARKS, _PROBLEM_REMARKS, _PROBLEMS = 5, 12, 10
 _LONGEST_QUOTE = 120
 # For the estimate of the cost: naming and summing up each take about two full requests.
-_LATER = [Question("", "word " * ROUND_TOKENS, LIST_TOKENS)] * 2
+_LATER = [Question("", "word " * REQUEST_TOKENS, LIST_TOKENS)] * 2
 
 Fit = Callable[[list[Annotation], Guidance], FittedModel]
 Summaries = dict[str, list[tuple[str, list[str]]]]

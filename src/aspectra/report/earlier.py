@@ -101,6 +101,8 @@ def _facts(model: FittedModel, review: Review) -> tuple[int, bool, int]:
     seen = len(held) and any(
         held[held.searchsorted(mark) % len(held)] == mark for mark in review.fingerprints
     )
+    # The fit keeps no fingerprints of the reviews that were annotated.
+    seen = seen or (len(model.origin.annotated) and model.trained_on(review.text))
     return review.date.toordinal() if review.date else 0, not seen, len(review.text)
 
 

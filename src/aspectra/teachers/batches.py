@@ -8,12 +8,20 @@ from itertools import accumulate, chain
 from aspectra.errors import AspectraError, warn
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review
-from aspectra.teachers.chat import BadReply, Chat, Question, Refused, TooLong, WeakModel, in_threads
+from aspectra.teachers.chat import (
+    REQUEST_TOKENS,
+    BadReply,
+    Chat,
+    Question,
+    Refused,
+    TooLong,
+    WeakModel,
+    in_threads,
+    packed,
+)
 from aspectra.teachers.labelling import OTHER, Coded, Label, Labeller, Labels, Passage
 from aspectra.wording import counted
 
-# Tokens of reviews in a request. With the instructions and the reply, they fit Ollama's default context.
-BATCH_TOKENS = 2_000
 # Bad replies, less good ones, at which batches shrink (though not below this many tokens), and the run stops.
 _STRAINED, _SMALL_BATCH, _HOPELESS = 3, 250, 12
 # The clauses that are read twice, the fewest remarks among them to judge by, and the least Cohen's κ.
@@ -32,7 +40,7 @@ class Reader:
         self.lost: dict[str, str] = {}
         self._examples = [passage.lines for passage, _ in labeller.examples]
         self._scheme = chat.journal.hash(labeller.meanings, self._examples)
-        self._room, self._faults = BATCH_TOKENS, 0
+        self._room, self._faults = REQUEST_TOKENS, 0
         self._failures: dict[Passage, BadReply] = {}
         self._stopped = threading.Event()
 
@@ -107,14 +115,7 @@ class Reader:
     def _batches(self, passages: Iterable[Passage]) -> list[list[Passage]]:
         """Those that are not paid for yet. Answers to one question stand together, so it is told once."""
         due = [passage for passage in dict.fromkeys(passages) if not self._kept(passage)]
-        batches: list[list[Passage]] = []
-        room = 0
-        for passage in due:
-            if (room := room - passage.tokens()) < 0:
-                batches.append([])
-                room = BATCH_TOKENS - passage.tokens()
-            batches[-1].append(passage)
-        return [sorted(batch, key=lambda passage: passage[1:]) for batch in batches]
+        return [sorted(batch, key=lambda passage: passage[1:]) for batch in packed(due, Passage.tokens)]
 
     def _read_all(self, passages: Iterable[Passage], stage: str) -> None:
         batches = self._batches(passages)

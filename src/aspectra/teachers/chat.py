@@ -7,7 +7,7 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing import TimeoutError as StillWaiting
 from multiprocessing.pool import ThreadPool
@@ -22,6 +22,8 @@ from aspectra.errors import AspectraError
 from aspectra.teachers.journal import Journal
 
 KEY_VARIABLE = "ASPECTRA_LLM_KEY"
+# Tokens of users' text in a request. With the instructions and the reply, they fit Ollama's default context.
+REQUEST_TOKENS = 2_000
 # The client itself retries time-outs, lost connections, 408, 409, 429 and 5xx, and obeys Retry-After.
 RETRIES, TIMEOUT = 4, 600.0
 # Its retries span seconds, but rate limits count by the minute, and loading a model takes about as long.
@@ -96,6 +98,18 @@ def count_tokens(text: str) -> int:
 def as_line(text: str) -> str:
     """Users' text for a prompt. It can't start a line of its own, nor spell a <|control|> token."""
     return re.sub(r"(\D)\1{3,}", r"\1\1\1", " ".join(text.split())).replace("<", "‹").replace("[", "［")
+
+
+def packed(items: Iterable[T], tokens: Callable[[T], int]) -> list[list[T]]:
+    """The items in order, in runs that each fit a request."""
+    runs: list[list[T]] = []
+    room = 0
+    for item in items:
+        if (room := room - tokens(item)) < 0:
+            runs.append([])
+            room = REQUEST_TOKENS - tokens(item)
+        runs[-1].append(item)
+    return runs
 
 
 def in_threads(work: Callable[[Any], T], items: Sequence[Any], threads: int) -> Iterator[T]:
@@ -249,8 +263,10 @@ class Chat:
             raise Refused(f"{self.address} sent no chat completion ({self._quoted(body)})") from None
         with self._lock:
             self.usage.update(requests=1, input_tokens=read, output_tokens=written)
-        # No tokeniser makes fewer tokens than there are words.
-        if 0 < read < len(f"{question.system} {question.user}".split()) or {read, read + 1} & {*_CONTEXTS}:
+        # No tokeniser makes fewer tokens than there are words. A whole prompt may fill a context by chance.
+        sent = f"{question.system} {question.user}"
+        is_full = {read, read + 1} & {*_CONTEXTS} and count_tokens(sent) > 1.1 * read
+        if is_full or 0 < read < len(sent.split()):
             raise TooLong(
                 f"{self.address} read only {read:,} tokens of the prompt, so its context is too short"
             )

@@ -8,11 +8,20 @@ from pydantic import Field
 
 from aspectra.errors import AspectraError
 from aspectra.records import aspect_key
-from aspectra.teachers.chat import BadReply, Chat, Question, Refused, Reply, WeakModel, as_line, count_tokens
+from aspectra.teachers.chat import (
+    REQUEST_TOKENS,
+    BadReply,
+    Chat,
+    Question,
+    Refused,
+    Reply,
+    WeakModel,
+    as_line,
+    count_tokens,
+)
 from aspectra.teachers.labelling import GENERAL, OTHER
 
-# Tokens of remarks in a request, which then fits Ollama's default context, and of a list in a reply.
-ROUND_TOKENS, LIST_TOKENS = 2_000, 500
+LIST_TOKENS = 500
 _MOST_LISTED, _LONGEST_NAME, _LONGEST_DESCRIPTION = 16, 60, 300
 # A bad reply halves the remarks that are shown, which mends both a short context and a flagged remark.
 _TRIES = 4
@@ -57,9 +66,9 @@ def in_rounds(remarks: Iterable[str], most: int) -> list[list[str]]:
     taken: dict[str, int] = {}
     for remark in map(as_line, remarks):
         taken[remark] = count_tokens(remark) + 2
-        if sum(taken.values()) >= most * ROUND_TOKENS:
+        if sum(taken.values()) >= most * REQUEST_TOKENS:
             break
-    count = min(most, math.ceil(sum(taken.values()) / ROUND_TOKENS))
+    count = min(most, math.ceil(sum(taken.values()) / REQUEST_TOKENS))
     return [list(taken)[first::count] for first in range(count)]
 
 

@@ -1,13 +1,12 @@
 """A language model puts groups of remarks into words: a name for each, or a sentence or two."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
-from aspectra.errors import warn
-from aspectra.teachers.chat import BadReply, Chat, Question, Reply, as_line, count_tokens
-from aspectra.teachers.listing import ROUND_TOKENS
+from aspectra.teachers.chat import BadReply, Chat, Question, R, Refused, Reply, as_line, count_tokens, packed
 
 # A longer name would be a quote, and the model file holds none.
 LONGEST_NAME, _LONGEST_SENTENCE = 48, 240
@@ -63,19 +62,22 @@ def name_groups(chat: Chat, groups: Sequence[Group]) -> tuple[dict[int, str], di
     """The name and the twin of each group that gets one, by its place. Twins are sought among neighbours."""
     names: dict[int, str] = {}
     twins: dict[int, int] = {}
-    for places in _runs([group.remarks for group in groups]):
-        asked = dict(enumerate(places, 1))
+
+    def question(places: list[int]) -> Question:
         blocks = (
             "\n- ".join([f"{number} {as_line(groups[place].heading)}", *map(as_line, groups[place].remarks)])
-            for number, place in asked.items()
+            for number, place in enumerate(places, 1)
         )
-        with suppress(BadReply):  # these groups keep the names that they have
-            for each in chat.ask(Question(_NAMING, "\n\n".join(blocks), 25 * len(asked) + 10), _Names).groups:
-                name = " ".join(each.name.split())
-                if each.number in asked and 0 < len(name) <= LONGEST_NAME and name.isprintable():
-                    names[asked[each.number]] = name
-                    if each.same_as in asked:
-                        twins[asked[each.number]] = asked[each.same_as]
+        return Question(_NAMING, "\n\n".join(blocks), 25 * len(places) + 10)
+
+    for places, reply in _replies(chat, [group.remarks for group in groups], question, _Names):
+        asked = dict(enumerate(places, 1))
+        for each in reply.groups:
+            name = " ".join(each.name.split())
+            if each.number in asked and 0 < len(name) <= LONGEST_NAME and name.isprintable():
+                names[asked[each.number]] = name
+                if each.same_as in asked:
+                    twins[asked[each.number]] = asked[each.same_as]
     return names, twins
 
 
@@ -88,19 +90,15 @@ def name_group(chat: Chat, remarks: Sequence[str]) -> str | None:
 def sum_up(chat: Chat, problems: Sequence[Sequence[str]]) -> Mapping[int, list[tuple[str, list[int]]]]:
     """By each problem's place, up to two sentences, each with the places of the remarks that bear it out."""
     sentences: dict[int, list[tuple[str, list[int]]]] = {}
-    for places in _runs(problems):
-        cited: dict[int, tuple[int, int]] = {}
-        lines = []
+
+    def question(places: list[int]) -> Question:
+        numbers, lines = count(1), []
         for place in places:
-            lines.append("\nA problem:")
-            for row, remark in enumerate(problems[place]):
-                cited[len(cited) + 1] = place, row
-                lines.append(f"{len(cited)} {as_line(remark)}")
-        try:
-            reply = chat.ask(Question(_SUMMING_UP, "\n".join(lines).strip(), 100 * len(places)), _Sentences)
-        except BadReply as fault:
-            warn(f"The language model wrote nothing on some of the problems: {fault}.")
-            continue
+            lines += ["\nA problem:", *(f"{next(numbers)} {as_line(remark)}" for remark in problems[place])]
+        return Question(_SUMMING_UP, "\n".join(lines).strip(), 100 * len(places))
+
+    for places, reply in _replies(chat, problems, question, _Sentences):
+        cited = dict(enumerate(((place, row) for place in places for row in range(len(problems[place]))), 1))
         for each in reply.sentences:
             text, numbers = " ".join(each.text.split()), list(dict.fromkeys(each.complaints))
             owners = {cited.get(number, (None,))[0] for number in numbers}
@@ -110,14 +108,16 @@ def sum_up(chat: Chat, problems: Sequence[Sequence[str]]) -> Mapping[int, list[t
     return {place: written[:2] for place, written in sentences.items()}
 
 
-def _runs(groups: Sequence[Sequence[str]]) -> list[list[int]]:
-    """The groups' places, in runs that each fit a request."""
-    runs: list[list[int]] = []
-    room = 0
-    for place, group in enumerate(groups):
-        tokens = 10 + sum(count_tokens(text) + 2 for text in group)
-        if (room := room - tokens) < 0:
-            runs.append([])
-            room = ROUND_TOKENS - tokens
-        runs[-1].append(place)
-    return runs
+def _replies(
+    chat: Chat, groups: Sequence[Sequence[str]], question: Callable[[list[int]], Question], shape: type[R]
+) -> Iterator[tuple[list[int], R]]:
+    """Runs of the groups' places, each with its reply. A run that the server refuses is halved."""
+    sizes = [10 + sum(count_tokens(text) + 2 for text in group) for group in groups]
+    waiting = deque(packed(range(len(groups)), sizes.__getitem__))
+    while waiting:
+        places = waiting.popleft()
+        try:
+            yield places, chat.ask(question(places), shape)
+        except BadReply as fault:
+            if isinstance(fault, Refused) and len(places) > 1:
+                waiting += places[: len(places) // 2], places[len(places) // 2 :]
