@@ -5,7 +5,7 @@
 `problems/` gives the five commonest complaints of each set: with no guidance, with a codebook, with a model
 that learnt from a language model's labels, and with those labels at hand too. `tasks/` gives every aspect's
 mentions and complaints, after 20 annotated reviews. Both are also corrected by 100 of people's own labels, 20
-times over. With --search, each constant of `report/estimates.py` is chosen without one set and tried on it.
+times over. With --search, each reach in `report/estimates.py` is chosen without one set and tried on it.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from aspectra.report.section import Subject
 from aspectra.report.sections.overview import ON_SCREEN
 
 TASKS, ANNOTATED, COMMONEST = ("hotels", "phones-vi", "restaurants"), 20, 5
-CHECKED, SAMPLES, WANTED = 100, 20, 0.85
+CHECKED, SAMPLES, WANTED = 100, 20, 85
 # The kinds of case that each reach is measured on.
 REACHES = {
     "UNTAUGHT": ["no guidance", "codebook"],
@@ -161,9 +161,9 @@ def print_row(label, tables):
     )
 
 
-def search(name, values, chosen, loss):
-    """Print the best value for all the sets, and how each set does with the best for the others."""
-    usual, tables = getattr(estimates, name), []
+def search(name, chosen):
+    """Print the narrowest reach that holds often enough, and how each set does with that of the others."""
+    usual, values, tables = getattr(estimates, name), np.arange(0.1, 1.51, 0.05), []
     for value in values:
         setattr(estimates, name, value)
         tables.append([case.rows() for case in chosen])
@@ -171,7 +171,8 @@ def search(name, values, chosen, loss):
 
     def best(left_out):
         kept = [number for number, case in enumerate(chosen) if case.name != left_out]
-        return int(np.argmin([loss(np.mean([figures(rows[n]) for n in kept], axis=0)) for rows in tables]))
+        held = np.array([np.mean([figures(rows[number])[-1] for number in kept]) for rows in tables])
+        return int(np.minimum(held, WANTED).argmax())
 
     tried = [tables[best(case.name)][number] for number, case in enumerate(chosen)]
     print_row(f"{name}: best {values[best(None)]:.2f}, now {usual}; each set left out", tried)
@@ -197,12 +198,8 @@ def main():
             print_row(f"{kind}, {name}", [rows])
         print_row(f"**{kind}**", tables.values())
     if options.search:
-        unlabelled = [case for case in found if not case.subjects[0].labelled]
-        search("REGAINED", np.arange(0, 1.01, 0.1), unlabelled, lambda means: means[0])
         for name, kinds in REACHES.items():
-            chosen = [case for case in found if case.kind in kinds]
-            # The first, and so the narrowest, that holds often enough.
-            search(name, np.arange(0.1, 1.51, 0.05), chosen, lambda means: max(100 * WANTED - means[-1], 0))
+            search(name, [case for case in found if case.kind in kinds])
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Estimates and their ranges: they follow the probabilities, agree with each other, and add up."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 
@@ -14,19 +12,24 @@ from tests.report.planted import PlantedModel
 BAD, GOOD = ("food", "negative"), ("food", "positive")
 
 
-def estimate(confidence=1.0, size=4000, annotated=(), validated=None):
+def estimate(size=4000, annotated=(), validated=None):
     model = PlantedModel()
-    model.confidence, model.origin.annotated, model.model.estimate = confidence, annotated, validated
+    model.origin.annotated, model.model.estimate = annotated, validated
     return model.report([model.review(BAD if i % 10 == 0 else GOOD) for i in range(size)]).to_json()[
         "problems"
     ][0]
 
 
-def test_doubtful_spans_are_all_listed_but_count_for_less():
-    rows = [estimate(confidence, 200) for confidence in (1, 0.7, 0.3)]
-    assert [row["complaints"] for row in rows] == [20] * 3
-    assert rows[0]["complaint_share"] == 0.1
-    assert all(one["complaint_share"] > other["complaint_share"] for one, other in pairwise(rows))
+@pytest.mark.parametrize("annotated", [(), ["a"]])
+def test_doubtful_spans_are_all_listed_but_partly_count_for_other_aspects(annotated):
+    model = PlantedModel()
+    model.origin.annotated, reviews = annotated, []
+    for aspect, model.confidence in (("food", 0.4), ("service", 0.8)):
+        reviews += [model.review((aspect, "negative")) for _ in range(50)]
+    service, food = model.report(reviews).to_json()["problems"]
+    assert (service["aspect"], service["complaints"], food["complaints"]) == ("service", 50, 50)
+    assert food["complaint_share"] < 0.45
+    assert food["complaint_share"] + service["complaint_share"] == pytest.approx(1)
 
 
 def test_a_range_includes_the_models_error_however_many_reviews_there_are():
@@ -58,7 +61,7 @@ def test_a_rare_aspect_stays_rare_beside_a_large_and_doubtful_one():
     model.confidence = 0.6
     reviews = [model.review(BAD if i > 3 else ("service", "negative")) for i in range(1000)]
     _, rare = model.report(reviews).to_json()["problems"]
-    assert 0.004 < rare["complaint_share"] < 0.008
+    assert 0.004 < rare["complaint_share"] < 0.01
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -113,11 +116,12 @@ def test_corrected_shares_never_contradict_each_other_and_parts_add_up(seed):
 
 def test_parts_keep_their_proportions():
     model = PlantedModel()
-    model.confidence = 0.5
+    model.model.estimate = {"reviews": 20, "aspects": {}, "overcount": 150}
     estimates = model.report([model.review(BAD if i < 30 else GOOD) for i in range(300)]).subject.estimates
     none, some, more = estimates.parts(0, COMPLAINT, [0, 10, 20], [100] * 3)
     assert (none.value, none.low) == (0, 0)
     assert none.high > 0
+    assert some.value < 0.09
     assert more.value == pytest.approx(2 * some.value) == pytest.approx(0.2 * estimates.factor(0, COMPLAINT))
     assert estimates.parts(0, COMPLAINT, [10], [100])[0] == pytest.approx(some)
     assert estimates.elsewhere(0, COMPLAINT, 10, 100) == pytest.approx(some)

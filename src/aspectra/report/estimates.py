@@ -24,9 +24,7 @@ UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.43
 VALIDATED = 0.6
 # How far a range reaches for chance, in standard errors.
 CHANCE = 1.5
-# Of the doubt about spans' aspects, the part that is about which aspect, and not whether there is one.
-REGAINED = 0.8
-# An aspect takes no more of the others' doubt than this many times its own, so that a rare one stays rare.
+# An aspect takes no more of the pooled doubt than this many times its own, so that a rare one stays rare.
 _MOST_REGAINED = 3
 # Cross-validation on this many reviews counts as much as what is usual: an F1 of a half, and no overcount.
 _USUAL_REVIEWS = 20
@@ -88,13 +86,15 @@ class Estimates:
         named = np.zeros(len(found), bool)
         named[: len(tally.model.aspects)] = [not aspect.discovered for aspect in tally.model.aspects]
         taught = named & bool(tally.model.origin.annotated)
-        # Names don't tell a model which aspects are common, so with no labels its doubt goes to all alike.
-        doubt, alike = marked - likely, (named & ~taught)[:, None] & (marked > 0)
-        even = (doubt * alike).sum(axis=0) / np.maximum(alike.sum(axis=0), 1)
-        expected = likely + REGAINED * np.where(alike, np.minimum(even, _MOST_REGAINED * doubt), doubt)
+        # A span that is wrongly in one aspect is missing from another, so the doubt is pooled and dealt out
+        # by size. Names alone don't tell a model the sizes, so those aspects get equal parts.
+        specific = np.array([not tally.items[item].general for item in self._wholes[:-1]] + [False])
+        expected, doubt = marked.copy(), marked - likely
+        for pool, sizes in ((named & ~taught, marked > 0), (specific & (taught | ~named), likely)):
+            dealt = doubt[pool].sum(axis=0) * sizes[pool] / np.maximum(sizes[pool].sum(axis=0), 1e-9)
+            expected[pool] = likely[pool] + np.minimum(dealt, _MOST_REGAINED * doubt[pool])
         errors = np.where(taught, TAUGHT, UNTAUGHT)[:, None] * np.ones(found.shape)
-        # Whether a review complains at all doesn't depend on the aspect.
-        expected[-1], errors[-1] = marked[-1], TAUGHT
+        errors[-1] = TAUGHT  # Whether a review complains at all doesn't depend on the aspect.
 
         if scores := tally.model.model.estimate:
             weight = scores["reviews"] / (scores["reviews"] + _USUAL_REVIEWS)

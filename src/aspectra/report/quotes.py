@@ -24,7 +24,7 @@ QUOTES, WORDS = 4, 8
 # A quote's most characters, and its best length.
 LONGEST, IDEAL_WORDS = 160, 10
 # The spans that are sampled for an aspect and for a theme, and the best of them, which are read alone.
-ASPECT_POOL, THEME_POOL, SHORTLIST = 300, 50, 12
+ASPECT_POOL, THEME_POOL, SHORTLIST = 200, 30, 8
 # A quote repeats another when they share more than this part of the shorter one's terms.
 MOST_OVERLAP = 0.5
 # Standard errors by which a word must lean to a side before it is shown as that side's.

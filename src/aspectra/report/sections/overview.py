@@ -176,7 +176,8 @@ class Overview(Section):
         checked, answers = self.sample_sizes[CHECKED], self.subject.answers
         more = counted(min(_TO_CHECK, answers - checked), "more review" if checked else "random review")
         if not checked:
-            return f"Checking {more} would narrow the widest."
+            which = more if answers > _TO_CHECK else "these reviews yourself"
+            return f"Checking {which} would narrow the widest."
         gain = narrowing(checked, answers, _TO_CHECK)
         return f"Checking {more} would make them about {gain:.0%} narrower." if gain else ""
 
