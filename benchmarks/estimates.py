@@ -77,6 +77,7 @@ def fitted(path, reviews, annotations, guidance):
 def counted(model, reviews, annotations=()):
     subject = Subject(model, annotations=annotations)
     subject.read(subject.model.stream_found(reviews, threads=1))
+    assert not subject.cautions, subject.cautions
     return subject
 
 

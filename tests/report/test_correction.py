@@ -168,7 +168,7 @@ def test_a_language_models_random_labels_correct_the_complaints_and_nothing_else
     report = model.report(export, annotations=whole(sample, labelled_by="model"))
     row, checked = food(report), food(model.report(export, checked=sample))
     assert (row["basis"], row["complaints"], row["mention_share"]) == ("language model", 500, 0.5)
-    assert row["complaint_share"] == pytest.approx(0.1)
+    assert row["complaint_share"] == pytest.approx(0.1, abs=0.005)
     assert row["complaint_high"] > checked["complaint_high"] - 0.005
 
 
@@ -188,6 +188,13 @@ def test_a_rare_problem_that_a_sample_happens_to_miss_is_not_put_at_none(model):
     assert 0.01 < row["complaint_share"] < 0.03
     everyone = whole([Annotation("", each.text) for each in export], asked=["food"])
     assert food(model.report(export, checked=everyone))["complaint_share"] == 0
+
+
+def test_a_sample_is_no_less_random_for_what_its_held_out_spans_lack(model, export, sample):
+    named = PlantedModel(themes={"cold soup": "food"})
+    named.spans = {text: [s for s in spans if s.aspect != "parking"] for text, spans in model.spans.items()}
+    model.held_out = named.held_out
+    assert food(model.report(export, checked=sample))["basis"] == "checked"
 
 
 def test_a_check_survives_a_rename(model, export, sample):

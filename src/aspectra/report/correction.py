@@ -23,22 +23,29 @@ def any_span(found: Found, chances: np.ndarray, n_aspects: int) -> np.ndarray:
     return -np.expm1(np.column_stack([cells, cells.sum(axis=1)]))
 
 
-def predictors(found: Found, n_aspects: int) -> np.ndarray:
-    """float32[R, A + 1, 3, 2]: p · (1 + mood) / 2, and mood.
-
-    p is the model's probability that a review counts for an aspect, and mood is the part of its text on any
-    aspect that is of that kind. A lone complaint in a happy review is more often a misreading.
-    """
-    rows, size, lengths = owners(found), len(found.edges) - 1, found.ends - found.starts
+def _chances(found: Found) -> np.ndarray:
+    """float64[3, S]: the probability that each span is a mention, a complaint and praise."""
     chances = sayings(found)[:, : len(CORRECTED)].astype(float)
     known = found.sentiment_probabilities.any(axis=1)
     chances[known, 1:] = found.sentiment_probabilities[known][:, [0, 2]]
-    x = np.zeros((size, n_aspects + 1, len(CORRECTED), 2), np.float32)
-    for measure, chance in enumerate(chances.T):
-        mood = np.bincount(rows, chance * lengths, size) / (np.bincount(rows, lengths, size) + _FEW_CHARS)
-        x[:, :, measure, 0] = any_span(found, chance * found.confidence, n_aspects) * (1 + mood[:, None]) / 2
-        x[:, :, measure, 1] = mood[:, None]
-    return x
+    return chances.T
+
+
+def moods(found: Found) -> np.ndarray:
+    """float64[R, 3]: the part of each review's text, on any aspect, that is of each kind."""
+    rows, size, lengths = owners(found), len(found.edges) - 1, found.ends - found.starts
+    parts = np.column_stack([np.bincount(rows, chance * lengths, size) for chance in _chances(found)])
+    return parts / (parts[:, [MENTION]] + _FEW_CHARS)
+
+
+def predictors(found: Found, mood: np.ndarray, n_aspects: int) -> np.ndarray:
+    """float64[R, A + 1, 3, 2]: p · (1 + mood) / 2, and mood.
+
+    p is the model's probability that a review counts for an aspect. A lone complaint in a happy review is
+    more often a misreading.
+    """
+    p = np.stack([any_span(found, chance * found.confidence, n_aspects) for chance in _chances(found)], -1)
+    return np.stack(np.broadcast_arrays(p * (1 + mood[:, None]) / 2, mood[:, None]), -1)
 
 
 def corrected_share(

@@ -60,7 +60,7 @@ class Estimates:
         values = counts / tally.reviews
         values[wholes, :REQUEST] = np.minimum(expected * self._people, 1)
         self.shares = ranged(values, counts, tally.reviews, self.errors)
-        self._uncorrected = self.shares.copy()
+        self._uncorrected, self._reach = self.shares.copy(), self.errors.copy()
         for sample in self.evidence.samples:
             self._correct(sample)
         self._reconcile()
@@ -118,13 +118,12 @@ class Estimates:
             truth, answers = labels.truth[:, whole, measure], self._tally.answers
             share, size = corrected_share(truth, x[:, whole, measure], *moments, answers)
             cell, scale = (self._wholes[whole], measure), answers * self._people[whole, measure]
+            own = min(self._uncorrected[cell][0] / max(scale, 1e-9), 1)
+            ends = np.array(checked_range(share, size))
+            share += (own - share) * _pull(ends, own, self._reach[cell]) * (1 - len(truth) / answers)
+            ends[0] = np.clip(share, *ends[1:])
             if labels.by_model:
-                ends = ranged(share, share * size, size, LANGUAGE_MODEL_ERROR)
-            else:
-                ends = np.array(checked_range(share, size))
-                own = min(self._uncorrected[cell][0] / max(scale, 1e-9), 1)
-                ends[0] += (own - share) * _pull(ends, own, self.errors[cell]) * (1 - len(truth) / answers)
-                ends[0] = np.clip(*ends)
+                ends = ranged(ends[0], ends[0] * size, size, LANGUAGE_MODEL_ERROR)
             self.shares[cell] = np.minimum(ends * scale, 1)
             self.basis[cell] = LANGUAGE_MODEL if labels.by_model else CHECKED
             odds = logit((ends * size + 0.5) / (size + 1))

@@ -10,7 +10,7 @@ import numpy as np
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import review_key
 from aspectra.records import Annotation
-from aspectra.report.correction import CORRECTED, predictors
+from aspectra.report.correction import CORRECTED, moods, predictors
 from aspectra.report.counts import COMPLAINT, MENTION, PRAISE
 from aspectra.report.statistics import p_value
 from aspectra.report.tally import Tally
@@ -161,13 +161,16 @@ class Evidence:
     def _predictions(self) -> tuple[dict[int, np.ndarray], np.ndarray, np.ndarray]:
         """The labelled reviews' predictors, which owe nothing to their labels, and all reviews' moments."""
         tally, n_aspects = self._tally, self._n_aspects
-        numbers = np.array(list(tally.labelled))
+        numbers, reviews = np.array(list(tally.labelled)), list(tally.labelled.values())
         sums = np.zeros((2, n_aspects + 1, len(CORRECTED), 2))
         for block in tally.blocks:
-            x = predictors(block.found, n_aspects)[~np.isin(block.first + np.arange(len(block.ids)), numbers)]
-            sums += x.sum(axis=0, dtype=float), np.square(x).sum(axis=0, dtype=float)
-        fair, found = tally.model.held_out(list(tally.labelled.values()))
-        x = predictors(found, n_aspects).astype(float)
+            x = predictors(block.found, moods(block.found), n_aspects)
+            x = x[~np.isin(block.first + np.arange(len(x)), numbers)]
+            sums += x.sum(axis=0), np.square(x).sum(axis=0)
+        # Held-out spans lack the aspects that the model found by itself, so moods come from its usual ones.
+        fair, found = tally.model.held_out(reviews)
+        mood = np.concatenate([moods(own) for _, own in tally.fast_model.stream_found(reviews, threads=1)])
+        x = predictors(found, mood, n_aspects)
         if self._read_all:
             read = np.searchsorted(numbers, self._read.numbers)
             x[read, ..., 0] = np.where(self._read.known, self._read.truth, x[read, ..., 0])
