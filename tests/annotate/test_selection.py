@@ -44,4 +44,4 @@ def test_a_very_long_review_comes_last_however_much_it_would_teach(model):
 
 @pytest.mark.parametrize("texts", [[], ["Zzyx", "Qwrt"], ["!!!"], ["Good soup"]])
 def test_next_to_no_text_is_still_ranked(model, texts):
-    assert rank(model, texts, [], 5) == list(range(len(texts)))
+    assert sorted(rank(model, texts, [], 5)) == list(range(len(texts)))

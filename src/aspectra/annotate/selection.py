@@ -9,11 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aspectra.kernels.meaning import unit
+from aspectra.config import SegmentConfig
 from aspectra.models.meaning.clusters import k_means
-from aspectra.models.segment.classifier import Context, softmax
-from aspectra.models.segment.cuts import USUAL_LENGTH, pieces_of
-from aspectra.models.segment.model import SegmentModel
+from aspectra.models.segment.classifier import softmax
+from aspectra.models.segment.cuts import USUAL_LENGTH, pieces_of, segments_of
 from aspectra.pipeline.model import FittedModel
 
 # Clusters, and the pieces that are drawn to place them. There are several for each aspect of a usual scheme.
@@ -51,12 +50,9 @@ def cover(contents: np.ndarray, seen: np.ndarray, costs: np.ndarray, count: int)
 
 def _contents(fitted: FittedModel, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each review's pieces in each cluster, weighted as the classifier's examples are, and its words."""
-    model, shard = fitted.model, fitted.vocabulary.batch(texts).shard
-    assert isinstance(model, SegmentModel)
-    pieces = pieces_of(shard, model.config)
-    features = model.features.matrix(shard, pieces.edges)
-    context = Context.of(features, pieces.gaps, model.classifier.carry, model.config)
-    points = unit(context.mix(features @ model.usage.trusted()))
+    batch = fitted.vocabulary.batch(texts)
+    shard, pieces = batch.shard, pieces_of(batch.shard, SegmentConfig())
+    points = fitted.space.plain.points(batch, segments_of(pieces))
     # A piece of unknown words is near no cluster, and would otherwise count for a little of each.
     lengths = np.diff(pieces.edges) * points.any(axis=1)
     contents = np.zeros((len(texts), 1))
