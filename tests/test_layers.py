@@ -1,6 +1,7 @@
 """Imports point one way, as docs/code.md says."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -23,26 +24,45 @@ LAYERS = [
 ]
 
 
-def imported(layer):
-    """The parts of the package that a layer imports as it runs."""
+def name_of(file):
+    return ".".join(file.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+FILES = {name_of(file): file for file in ROOT.rglob("*.py")}
+
+
+def imported(file):
+    """The package's modules that a file imports anywhere: at its top, in a function, or for type checking."""
     found = set()
-    for file in (ROOT / layer).rglob("*.py"):
-        tree = ast.parse(file.read_text(encoding="utf-8"))
-        for node in ast.walk(tree):
-            if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-                node.body = []
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("aspectra"):
-                paths = (f"{node.module}.{alias.name}" for alias in node.names)
-                found |= {(path.split(".")[1], file.name) for path in paths}
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("aspectra"):
+            paths = (f"{node.module}.{alias.name}" for alias in node.names)
+            found |= {path if path in FILES else node.module for path in paths}
     return found
+
+
+IMPORTS = {name: imported(file) for name, file in FILES.items()}
+
+
+def parts_used_by(part):
+    pairs = ((name, other) for name, others in IMPORTS.items() for other in others)
+    return {
+        (other.split(".")[1], name)
+        for name, other in pairs
+        if name.split(".")[1:2] == [part] and "." in other
+    }
 
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_no_later_one(layer):
     later = LAYERS[LAYERS.index(layer) + 1 :]
-    assert {pair for pair in imported(layer) if pair[0] in later} == set()
+    assert {pair for pair in parts_used_by(layer) if pair[0] in later} == set()
 
 
-def test_kernels_know_nothing_of_the_package():
-    assert {part for part, _ in imported("kernels")} == {"kernels"}
+@pytest.mark.parametrize(("part", "allowed"), [("kernels", {"kernels"}), ("records", set())])
+def test_the_lowest_parts_know_nothing_of_the_package(part, allowed):
+    assert {used for used, _ in parts_used_by(part)} == allowed
+
+
+def test_no_files_import_each_other():
+    assert set(TopologicalSorter(IMPORTS).static_order()) == set(FILES)

@@ -47,19 +47,15 @@ class SegmentConfig(Config):
     neighbours: float = 0.8
     # Added to a piece's squared length, so that a single word is not taken for certain.
     short_piece: float = 0.5
-    # The power of the scorers' probabilities in the evidence, and the least evidence for any class.
+    # The power of the classifier's probabilities in the evidence, and the least evidence for any class.
     scorer_weight: float = 2.0
     least_evidence: float = 1e-6
-    # θ holds the classes' shares. A scorer, trained on balanced classes, holds them to about this power.
-    shares_in_scores: float = 0.5
     # The share of words that come from the corpus's own distribution, whatever their topic.
     background: float = 0.2
-    # Small topics mostly echo the classifier, so unseen text is read with this many more background tokens.
-    caution: float = 250.0
     # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
     least_discovered: float = 0.4
     # The log-odds for each unit of cosine with an aspect's centre, and the cosine at which they are 0.
-    sharpness: float = 3.0
+    sharpness: float = 4.0
     bar: float = 0.2
 
     def __post_init__(self) -> None:

@@ -57,9 +57,9 @@ def test_another_kind_of_file(content):
 
 def test_a_newer_format(data):
     newer = with_header(
-        data, lambda header: header["__metadata__"].update(aspectra='{"format": 3, "version": "9.1"}')
+        data, lambda header: header["__metadata__"].update(aspectra='{"format": 4, "version": "9.1"}')
     )
-    with pytest.raises(AspectraError, match=r"format 3, from aspectra 9\.1.*Upgrade"):
+    with pytest.raises(AspectraError, match=r"format 4, from aspectra 9\.1.*Upgrade"):
         FittedModel.from_bytes(newer)
 
 

@@ -76,4 +76,4 @@ def test_mistakes_are_named():
     with pytest.raises(AspectraError, match="all the annotations"):
         update(old, labels=[])
     with pytest.warns(AspectraWarning, match="count twice"):
-        update(old, new=slice(200), iterations=2)
+        update(replace(old, held=old.held[:0]), new=slice(200), iterations=2)

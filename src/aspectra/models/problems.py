@@ -6,8 +6,7 @@ import numpy as np
 
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import Centres, Remarks
-from aspectra.models.meaning.clusters import k_means, merged, settled, totals
-from aspectra.models.meaning.names import LEAST_REVIEWS
+from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, settled, totals
 from aspectra.models.meaning.space import Space
 from aspectra.models.meaning.words import examples
 from aspectra.records import Guidance
@@ -23,6 +22,8 @@ ALIKE, PLACED = 0.6, 0.3
 COHERENT, LEAST_SHARE = 0.5, 0.005
 # A cluster is about something if its remarks are this much nearer to it than it is to words such as "awful".
 CLEAR = 0.15
+# A longer centre takes remarks from farther away.
+LENGTHS = (0.7, 4.0)
 MOST_REMARKS = 12_000
 
 
@@ -30,18 +31,28 @@ def described(
     guidance: Guidance, guided: Collection[str], aspects: Sequence[str], space: Space, vocabulary: Vocabulary
 ) -> Centres:
     """A centre for each `guided` aspect, and one for each theme that has its home in one, or in none."""
-    texts, classes = [], []
-    for name in sorted(guided):
-        seeds = " ".join(guidance.aspects.get(name, ()))
-        texts.append([name.replace("_", " "), guidance.descriptions.get(name, ""), seeds])
-        classes.append(aspects.index(name))
-    for theme, home in guidance.homes.items():
-        texts.append([theme, *guidance.themes.get(theme, ())])
-        classes.append(aspects.index(home) if home in aspects else len(aspects))
-    owners = np.repeat(np.arange(len(texts)), [len(some) for some in texts])
-    points = space.of_texts([text for some in texts for text in some], vocabulary)
-    centres = unit(totals(points, np.ones(len(points)), owners, len(texts)))
-    return Centres(centres, np.array(classes, np.int32)).where(centres.any(axis=1))
+    homes = {name: name for name in sorted(guided)}, guidance.homes
+    centres = [
+        centre_of(name, guidance, space, vocabulary, bool(kind)) for kind in (0, 1) for name in homes[kind]
+    ]
+    classes = [
+        aspects.index(home) if home in aspects else len(aspects) for some in homes for home in some.values()
+    ]
+    points = np.array(centres, np.float32).reshape(len(centres), space.dimensions)
+    return Centres(points, np.array(classes, np.int32)).where(points.any(axis=1))
+
+
+def centre_of(
+    name: str, guidance: Guidance, space: Space, vocabulary: Vocabulary, theme: bool = False
+) -> np.ndarray:
+    """By its weighted words, whose sum may be longer than 1, or else by all that is said of it."""
+    if words := guidance.centres.get(name):
+        weights = np.array([*words.values()], np.float32) / 100
+        total = np.einsum("w,wd->d", weights, space.of_texts(list(words), vocabulary))
+        return unit(total) * np.clip(np.linalg.norm(total), *LENGTHS)
+    said = [guidance.descriptions.get(name, ""), " ".join(guidance.aspects.get(name, ()))]
+    texts = [name.replace("_", " "), *(guidance.themes.get(name, ()) if theme else said)]
+    return unit(space.of_texts(texts, vocabulary).sum(axis=0))
 
 
 def discovered(

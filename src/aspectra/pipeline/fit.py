@@ -64,9 +64,16 @@ def fit(
         if name != AUTO:
             load_encoder(name)  # a mistyped name should not wait for the corpus
 
+    # Answers of yes or no mark no text, so their reviews stay in the corpus like any other.
+    answers = [one for one in annotated if one.asked is not None]
+    annotated = [one for one in annotated if one.asked is None]
+    guidance = replace(
+        guidance, aspects={name: [] for one in answers for name in one.asked or ()} | {**guidance.aspects}
+    )
+
     def fitted(engine: Driver) -> FittedModel:
         training, origin, held = _read(engine, reviews, annotated, guidance, settings, previous, progress)
-        if previous and not engine.n_reviews and _has_no_news(training, origin, previous):
+        if previous and not (engine.n_reviews or answers) and _has_no_news(training, origin, previous):
             warn("The model already holds all of these reviews, so it stays as it is.")
             return previous
         if checkpoint:
@@ -75,7 +82,7 @@ def fit(
             training = replace(training, checkpoint=checkpoint)
         # BLAS adds up in an order that depends on its number of threads.
         with threadpool_limits(1):
-            return learn(pretrained.with_pretrained(training), previous, origin, held)
+            return learn(pretrained.with_pretrained(training), previous, origin, held, answers)
 
     with ExitStack() as stack:
         if client and not checkpoint:

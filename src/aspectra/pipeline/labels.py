@@ -24,6 +24,8 @@ from aspectra.text.vocabulary import Vocabulary
 # A phrase that only holds a seed counts for less than the seed itself.
 IMPLIED_WEIGHT = 0.2
 RELATED_WEIGHT = 0.5
+# The words of a centre that serve as seeds.
+CENTRE_SEEDS = 2
 _NAME_BREAKS = re.compile(r"[\s_#/&,-]+")
 # A language model's label, beside a person's: it errs more, and has its own idea of the scheme.
 MODEL_WEIGHT = 0.5
@@ -91,6 +93,10 @@ def _renamed(
         pooled(guidance.excluded),
         {name: sorted(set(guidance.themes[name])) for name in sorted(guidance.themes)},
         {theme: by_key.get(aspect_key(home), home) for theme, home in sorted(guidance.homes.items())},
+        {
+            by_key.get(aspect_key(name), name): dict(sorted(words.items()))
+            for name, words in sorted(guidance.centres.items())
+        },
     )
 
 
@@ -196,11 +202,16 @@ def from_seeds(
 ) -> Labels:
     """A label for each term of a `guided` aspect's seeds and name, and for each of those that the corpus lacks."""
     rows: list[tuple[str, int, int, float]] = []
+    seeded = any(name not in guidance.centres or guidance.aspects.get(name) for name in guided)
     for aspect, name in enumerate(aspects):
         if name not in guided:
             continue
         seeds = guidance.aspects.get(name, ())
-        given = [name.replace("_", " "), *seeds]
+        # Beside aspects that have seeds, one with none would lose all its text.
+        centred = [name, *(theme for theme, home in guidance.homes.items() if home == name)] * seeded
+        seeds = [*seeds, *(word for each in centred for word in _weightiest(guidance.centres.get(each, {})))]
+        name = "" if name in guidance.centres else name  # It is then only a label.
+        given = [*filter(None, [name.replace("_", " ")]), *seeds]
         exact, found = [vocabulary.term_of(words) for words in given], _seed_terms(name, seeds, vocabulary)
         for term in found:
             implied = term not in exact and " " in vocabulary.terms[term]
@@ -210,7 +221,9 @@ def from_seeds(
         ]
 
     rows += _related_seeds(
-        [name * (name in guided) for name in aspects], vocabulary, taken={row[1] for row in rows}
+        [name * (name in guided and name not in guidance.centres) for name in aspects],
+        vocabulary,
+        taken={row[1] for row in rows},
     )
     excluded = {
         (term, aspects.index(name))
@@ -227,6 +240,10 @@ def from_seeds(
     classes = np.eye(len(aspects) + 1, dtype=np.float32)[np.array(owners, int)]
     labels = Labels.of(batch, Segments(edges[:-1], edges[1:]), classes, SEED)
     return labels._replace(weights=np.array(weights, np.float32))
+
+
+def _weightiest(words: Mapping[str, float]) -> list[str]:
+    return sorted(words, key=words.__getitem__, reverse=True)[:CENTRE_SEEDS]
 
 
 def _related_seeds(

@@ -1,12 +1,14 @@
 """Learns the steps of extraction one after another, each from what those before it make of the sample."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from aspectra.config import SegmentConfig
 from aspectra.models import model_fitter, problems
+from aspectra.models.answers import with_answers
 from aspectra.models.base import Centres, Labels, Meaning, Remarks, SpanTable, Stage, Training
 from aspectra.models.meaning.fit import learn_space, with_teacher
 from aspectra.models.meaning.names import Namer
@@ -26,7 +28,7 @@ from aspectra.pipeline.spans import Found, placed
 from aspectra.pipeline.steps import are_shown, classified, joined
 from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.pipeline.themes import learn_themes
-from aspectra.records import Review
+from aspectra.records import Annotation, Review
 from aspectra.teachers.reading import sharing
 from aspectra.text.batch import Batch
 
@@ -36,7 +38,13 @@ OTHER_WEIGHT = 0.2
 ENCODER_WORK = 3e12
 
 
-def learn(training: Training, previous: FittedModel | None, origin: Origin, held: np.ndarray) -> FittedModel:
+def learn(
+    training: Training,
+    previous: FittedModel | None,
+    origin: Origin,
+    held: np.ndarray,
+    answers: Sequence[Annotation],
+) -> FittedModel:
     """Sentiment owes nothing to aspects, and is learnt first, since problems are found among complaints."""
     settings, vocabulary = training.settings, training.vocabulary
     training.progress("Learning sentiment", 0, None)
@@ -52,6 +60,8 @@ def learn(training: Training, previous: FittedModel | None, origin: Origin, held
     if settings.model == "segment":
         training = pretrained.with_taught_aspects(_with_problems(training, remarks, previous))
     model = model_fitter(settings.model)(training)
+    if answers and isinstance(model, SegmentModel):
+        model = with_answers(model, training, answers)
 
     training.progress("Finding themes", 0, None)
     batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)

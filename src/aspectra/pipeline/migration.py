@@ -38,13 +38,15 @@ def upgraded(document: dict[str, Any], arrays: State, number: int) -> Stored:
     if number < 3:
         document["config"]["vocabulary"].pop("emoji", None)
         document, arrays = upgraded_themes(*upgraded_sentiment(document, arrays))
+        if document["settings"]["model"] == "segment":
+            _fold_numbers(document, arrays)
         arrays["origin.held"] = np.empty(0, np.int64)
     return document, arrays
 
 
 def _from_format_1(document: dict[str, Any], arrays: State) -> Stored:
     segment = document["settings"]["model"] == "segment"
-    config = {"model": _SEGMENT_1 if segment else _WORD_MODEL_1}
+    config = {"model": dict(_SEGMENT_1 if segment else _WORD_MODEL_1)}
     config["vocabulary"] = asdict(TextConfig())
     code = document["vocabulary"]["language"]
     language = {"code": code, "share": 1.0, "conjunctions": sorted(conjunctions(code))}
@@ -54,3 +56,13 @@ def _from_format_1(document: dict[str, Any], arrays: State) -> Stored:
         table = arrays["model.table"]
         arrays = arrays | {"model.wider": table[None][:0], "model.layout": table[:0]}
     return document | changed, arrays
+
+
+def _fold_numbers(document: dict[str, Any], arrays: State) -> None:
+    """Two numbers of the old config do their work as part of the smoothing and of the classifier's bias."""
+    config, bias = document["config"]["model"], arrays["model.bias"]
+    document["topics"]["eta"] += config.pop("caution") / len(arrays["topics.counts"])
+    owners = np.minimum(arrays["topics.classes"], len(bias) - 1)
+    shares = np.bincount(owners, arrays["topics.alpha"], len(bias)).clip(1e-3)
+    shift = config.pop("shares_in_scores") / config["scorer_weight"] * np.log(shares)
+    arrays["model.bias"] = (bias - shift).astype(np.float32)

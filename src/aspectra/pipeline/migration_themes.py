@@ -3,6 +3,8 @@
 2.0 matched a theme by cues and by a centre. The centre stays, and each cue becomes a claim of its words.
 """
 
+from collections import defaultdict
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,12 @@ import numpy as np
 from aspectra.engine.base import State
 from aspectra.kernels.meaning import unit
 
-# 2.0's role of a word that names something, and the sides of a span. It counted a request as a complaint.
-_SPECIFIC, _STANCES = 6, ([0, 3], [1], [2])
+# 2.0's least role of a word that may name something, and the sides of a span. It counted a request as a complaint.
+_SPECIFIC, _STANCES = 5, ([0, 3], [1], [2])
 # What 2.0 multiplied a cosine with an aspect's region by.
 _SHARPNESS = 10.0
+# What 2.0 took off a bar, on average, for a span that is much of its review.
+_SLACK = 0.15
 
 
 def upgraded_themes(document: dict[str, Any], arrays: State) -> tuple[dict[str, Any], State]:
@@ -86,7 +90,7 @@ def _add_space(
     space = {
         "codes": codes[rows],
         "scales": scales[rows],
-        "specific": roles[rows] == _SPECIFIC,
+        "specific": roles[rows] >= _SPECIFIC,
         "of_term": of_term,
     }
     space |= {"axes": nothing.T, "centre": nothing.sum(axis=0), "verdicts": nothing}
@@ -119,14 +123,18 @@ def _add_space(
 
 
 def _patterns(old: dict[str, Any], arrays: State, forms: list[str]) -> list[dict[str, Any]]:
-    # A key is twice a word's row, plus 1 if it is negated. Several forms may share a row.
-    spellings = dict(zip(arrays["themes.of_form"].tolist()[::-1], forms[::-1], strict=True))
+    # A key is twice a word's row, plus 1 if it is negated. A row holds a word's inflections and synonyms.
+    spellings: dict[int, dict[int, str]] = defaultdict(dict)
+    for row, term, form in zip(arrays["themes.of_form"], arrays["vocabulary.form_terms"], forms, strict=True):
+        spellings[row].setdefault(term, form)
     patterns = []
     for pattern in old["patterns"]:
-        cues = [[spellings.get(key // 2) for key in cue] for cue in pattern["cues"]]
+        cues = [[spellings[key // 2].values() for key in cue] for cue in pattern["cues"] if cue]
         stances = [stance for side in pattern["sides"] for stance in _STANCES[side]]
-        kept = {name: pattern[name] for name in ("theme", "home", "bar")}
-        patterns.append(kept | {"stances": stances, "claims": [cue for cue in cues if cue and all(cue)]})
+        kept = {name: pattern[name] for name in ("theme", "home")} | {"bar": pattern["bar"] - _SLACK}
+        patterns.append(
+            kept | {"stances": stances, "claims": [list(words) for cue in cues for words in product(*cue)]}
+        )
     return patterns
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from aspectra.kernels.arrays import run_sums
 from aspectra.models.base import Model, Reasons, SpanTable
 from aspectra.models.meaning.space import Space
-from aspectra.models.themes.model import COMPLAINT, Themes
+from aspectra.models.themes.model import COMPLAINT, PRAISE, Themes
 from aspectra.pipeline.aspects import Naming
 from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
@@ -24,16 +24,11 @@ def classified(batch: Batch, model: Model, space: Space, general: int, explain: 
     if not batch.shard.n_words:
         none = np.empty(0, np.int32)
         return SpanTable.of(Segments(none, none), none, none)
-    shard, (segments, classes, confidence, reasons) = batch.shard, model.label(batch, explain)
+    segments, classes, confidence, reasons = model.label(batch, explain)
     if general >= 0:
         bare = space.are_bare(batch, segments) & (classes != general)
         classes, confidence = np.where(bare, np.int32(general), classes), np.where(bare, _BARE, confidence)
-    # A review of stop words and numbers alone has no span.
-    telling, unknown = shard.terms >= 0, np.flatnonzero(shard.forms < 0)
-    spellings, places = batch.spellings(unknown)
-    telling[unknown] |= np.array([word.isalpha() for word in spellings], bool)[places]
-    usable = np.diff(np.searchsorted(np.flatnonzero(telling), shard.review_start)) > 0
-    return SpanTable.of(segments, classes, confidence, reasons).where(usable[shard.review_of(segments.first)])
+    return SpanTable.of(segments, classes, confidence, reasons)
 
 
 def are_shown(spans: SpanTable, themes: Themes, naming: Naming) -> np.ndarray:
@@ -45,7 +40,11 @@ def are_shown(spans: SpanTable, themes: Themes, naming: Naming) -> np.ndarray:
 
 def joined(batch: Batch, spans: SpanTable, themes: Themes, naming: Naming) -> SpanTable:
     """The last step: the spans that are shown, with one for neighbours in a sentence that say the same."""
-    spans = spans.where(are_shown(spans, themes, naming))
+    shard = batch.shard
+    # A review in which the model knows no term must at least hold an opinion.
+    has_term = np.diff(np.searchsorted(np.flatnonzero(shard.terms >= 0), shard.review_start)) > 0
+    telling = has_term[shard.review_of(spans.segments.first)] | np.isin(spans.sentiments, (COMPLAINT, PRAISE))
+    spans = spans.where(telling & are_shown(spans, themes, naming))
     aspects = naming.numbers(themes.owners(spans.aspects, spans.themes))
     heads, segments = spans.runs(
         batch.shard, aspects, spans.sentiments, spans.requests, themes.theme_of[spans.themes]

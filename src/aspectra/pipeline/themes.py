@@ -6,8 +6,9 @@ import numpy as np
 
 from aspectra.models.base import SpanTable, Training
 from aspectra.models.meaning.names import Namer
-from aspectra.models.themes.fit import Runs, with_defined, with_found
-from aspectra.models.themes.model import GENERAL, STANCES, Entry, Pattern, Themes
+from aspectra.models.problems import centre_of
+from aspectra.models.themes.fit import Runs, with_centre, with_defined, with_found
+from aspectra.models.themes.model import GENERAL, PRAISE, STANCES, Entry, Pattern, Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.naming import continued
 from aspectra.pipeline.parts import Parts
@@ -33,6 +34,10 @@ def learn_themes(
     themes = with_defined(
         themes, {name: texts for name, texts in wanted.items() if texts != earlier.get(name)}
     )
+    for name, home in guidance.homes.items():
+        if name in guidance.centres and home in training.aspects:
+            centre = centre_of(name, guidance, space, training.vocabulary, theme=True)
+            themes = with_centre(themes, name, training.aspects.index(home), centre)
     spans = themes(batch, spans)
 
     entries = list(themes.entries)
@@ -50,11 +55,15 @@ def learn_themes(
         themes = with_found(themes, batch, runs, namer, loose, settings.grain, settings.seed)
     is_new = naming.general >= 0 and naming.general not in settled and naming.shown[naming.general]
     if is_new and all(aspect_key(entry.name) != GENERAL_THEME for entry in themes.entries):
+        patterns = [Pattern(len(themes.entries), naming.general, list(STANCES), -1.0)]
+        if naming.general > len(naming.classes):
+            # Complaints with no aspect are shown as such, and praise with none is shown here.
+            patterns.append(Pattern(len(themes.entries), len(naming.classes), [PRAISE], -1.0))
         themes = replace(
             themes,
             entries=[*themes.entries, Entry(GENERAL_THEME, naming.general, GENERAL)],
-            patterns=[*themes.patterns, Pattern(len(themes.entries), naming.general, list(STANCES), -1.0)],
-            centres=np.pad(themes.centres, ((0, 1), (0, 0))),
+            patterns=[*themes.patterns, *patterns],
+            centres=np.pad(themes.centres, ((0, len(patterns)), (0, 0))),
         )
     return themes.without([]), naming
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.models.meaning.names import LEAST_REVIEWS
+from aspectra.models.meaning.clusters import LEAST_REVIEWS
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.baseline import Sentences, checksums
 from aspectra.pipeline.model import FittedModel

@@ -53,14 +53,14 @@ def test_annotations_without_spans(unscored):
 
 
 def test_an_aspect_without_evidence_takes_nothing_from_the_others():
-    with pytest.warns(AspectraWarning, match="shipping"):
-        model = checked(planted.reviews(50), planted.annotations(9), Guidance({"shipping": []}))
+    with pytest.warns(AspectraWarning, match="配送"):
+        model = checked(planted.reviews(50), planted.annotations(9), Guidance({"配送": [], "shipping": []}))
     marked = model.extract([review.text for review in planted.reviews(50)])
-    assert {span.aspect for spans in marked for span in spans} & {"food", "shipping"} == {"food"}
+    assert {span.aspect for spans in marked for span in spans} & {"food", "shipping", "配送"} == {"food"}
 
 
 def test_one_topic():
-    assert len(checked(planted.reviews(50), n_topics=1).model.topics.alpha) == 1
+    assert len(checked(planted.reviews(50), n_topics=1).naming.classes) == 1
     with pytest.warns(AspectraWarning, match="each aspect needs one"):
         assert aspects(checked(planted.reviews(50), planted.annotations(9), n_topics=1)) == ["food"]
 

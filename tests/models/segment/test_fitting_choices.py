@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aspectra import Annotation, Guidance, Review, Span
+from aspectra import Annotation, Guidance, Span
 from aspectra.kernels.scan import COMMA
 from aspectra.models.segment.fit import LEAST_TOPICS
 from aspectra.models.segment.guide import _guessed_shares
@@ -21,20 +21,10 @@ def fitted(reviews, annotations=()):
     return fit(reviews, annotations, settings=SETTINGS, threads=1)
 
 
-def topics_for(n_subjects):
-    rng = np.random.default_rng(0)
-
-    def sentence():
-        subject = rng.integers(n_subjects)
-        return " ".join(f"s{subject}w{word}" for word in rng.integers(8, size=6)) + "."
-
-    reviews = [Review(str(number), " ".join(sentence() for _ in range(3))) for number in range(1500)]
-    return len(fitted(reviews).model.topics.alpha)
-
-
-def test_more_subjects_get_more_topics():
-    assert topics_for(4) == LEAST_TOPICS
-    assert topics_for(30) >= 30
+def test_more_text_gets_more_topics(monkeypatch):
+    monkeypatch.setattr("aspectra.models.segment.fit.TOPIC_TOKENS", 200)
+    few, many = (fitted(planted.reviews(size), planted.annotations(5)) for size in (30, 600))
+    assert len(few.model.topics.alpha) == LEAST_TOPICS < len(many.model.topics.alpha)
 
 
 def test_confidence_falls_to_how_often_the_annotations_agree():
@@ -52,15 +42,15 @@ def test_confidence_falls_to_how_often_the_annotations_agree():
     assert confidence(0.6) == pytest.approx(1 - 0.6 * 2 / 3, abs=0.08)
 
 
-def test_a_comma_is_cut_more_often_if_the_annotations_change_aspect_there():
-    def hazard(second):
+def test_a_neighbour_across_a_comma_counts_less_if_the_annotations_change_aspect_there():
+    def carry(second):
         text = f"{' '.join(WORDS['food'][:3])}, {' '.join(WORDS[second][3:6])}"
         spans = [Span(0, text.index(","), "food"), Span(text.index(",") + 2, len(text), second)]
         labels = [Annotation(f"c{number}", f"{text} {number}", spans) for number in range(30)]
         model = fitted(planted.reviews(), planted.annotations(10) + labels).model
-        return model.chain.hazard[COMMA, 3]
+        return model.classifier.carry[COMMA]
 
-    assert hazard("service") > hazard("food") + 0.2
+    assert carry("service") < carry("food") - 0.2
 
 
 @pytest.mark.parametrize(("price_seeds", "ratio"), [(["bill"], 2), ([], 1)])

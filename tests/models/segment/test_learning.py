@@ -41,7 +41,7 @@ def test_named_aspects_are_recovered_and_the_unnamed_one_is_discovered(make):
     given = found(model)
     assert [given[name] for name in NAMED] == NAMED
     assert given["parking"] in [aspect.name for aspect in model.aspects if aspect.discovered]
-    assert set(given["parking"].split("/")) <= set(WORDS["parking"])
+    assert set(given["parking"].split()) <= {*WORDS["parking"], "and"}
 
 
 def test_names_alone_are_enough():
@@ -51,7 +51,7 @@ def test_names_alone_are_enough():
 
 def test_without_guidance_each_subject_is_discovered_and_named_by_its_words():
     for subject, name in found(fitted()).items():
-        assert set(name.split("/")) <= set(WORDS[subject])
+        assert set(name.split()) <= {*WORDS[subject], "and"}
 
 
 def test_a_small_corpus_keeps_its_unnamed_subjects_apart(demo_model):

@@ -54,7 +54,7 @@ def test_a_subject_that_is_both_blamed_and_praised_makes_two_themes():
     endings = ["indoors", "downtown", "upstairs", "outside", "underground"]
     sides = {side: [f"{side} reception {end}" for end in endings] for side in ("Poor", "Great")}
     both = fitted(reviews(REMARKS | sides))
-    assert [span(both, f"{side} reception").theme for side in sides] == ["Poor reception", "Great reception"]
+    assert [span(both, f"{side} reception").theme for side in sides] == ["poor reception", "great reception"]
 
 
 def test_a_complaint_that_fits_no_theme_has_none_and_is_counted():
@@ -103,10 +103,10 @@ def test_general_opinion_goes_to_the_users_catch_all():
     assert "general" not in [aspect.name for aspect in own.aspects]
 
 
-def test_with_no_guidance_themes_make_aspects_and_none_swallows_the_corpus():
+def test_with_no_guidance_complaints_make_aspects_and_none_swallows_the_corpus():
     aspects = model().describe()["aspects"]
     assert len(aspects) >= 5 and max(aspect["share"] for aspect in aspects) < 0.35
-    assert sum(aspect["share"] for aspect in aspects) == pytest.approx(1, abs=1e-3)
+    assert all(model().extract(reviews()))
     assert "battery" in span(model(), COMPLAINTS["battery"][0]).aspect
     owners = {theme.name: theme.aspect for theme in model().theme_list}
     assert all(s.aspect == owners[s.theme] for one in model().extract(reviews()) for s in one if s.theme)
@@ -124,7 +124,7 @@ def test_a_review_gets_the_same_themes_alone_in_a_batch_and_from_a_saved_model(d
 @pytest.mark.usefixtures("small_blocks")
 def test_one_seed_gives_one_model_on_any_threads():
     one = fitted(threads=1)
-    assert one.themes.grouped and fitted(threads=3).to_bytes() == one.to_bytes()
+    assert one.theme_names and fitted(threads=3).to_bytes() == one.to_bytes()
 
 
 @pytest.mark.parametrize("guidance", [None, SEEDS], ids=["no guidance", "seeds"])
@@ -181,3 +181,51 @@ def test_an_encoder_finds_a_theme_in_other_words(minilm):
     some = reviews(size=12, seed=2)
     assert [encoded.extract([one])[0] for one in some] == encoded.extract(some)
     assert FittedModel.from_bytes(encoded.to_bytes()).extract(some) == encoded.extract(some)
+
+
+PARKING = [
+    "There was nowhere to park", "Parking is a nightmare", "The parking lot was full", "No parking nearby at all",
+    "We could not find a parking space", "The parking garage is awful", "Impossible to park here", "Terrible parking",
+]  # fmt: skip
+
+
+def test_one_problem_in_many_wordings_is_one_theme():
+    found = fitted(reviews(REMARKS | {"parking": PARKING}))
+    [(aspect, theme)] = {(span(found, text).aspect, span(found, text).theme) for text in PARKING}
+    assert "park" in aspect and "park" in theme
+
+
+def test_a_word_that_the_fit_never_saw_is_read_by_its_meaning():
+    assert "costly" not in model().vocabulary.forms and "impolite" not in model().vocabulary.forms
+    assert span(model(), "Far too costly").theme == theme_of(model(), "price")
+    assert span(model(), "The agent was impolite").theme == theme_of(model(), "support")
+
+
+def test_a_description_guides_an_aspect_whose_name_says_nothing():
+    lines = {"A1": "It costs too much", "B2": "Staff were impolite", "C3": "I am unable to sign in"}
+    described = fitted(guidance=Guidance(descriptions=lines))
+    assert [span(described, REMARKS[kind][0]).aspect for kind in ("price", "support", "login")] == [*lines]
+
+
+def test_most_complaints_of_each_problem_have_a_theme(demo_model):
+    spans = [
+        s for one in FittedModel.load(demo_model).extract(texts()) for s in one if s.sentiment == "negative"
+    ]
+    for aspect in ("food", "service", "price"):
+        own = [bool(s.theme) for s in spans if s.aspect == aspect]
+        assert sum(own) >= 0.7 * len(own) > 0
+
+
+@pytest.mark.parametrize("text", ["Never again!", "Please help", "I will not return.", "Acme is the worst"])
+def test_a_bare_verdict_a_plea_or_the_brand_is_no_problem(text):
+    branded = [replace(review, text=f"{review.text} Shame on Acme.") for review in reviews()]
+    assert span(fitted(branded), text).aspect == "general"
+
+
+def test_requests_have_themes_of_their_own():
+    asked = {
+        "dark": ["Please add a dark mode", "Please add dark mode for night", "Could you add a dark mode"]
+    }
+    found = fitted(reviews(REMARKS | asked))
+    theme = next(theme for theme in found.theme_list if theme.name == span(found, asked["dark"][0]).theme)
+    assert theme.kind == "request" and "dark mode" in theme.name

@@ -93,3 +93,25 @@ def test_a_user_defines_a_theme_by_phrases_or_sentences():
     assert theme_of(own, "support") == "help desk"
     assert span(own, "The design needs a dark mode").theme == "dark mode", "no review had its words"
     assert span(own, "Good app").theme == "general opinion"
+
+
+@pytest.mark.parametrize("target", ["{crash}", "broken"])
+def test_one_call_can_merge_and_then_rename(run, saved, target):
+    edits = [
+        "--merge-theme",
+        f"{saved['login']}={target.format(**saved)}",
+        "--rename-theme",
+        f"{saved['crash']}=broken",
+    ]
+    assert run("topics", "model", *edits, "-o", "out").code == 0
+    assert [theme_of(FittedModel.load("out"), kind) for kind in ("login", "crash")] == ["broken"] * 2
+
+
+def test_a_problem_is_added_by_its_words_and_outlasts_an_update(run, saved):
+    assert run("topics", "model", "--add", "syncing=calendar, sync fails", "-o", "out").code == 0
+    added = FittedModel.load("out")
+    for each in (added, fitted(reviews(REMARKS | NEW, seed=1), previous=added)):
+        assert {(span(each, text).aspect, span(each, text).theme) for text in NEW["sync"]} == {
+            ("syncing",) * 2
+        }
+        assert theme_of(each, "ads") == saved["ads"]

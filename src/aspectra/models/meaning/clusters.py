@@ -5,6 +5,9 @@ from scipy import sparse
 
 from aspectra.kernels.meaning import unit
 
+# Fewer reviews than this make no aspect or theme.
+LEAST_REVIEWS = 3
+
 
 def totals(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
     """float32[size, d]: the weighted sum of the points with each label. A label of -1 is left out."""

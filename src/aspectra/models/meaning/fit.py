@@ -22,8 +22,8 @@ DIMENSIONS = 64
 OWN, TAUGHT = 0.65, 1.0
 # What the corpus shows of meaning counts half with this many clauses, and so does a word in this share of them.
 FEW_CLAUSES, FREQUENT = 2_000, 0.15
-# The weight of a word that names nothing. Without static vectors, only rarity tells the rest apart.
-GENERIC = 0.5
+# The weights of a word that only judges, and of a proper name.
+GENERIC, NAME = 0.5, 0.2
 # A word names nothing if its static vector is this short.
 VAGUE = 0.53
 # A word names the whole if it is in this share of the sentences, as a brand may be, or if it stands beside
@@ -60,9 +60,7 @@ def with_teacher(usage: Usage, training: Training) -> Usage:
 def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space | None) -> Space:
     """An update keeps the `old` space, so that aspects and themes stay where they are, and adds its words."""
     vocabulary, config = training.vocabulary, SpaceConfig()
-    words, pretrained, specific = _word_vectors(vocabulary, remarks.batch, usage, config)
-    for terms in training.seed_terms:
-        specific |= np.isin(vocabulary.form_terms, terms) & ~listed(vocabulary, "generic")
+    words, pretrained, specific = _word_vectors(training, remarks.batch, usage, config)
     remarks = remarks.where(np.arange(0, len(remarks.weights), 1 + len(remarks.weights) // MOST_REMARKS))
 
     def space_of(vectors: np.ndarray) -> Space:
@@ -105,9 +103,10 @@ def with_encoder(space: Space, pretrained: Pretrained, remarks: Remarks, vocabul
 
 
 def _word_vectors(
-    vocabulary: Vocabulary, batch: Batch, usage: Usage, config: SpaceConfig
+    training: Training, batch: Batch, usage: Usage, config: SpaceConfig
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each form's vectors side by side at its weight, its static vector alone, and whether it is specific."""
+    vocabulary = training.vocabulary
     of_form, forms = unweighted(vocabulary).of_form, vocabulary.forms
     generic, content = like(vocabulary, "generic"), np.array(vocabulary.analyser.content(forms), bool)
     if vocabulary.language == static.LANGUAGE:
@@ -121,12 +120,15 @@ def _word_vectors(
         )
     names, whole = _names_and_wholes(batch, vocabulary)
     frequency = usage.occurrences[of_form] / max(usage.n_clauses, 1) * (vocabulary.form_terms >= 0)
-    weights = (weights * np.where(generic | names, GENERIC, 1) / (1 + frequency / FREQUENT)).astype(
-        np.float32
-    )
+    weights = (
+        weights * np.select([names, generic], [NAME, GENERIC], 1) / (1 + _trust(usage) * frequency / FREQUENT)
+    ).astype(np.float32)
     own = OWN * _trust(usage) if pretrained.size else 1
     parts = [unit(pretrained), own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
-    return np.hstack(parts) * weights[:, None], pretrained, content & ~(generic | names | whole)
+    # A seed is specific, unless it names the whole: "Good app" is general even beside an aspect "app crashes".
+    seeds = np.isin(vocabulary.form_terms, [term for terms in training.seed_terms for term in terms])
+    specific = (seeds | (content & ~names)) & ~(generic | whole)
+    return np.hstack(parts) * weights[:, None], pretrained, specific
 
 
 def _names_and_wholes(batch: Batch, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
@@ -146,15 +148,14 @@ def _names_and_wholes(batch: Batch, vocabulary: Vocabulary) -> tuple[np.ndarray,
     upper[letters] = [chr(letter).isupper() for letter in letters.tolist()]
     inside, total = shard.gaps < SENTENCE, uses(shard.forms >= 0)
     proper = uses(inside & upper[codes[starts]] & ~upper[codes[starts + 1]]) > 0.6 * uses(inside)
-    # German gives every noun a capital, and so do subjects in title case.
-    proper &= total[proper].sum() < 0.1 * total.sum()
+    # German gives every noun a capital, and title case every word.
+    content = vocabulary.form_terms >= 0
+    proper &= vocabulary.language != "de" and total[proper & content].sum() < 0.5 * total[content].sum()
     handles = uses(codes[starts - 1] == ord("@")) > total / 2
     coded = np.array([any(map(str.isdigit, form)) for form in forms], bool)
     this, near = np.append(listed(vocabulary, "this"), False)[shard.forms], shard.gaps <= JOINED
     follows = word_lists().get(vocabulary.language, {}).get("this_follows")
-    beside = uses(np.roll(this & near, -1) if follows else np.roll(this, 1) & near) * (
-        vocabulary.form_terms >= 0
-    )
+    beside = uses(np.roll(this & near, -1) if follows else np.roll(this, 1) & near) * content
     whole = (beside >= BESIDE * total) & (beside >= max(AMONG * beside.sum(), 3))
     return proper | handles | coded, whole | (total > max(EVERYWHERE * np.count_nonzero(~inside), 20))
 

@@ -16,7 +16,7 @@ from aspectra.text.shard import CONJUNCTION, JOINED, Segments
 from aspectra.text.vocabulary import Vocabulary
 
 # A model file holds no wording that fewer reviews share.
-LEAST_REVIEWS = 3
+LEAST_WRITERS = 2
 LONGEST, CANDIDATES = 5, 60
 # A name's merit is its cosine with the group, times this power of the share of the spans that hold its words.
 COVERAGE = 0.2
@@ -125,6 +125,8 @@ class Namer:
             self._marked(listed(vocabulary, "closers")),
             np.append(0, np.cumsum(self._terms >= 0)),
         )
+        # Before a noun it is a preposition.
+        particle &= ~(np.append(content | (shard.forms < 0), False)[1:] & (gaps[1:] < CONJUNCTION))
         starts = np.flatnonzero(opens & wordy[:-1])
         runs, before = np.zeros(len(starts), np.int64), np.zeros(len(starts))
         places, columns, first, sizes = [starts[:0]], [starts[:0]], [starts[:0]], [starts[:0]]
@@ -134,11 +136,11 @@ class Namer:
             used = np.bincount(np.unique(runs * len(writers) + writers[starts]) // max(len(writers), 1))[runs]
             # "Hung up" is a phrase since "hung" seldom comes without "up", and "bag in" is none.
             closes = (content[last] | (particle[last] & (3 * used > before))) & (gaps[last + 1] != JOINED)
-            whole = (used >= LEAST_REVIEWS) & closes & (named[last + 1] > named[starts])
+            whole = (used >= LEAST_WRITERS) & closes & (named[last + 1] > named[starts])
             _, heads, numbers = np.unique(runs[whole], return_index=True, return_inverse=True)
             places, columns = [*places, starts[whole]], [*columns, numbers + sum(map(len, first))]
             first, sizes = [*first, starts[whole][heads]], [*sizes, np.full(len(heads), size)]
-            longer = (used >= LEAST_REVIEWS) & wordy[last + 1] & (gaps[last + 1] < CONJUNCTION)
+            longer = (used >= LEAST_WRITERS) & wordy[last + 1] & (gaps[last + 1] < CONJUNCTION)
             starts, runs, before = starts[longer], runs[longer], used[longer]
         at, numbers, begins, lengths = map(np.concatenate, (places, columns, first, sizes))
         occurrences = sparse.csr_array(
@@ -161,7 +163,7 @@ class Namer:
         """The phrases that the spans use most. A share goes half by the very wording, and half by its words."""
         starts, terms, first, sizes, nouns = self._phrases
         used = starts[_words_in(segments)[1]].sum(axis=0)
-        chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used > 1))]
+        chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used))]
         needed = terms[:, chosen].toarray()
         holders = (self._holds(segments) @ needed == needed.sum(axis=0)).sum(axis=0)
         runs = Segments(first[chosen], first[chosen] + sizes[chosen])

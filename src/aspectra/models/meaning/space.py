@@ -28,7 +28,7 @@ class SpaceConfig(Config):
     sentence: float = 0.8
     # A review of n words weighs min(most_context, context_words / n): a short one is about one thing.
     context_words: float = 35.0
-    most_context: float = 3.0
+    most_context: float = 2.2
     # A static vector of this length weighs 1, and none weighs more than `heaviest`.
     usual_length: float = 14.0
     heaviest: float = 1.6

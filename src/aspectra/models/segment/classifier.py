@@ -17,14 +17,13 @@ from aspectra.models.meaning.usage import Features
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, GAPS, REVIEW, SENTENCE, Segments, Shard
 
-VARIANCE = 2.0
+# The prior's variance, with few labels and with many.
+VARIANCES = (2.0, 4.0)
 VECTOR_SCALE = 0.55
-STEPS = 40
+STEPS = 50
 LAYOUT = 6
-# From this weight of labelled pieces on, the classifier also learns from sentence, review and layout.
-MANY_LABELS = 400
-# The prior's standard deviations there, beside that of a word's own weight.
-OWN_SCALE, WIDER_SCALES, LAYOUT_SCALE = 1.2, (0.6, 0.7), 0.5
+# With many labels, the prior's standard deviations for a piece, its sentence and review, and its layout, beside that of a word's own weight.
+OWN_SCALE, WIDER_SCALES, LAYOUT_SCALE = 1.2, (0.8, 0.5), 0.5
 
 
 class Context(NamedTuple):
@@ -110,7 +109,9 @@ class Nearness(NamedTuple):
         for own, row in zip(self.centres.classes, products(self.centres.points, points), strict=True):
             np.maximum(cosines[own], row, out=cosines[own])
         encoded = self.space.encoded(batch, segments)
-        vectors = np.hstack([unit(points[:, : len(self.space.centre)]), encoded]) if encoded.size else points
+        vectors = (
+            np.hstack([unit(points[:, : len(self.space.centre)]), encoded]) if self.space.encoding else points
+        )
         return np.float32(config.sharpness) * (cosines.T - np.float32(config.bar)), vectors
 
 
@@ -177,7 +178,12 @@ class Examples(NamedTuple):
 
 
 def train(
-    examples: Examples, vectors: np.ndarray, carry: np.ndarray, config: SegmentConfig, point_scale: np.ndarray
+    examples: Examples,
+    vectors: np.ndarray,
+    carry: np.ndarray,
+    config: SegmentConfig,
+    point_scale: np.ndarray,
+    wide: bool,
 ) -> Weights:
     """The most probable weights under a Gaussian prior.
 
@@ -189,7 +195,7 @@ def train(
     weights, in_review = targets.sum(axis=1, keepdims=True), np.isfinite(examples.layout[:, :1])
     contexts, scales = [Context.of(examples.words, examples.gaps, carry, config)], [1.0]
     layout, usual = examples.layout[:, :0], np.zeros(0, np.float32)
-    if examples.targets[in_review[:, 0]].sum() >= MANY_LABELS:
+    if wide:
         wider = wider_contexts(examples.words, examples.gaps, config)
         contexts += [context._replace(scale=context.scale * in_review) for context in wider]
         scales, usual = [OWN_SCALE, *WIDER_SCALES], np.nanmean(examples.layout, axis=0)
@@ -215,8 +221,8 @@ def train(
             by_word = transposed @ spread(errors * context.scale, context.links)
             gradient += [scale * by_word, basis.T @ by_word]
         misfit = -np.sum(targets * np.log(guess + 1e-30), dtype=np.float64)
-        penalty = flat @ flat / (2 * VARIANCE)
-        return misfit + penalty, np.vstack([*gradient, dense.T @ errors]).ravel() + flat / VARIANCE
+        penalty = flat @ flat / (2 * VARIANCES[wide])
+        return misfit + penalty, np.vstack([*gradient, dense.T @ errors]).ravel() + flat / VARIANCES[wide]
 
     start = np.zeros((len(contexts) * size + dense.shape[1]) * targets.shape[1])
     options = {"maxiter": STEPS, "maxcor": 5, "ftol": 1e-5}

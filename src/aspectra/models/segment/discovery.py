@@ -2,46 +2,28 @@
 
 import numpy as np
 
-from aspectra.kernels.meaning import unit
+from aspectra.models.meaning.clusters import merged
 
-ALIKE = 0.1
-LEAST_COHERENCE = 0.7
-LEAST_SHARE = 0.02
-MOST_BESIDE_NAMED = 5
-MOST_ALONE = 10
+# Free topics whose pieces have this cosine are about one subject.
+ALIKE, MOST = 0.3, 5
+# A topic's pieces must lie this close, beside those of the median topic, and an aspect have this share of the terms.
+LEAST_COHERENCE, LEAST_SHARE = 0.7, 0.02
 
 
 def discover(
-    counts: np.ndarray, posteriors: np.ndarray, owner: np.ndarray, n_named: int, vectors: np.ndarray
+    counts: np.ndarray, posteriors: np.ndarray, points: np.ndarray, owner: np.ndarray, n_named: int
 ) -> np.ndarray:
     """Each topic's class: its owner, or a new one from `n_named + 1` on, the largest first.
 
-    Free topics merge while the model hesitates between them: `posteriors[piece, topic]` rise together. One
-    whose characteristic words point every which way, or that stays too small, remains "no aspect".
+    `posteriors[piece, topic]` and `points` are of a sample. A free topic whose pieces point every which way,
+    or that stays too small, remains "no aspect".
     """
-    sizes = counts.sum(axis=0, dtype=np.float64) + 1e-9
-    excess = (counts / sizes - 2 * counts.sum(axis=1, keepdims=True) / sizes.sum()).clip(0).T
-    coherence = np.linalg.norm(excess @ vectors[: len(counts)], axis=1) / (excess.sum(axis=1) + 1e-9)
-    free = (owner == n_named) & (coherence >= LEAST_COHERENCE * np.median(coherence))
-    groups = [[topic] for topic in np.flatnonzero(free).tolist()]
-    profiles = unit(posteriors.T.astype(np.float64))
-    confusion = profiles @ profiles.T
-    # The less is named, the more of the corpus's commonest words the free topics share.
-    alike = ALIKE * (1 + sizes[owner == n_named].sum() / sizes.sum())
-
-    def large() -> list[list[int]]:
-        return [group for group in groups if sizes[group].sum() >= LEAST_SHARE * sizes.sum()]
-
-    while len(groups) > 1:
-        members = np.array([np.isin(np.arange(len(owner)), group) for group in groups]) * sizes
-        members /= members.sum(axis=1, keepdims=True)
-        likeness = np.triu(members @ confusion @ members.T + 1, 1) - 1
-        first, second = np.unravel_index(likeness.argmax(), likeness.shape)
-        if likeness[first, second] < alike and len(large()) <= (MOST_BESIDE_NAMED if n_named else MOST_ALONE):
-            break
-        groups[first] += groups.pop(second)
-
-    classes = owner.copy()
-    for number, group in enumerate(sorted(large(), key=lambda group: -sizes[group].sum()), n_named + 1):
-        classes[group] = number
+    sizes, sums = counts.sum(axis=0, dtype=np.float64), posteriors.T @ (points - points.mean(axis=0))
+    coherence = np.linalg.norm(sums, axis=1) / (posteriors.sum(axis=0) + 5)
+    free = np.flatnonzero((owner == n_named) & (coherence >= LEAST_COHERENCE * np.median(coherence)))
+    groups, classes = merged(sums[free], len(free), ALIKE), owner.copy()
+    shares = np.bincount(groups, sizes[free]) / sizes.sum()
+    for number, group in enumerate(np.argsort(-shares, kind="stable")[:MOST]):
+        if shares[group] >= LEAST_SHARE:
+            classes[free[groups == group]] = n_named + 1 + number
     return classes

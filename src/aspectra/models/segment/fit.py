@@ -10,12 +10,10 @@ from scipy.optimize import minimize
 from aspectra import limits
 from aspectra.config import SegmentConfig
 from aspectra.errors import warn
-from aspectra.kernels.meaning import unit
-from aspectra.kernels.pieces import spread
 from aspectra.kernels.segments import Pieces
 from aspectra.models.base import PERSON, Previous, SpanTable, Topics, Training
 from aspectra.models.meaning.clusters import k_means
-from aspectra.models.segment.cuts import CARRY, HAZARD
+from aspectra.models.segment.cuts import HAZARD, segments_of
 from aspectra.models.segment.discovery import discover
 from aspectra.models.segment.guide import Guide, Learner, goes_by_meaning
 from aspectra.models.segment.model import SegmentModel, calibrated, class_scores, margins, posteriors
@@ -43,10 +41,6 @@ POINTS_PER_TOPIC = 200
 LEAST_BELIEF = 1e-3
 NEW_ASPECT_TOPICS = 2
 
-# Topics from little text say little of new text. Between these numbers of tokens, the scorers' weight falls
-# from this many times its usual value to that value.
-SMALL_CORPUS, SMALL_TRUST = (3_000, 20_000), 2.25
-
 # The sharpness of the centres where no marked span or seed word says more than they do.
 SHARPNESS_ALONE = 30.0
 
@@ -58,9 +52,6 @@ def fit(training: Training) -> SegmentModel:
     previous, config = training.previous, SegmentConfig()
     old = previous.model if previous else None
     assert old is None or isinstance(old, SegmentModel)
-    tokens = np.log(training.vocabulary.term_counts.sum())
-    trust = float(np.interp(tokens, np.log(SMALL_CORPUS), [SMALL_TRUST, 1]))
-    config = replace(config, scorer_weight=round(trust * config.scorer_weight, 2))
     if goes_by_meaning(training):
         config = replace(config, sharpness=SHARPNESS_ALONE)
     learner = Learner(training, config)
@@ -81,9 +72,10 @@ def fit(training: Training) -> SegmentModel:
         classes = owner
     elif classes is None:
         topics, _ = posteriors(*learner.probe, guide.classifier, prior.chain(counts))
-        classes = discover(counts.terms, topics, owner, len(training.aspects), learner.vectors)
+        points = learner.nearness.space.plain.points(learner.probe[0], segments_of(learner.probe[1]))
+        classes = discover(counts.terms, topics, points, owner, len(training.aspects))
 
-    chain = prior.chain(counts, config.caution)
+    chain = prior.chain(counts)
     gamma = np.eye(len(training.aspects) + 1)[owner] + guide.supervision.phi
     gamma /= gamma.sum(axis=1, keepdims=True)
     return SegmentModel(
@@ -104,7 +96,7 @@ def _start(
 ) -> tuple[Prior, Counts, list[Assignments]]:
     """The sampler's start, on the annotated reviews and the sample.
 
-    Each class's pieces, as the classifier sees them, are dealt among its topics by k-means.
+    Each class's pieces, as the classifier sees them, are dealt among its topics by k-means on their meaning.
     """
     training, settings, supervision = learner.training, learner.training.settings, guide.supervision
     term_counts = training.vocabulary.term_counts
@@ -121,24 +113,16 @@ def _start(
         config=learner.config,
     )
     believed = [supervision.beliefs(*learner.annotated, guide.words), supervision.beliefs(*learner.sample)]
-    links = CARRY.astype(np.float32)
-    groups, nearby, terms = [], [], []
+    groups, terms = [], []
     # The annotated reviews' random streams follow the engine's.
     firsts = [training.engine.n_reviews, 0]
     for (batch, pieces), beliefs, first in zip(
         [learner.annotated, learner.sample], believed, firsts, strict=True
     ):
         groups.append(Assignments.fresh(batch.shard.terms, pieces, supervision.evidence(beliefs), first))
-        nearby.append(
-            spread(learner.features.matrix(batch.shard, pieces.edges) @ learner.vectors, links[pieces.gaps])
-        )
         terms.append(_term_matrix(batch.shard.terms, pieces, len(term_counts)))
 
-    beliefs, points, rng = (
-        np.vstack(believed),
-        unit(np.vstack(nearby)),
-        np.random.default_rng(settings.seed),
-    )
+    beliefs, points, rng = np.vstack(believed), learner.points, np.random.default_rng(settings.seed)
     memberships = np.zeros((len(points), len(owner)), np.float32)
     for own_class in np.unique(owner):
         topics = np.flatnonzero(owner == own_class)
@@ -218,19 +202,16 @@ def _validate(
 
     Each fold refits the classifier and, briefly, the topics, so no label leaks into its score.
     """
-    training, config, words, (batch, pieces) = (
+    training, words, (batch, pieces) = (
         learner.training,
-        learner.config,
         learner.words,
         learner.annotated,
     )
-    # Margins grow with the scorers' weight, though not in proportion.
-    usual = USUAL_CALIBRATION * [(SegmentConfig.scorer_weight / max(config.scorer_weight, 1)) ** 0.6, 1]
     reviews = batch.shard.review_of(pieces.edges[:-1])
     fair = ~np.isin(reviews, training.tuned_on)
     numbers, places = np.unique(reviews[fair], return_inverse=True)
     if len(numbers) < LEAST_REVIEWS or not words[fair, :-1].any():
-        return None, usual, None
+        return None, USUAL_CALIBRATION, None
     folds = np.full(len(words), -1)
     folds[fair] = places % FOLDS
     scores = np.empty_like(words)
@@ -242,16 +223,16 @@ def _validate(
         held_out = np.repeat(folds == fold, np.diff(pieces.edges))
         groups = [replace(annotated, terms=np.where(held_out, np.int32(-1), annotated.terms)), sample]
         counts = prior.total(sample_briefly(prior, counts, groups, TRIAL_SWEEPS, training.settings.seed))
-        topics, _ = posteriors(batch, pieces, guide.classifier, prior.chain(counts, config.caution))
+        topics, _ = posteriors(batch, pieces, guide.classifier, prior.chain(counts))
         scores[folds == fold] = class_scores(topics, owner, words.shape[1])[folds == fold]
     training.progress("Cross-validating", FOLDS, FOLDS)
     checked = fair & ~np.isin(reviews, reviews[learner.sources != PERSON])
-    estimate, calibration, size = None, usual, len(np.unique(reviews[checked]))
+    estimate, calibration, size = None, USUAL_CALIBRATION, len(np.unique(reviews[checked]))
     if size >= LEAST_REVIEWS and words[checked, :-1].any():
         estimate = _f1(words[checked], scores[checked].argmax(axis=1), list(training.aspects)) | {
             "reviews": size
         }
-        calibration = _calibration(words[checked], scores[checked], usual)
+        calibration = _calibration(words[checked], scores[checked])
     tested, scores = Segments(pieces.edges[:-1][fair], pieces.edges[1:][fair]), scores[fair]
     spans = SpanTable.of(
         tested, scores.argmax(axis=1).astype(np.int32), calibrated(margins(scores), calibration)
@@ -272,7 +253,7 @@ def _f1(words: np.ndarray, chosen: np.ndarray, aspects: list[str]) -> dict[str, 
     }
 
 
-def _calibration(words: np.ndarray, scores: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _calibration(words: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Platt's scaling on the pieces that were given a named aspect, drawn toward its usual values."""
     chosen = scores.argmax(axis=1)
     marked = np.flatnonzero((chosen < words.shape[1] - 1) & words.any(axis=1))
@@ -283,6 +264,6 @@ def _calibration(words: np.ndarray, scores: np.ndarray, usual: np.ndarray) -> np
     def loss(calibration: np.ndarray) -> float:
         p = calibrated(margin, calibration).clip(1e-6, 1 - 1e-6)
         misfit = -(right @ np.log(p) + (seen - right) @ np.log1p(-p))
-        return misfit + CALIBRATION_PRIOR * np.square(calibration - usual) @ [4, 0.25]
+        return misfit + CALIBRATION_PRIOR * np.square(calibration - USUAL_CALIBRATION) @ [4, 0.25]
 
-    return minimize(loss, usual, method="Nelder-Mead").x
+    return minimize(loss, USUAL_CALIBRATION, method="Nelder-Mead").x

@@ -21,7 +21,7 @@ from aspectra.models.segment.classifier import (
     softmax,
     train,
 )
-from aspectra.models.segment.cuts import CARRY, USUAL_LENGTH, pieces_of, segments_of
+from aspectra.models.segment.cuts import USUAL_LENGTH, learn_carry, pieces_of, segments_of
 from aspectra.models.segment.topics import Supervision
 from aspectra.teachers.reading import sharing
 from aspectra.text.batch import Batch
@@ -35,9 +35,10 @@ SEED_WEIGHT, SEEDS_ALONE = 3.0, 4.0
 WORD_SCALES, CORPUS_TOKENS, FOREIGN_SHARE = (2.5, 0.9), (3_000, 20_000), 0.6
 # The length of a point beside the words: with marked spans, and with labels on whole reviews.
 POINT_SCALES = (0.5, 3.0)
+# From this many marked reviews on, the classifier also learns from sentence, review and layout. The pieces
+# of a review share those, so with fewer it would learn each review by heart, however long they are.
+MANY_REVIEWS = 200
 USUAL_UNMARKED = 0.2
-# Marking a doubtful span costs less F1 than missing it.
-UNMARKED_DISCOUNT = 0.8
 # How many annotated words the guessed shares, and USUAL_UNMARKED, are worth.
 SHARE_PRIOR_WORDS, UNMARKED_PRIOR = 600, 100
 GUESS_PER_WORD = 0.15
@@ -51,12 +52,10 @@ EXCLUSION = 2.0
 
 
 def goes_by_meaning(training: Training) -> bool:
-    """Whether the aspects' centres are the best that is known of them: no span is marked, and seeds are not all."""
+    """Whether the centres are the best that is known: they were found or described, and no span is marked."""
     guidance, labels = training.guidance, training.annotated
     is_marked = labels.aspects[labels.sources != WHOLE_REVIEW, :-1].any()
-    return not is_marked and bool(
-        guidance.descriptions or guidance.homes or not any(guidance.aspects.values())
-    )
+    return not is_marked and bool(guidance.descriptions or guidance.homes or not training.guided)
 
 
 class Guide(NamedTuple):
@@ -94,6 +93,8 @@ class Learner:
         self.words, self.weights, self.sources, self._unasked = _by_piece(
             training.annotated, self.annotated[1]
         )
+        texts = (self.annotated, self.sample)
+        self.points = np.vstack([space.plain.points(batch, segments_of(pieces)) for batch, pieces in texts])
         self._read: dict[tuple[int, int], Examples] = {}
         # Labels that only ever name complaints say nothing of what a review praises.
         whole = training.annotated.where(training.annotated.sources == WHOLE_REVIEW)
@@ -127,13 +128,18 @@ class Learner:
         ]
         others.append(self._seed_examples(nearness, alone=not (words.any() or goes_by_meaning(training))))
 
+        wide = (
+            len(np.unique(batch.shard.review_of(pieces.edges[:-1][self.sources != WHOLE_REVIEW])))
+            >= MANY_REVIEWS
+        )
+        carry = learn_carry(pieces, words * ~vague[:, None])
         scales = np.ones(others[-1].vectors.shape[1], np.float32)
         scales[: len(nearness.space.centre)] = POINT_SCALES[goes_by_meaning(training)]
 
         def trained(words: np.ndarray) -> Classifier:
             examples = [self._piece_examples(nearness, batch, pieces, words, self.weights), *others]
-            weights = train(Examples.stacked(examples), self.vectors, CARRY, self.config, scales)
-            return Classifier(self.features, nearness, self._constrained(weights), CARRY, self.config)
+            weights = train(Examples.stacked(examples), self.vectors, carry, self.config, scales, wide)
+            return Classifier(self.features, nearness, self._constrained(weights), carry, self.config)
 
         given, placing = words, shares is None and vague.any()
         classifier = trained(words * ~vague[:, None] if placing else words)
@@ -214,7 +220,10 @@ class Learner:
         )
         targets = SEED_WEIGHT * (SEEDS_ALONE if alone else 1) * seeds.weights[:, None] * seeds.aspects
         layout, vectors = np.full((size, LAYOUT), np.nan, np.float32), np.zeros((size, width), np.float32)
-        return Examples(words, np.full(size, REVIEW, np.uint8), layout, 0 * targets, vectors, targets)
+        # Where the centres decide, a seed says nothing against the classes that have none.
+        near = 0 * targets
+        near[:, ~targets.any(axis=0)] = -30 * goes_by_meaning(self.training)
+        return Examples(words, np.full(size, REVIEW, np.uint8), layout, near, vectors, targets)
 
     def _constrained(self, weights: Weights) -> Weights:
         """Must-linked words share the mean of their weights; an excluded word speaks against its aspect."""
@@ -277,6 +286,6 @@ def _shares(by_people: np.ndarray, by_model: np.ndarray, guessed: np.ndarray) ->
     """
     seen = by_people.astype(np.float64)
     usual = (by_model[-1] + UNMARKED_PRIOR * USUAL_UNMARKED) / (by_model.sum() + UNMARKED_PRIOR)
-    unmarked = (UNMARKED_DISCOUNT * seen[-1] + UNMARKED_PRIOR * usual) / (seen.sum() + UNMARKED_PRIOR)
+    unmarked = (seen[-1] + UNMARKED_PRIOR * usual) / (seen.sum() + UNMARKED_PRIOR)
     marked = seen[:-1] + (SHARE_PRIOR_WORDS + GUESS_PER_WORD * by_model.sum()) * guessed
     return np.append(marked / marked.sum() * (1 - unmarked), unmarked)

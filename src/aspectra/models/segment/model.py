@@ -30,10 +30,7 @@ def posteriors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each piece's distribution over topics, and each review's θ."""
     scores, config = classifier.scores(batch, segments_of(pieces)), classifier.config
-    shares = np.bincount(chain.owner, chain.alpha, scores.shape[1]).clip(1e-9) / chain.alpha.sum()
-    evidence = (
-        softmax(config.scorer_weight * scores) + config.least_evidence
-    ) / shares**config.shares_in_scores
+    evidence = softmax(config.scorer_weight * scores) + config.least_evidence
     return segments.posteriors(batch.shard.terms, pieces, evidence.astype(np.float32), chain, 1)
 
 
@@ -138,7 +135,7 @@ class SegmentModel:
     ) -> Self:
         config, plain = SegmentConfig.restore(values["config"]), unweighted(vocabulary)
         _check(arrays, topics, len(plain.weights), space)
-        smoothing, n_classes = topics.eta * len(topics.counts) + config.caution, topics.gamma.shape[1]
+        smoothing, n_classes = topics.eta * len(topics.counts), topics.gamma.shape[1]
         lift = lift_of(topics.counts, unigram_of(vocabulary.term_counts), smoothing, config.background)
         owner = np.minimum(topics.classes, n_classes - 1).astype(np.int32)
         classifier = Classifier(

@@ -61,9 +61,9 @@ class Prior:
         terms = constrain_counts(self.base.terms + drawn.terms, self.factors, self.sigma)
         return Counts(terms, self.base.segments + drawn.segments)
 
-    def chain(self, counts: Counts, more_smoothing: float = 0.0) -> Chain:
+    def chain(self, counts: Counts) -> Chain:
         used, config = counts.segments + 0.5, self.config
-        lift = lift_of(counts.terms, self.unigram, self.smoothing + more_smoothing, config.background)
+        lift = lift_of(counts.terms, self.unigram, self.smoothing, config.background)
         return Chain(
             lift, self.owner, self.concentration * used / used.sum(), self.hazard, config.longest_segment
         )

@@ -9,8 +9,8 @@ import numpy as np
 
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import SpanTable
-from aspectra.models.meaning.clusters import k_means, merged, totals
-from aspectra.models.meaning.names import LEAST_REVIEWS, Namer
+from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, totals
+from aspectra.models.meaning.names import Namer
 from aspectra.models.themes.model import (
     COMPLAINT,
     DEFINED,
@@ -30,9 +30,9 @@ from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.words import forms_of
 
-# Praise is kept apart from all else. The remarks of n reviews make up to this many √n clusters on each side.
-SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), PRAISE: (PRAISE, NEITHER)}
-CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, PRAISE: 0.2}, 18, 3_000
+# The stances that the themes of each side take. The remarks of n reviews make up to this many √n clusters on each side.
+SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), REQUEST: (REQUEST,), PRAISE: (PRAISE, NEITHER)}
+CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, REQUEST: 0.6, PRAISE: 0.2}, 18, 3_000
 # Where this share of the remarks are plain statements, as questions are, they count with the complaints.
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
@@ -43,6 +43,8 @@ BAR, THEMED = 0.3, 0.8
 COHERENT = 0.55
 # A user's example of more words than this is matched by meaning alone, from this cosine on.
 LONGEST_CLAIM, DEFINED_BAR = 4, 0.6
+# The least cosine with a theme that the user has put in an aspect by its centre.
+CENTRE_BAR = 0.5
 
 
 class Runs(NamedTuple):
@@ -83,6 +85,15 @@ def with_defined(themes: Themes, definitions: Mapping[str, Sequence[str]]) -> Th
     return _with(themes, entries, patterns, centres)
 
 
+def with_centre(themes: Themes, name: str, home: int, centre: np.ndarray) -> Themes:
+    """With a user's theme that takes the remarks of one class which are near a centre."""
+    if aspect_key(name) in (aspect_key(entry.name) for entry in themes.entries):
+        return themes
+    pattern = Pattern(len(themes.entries), home, [COMPLAINT, NEITHER, REQUEST], CENTRE_BAR)
+    entries = [*themes.entries, Entry(name, home, DEFINED)]
+    return _with(themes, entries, [*themes.patterns, pattern], [*themes.centres, unit(centre)])
+
+
 def with_found(
     themes: Themes, batch: Batch, runs: Runs, namer: Namer, loose: Sequence[int], grain: float, seed: int
 ) -> Themes:
@@ -90,9 +101,7 @@ def with_found(
     entries, patterns, centres = list(themes.entries), list(themes.patterns), list(themes.centres)
     rng, taken = np.random.default_rng(seed), {aspect_key(entry.name) for entry in entries}
     plain = np.mean(runs.stances == NEITHER) >= PLAIN if len(runs.stances) else False
-    sides = np.select(
-        [runs.stances == PRAISE, (runs.stances != NEITHER) | plain], [PRAISE, COMPLAINT], NEITHER
-    )
+    sides = np.where((runs.stances == NEITHER) & plain, COMPLAINT, runs.stances)
     for side, home in product(SIDES, np.unique(runs.classes).tolist()):
         rows, earlier = np.flatnonzero((runs.classes == home) & (sides == side)), dict[int, np.ndarray]()
         k = grain * min(CLUSTERS[side] * np.sqrt(len(np.unique(runs.reviews[rows]))), MOST_CLUSTERS)

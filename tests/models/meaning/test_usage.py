@@ -16,6 +16,6 @@ def test_the_leading_singular_vectors_are_those_of_an_exact_decomposition(kind, 
 
 
 def test_a_rare_words_vector_is_trusted_less():
-    usage = Usage(np.array([0, 1, 10, 1000]), 2000, np.ones((4, 1), np.float32))
+    usage = Usage(np.array([0, 1, 10, 1000]), 2000, np.ones((4, 1), np.float32), np.zeros((4, 0)))
     unseen, once, often, common = usage.trusted()[:, 0]
     assert unseen == 0 < once < often < common == pytest.approx(1, abs=0.01)
