@@ -33,7 +33,7 @@ SURROUNDINGS = (1.0, 2.4)  # what the rest of the statement and of the review sa
 # Standard deviations, in log-odds: of the two noisy labels, and of a clause's own score in the end.
 CONTEXT_SPREAD, RATING_SPREAD, OWN_SPREAD, LEAST_LEARNT = 2.0, 4.0, 2.2, 1.2
 TRUSTED_CLAUSES = 300  # what is learnt from this many counts half
-CORPUS_PRECISION, LABEL_PRECISION, EVIDENCE_PRECISION = 6.0, (3.0, 6.0, 0.5), 40.0  # the labels' is by head
+CORPUS_PRECISION, LABEL_PRECISION, EVIDENCE_PRECISION = 3.0, (3.0, 6.0, 0.5), 25.0  # the labels' is by head
 FREE = 0.5  # the precision of an intercept
 CORPUS_STEPS, LABEL_STEPS = 10, 20
 FOLDS = 4

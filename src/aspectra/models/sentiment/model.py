@@ -33,9 +33,9 @@ class SentimentConfig(Config):
     """See docs/sentiment.md. Weights are in log-odds."""
 
     # The weights of `Reading.for_praise`, `for_opinion` and `for_complaint`. A fit moves them to its labels.
-    praise: tuple[float, ...] = (-0.05, 0.9, 0.7, 0.95, 1.25, 1.1)
-    opinion: tuple[float, ...] = (2.2, 1.0, -2.6, 2.2, 1.0)
-    complaint: tuple[float, ...] = (-1.45, -1.15, 1.85)
+    praise: tuple[float, ...] = (0.0, 0.9, 0.7, 1.2, 1.3, 1.1)
+    opinion: tuple[float, ...] = (2.6, 1.0, -2.3, 2.5, 1.0)
+    complaint: tuple[float, ...] = (-1.4, -1.1, 1.85)
     # The corpus's own log-odds of praise.
     base_rate: float = 0.0
     # What is added to a text that has no verdict of its own, by the kind of its question.
@@ -163,13 +163,9 @@ class SentimentModel:
         return reading.clauses.pooling(segments) @ self.config.leaning(reading)
 
     def cues(self, batch: Batch) -> Cues:
-        shard, lexicon, words, questions = (
-            batch.shard,
-            self.lexicon,
-            self._matched(batch),
-            self._questions(batch),
-        )
-        denials, (classes, lengths) = answers.denials(shard, words, lexicon), words[2:]
+        shard, lexicon = batch.shard, self.lexicon
+        words, questions = self._matched(batch), self._questions(batch)
+        classes, lengths, denials = words.classes, words.lengths, answers.denials(shard, words, lexicon)
         layout = Layout.of(batch, words.keys, denials, lexicon)
         if questions.any():
             skipped, sought, declining = answers.as_answers(shard, words, denials, questions, lexicon)
@@ -177,9 +173,8 @@ class SentimentModel:
             classes[sought], questions[declining] = lexicon.number("request"), answers.OPEN
         classes[layout.skipped] = lengths[layout.skipped] = 0
         scopes = kernel.scopes(classes, lengths, shard.gaps, lexicon.table)
-        tokens = np.where(
-            (shard.forms < 0) | layout.skipped, -1, len(kernel.MODES) * shard.forms + scopes.modes
-        )
+        tokens = len(kernel.MODES) * shard.forms + scopes.modes
+        tokens[(shard.forms < 0) | layout.skipped] = -1
         return Cues(classes, lengths, *scopes, tokens, layout, questions)
 
     def read(self, shard: Shard, cues: Cues, segments: Segments | None = None) -> Reading:
@@ -209,11 +204,9 @@ class SentimentModel:
         keys = np.pad(self.keys, ((0, 0), (0, 1)))[languages, shard.forms]
         idle = np.append(self.idle, False)[shard.forms]
         spellings, places = batch.spellings(unknown)
-        new = lexicon.keys(spellings)
+        new, stop_words = lexicon.keys(spellings), self.vocabulary.analyser.stop_words
         keys[unknown] = new[languages[unknown], places]
-        idle[unknown] = answers.always_idle(spellings, new, self.vocabulary.analyser.stop_words, lexicon)[
-            places
-        ]
+        idle[unknown] = answers.always_idle(spellings, new, stop_words, lexicon)[places]
         return answers.Matched(keys, idle, *kernel.match(keys, shard.gaps, lexicon.cues))
 
     def _questions(self, batch: Batch) -> np.ndarray:
@@ -229,21 +222,16 @@ class SentimentModel:
     def _reasons(self, shard: Shard, cues: Cues, spans: SpanTable, sentiments: np.ndarray) -> list[list[int]]:
         telling = (shard.terms >= 0) | (shard.gaps == JOINED) | (cues.weights != 0)
         scores = cues.weights + self._padded[cues.tokens, PRAISE] * telling
-        roles, signs = (
-            self.lexicon.table[0][cues.classes],
-            np.where(sentiments == NONE, 0, sentiments - NEUTRAL),
-        )
+        roles = self.lexicon.table[0][cues.classes]
+        signs = np.where(sentiments == NONE, 0, sentiments - NEUTRAL)
         negation = cues.modes == kernel.NEGATED, roles == kernel.NEGATOR, roles == kernel.LATE_NEGATOR
         return strongest_words(shard, spans.segments, signs, scores, cues.lengths, *negation)
 
     def state(self) -> tuple[dict[str, Any], State]:
         values = {"config": asdict(self.config), "lexicon": asdict(self.lexicon), "clauses": self.clauses}
         encoder, dense = self.encoded.state() if self.encoded else (None, {})
-        return values | {"encoded": encoder}, {
-            "keys": self.keys,
-            "idle": self.idle,
-            "tokens": self.tokens,
-        } | dense
+        arrays = {"keys": self.keys, "idle": self.idle, "tokens": self.tokens}
+        return values | {"encoded": encoder}, arrays | dense
 
     @classmethod
     def restore(
