@@ -17,7 +17,7 @@ _SCALE_1 = 0.6
 _NEGATOR_1, _NEGATED_1 = -1.0, -0.6
 # Today's kinds of evidence: the place of each among 2.0's, and the weight that it had before any label.
 _EVIDENCE_2 = {
-    "praise": [(0, 0.0), (1, 0.9), (2, 0.7), (3, 0.95), (5, 1.1), (7, 1.1)],
+    "praise": [(0, 0.0), (1, 0.9), (2, 0.7), (3, 0.95), (4, 0.1), (5, 1.1), (7, 1.1)],
     "opinion": [(0, 0.6), (3, 0.9), (4, -3.8), (5, 0.5), (6, 1.0)],
 }
 
@@ -26,7 +26,8 @@ def upgraded_sentiment(document: dict[str, Any], arrays: State) -> tuple[dict[st
     """Takes a file of format 1 or 2, whose vocabulary is already in the form of format 2."""
     document, old = dict(document), document["sentiment"]
     configs = document["config"] = dict(document["config"])
-    forms, config = document["vocabulary"]["forms"], asdict(SentimentConfig())
+    lexicon = load_lexicon([language["code"] for language in document["vocabulary"]["languages"]])
+    forms, config = document["vocabulary"]["forms"], asdict(SentimentConfig.under(lexicon))
     # 2.0 saved a model of 1.0 with 1.0's sentiment, so the format's number can't tell.
     if "sentiment.words" in arrays:
         config["base_rate"], tokens = _SCALE_1 * old["bias"], _tokens_1(old["lexicon"], forms, arrays)
@@ -40,7 +41,6 @@ def upgraded_sentiment(document: dict[str, Any], arrays: State) -> tuple[dict[st
             moved = [configs["sentiment"][name][place] - usual for place, usual in kinds]
             config[name] = np.add(config[name], moved).tolist()
 
-    lexicon = load_lexicon([language["code"] for language in document["vocabulary"]["languages"]])
     keys, configs["sentiment"] = lexicon.keys(forms), config
     idle = always_idle(forms, keys, set(document["vocabulary"]["stop_words"]), lexicon)
     new = {"keys": keys, "idle": idle, "tokens": tokens}

@@ -138,16 +138,28 @@ def test_without_evidence_there_is_no_sentiment():
     assert fitted.reasons("kata bala") == [[]]
 
 
-def test_plain_statements_are_mostly_neutral(demo):
-    facts = """We came on Sunday. I had the soup. The place is on a corner. My sister ordered rice.
+def test_plain_statements_are_neutral(demo):
+    """The lexicon has a cue of narration for each of the first ten, and for only some of the rest."""
+    told = """We came on Sunday. I had the soup. The place is on a corner. My sister ordered rice.
     They open at noon. We sat by the window. There is a bar downstairs. We split a burger.
     It was my birthday. The menu has pizza and pasta."""
-    assert demo.label(*facts.split(".")).count("neutral") > 5
+    others = """The waiter took our order. The kitchen closes at ten. He had the fish. I paid by card.
+    The driver rang the bell. The bill came to forty dollars. The owner is from Naples.
+    This was our second visit. Parking is behind the building. The soup of the day was tomato.
+    The box contains a cable and a manual. The app asks for your email. It runs on two batteries.
+    The room was on the third floor. Breakfast is served from seven. My flight leaves at nine.
+    I called them yesterday. The store is in the mall. I have the blue one. Dessert came last."""
+    assert demo.label(*told.split("."), gap=SENTENCE) == ["neutral"] * 10
+    assert demo.label(*others.split("."), gap=SENTENCE).count("neutral") >= 17
 
 
 def test_two_annotated_words_spread_to_the_others_through_the_corpus():
     labels = [marked("bala", "positive"), marked("zaga", "negative")]
     assert Fitted([text for text, _ in made_up()], labels, "qaa").label(*PROBES) == PROBED
+
+
+def test_one_annotated_clause_is_enough_to_fit_on():
+    assert Fitted([], [marked("Soup was awful", "negative")]).label("Soup was awful") == ["negative"]
 
 
 def test_ratings_teach_the_same_on_any_scale():
@@ -211,6 +223,40 @@ def test_a_table_may_be_empty_or_tiny_where_words_are_skipped(demo, rows):
     assert [SENTIMENTS[each] for each in read.sentiments] == ["negative"] * len(read.aspects)
 
 
+def test_a_doubtful_clause_in_a_happy_review_is_no_complaint_but_an_outright_one_is(demo):
+    happy = "Wonderful food and lovely staff. Great value. {}. We loved it."
+    doubtful, outright = "The chef never uses a microwave", "The coffee was stale"
+    assert demo.label(doubtful, outright) == ["negative", "negative"]
+    assert demo.label(happy.format(doubtful), gap=SENTENCE)[2] != "negative"
+    assert demo.label(happy.format(outright), gap=SENTENCE)[2] == "negative"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("You should try it", "positive"),
+        ("Everyone should get this", "positive"),
+        ("You should really visit the garden", "positive"),
+        ("You should fix the search", "negative"),
+    ],
+)
+def test_advice_to_other_readers_is_praise_and_advice_to_the_maker_is_not(bare, text, expected):
+    assert bare.label(text) == [expected]
+
+
+def test_labels_on_whole_reviews_teach_which_clause_complains():
+    """Every review has plain sentences, and those labelled as complaints have one more."""
+    draw, labels = random.Random(0), []
+    for number in range(120):
+        sentences = [f"{draw.choice(THINGS)} {draw.choice(PRAISE)}." for _ in range(3)]
+        if complains := number % 2:
+            sentences[draw.randrange(3)] = f"{draw.choice(THINGS)} {draw.choice(BLAME)}."
+        text, whole = " ".join(map(str.capitalize, sentences)), {"thing": "negative"} if complains else {}
+        labels.append(Annotation(text, text, unscored=[(0, len(text))], review_labels=whole))
+    read = Fitted(["Kata"], labels, "qaa").label(*PROBES)
+    assert [each == "negative" for each in read] == [False] * 4 + [True] * 4
+
+
 def test_a_vague_sentence_follows_its_review(demo):
     vague = "The soup and the chicken were really something else."
     assert demo.label(f"Wonderful, lovely place. {vague} Delicious!", gap=SENTENCE)[1] == "positive"
@@ -267,6 +313,7 @@ def test_arrays_that_do_not_fit_are_refused(demo, name):
         SentimentModel.restore(values, arrays | {name: arrays[name][:-1]}, demo.vocabulary)
 
 
+@pytest.mark.slow
 def test_labelling_imports_no_heavy_library():
     code = "import sys, aspectra.models.sentiment; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

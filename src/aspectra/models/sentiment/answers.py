@@ -21,6 +21,7 @@ from aspectra.text.vocabulary import Vocabulary
 
 # Besides PROS, CONS and IMPROVE: there was no question, or one that leads nowhere.
 UNASKED, OPEN = 0, 4
+LEADING = PROS, CONS, IMPROVE
 # The cosines from which a word means about what another does, and from which it is related at all.
 NEAR, RELATED = 0.6, 0.25
 # A form's own placeholder is short, is repeated, and holds nearly all the uses of one of its words.
@@ -36,17 +37,24 @@ class Matched(NamedTuple):
     lengths: np.ndarray
 
 
-def question_kinds(questions: Shard, keys: np.ndarray, lexicon: Lexicon) -> np.ndarray:
+def question_kinds(questions: Shard, words: Matched, lexicon: Lexicon) -> np.ndarray:
     """uint8[R]: what each question asks for."""
-    found, kinds = kernel.match(keys, questions.gaps, lexicon.questions)[0].tolist(), []
-    for cues in (found[first:last] for first, last in pairwise(questions.review_start)):
-        if not cues:
+    found, kinds = kernel.match(words.keys, questions.gaps, lexicon.questions)[0].tolist(), []
+    blames = lexicon.table[1][words.classes] < -1
+    for first, last in pairwise(questions.review_start):
+        if not (cues := found[first:last]):
             kinds.append(UNASKED)
         elif cues[0] == PROS:
-            kinds.append(OPEN if {CONS, IMPROVE} & {*cues} else PROS)  # "What did you like or dislike?"
+            # "What did you like or dislike?" leads nowhere.
+            kinds.append(OPEN if IMPROVE in cues or blames[first:last].any() else PROS)
         else:
             kinds.append(IMPROVE if IMPROVE in cues else CONS if cues[0] == CONS else OPEN)
     return np.array(kinds, np.uint8)
+
+
+def may_complain(questions: np.ndarray) -> np.ndarray:
+    """Which words answer a question that leaves room for a complaint."""
+    return (questions != UNASKED) & (questions != PROS)
 
 
 def denials(shard: Shard, words: Matched, lexicon: Lexicon) -> np.ndarray:
@@ -60,29 +68,28 @@ def denials(shard: Shard, words: Matched, lexicon: Lexicon) -> np.ndarray:
 
 
 def as_answers(
-    shard: Shard, words: Matched, denied: np.ndarray, questions: np.ndarray, lexicon: Lexicon
+    shard: Shard, words: Matched, skipped: np.ndarray, questions: np.ndarray, lexicon: Lexicon
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """bool[N] each: the words to skip, those that announce a request, and the answers that decline.
 
     An answer that opens with "Nothing" declines to complain, whatever it adds. In any other, "faster" is a
     request: anywhere if the question was what to improve, and otherwise where it opens a sentence.
     """
-    asked = (questions != UNASKED) & (questions != PROS)
-    kinds, denied = kernel.match(words.keys, shard.gaps, lexicon.answers)[0] * asked, denied & asked
+    kinds = kernel.match(words.keys, shard.gaps, lexicon.answers)[0] * may_complain(questions)
     alone = words.lengths <= 1
     for back in range(1, words.lengths.max()):
         alone[back:] &= words.lengths[:-back] <= back
-    openings = (shard.gaps == REVIEW) & ((kinds == DECLINED) | denied)
+    openings = (shard.gaps == REVIEW) & ((kinds == DECLINED) | skipped)
     declining = openings[shard.gaps == REVIEW][np.cumsum(shard.gaps == REVIEW) - 1]
     sought = (kinds == SOUGHT) & alone & ~declining & ((questions == IMPROVE) | (shard.gaps >= SENTENCE))
-    return denied | (openings & alone), sought, declining
+    return openings & alone, sought, declining
 
 
 def always_idle(forms: list[str], keys: np.ndarray, stop_words: Set[str], lexicon: Lexicon) -> np.ndarray:
     """bool[F]: the forms, with their `keys`, that are idle in any corpus."""
     stopped = np.array([form in stop_words for form in forms], bool)
     listed = (lexicon.about_answering[keys] | lexicon.negators[keys]).any(axis=0)
-    return (stopped | listed) & ~lexicon.about_others[keys].any(axis=0)
+    return (stopped | listed) & ~lexicon.about_failing[keys].any(axis=0)
 
 
 def learn_idle(sample: Batch, keys: np.ndarray, vocabulary: Vocabulary, lexicon: Lexicon) -> np.ndarray:

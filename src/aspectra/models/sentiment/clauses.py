@@ -23,11 +23,13 @@ class Clauses(NamedTuple):
     edges       int64[C + 1]  clause c is the words edges[c] : edges[c + 1]
     statements  int64[C]      each clause's statement
     reviews     int64[C]      each clause's review, counting only those that have words
+    linked      bool[T]       whether each statement continues the one before it
     """
 
     edges: np.ndarray
     statements: np.ndarray
     reviews: np.ndarray
+    linked: np.ndarray
 
     @classmethod
     def of(cls, shard: Shard, contrasts: np.ndarray, segments: Segments | None = None) -> Self:
@@ -36,9 +38,11 @@ class Clauses(NamedTuple):
         if segments is not None:
             cuts[segments.first] = cuts[segments.last] = True
         edges = np.flatnonzero(cuts)
-        gaps = shard.gaps[edges[:-1]]
-        opens = (gaps >= SENTENCE) | contrasts[edges[:-1]]
-        return cls(edges, np.cumsum(opens) - 1, np.cumsum(gaps == REVIEW) - 1)
+        gaps, turns = shard.gaps[edges[:-1]], contrasts[edges[:-1]]
+        opens = (gaps >= SENTENCE) | turns
+        return cls(
+            edges, np.cumsum(opens) - 1, np.cumsum(gaps == REVIEW) - 1, ((gaps != REVIEW) & ~turns)[opens]
+        )
 
     @property
     def damping(self) -> np.ndarray:
@@ -87,20 +91,25 @@ class Reading(NamedTuple):
         """Each clause's log-odds of praise by its own words."""
         return self.rules + self.learnt[:, PRAISE]
 
-    def context(self) -> tuple[np.ndarray, np.ndarray]:
-        """What the rest of each clause's statement says, and the rest of its review."""
-        clauses, voice = self.clauses, self.own / np.sqrt(1 + (self.own / LOUDEST) ** 2)
-        beside = np.sqrt(np.maximum(np.bincount(clauses.statements) - 1, 1))[clauses.statements]
-        length = np.bincount(clauses.reviews)[clauses.reviews]
-        review = clauses.by_review(voice)[clauses.reviews]
-        return (clauses.in_statement(voice) - voice) / beside, (review - voice) / (length + 1)
+    def context(self) -> list[np.ndarray]:
+        """What the rest of each clause's statement says, the statements beside it, and its review."""
+        (_, statements, reviews, linked), voice = self.clauses, self.own / np.hypot(1, self.own / LOUDEST)
+        said, size = np.bincount(statements, voice), np.bincount(statements)
+        tone, near = said / np.sqrt(size), np.zeros(len(said))
+        near[1:] += linked[1:] * tone[:-1]
+        near[:-1] += linked[1:] * tone[1:]
+        return [
+            (said[statements] - voice) / np.sqrt(np.maximum(size - 1, 1))[statements],
+            near[statements],
+            (np.bincount(reviews, voice)[reviews] - voice) / (np.bincount(reviews) + 1)[reviews],
+        ]
 
     def for_praise(self, base_rate: float) -> np.ndarray:
-        """[C, 6]: the evidence that an opinion is praise. The louder its cues, the less the rest counts."""
+        """[C, 7]: the evidence that an opinion is praise. The louder its cues, the less the rest counts."""
         near, far = heed(self.loudness), heed(self.clauses.in_statement(self.loudness))
-        statement, review = self.context()
+        statement, beside, review = self.context()
         own = [np.ones(len(near)), self.rules, self.learnt[:, PRAISE]]
-        return np.array([*own, near * statement, far * review, np.sqrt(near) * base_rate]).T
+        return np.array([*own, near * statement, far * beside, far * review, np.sqrt(near) * base_rate]).T
 
     def for_opinion(self, praise: np.ndarray) -> np.ndarray:
         """[C, 5]: the evidence that a clause is an opinion at all, given its log-odds of `praise`."""
@@ -109,8 +118,8 @@ class Reading(NamedTuple):
         columns = [
             np.ones(len(praise)),
             np.log1p(np.abs(praise)),
-            quiet * np.minimum(in_statement(self.narration), 1),
-            quiet * np.log(in_statement(np.diff(self.clauses.edges)) / STATEMENT_WORDS),
+            quiet * np.log2(1 + in_statement(self.narration)),
+            quiet * np.log(in_statement(np.diff(self.clauses.edges)).clip(TYPICAL_WORDS) / STATEMENT_WORDS),
             in_statement(self.learnt[:, OPINION]) / np.sqrt(in_statement(np.ones(len(praise)))),
         ]
         return np.array(columns).T

@@ -17,11 +17,11 @@ from scipy.special import expit, logit, ndtri
 from aspectra.kernels.sentiment import MODES
 from aspectra.models.base import SpanTable, Training
 from aspectra.models.segment.guide import ENCODED_WORDS, even_sample
-from aspectra.models.sentiment.answers import learn_idle
+from aspectra.models.sentiment.answers import LEADING, learn_idle
 from aspectra.models.sentiment.clauses import HEADS, OPINION, PRAISE, Reading, chances
 from aspectra.models.sentiment.encoded import fit_encoded
 from aspectra.models.sentiment.lessons import Lesson, Text, side_labels
-from aspectra.models.sentiment.lexicon import CONS, IMPROVE, PROS, load_lexicon
+from aspectra.models.sentiment.lexicon import PROS, load_lexicon
 from aspectra.models.sentiment.logistic import Examples, fit_logistic
 from aspectra.models.sentiment.model import NONE, SentimentConfig, SentimentModel
 from aspectra.text.batch import Batch
@@ -29,7 +29,11 @@ from aspectra.text.shard import CONJUNCTION, Segments, split_at
 
 RARE = 5.0  # a token in one clause of e ** RARE is free to move; more common ones are held back
 ROUNDS = 2
-SURROUNDINGS = (1.0, 2.4)  # what the rest of the statement and of the review say of a clause
+SURROUNDINGS = (
+    1.0,
+    0.5,
+    2.0,
+)  # what the rest of the statement, its neighbours and the review say of a clause
 # Standard deviations, in log-odds: of the two noisy labels, and of a clause's own score in the end.
 CONTEXT_SPREAD, RATING_SPREAD, OWN_SPREAD, LEAST_LEARNT = 2.0, 4.0, 2.2, 1.2
 TRUSTED_CLAUSES = 300  # what is learnt from this many counts half
@@ -111,8 +115,7 @@ class SentimentFit:
     def _spread(self, reading: Reading) -> np.ndarray:
         """The weights that best predict each clause's surroundings and rating from its own words."""
         rows, size = self._corpus.rows, len(self._ratings)
-        statement, review = reading.context()
-        context = SURROUNDINGS[0] * statement + SURROUNDINGS[1] * review
+        context = np.column_stack(reading.context()) @ SURROUNDINGS
         targets = expit(CONTEXT_SPREAD * context / max(context.std(), 0.01) + RATING_SPREAD * self._ratings)
         # Praise and complaints count alike, so that common words don't soak up the base rate.
         share = (targets.sum() + 2) / (size + 4)
@@ -156,10 +159,12 @@ class SentimentFit:
             odds = logit((expit(scores + odds).sum() + TRUSTED_CLAUSES / 2) / (len(scores) + TRUSTED_CLAUSES))
         clauses, expected = corpus.clauses, []
         verdicts, questions = clauses.by_review(corpus.rules), clauses.highest(self._corpus.questions)
+        # A text that only tells or asks something counts as well, and takes neither side.
+        counted = (np.abs(verdicts) > 1) | (clauses.by_review(corpus.narration) > 0)
         for kind in range(len(config.expected)):
-            sign, led = 1 if kind == PROS else -1, kind in (PROS, CONS, IMPROVE)
-            own = sign * verdicts[(questions == kind) & (np.abs(verdicts) > 1)]
-            share = (np.sum(own > 0) + 1 + led) / (len(own) + 2)
+            sign, led = 1 if kind == PROS else -1, kind in LEADING
+            own = sign * verdicts[(questions == kind) & counted]
+            share = (np.sum(own > 1) + 1 + led) / (len(own) + 2)
             expected.append(sign * np.interp(share, LED if led else UNLED, (0, config.heading)))
         old, new = [config.base_rate, *config.expected], [odds, *expected]
         base_rate, *expected = np.average([old, new], 0, [self._old_share, 1 - self._old_share]).tolist()
@@ -198,7 +203,7 @@ def _blank(training: Training, previous: SentimentModel | None) -> SentimentMode
     if previous:
         idle[: len(previous.idle)] |= previous.idle
     tokens = np.zeros((len(MODES) * len(vocabulary.forms), len(HEADS)), np.float32)
-    config = previous.config if previous else SentimentConfig()
+    config = previous.config if previous else SentimentConfig.under(lexicon)
     return SentimentModel(config, lexicon, vocabulary, keys, idle, tokens)
 
 

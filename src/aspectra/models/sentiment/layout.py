@@ -7,7 +7,7 @@ import numpy as np
 
 from aspectra.kernels.sentiment import match
 from aspectra.models.base import SpanTable
-from aspectra.models.sentiment.lexicon import CONS, EMPTY, HEADING, PROS, Lexicon
+from aspectra.models.sentiment.lexicon import CONS, EMPTY, HEADING, NO_FAULT, PROS, Lexicon
 from aspectra.text.batch import Batch
 from aspectra.text.markup import mask
 from aspectra.text.shard import COMMA, LINE, PAUSE, REVIEW, SENTENCE, Segments
@@ -26,8 +26,10 @@ class Layout(NamedTuple):
     skipped: np.ndarray
 
     @classmethod
-    def of(cls, batch: Batch, keys: np.ndarray, denials: np.ndarray, lexicon: Lexicon) -> Self:
-        """`denials` marks the words that would be a non-answer if they stood alone."""
+    def of(
+        cls, batch: Batch, keys: np.ndarray, denials: np.ndarray, asked: np.ndarray, lexicon: Lexicon
+    ) -> Self:
+        """`denials` are words that would be a non-answer alone, and `asked` those of a survey's answers."""
         shard = batch.shard
         sides = np.zeros(shard.n_words, np.uint8)
         kinds, lengths = match(keys, shard.gaps, lexicon.layout)
@@ -35,12 +37,13 @@ class Layout(NamedTuple):
         ends = found + lengths[found]
         before, after = shard.gaps[found], np.append(shard.gaps, REVIEW)[ends]
 
-        # Empty answers that make up the whole review.
+        # An empty answer is skipped where it is the whole review, and anywhere in the answer to a question.
         empty = denials.copy()
         for first in found[(kinds[found] == EMPTY) & (before >= COMMA)].tolist():
             empty[first : first + int(lengths[first])] = True
         starts, sizes = shard.review_start[:-1], np.diff(shard.review_start)
         skipped = np.repeat(np.logical_and.reduceat(empty, starts[sizes > 0]), sizes[sizes > 0])
+        skipped |= empty & asked
 
         parts = _columns(batch)
         titles = found[(kinds[found] <= HEADING) & (after >= PAUSE)]
@@ -52,7 +55,7 @@ class Layout(NamedTuple):
 
         # A later part takes over from an earlier one, and a heading from the column that it stands in.
         for first, last, side in sorted(parts, key=lambda part: (part[0], -part[2])):
-            if first < last and side and kinds[first] >= EMPTY:
+            if first < last and side and kinds[first] >= NO_FAULT:
                 end = first + int(lengths[first])
                 if end >= last or shard.gaps[end] >= SENTENCE or skipped[end] or kinds[first] == EMPTY:
                     # What follows "Cons: none" is no complaint for standing there.

@@ -66,8 +66,9 @@ class Lesson(NamedTuple):
         # A span's clauses share its weight, and each of a whole review's has all of it.
         shares = text.reading.clauses.pooling(labels.segments).tocoo()
         shares.data = labels.weights[shares.row] * np.where(whole[shares.row], 1, shares.data)
-        votes = (shares.T @ column for column in (sentiments, labels.requests))
-        return cls(text, *votes, whole=shares.T @ whole > 0, of_facts=TEACHER not in labels.sources)
+        given = shares.tocsr().T
+        of_facts = TEACHER not in labels.sources
+        return cls(text, given @ sentiments, given @ labels.requests, given @ whole > 0, of_facts)
 
     def votes(self, chances: np.ndarray) -> np.ndarray:
         """[C, HEADS, 2]: the weight against each head and for it, given the clauses' `chances` so far.

@@ -52,8 +52,8 @@ CLASSES: dict[str, tuple[int, float, float]] = {
     "rival": (kernel.RIVAL, 0, 0),
 }
 # These are matched apart from the cues, and only where a clause ends with them.
-LAYOUT = ("pros", "cons", "heading", "empty", "no_fault")
-PROS, CONS, HEADING, EMPTY, NO_FAULT = range(1, len(LAYOUT) + 1)
+LAYOUT = ("pros", "cons", "heading", "no_fault", "empty")
+PROS, CONS, HEADING, NO_FAULT, EMPTY = range(1, len(LAYOUT) + 1)
 # What a survey's question asks for. In an answer on what to improve, "faster" is sought, and is no praise.
 QUESTIONS, ANSWERS = ("pros", "cons", "improve"), ("sought", "declined", "compared")
 IMPROVE, SOUGHT, DECLINED = 3, 1, 2
@@ -123,9 +123,9 @@ class Lexicon:
         return self._members("@answering")
 
     @cached_property
-    def about_others(self) -> np.ndarray:
-        """bool[size]: the function words that tell of someone else's doing, as in "they never answer"."""
-        return self._members("@others")
+    def about_failing(self) -> np.ndarray:
+        """bool[size]: the function words that tell of a failing: "they never answer", "cannot add"."""
+        return self._members("@failing")
 
     def _members(self, name: str) -> np.ndarray:
         keys = [key for each in self._languages if name in each.sets for key in each.accepted(name)]

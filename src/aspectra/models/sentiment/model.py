@@ -25,6 +25,8 @@ from aspectra.text.vocabulary import Vocabulary
 
 NEGATIVE, NEUTRAL, POSITIVE = range(len(SENTIMENTS))
 NONE = -1
+_FULL_LEXICON = 2000  # the words of one that knows most ways to give an opinion
+_BARE = 2  # the most idle words in a bare subject; a sentence has more
 _FEW = 4  # a text with more words than this that are not idle says something
 
 
@@ -33,8 +35,8 @@ class SentimentConfig(Config):
     """See docs/sentiment.md. Weights are in log-odds."""
 
     # The weights of `Reading.for_praise`, `for_opinion` and `for_complaint`. A fit moves them to its labels.
-    praise: tuple[float, ...] = (0.0, 0.9, 0.7, 1.2, 1.3, 1.1)
-    opinion: tuple[float, ...] = (2.6, 1.0, -2.3, 2.5, 1.0)
+    praise: tuple[float, ...] = (0.0, 0.9, 0.7, 1.2, 0.2, 1.1, 1.1)
+    opinion: tuple[float, ...] = (2.9, 1.0, -2.1, 3.4, 1.0)
     complaint: tuple[float, ...] = (-1.4, -1.1, 1.85)
     # The corpus's own log-odds of praise.
     base_rate: float = 0.0
@@ -49,8 +51,14 @@ class SentimentConfig(Config):
     cons_column: float = 30.0
 
     def __post_init__(self) -> None:
-        if [len(self.praise), len(self.opinion), len(self.complaint), len(self.expected)] != [6, 5, 3, 5]:
+        if [len(self.praise), len(self.opinion), len(self.complaint), len(self.expected)] != [7, 5, 3, 5]:
             raise ValueError("the sentiment weights do not fit the model")
+
+    @classmethod
+    def under(cls, lexicon: Lexicon) -> Self:
+        """The less a lexicon knows, the less it means that a short statement has no cue."""
+        *others, length, learnt = cls.opinion
+        return cls(opinion=(*others, length * min(1, lexicon.size / _FULL_LEXICON), learnt))
 
     def odds(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
         """Each clause's log-odds of praise and of an opinion."""
@@ -71,7 +79,7 @@ class SentimentConfig(Config):
         """
         clauses, (praise, opinion) = reading.clauses, self.odds(reading)
         negative, _, positive = chances(praise, opinion).T
-        review = expit(weighed(reading.for_complaint(), self.complaint))
+        review = expit(weighed(reading.for_complaint(), self.complaint) - self.expected[answers.UNASKED])
         kept = (review / np.maximum(clauses.highest(negative), review))[clauses.reviews]
         # A complaint that the lexicon reads outright stands, even in a happy review.
         kept **= heed(np.minimum(reading.rules, clauses.in_statement(reading.rules)).clip(max=0))
@@ -82,6 +90,7 @@ class Cues(NamedTuple):
     """What the lexicon makes of N words: see `kernels.sentiment`.
 
     tokens     each word's row of learnt weights, or -1 if it is unknown or skipped
+    idle       the function words, and those about answering
     questions  what each word's review was asked for
     """
 
@@ -92,6 +101,7 @@ class Cues(NamedTuple):
     asked: np.ndarray
     tokens: np.ndarray
     layout: Layout
+    idle: np.ndarray
     questions: np.ndarray
 
 
@@ -136,7 +146,7 @@ class SentimentModel:
         probabilities = chances(praise, opinion)
         sentiments = np.select([opinion < 0, praise > 0], [NEUTRAL, POSITIVE], NEGATIVE).astype(np.int8)
 
-        energy = clauses.by_review(reading.loudness + np.abs(reading.learnt[:, PRAISE]))
+        energy = clauses.by_review(reading.loudness + reading.narration + np.abs(reading.learnt[:, PRAISE]))
         unheard = (pooling @ energy[clauses.reviews] == 0) & (push == 0) & (self.encoded is None)
         sentiments[unheard], probabilities[unheard] = NONE, 0
         return spans._replace(
@@ -166,16 +176,16 @@ class SentimentModel:
         shard, lexicon = batch.shard, self.lexicon
         words, questions = self._matched(batch), self._questions(batch)
         classes, lengths, denials = words.classes, words.lengths, answers.denials(shard, words, lexicon)
-        layout = Layout.of(batch, words.keys, denials, lexicon)
+        layout = Layout.of(batch, words.keys, denials, answers.may_complain(questions), lexicon)
         if questions.any():
-            skipped, sought, declining = answers.as_answers(shard, words, denials, questions, lexicon)
+            skipped, sought, declining = answers.as_answers(shard, words, layout.skipped, questions, lexicon)
             layout.skipped[skipped] = True
             classes[sought], questions[declining] = lexicon.number("request"), answers.OPEN
         classes[layout.skipped] = lengths[layout.skipped] = 0
         scopes = kernel.scopes(classes, lengths, shard.gaps, lexicon.table)
         tokens = len(kernel.MODES) * shard.forms + scopes.modes
         tokens[(shard.forms < 0) | layout.skipped] = -1
-        return Cues(classes, lengths, *scopes, tokens, layout, questions)
+        return Cues(classes, lengths, *scopes, tokens, layout, words.idle, questions)
 
     def read(self, shard: Shard, cues: Cues, segments: Segments | None = None) -> Reading:
         clauses = Clauses.of(shard, self.lexicon.table[0][cues.classes] == kernel.CONTRAST, segments)
@@ -193,9 +203,10 @@ class SentimentModel:
         return np.pad(self.tokens, ((0, 1), (0, 0)))
 
     def _expected(self, reading: Reading, cues: Cues) -> np.ndarray:
-        """What each clause is taken for if its review gives no verdict, as a ticket's bare subject is."""
-        clauses = reading.clauses
-        expected = np.array(self.config.expected)[cues.questions[clauses.edges[:-1]]]
+        """What each clause is taken for if its review has no verdict, and is a bare subject or was led."""
+        clauses, questions = reading.clauses, cues.questions[reading.clauses.edges[:-1]]
+        bare = clauses.by_review(clauses.total(cues.idle))[clauses.reviews] <= _BARE
+        expected = np.array(self.config.expected)[questions] * (bare | np.isin(questions, answers.LEADING))
         return expected * heed(clauses.by_review(reading.loudness))[clauses.reviews] ** 2
 
     def _matched(self, batch: Batch) -> answers.Matched:
@@ -216,7 +227,7 @@ class SentimentModel:
             return np.full(batch.shard.n_words, answers.UNASKED, np.uint8)
         distinct, places = np.unique(np.array(asked, object), return_inverse=True)
         questions = self.vocabulary.batch(distinct.tolist())
-        kinds = answers.question_kinds(questions.shard, self._matched(questions).keys, self.lexicon)
+        kinds = answers.question_kinds(questions.shard, self._matched(questions), self.lexicon)
         return np.repeat(kinds[places], np.diff(batch.shard.review_start))
 
     def _reasons(self, shard: Shard, cues: Cues, spans: SpanTable, sentiments: np.ndarray) -> list[list[int]]:
