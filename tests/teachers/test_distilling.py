@@ -49,8 +49,15 @@ def test_a_report_proposes_reads_names_and_counts_and_pays_only_once(run, server
         "language model",
     )
 
+    offline = json.loads(run("report", "shop.aspectra", demo_reviews, "--json").out)
+    assert offline["problems"] == tables["problems"]
+    assert run("extract", "shop.aspectra", demo_reviews, "-o", "spans.jsonl").code == 0
+    assert complaints("spans.jsonl", "noise") == noise["complaints"]
+
     run("topics", "shop.aspectra", "--rename", "noise=din", "-o", "edited.aspectra")
     Path("may.csv").write_text(f"{demo_reviews.read_text()}r999,Inn,2025-05-01,1,The soup was cold in May.\n")
+    unread = json.loads(run("report", "shop.aspectra", "may.csv", "--json").out)
+    assert unread["problems"][0]["basis"] == "model"
     later = run("report", "edited.aspectra", "may.csv", *llm, "--json")
     assert texts_in(server.requests[paid:]) == ["The soup was cold in May."]
     din = next(row for row in json.loads(later.out)["problems"] if row["aspect"] == "din")
@@ -80,6 +87,7 @@ def test_fit_reads_a_sample_from_a_pipe_and_an_update_keeps_its_list(run, server
     result = run("fit", "-", *llm, "--sample", "150", "-o", "shop.aspectra", stdin=demo_reviews.read_bytes())
     assert result.code == 0 and "shop.taught.jsonl" in result.err
     assert len(read_annotations("shop.taught.jsonl")) == 150
+    assert '"language model"' in run("report", "shop.aspectra", demo_reviews, "--json").out
     model = AspectExtractor.load("shop.aspectra")
     assert model.extract(["The waiter was rude."])[0][0].aspect == "service"
 

@@ -165,6 +165,12 @@ def test_the_list_is_revised_on_each_round_and_outlasts_bad_names_and_a_flagged_
     )
 
 
+def test_a_revision_that_holds_only_additions_keeps_the_list(server):
+    server.answer_in_turn(listed(ASPECTS), listed(["noise"]))
+    with Chat(server.url, "tiny") as model:
+        assert list(listing.propose(model, [["cold soup"], ["too loud"]])) == [*ASPECTS, "noise"]
+
+
 def test_a_problem_can_be_split(server):
     server.answer_in_turn(listed(["parking", "noise"]), listed(["noise"]))
     with Chat(server.url, "tiny") as model:

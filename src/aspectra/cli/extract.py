@@ -82,6 +82,10 @@ def extract(
         from aspectra.formats.annotations import read_annotations
 
         fitted = fitted.with_annotations(one for path in annotations for one in read_annotations(path))
+    elif fitted.origin.taught:
+        from aspectra.pipeline.beside import kept_labels
+
+        fitted = fitted.with_annotations(kept_labels(fitted, model, source))
     with connect(scheduler) as client, progress_bars() as bars:
         running: dict[str, Any] = {
             "threads": threads,

@@ -106,10 +106,7 @@ def fit(
     else:
         print_summary(model, output)
     if taught:
-        note(
-            f"The language model's labels are in {labels_path(output)}. For these reviews, give that file to "
-            "`report` and `extract` as --annotations."
-        )
+        note(f"The language model's labels are in {labels_path(output)}.")
 
 
 def _settings(base: Settings, choices: dict[str, Any]) -> Settings:

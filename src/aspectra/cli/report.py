@@ -149,7 +149,9 @@ def report(
                 distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
             model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
             source.note = None  # how the files are read has been said
-        elif not model:
+        elif model and model_file:
+            given = given or beside.kept_labels(model, model_file, source)
+        else:
             note("No model was given, so one is fitted to these reviews first.")
             model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())
         if save:

@@ -1,11 +1,16 @@
 """The files that are kept beside a model: its list of aspects, and a language model's labels."""
 
+import warnings
 from pathlib import Path
 
+from aspectra.errors import AspectraWarning
+from aspectra.formats.annotations import read_annotations
 from aspectra.formats.aspects import read_aspects, write_aspects
 from aspectra.formats.destination import mark_output, marked_kind
+from aspectra.formats.files import is_stream
+from aspectra.formats.reviews import ReviewFiles
 from aspectra.pipeline.model import FittedModel
-from aspectra.records import Guidance
+from aspectra.records import Annotation, Guidance
 
 
 def aspects_path(output: Path) -> Path:
@@ -19,6 +24,19 @@ def labels_path(model_file: Path) -> Path:
 def kept_aspects(path: Path) -> Guidance | None:
     """The list that a person or a language model wrote there. One that `save` wrote only describes a fit."""
     return read_aspects(path) if path.exists() and marked_kind(path) != "aspects" else None
+
+
+def kept_labels(model: FittedModel, model_file: Path, files: ReviewFiles) -> list[Annotation]:
+    """A language model's labels for the fit, unless these files have reviews that the fit had not."""
+    path = labels_path(model_file)
+    if not (model.origin.taught and path.exists()) or any(str(p) == "-" or is_stream(p) for p in files.paths):
+        return []
+    held = set(model.held.tolist())
+    with warnings.catch_warnings(action="ignore", category=AspectraWarning):  # the main reading gives them
+        for review in ReviewFiles(files.paths, files.options.counted_once()):
+            if review.text and held.isdisjoint(review.fingerprints) and not model.trained_on(review.text):
+                return []
+    return [one for one in read_annotations(path) if model.trained_on(one.text)]
 
 
 def save(model: FittedModel, path: Path) -> None:

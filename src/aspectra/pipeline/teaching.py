@@ -268,8 +268,8 @@ class Course:
         check = self._check(reader) if self._tested and self.sample else None
         labels = reader.read(self.sample)
         if self.sample and draft:
-            if more := self._missing(reader, labels):
-                added, earlier = replace(added, descriptions={**added.descriptions, **more}), reader
+            if missing := self._missing(reader, labels):
+                added, earlier = replace(added, descriptions={**added.descriptions, **missing}), reader
                 (reader := self._reader(added)).adopt(earlier, self.sample)
                 labels = reader.read(self.sample)
             self._remember(added, draft=False)

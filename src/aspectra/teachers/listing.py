@@ -83,7 +83,9 @@ def propose(chat: Chat, rounds: Sequence[Sequence[str]]) -> dict[str, str]:
     """Each aspect's description by its name: drafted from the first round, and revised on each later one."""
     listed: dict[str, str] = {}
     for remarks in rounds:
-        listed = _asked(chat, remarks, listed, _REVISE if listed else _DRAFT) or listed
+        revised = _asked(chat, remarks, listed, _REVISE if listed else _DRAFT)
+        # Some models reply with their additions alone.
+        listed = revised if 2 * len(revised) > len(listed) else listed | revised
     if len(listed) < 2:
         raise WeakModel(f"{chat.model} is too weak for this work: it proposed no list. Use a larger model.")
     return listed
