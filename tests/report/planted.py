@@ -9,6 +9,7 @@ from aspectra import Review, Span
 from aspectra.formats.spool import batches
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.spans import found_of
+from aspectra.records import Guidance
 from aspectra.report.build import build_report
 from aspectra.report.section import Subject
 from aspectra.settings import Settings
@@ -22,7 +23,7 @@ PHRASES = {"negative": "was bad", "neutral": "was there", "positive": "was good"
 class PlantedModel:
     """Returns the spans that `review` wrote. A word's topic is its span's aspect; the last is discovered."""
 
-    settings = Settings()
+    settings, guidance = Settings(), Guidance()
     vocabulary = Vocabulary(
         Analyser("en", stem=False, stop_words=frozenset()),
         list(WORDS),

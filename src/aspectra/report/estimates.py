@@ -84,7 +84,9 @@ class Estimates:
         tally, given = self._tally, self.evidence.given
         found, marked, likely = self._sums()
         named = np.zeros(len(found), bool)
-        named[: len(tally.model.aspects)] = [not aspect.discovered for aspect in tally.model.aspects]
+        # A discovered aspect that was written down with its centre is still read as it was found.
+        aspects, kept = tally.model.aspects, tally.model.guidance.centres
+        named[: len(aspects)] = [not aspect.discovered and aspect.name not in kept for aspect in aspects]
         taught = named & bool(tally.model.origin.annotated)
         # A span that is wrongly in one aspect is missing from another, so the doubt is pooled and dealt out
         # by size. Names alone don't tell a model the sizes, so those aspects get equal parts.

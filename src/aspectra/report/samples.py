@@ -108,7 +108,9 @@ class Evidence:
             )
         if causes:
             self.cautions.append(f"Only {len(drawn):,} of {total} can serve. Left out: {causes}.")
-        if partial := sum(bool(each.unscored and not each.review_labels) for _, each in drawn):
+        if partial := sum(
+            bool(each.unscored and not each.review_labels and each.asked is None) for _, each in drawn
+        ):
             incomplete = counted(partial, "checked review")
             self.cautions.append(f"Labels are incomplete in {incomplete}: shares may be low.")
         names = {
