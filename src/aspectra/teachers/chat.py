@@ -25,7 +25,9 @@ KEY_VARIABLE = "ASPECTRA_LLM_KEY"
 # Tokens of users' text in a request. With the instructions and the reply, they fit Ollama's default context.
 REQUEST_TOKENS = 2_000
 # The client itself retries time-outs, lost connections, 408, 409, 429 and 5xx, and obeys Retry-After.
-RETRIES, TIMEOUT = 4, 600.0
+RETRIES = 4
+# A server on this machine may take minutes over each request, and answer them one at a time.
+TIMEOUT, LOCAL_TIMEOUT = 600.0, 3600.0
 # Its retries span seconds, but rate limits count by the minute, and loading a model takes about as long.
 PAUSES = (20.0, 60.0, 60.0)
 _BUSY = (429, 503, 529)
@@ -151,7 +153,7 @@ class Chat:
             base_url=self.address,
             api_key="set by _sign",
             max_retries=RETRIES,
-            timeout=openai.Timeout(TIMEOUT, connect=10),
+            timeout=openai.Timeout(LOCAL_TIMEOUT if _is_local(self.address) else TIMEOUT, connect=10),
             http_client=http,
         )
 
