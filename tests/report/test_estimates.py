@@ -20,7 +20,7 @@ def estimate(size=4000, annotated=(), validated=None):
     ][0]
 
 
-@pytest.mark.parametrize("annotated", [(), ["a"]])
+@pytest.mark.parametrize("annotated", [(), ["a"] * 400])
 def test_doubtful_spans_are_all_listed_but_partly_count_for_other_aspects(annotated):
     model = PlantedModel()
     model.origin.annotated, reviews = annotated, []
@@ -35,9 +35,10 @@ def test_doubtful_spans_are_all_listed_but_partly_count_for_other_aspects(annota
 def test_a_range_includes_the_models_error_however_many_reviews_there_are():
     few, many, taught = (
         row["complaint_high"] / row["complaint_low"]
-        for row in (estimate(size=50), estimate(), estimate(annotated=["a"]))
+        for row in (estimate(size=50), estimate(), estimate(annotated=["a"] * 400))
     )
     assert few > 6 > many > 3 > taught > 2
+    assert estimate(size=50, annotated=["a"] * 3) == estimate(size=50)
 
 
 def test_cross_validation_corrects_an_overcount_as_far_as_its_size_warrants():

@@ -189,6 +189,7 @@ def report(
 
 def print_findings(result: "Report") -> None:
     """The first screen, in the same words."""
+    from aspectra.report.counts import PRAISE, REQUEST
     from aspectra.report.rounding import about, between
     from aspectra.report.sections.movement import Movement
     from aspectra.report.sections.overview import ON_SCREEN, Overview
@@ -218,6 +219,16 @@ def print_findings(result: "Report") -> None:
         for each in overview.problems[:ON_SCREEN]:
             if sentences := [sentence for sentence, _ in overview.summaries[each.item]]:
                 say(f"A language model's summary of {each.name}: {' '.join(sentences)}")
+    subject = result.subject
+    for heading, items, measure in (
+        ("ask for", subject.requested, REQUEST),
+        ("love", overview.loved, PRAISE),
+    ):
+        if named := [
+            f"{subject.items[item].name} ({about(subject.share(item, measure))})" for item in items[:3]
+        ]:
+            say(f"What people {heading}: {', '.join(named)}.")
+    if overview.lead:
         say(" ".join(filter(None, [overview.unplaced, overview.trust, overview.advice])))
 
 

@@ -18,7 +18,7 @@ from aspectra.report.tally import Tally
 
 MODEL, LANGUAGE_MODEL, CHECKED = "model", "language model", "checked"
 # How far a range reaches on each side for the reader's own error, in log odds. The reader is a model that
-# saw no labels, a model that learnt from some, or a language model.
+# saw no labels, a model that learnt from many, or a language model.
 UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.43
 # Where cross-validation measured the model, this takes TAUGHT's place: see `_reading`.
 VALIDATED = 0.6
@@ -26,6 +26,8 @@ VALIDATED = 0.6
 CHANCE = 1.5
 # An aspect takes no more of the pooled doubt than this many times its own, so that a rare one stays rare.
 _MOST_REGAINED = 3
+# Fewer labelled reviews narrow no range, unless cross-validation measured what they taught.
+_FEWEST_TAUGHT = 100
 # Cross-validation on this many reviews counts as much as what is usual: an F1 of a half, and no overcount.
 _USUAL_REVIEWS = 20
 # Of ten ranges, how many held people's own count.
@@ -87,7 +89,8 @@ class Estimates:
         # A discovered aspect that was written down with its centre is still read as it was found.
         aspects, kept = tally.model.aspects, tally.model.guidance.centres
         named[: len(aspects)] = [not aspect.discovered and aspect.name not in kept for aspect in aspects]
-        taught = named & bool(tally.model.origin.annotated)
+        scores = tally.model.model.estimate
+        taught = named & (bool(scores) or len(tally.model.origin.annotated) >= _FEWEST_TAUGHT)
         # A span that is wrongly in one aspect is missing from another, so the doubt is pooled and dealt out
         # by size. Names alone don't tell a model the sizes, so those aspects get equal parts.
         specific = np.array([not tally.items[item].general for item in self._wholes[:-1]] + [False])
@@ -98,7 +101,7 @@ class Estimates:
         errors = np.where(taught, TAUGHT, UNTAUGHT)[:, None] * np.ones(found.shape)
         errors[-1] = TAUGHT  # Whether a review complains at all doesn't depend on the aspect.
 
-        if scores := tally.model.model.estimate:
+        if scores:
             weight = scores["reviews"] / (scores["reviews"] + _USUAL_REVIEWS)
             expected[:, COMPLAINT] /= np.clip(scores.get("overcount", 100) / 100, 0.5, 2) ** weight
             for aspect in np.flatnonzero(taught):

@@ -141,7 +141,7 @@ class Overview(Section):
         if self.ranked or not self.problems:
             return ""
         found = counted(subject.counts[subject.items.everything, COMPLAINT], subject.noun)
-        return f"Complaints were found in only {found}, which is too few to rank. Read them instead."
+        return f"The complaints come from only {found}, which is too few to rank. Read them instead."
 
     @cached_property
     def unplaced(self) -> str:
