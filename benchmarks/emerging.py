@@ -51,7 +51,10 @@ def trials(corpus, rows, random):
     texts = [text for text, _ in rows]
     model, later = fit(as_reviews(texts[REVIEWS : 2 * REVIEWS]), threads=1), texts[:REVIEWS]
     yield "steady", corpus, model, later
-    for kind, problems in (("planted", PLANTED[corpus]), ("unrepeated", PLANTED["unrepeated"].get(corpus, {}))):
+    for kind, problems in (
+        ("planted", PLANTED[corpus]),
+        ("unrepeated", PLANTED["unrepeated"].get(corpus, {})),
+    ):
         for name, wordings in problems.items():
             drawn = random.choice(wordings, AFFECTED, replace=kind == "planted")
             yield kind, name, model, [*map("{} {}".format, later, drawn), *later[AFFECTED:]]
@@ -66,7 +69,9 @@ def outcome(model, texts):
     report = build_report(Subject(model), as_reviews(texts), threads=1)
     subject, best = report.subject, (0.0, 0.0, "")
     for item in subject.items.new:
-        rows = ((block.ids, block.marks[:, [column(item, COMPLAINT)]].nonzero()[0]) for block in subject.blocks)
+        rows = (
+            (block.ids, block.marks[:, [column(item, COMPLAINT)]].nonzero()[0]) for block in subject.blocks
+        )
         affected = [int(ids[row]) < AFFECTED for ids, held in rows for row in held]
         best = max(best, (sum(affected) / AFFECTED, np.mean(affected), subject.items[item].name))
     return len(subject.items.new), bool(report.sections["movement"].news), *best
@@ -92,8 +97,18 @@ def main():
     for (kind, name), some in sorted(results.items(), key=lambda pair: (pair[0][0], pair[0][1] == "all")):
         new, news, recall, precision, names = map(np.array, zip(*some, strict=True))
         shown = recall > 0.1
-        shares = [new > 0, news, recall >= HELD, *(each[shown] if shown.any() else 0 for each in (recall, precision))]
-        print(f"| {kind}: {name} | {len(some)} |", *(f"{np.mean(each):.0%} |" for each in shares), names[-1], "|")
+        shares = [
+            new > 0,
+            news,
+            recall >= HELD,
+            *(each[shown] if shown.any() else 0 for each in (recall, precision)),
+        ]
+        print(
+            f"| {kind}: {name} | {len(some)} |",
+            *(f"{np.mean(each):.0%} |" for each in shares),
+            names[-1],
+            "|",
+        )
 
 
 if __name__ == "__main__":

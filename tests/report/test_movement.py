@@ -110,7 +110,7 @@ def test_a_date_gives_every_row_the_same_comparison(model, html):
 
 
 def test_an_earlier_export_takes_the_same_correction(model):
-    model.confidence = 0.5
+    model.confidence = 0.1
     earlier = Export("jan.csv", written(model, [None], 1000, {COLD: 0.1, RUDE: 0.2}))
     tables = model.report(written(model, [None], 500, {COLD: 0.3, RUDE: 0.2}), against=earlier).to_json()
     (food, service), factor = tables["movement"], tables["problems"][0]["complaint_share"] / 0.3

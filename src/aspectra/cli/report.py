@@ -201,8 +201,8 @@ def print_findings(result: "Report") -> None:
         print_table([movement.news_heading, "Change", "Typical quote"], news[:ON_SCREEN])
     elif movement.calm:
         say(movement.calm)
-    for item in result.subject.items.new:
-        say(f"To add a new problem to the model: {movement.command(item)}")
+    if movement.command:
+        say(f"To add what is new to the model: {movement.command}")
     rows = [
         [
             each.name,

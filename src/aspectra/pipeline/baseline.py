@@ -16,7 +16,6 @@ from aspectra.pipeline.spans import Found
 from aspectra.records import Review
 from aspectra.text.shard import PAUSE
 from aspectra.text.vocabulary import Analyser
-from aspectra.text.words import split_words
 
 
 def checksums(texts: Iterable[str]) -> np.ndarray:
@@ -42,7 +41,7 @@ class Sentences(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str], analyser: Analyser) -> Self:
-        split = split_words(texts, analyser.config)
+        split = analyser.words(texts)
         opens = split.gaps >= PAUSE
         first = np.flatnonzero(opens)
         last = np.append(first, len(opens))[1:] - 1
@@ -74,6 +73,7 @@ class Baseline(NamedTuple):
     """The complaints and the words of the fit's sample. In a survey, `reviews` counts people.
 
     length       their mean number of characters
+    n_patterns   the theme patterns up to the last one in use, since an edit may add more
     complaints   int32[C, 3]  a review's number, with the class and the theme pattern of a complaint in it.
                               Edits change neither, and a review counts once in two aspects that are merged.
     words        int64[W]     checksums of the stems that two reviews or more have, in order
@@ -86,6 +86,7 @@ class Baseline(NamedTuple):
     last: datetime.date | None
     length: float
     all_words: int
+    n_patterns: int
     complaints: np.ndarray
     words: np.ndarray
     word_counts: np.ndarray
@@ -111,6 +112,7 @@ class Baseline(NamedTuple):
             last,
             sum(len(reviews[row].text) for row in said) / max(len(said), 1),
             int(counts.sum()),
+            int(found.patterns.max(initial=-1)) + 1,
             complaints,
             sentences.words[counts > 1],
             counts[counts > 1],
@@ -124,14 +126,14 @@ class Baseline(NamedTuple):
         return counts
 
     def state(self) -> tuple[dict[str, Any], State]:
-        dates = [day and day.isoformat() for day in (self.first, self.last)]
-        values = {"reviews": self.reviews, "dates": dates, "length": self.length, "all_words": self.all_words}
+        values = dict(zip(self._fields[:-3], self, strict=False))
+        values |= {"first": self.first and str(self.first), "last": self.last and str(self.last)}
         words = np.array([self.words, self.word_counts], np.uint32)
         return values, {"complaints": self.complaints, "words": words}
 
     @classmethod
     def restore(cls, values: dict[str, Any], arrays: State) -> Self:
-        first, last = (day and datetime.date.fromisoformat(day) for day in values["dates"])
+        first, last = (values[end] and datetime.date.fromisoformat(values[end]) for end in ("first", "last"))
+        sizes = float(values["length"]), int(values["all_words"]), int(values["n_patterns"])
         complaints, (words, counts) = arrays["complaints"].reshape(-1, 3), arrays["words"].astype(np.int64)
-        sizes = float(values["length"]), int(values["all_words"])
         return cls(int(values["reviews"]), first, last, *sizes, complaints, words, counts)

@@ -32,7 +32,7 @@ NEW = 0.1
 NEAR = 0.25
 
 
-State = Literal["new", "up", "up again", "spike", "down", "easing", "over", "steady"]
+State = Literal["new", "up", "up again", "spike", "down", "easing", "over", "steady", "added"]
 
 
 class Change(NamedTuple):

@@ -44,11 +44,10 @@ def render_digest(sections: Mapping[str, Section]) -> str:
     for move in movement.news[:NEWS_SHOWN]:
         said = f"{move}. {doubt(move.doubts)}".strip()
         news.append(f"- **{inert(movement.label(move.item))}.** {said}{_quoted(movement.quote(move.item))}")
-        if move.item in subject.items.new:
-            command = _UNSEEN.sub(" ", movement.command(move.item)).replace("`", "")
-            news[-1] += f" To add it to the model: `{command}`"
     if rest := movement.news[NEWS_SHOWN:]:
         news.append(f"- Also: {'; '.join(inert(movement.label(move.item)) for move in rest)}.")
+    if command := _UNSEEN.sub(" ", movement.command).replace("`", ""):
+        news.append(f"- To add what is new to the model: `{command}`")
     paragraphs.append("\n".join([f"## {movement.news_heading}", *news]) if news else inert(movement.calm))
 
     rows = []

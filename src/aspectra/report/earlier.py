@@ -1,7 +1,6 @@
 """Reading an export beside what came before: an earlier export, or the reviews of the model's fit."""
 
-import datetime
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
@@ -46,11 +45,12 @@ class Side(NamedTuple):
 
 
 class Earlier(NamedTuple):
-    """`label` names the earlier reviews."""
+    """`label` names the earlier reviews, and `added` holds the items that they were not read for."""
 
     label: str
     then: Side
     now: Side
+    added: Collection[int] = ()
 
 
 def read_beside(
@@ -65,11 +65,12 @@ def read_beside(
     extracted = Tape(extracted)
     facts = (_facts(model, review) for block, _ in extracted for review in block)
     days, unseen, lengths = np.fromiter(facts, np.dtype((np.int32, 3))).T
+    answered = np.fromiter(chain.from_iterable(found.answered for _, found in extracted), bool)
 
     def read_again() -> Iterable[Review]:
         return chain.from_iterable(block for block, _ in extracted)
 
-    chosen = _sample(days, unseen > 0, lengths, tally.seed)
+    chosen = _sample(days, (unseen > 0) & answered, lengths, tally.seed)
     emerging = baseline and Emerging(model, list(compress(read_again(), chosen)), namer)
     problems = emerging.problems if emerging else []
 
@@ -79,6 +80,7 @@ def read_beside(
         return counter
 
     counted(tally, extracted)
+    added: Collection[int] = ()
     if against:
         earlier = counted(Tally(model), extract(model, against.reviews))
         if not earlier.reviews:
@@ -88,12 +90,13 @@ def read_beside(
     elif baseline and _is_later(baseline, days, unseen):
         label = date_range(baseline.first, baseline.last) if baseline.first and baseline.last else ""
         label, then = label or "the model's fit", _remembered(tally, baseline)
+        added = _added(tally, baseline)
     else:
         return problems, None
     # Labels are not the model's reading, so they would pass for a change.
     now = Side.of(counted(Tally(model), extract(model, read_again())) if tally.annotations else tally)
     same = not against and now.reviews == then.reviews and np.array_equal(now.complaints, then.complaints)
-    return problems, None if same else Earlier(label, then, now)
+    return problems, None if same else Earlier(label, then, now, added)
 
 
 def _facts(model: FittedModel, review: Review) -> tuple[int, bool, int]:
@@ -115,10 +118,13 @@ def _sample(days: np.ndarray, unseen: np.ndarray, lengths: np.ndarray, seed: int
 
 
 def _is_later(baseline: Baseline, days: np.ndarray, unseen: np.ndarray) -> bool:
-    if not (baseline.reviews and len(days)) or unseen.mean() < 1 - _LATER:
+    """A cumulative export with no dates has only the fit to be compared with."""
+    if not (baseline.reviews and len(days)):
         return False
-    last: datetime.date | None = baseline.last
-    return not (last and days.any()) or bool(np.mean(days[days > 0] > last.toordinal()) >= _LATER)
+    if not days.any():
+        return bool(unseen.mean() >= 1 - _LATER)
+    later = unseen & (days > (baseline.last.toordinal() if baseline.last else 0))
+    return bool(later[days > 0].mean() >= _LATER)
 
 
 def _remembered(tally: Tally, baseline: Baseline) -> Side:
@@ -127,3 +133,10 @@ def _remembered(tally: Tally, baseline: Baseline) -> Side:
     spans, items = tally.items.of_spans(aspects[aspects >= 0], themes[aspects >= 0])
     pairs = np.unique([reviews[aspects >= 0][spans], items], axis=1)
     return Side(np.bincount(pairs[1], minlength=len(tally.items)), baseline.reviews, baseline.length)
+
+
+def _added(tally: Tally, baseline: Baseline) -> set[int]:
+    """The themes that an edit has added or widened since the fit, and their aspects."""
+    later = tally.fast_model.themes.patterns[baseline.n_patterns :]
+    themes = {tally.items.themes[each.theme] for each in later if each.claims and each.theme >= 0}
+    return themes | {tally.items[theme].aspect for theme in themes}

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.kernels.meaning import unit
 from aspectra.models.meaning.clusters import LEAST_REVIEWS
+from aspectra.models.themes.model import COMPLAINT
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.baseline import Sentences, checksums
 from aspectra.pipeline.model import FittedModel
@@ -15,6 +17,7 @@ from aspectra.records import Review, Span, aspect_key
 from aspectra.report.counts import owners
 from aspectra.report.novelty import Novelty, Topic
 from aspectra.text.private import full_names, masked
+from aspectra.text.shard import REVIEW, split_at
 from aspectra.text.words import forms_of
 
 Namer = Callable[[Sequence[str]], str | None]
@@ -23,6 +26,8 @@ Namer = Callable[[Sequence[str]], str | None]
 _FEWEST_REVIEWS, _SMALLEST_SHARE = 5, 0.005
 # The model takes a bare statement of a problem that it never saw for a complaint only about half of the time.
 _LEAST_NEGATIVE = 1 / 3
+# A theme that is this near to the mean of the remarks already stands for them.
+_KNOWN = 0.65
 # The remarks that a problem is named by, and the words that add it to a model.
 _REMARKS, _WORDS = 200, 6
 
@@ -45,33 +50,50 @@ class Emerging:
             return
         self._novelty = Novelty(sentences, model.baseline)
         authors = full_names(review.author for review in sample)
+        fewest = max(_FEWEST_REVIEWS, _SMALLEST_SHARE * len(sample))
+        told: set[int] = set()
         for topic in self._novelty.topics():
-            if len(set(sentences.reviews[topic.members])) < max(
-                _FEWEST_REVIEWS, _SMALLEST_SHARE * len(sample)
-            ):
+            # What the reviews of one problem go on to say is no second one.
+            rows = set(sentences.reviews[topic.members].tolist())
+            if len(rows - told) < max(fewest, len(rows) / 2):
                 continue
-            chosen = np.flatnonzero(topic.members)[:_REMARKS]
+            chosen = np.flatnonzero(topic.members)
+            chosen = chosen[:: 1 + len(chosen) // _REMARKS]
             reviews = [sample[row] for row in sentences.reviews[chosen]]
-            places = list(zip(sentences.starts[chosen], sentences.ends[chosen], strict=True))
-            said = [
-                [span for span in spans if span.start < end and start < span.end]
-                for spans, (start, end) in zip(model.extract(reviews), places, strict=True)
+            places = list(map(slice, sentences.starts[chosen], sentences.ends[chosen]))
+            remarks = [
+                masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)
             ]
-            sides = [{span.sentiment for span in spans} for spans in said]
-            negative = sum("negative" in side for side in sides)
-            if negative < max(_LEAST_NEGATIVE * len(sides), sides.count({"positive"})):
+            if not self._complain(reviews, places) or self._is_known(remarks):
                 continue
-            texts = (masked(review.text, review.author, authors) for review in reviews)
-            remarks = [text[start:end] for text, (start, end) in zip(texts, places, strict=True)]
             if words := self._phrases(remarks, sentences, topic):
-                name = (namer and namer(remarks)) or words[0]
-                self.problems.append(NewProblem(self._unused(name), words, topic))
+                self.problems.append(
+                    NewProblem(self._unused((namer and namer(remarks)) or words[0]), words, topic)
+                )
+                told |= rows
+
+    def _complain(self, reviews: Sequence[Review], places: Sequence[slice]) -> bool:
+        negative = [
+            any(s.sentiment == "negative" and s.start < place.stop and place.start < s.end for s in spans)
+            for spans, place in zip(self._model.extract(reviews), places, strict=True)
+        ]
+        return bool(np.mean(negative) >= _LEAST_NEGATIVE)
+
+    def _is_known(self, remarks: Sequence[str]) -> bool:
+        """A theme that surges brings its words with it, but is no new problem."""
+        themes, points = self._model.themes, self._model.space.of_texts(remarks, self._model.vocabulary)
+        centres = themes.centres[[n for n, each in enumerate(themes.patterns) if COMPLAINT in each.stances]]
+        return bool((centres @ unit(points.sum(axis=0))).max(initial=0) > _KNOWN)
+
+    def _is_bare(self, phrase: str) -> bool:
+        batch = self._model.vocabulary.batch([phrase])
+        return bool(self._model.space.are_bare(batch, split_at(batch.shard, REVIEW)).all())
 
     def _sentences(self, texts: Sequence[str]) -> Sentences:
         return Sentences.of(texts, self._model.vocabulary.analyser)
 
     def _phrases(self, remarks: Sequence[str], sentences: Sentences, topic: Topic) -> list[str]:
-        """Words and pairs of words that several remarks share, the most telling first."""
+        """Words and pairs of words that several remarks share, the most telling first. No bare verdicts."""
         belonging = dict(zip(sentences.words.tolist(), self._novelty.belonging(topic).tolist(), strict=True))
         spellings: dict[tuple[int, ...], Counter[str]] = defaultdict(Counter)
         for forms in map(forms_of, remarks):
@@ -83,7 +105,7 @@ class Emerging:
         merits = {
             phrase: uses.total() * sum(map(belonging.__getitem__, phrase)) ** 2
             for phrase, uses in spellings.items()
-            if uses.total() >= LEAST_REVIEWS
+            if uses.total() >= LEAST_REVIEWS and not self._is_bare(next(iter(uses)))
         }
         chosen: list[tuple[int, ...]] = []
         for phrase in sorted(merits, key=merits.__getitem__, reverse=True):

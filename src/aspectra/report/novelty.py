@@ -18,11 +18,11 @@ from aspectra.teachers.static import word_vectors
 # How many words start a group, and how often its centre is moved.
 _STARTS, _ROUNDS = 60, 5
 # The cosines to its centre at which a group is tested. It is gathered at the first.
-_NEAR = (0.27, 0.33, 0.4)
+_NEAR = (0.3, 0.37, 0.45)
 # The log likelihood ratio that makes a group new: that the baseline had only this part of it, or all.
-_EVIDENCE, _OLD_PART = 11.0, 0.25
+_EVIDENCE, _OLD_PART = 8.0, 0.25
 # A sentence is a member if the excess of its words lies this far in the group's direction.
-_MEMBER = 0.17
+_MEMBER = 0.15
 # Groups whose directions have this cosine are one subject.
 _SAME = 0.3
 
@@ -42,22 +42,26 @@ class Novelty:
         self._now, self._then = sample.counts(), baseline.counts_of(sample.words)
         # By words and not by reviews, since longer reviews have more of every word.
         self._ratio = baseline.all_words / self._now.sum()
-        self.excess = np.clip(1 - self._then / self._ratio / self._now, 0, 1).astype(np.float32)
-        self._vectors = word_vectors(sample.spellings)
+        # A third of a use is put down to chance, or every rare word would be half new.
+        explained = (self._then / self._ratio + 1 / 3) / self._now.clip(1)
+        self.excess = np.clip(1 - explained, 0, 1).astype(np.float32)
+        self._rarity = np.log((baseline.reviews + sample.reviews[-1] + 2) / (self._now + self._then))
+        self._vectors = _vectors(sample)
         self._novel = _meanings(sample, self._vectors, _damped(self.excess))
-        self._usual = self._novel.mean(axis=0)
+        # Not the mean, which one large new subject would drag along.
+        self._usual = np.median(self._novel[:: 1 + len(self._novel) // 2_000], axis=0)
         self._novel -= self._usual
 
     def topics(self) -> list[Topic]:
         """The surest first."""
-        plain = _meanings(self._sample, self._vectors, np.ones_like(self.excess))
+        plain = unit(self._sample.holds @ (self._vectors * self._rarity[:, None].astype(np.float32)))
         plain = unit(plain - plain.mean(axis=0))
         surprise = betainc(self._now, self._then + 1, 1 / (1 + self._ratio))
         starts = np.argsort(np.where(self._now > 1, surprise, 1), kind="stable")[:_STARTS]
         members = self._sample.holds[:, starts].T
         for _ in range(_ROUNDS):
             # New words pull the centre, but membership goes by all words: else any group would look new.
-            cosines = unit(members @ (plain + self._novel)) @ plain.T
+            cosines = unit(members @ (plain + 3 * self._novel)) @ plain.T
             members = (cosines > _NEAR[0]).astype(np.float32)
         groups = [row > near for row in {row.tobytes(): row for row in cosines}.values() for near in _NEAR]
         evidence = np.array([self._evidence(group) for group in groups])
@@ -81,7 +85,13 @@ class Novelty:
         own = (inside > 1) & (3 * inside >= self._now)
         now, then = self._now[own], self._then[own]
         old = 1 - (1 - _OLD_PART) * inside[own] / now
-        return float(then @ np.log(old) - (then + now) @ np.log((1 + self._ratio * old) / (1 + self._ratio)))
+        ratios = then * np.log(old) - (then + now) * np.log((1 + self._ratio * old) / (1 + self._ratio))
+        # Words that always come together, as in a canned sentence, count for less. So does a long review.
+        holds, rows = self._sample.holds[group][:, own], self._sample.reviews[group]
+        together = (holds.T @ holds).power(2)
+        uses = holds.sum(axis=0)
+        weights = np.sqrt(uses / (together @ (1 / uses))) * len(np.unique(rows)) / max(len(rows), 1)
+        return float(ratios @ weights)
 
     def _grown(self, core: np.ndarray) -> Topic:
         """Sentences near to the group count in part, which draws in its other wordings."""
@@ -100,11 +110,17 @@ class Novelty:
         """int64[S]: the topic of each of any sentences, or -1."""
         excess = np.zeros(len(sentences.words), np.float32)
         _, here, there = np.intersect1d(sentences.words, self._sample.words, True, return_indices=True)
-        vectors = word_vectors(sentences.spellings)
+        vectors = _vectors(sentences)
         excess[here], vectors[here] = self.excess[there], self._vectors[there]
         novel = _meanings(sentences, vectors, _damped(excess)) - self._usual
         reach = novel @ np.array([topic.direction for topic in topics]).T
         return np.where(reach.max(axis=1) > _MEMBER, reach.argmax(axis=1), -1)
+
+
+def _vectors(sentences: Sentences) -> np.ndarray:
+    """A word that the table spells in many pieces has a long vector, but means no more for that."""
+    vectors = word_vectors(sentences.spellings)
+    return vectors / np.sqrt(np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def _damped(excess: np.ndarray) -> np.ndarray:

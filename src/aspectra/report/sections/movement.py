@@ -20,7 +20,7 @@ from aspectra.report.timeline import LENGTH_FACTOR
 RISING = ("new", "up", "up again")
 # An episode is a spike if it took no more days than this. It is news for as long again.
 _SPIKE_DAYS = 31
-_WORDS = {"steady": "No clear change", "over": "Back down"}
+_WORDS = {"steady": "No clear change", "over": "Back down", "added": "Added since the fit"}
 _UNKNOWN = Share(None, None, None)
 
 
@@ -99,7 +99,7 @@ class Movement(Section):
     def _states(self) -> dict[int, State]:
         """The items that differ from the earlier reviews. Aspects and themes each get half of the level."""
         assert self._earlier
-        (old, n_old, _), (new, n_new, _), items = *self._earlier[1:], self.subject.items
+        (old, n_old, _), (new, n_new, _), items = *self._earlier[1:3], self.subject.items
         chances, states = p_value(contrast(new, n_new, old + new, n_old + n_new)), dict[int, State]()
         for family in (items.aspects, items.themes):
             tried = np.array([item for item in family if old[item] + new[item]], int)
@@ -115,7 +115,9 @@ class Movement(Section):
             return Move(item, "new", _UNKNOWN, subject.share(item, COMPLAINT), subject.reviews)
         if not self._earlier:
             return self._own_move(item)
-        _, then, now = self._earlier
+        _, then, now, added = self._earlier
+        if item in added:
+            return Move(item, "added", _UNKNOWN, subject.share(item, COMPLAINT), subject.reviews)
         longer = max(now.length, then.length) > LENGTH_FACTOR * min(now.length, then.length)
         state, doubts = self._states.get(item, "steady"), ("length",) * longer
         if cut := self._cut:
@@ -220,11 +222,14 @@ class Movement(Section):
     def quote(self, item: int) -> str | None:
         return next((quote.text for quote in self.subject.voices[item, COMPLAINT].quotes), None)
 
-    def command(self, item: int) -> str:
-        """The one that adds a new problem to the model."""
-        name, words, _ = self.subject.new_problems[self.subject.items.new.index(item)]
-        model, added = self.subject.model_file or "MODEL", f"{name.replace('=', ' ')}={', '.join(words)}"
-        return f"aspectra topics {model} --add {shlex.quote(added)} -o {model}"
+    @property
+    def command(self) -> str:
+        """The one that adds the new problems to the model, if there are any."""
+        added = (
+            f"{name.replace('=', ' ')}={', '.join(words)}" for name, words, _ in self.subject.new_problems
+        )
+        flags, model = " ".join(f"--add {shlex.quote(each)}" for each in added), self.subject.model_file
+        return flags and f"aspectra topics {model} {flags} -o new-{model}"
 
     def tables(self) -> dict[str, Table]:
         subject = self.subject
@@ -242,7 +247,7 @@ class Movement(Section):
         emerging = [
             [
                 *(subject.items[item].name, subject.counts[item, COMPLAINT], *subject.share(item, COMPLAINT)),
-                *(self.quote(item), self.command(item)),
+                *(self.quote(item), self.command),
             ]
             for item in subject.items.new
         ]
