@@ -127,7 +127,7 @@ def test_three_months(run, month, surge, january, tmp_path, monkeypatch):
 
 
 def complaints_of_themes(tables):
-    return sum(row["complaints"] for row in tables["themes"])
+    return sum(row["complaints"] for row in tables["themes"] if not row["general"])
 
 
 def test_a_new_problem_is_not_counted_under_an_old_theme(model, month):
@@ -148,7 +148,7 @@ def test_a_new_subject_that_people_like_is_no_problem(model, month):
 
 def test_what_a_new_problems_reviews_go_on_to_say_is_no_second_problem(model, month):
     texts = month(2, ([f"{text} Disgusting." for text in BUGS], 60))
-    assert ["bug" in row["name"] for row in tables_of(model, texts)["emerging"]] == [True]
+    assert ["bug" in row["command"] for row in tables_of(model, texts)["emerging"]] == [True]
 
 
 def test_a_language_model_names_it_and_sees_no_contact_details(model, month):

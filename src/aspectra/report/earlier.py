@@ -1,6 +1,7 @@
 """Reading an export beside what came before: an earlier export, or the reviews of the model's fit."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
@@ -57,12 +58,13 @@ def read_beside(
     tally: Tally, reviews: Iterable[Review], extract: Extract, against: Export | None, namer: Namer | None
 ) -> tuple[Sequence[NewProblem], Earlier | None]:
     """Have the tally count the reviews, with any new problems among its aspects."""
-    model, extracted = tally.fast_model, extract(tally.model, reviews)
+    model, extracted = tally.model, extract(tally.model, reviews)
     baseline = model.baseline
     if not (baseline or against):
         tally.read(extracted)
         return [], None
-    extracted = Tape(extracted)
+    # Without the labels, but with any aspects that they add.
+    model, extracted = replace(model, given={}) if tally.annotations else model, Tape(extracted)
     facts = (_facts(model, review) for block, _ in extracted for review in block)
     days, unseen, lengths = np.fromiter(facts, np.dtype((np.int32, 3))).T
     answered = np.fromiter(chain.from_iterable(found.answered for _, found in extracted), bool)
@@ -129,7 +131,7 @@ def _is_later(baseline: Baseline, days: np.ndarray, unseen: np.ndarray) -> bool:
 
 def _remembered(tally: Tally, baseline: Baseline) -> Side:
     reviews, classes, patterns = baseline.complaints.T
-    aspects, themes = tally.fast_model.shown_as(classes, patterns)
+    aspects, themes = tally.model.shown_as(classes, patterns)
     spans, items = tally.items.of_spans(aspects[aspects >= 0], themes[aspects >= 0])
     pairs = np.unique([reviews[aspects >= 0][spans], items], axis=1)
     return Side(np.bincount(pairs[1], minlength=len(tally.items)), baseline.reviews, baseline.length)
@@ -137,6 +139,6 @@ def _remembered(tally: Tally, baseline: Baseline) -> Side:
 
 def _added(tally: Tally, baseline: Baseline) -> set[int]:
     """The themes that an edit has added or widened since the fit, and their aspects."""
-    later = tally.fast_model.themes.patterns[baseline.n_patterns :]
+    later = tally.model.themes.patterns[baseline.n_patterns :]
     themes = {tally.items.themes[each.theme] for each in later if each.claims and each.theme >= 0}
     return themes | {tally.items[theme].aspect for theme in themes}

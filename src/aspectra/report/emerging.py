@@ -28,6 +28,10 @@ _FEWEST_REVIEWS, _SMALLEST_SHARE = 5, 0.005
 _LEAST_NEGATIVE = 1 / 3
 # A theme that is this near to the mean of the remarks already stands for them.
 _KNOWN = 0.65
+# One aspect with this mean probability is their place.
+_SURE = 0.75
+# The fit had a word that this part of its reviews have.
+_USUAL_SHARE = 0.0075
 # The remarks that a problem is named by, and the words that add it to a model.
 _REMARKS, _WORDS = 200, 6
 
@@ -43,7 +47,7 @@ class Emerging:
 
     def __init__(self, model: FittedModel, sample: Sequence[Review], namer: Namer | None = None) -> None:
         assert model.baseline
-        self._model = model
+        self._model, self._baseline = model, model.baseline
         self.problems: list[NewProblem] = []
         sentences = self._sentences([review.text for review in sample])
         if not sentences.holds.nnz:
@@ -64,26 +68,34 @@ class Emerging:
             remarks = [
                 masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)
             ]
-            if not self._complain(reviews, places) or self._is_known(remarks):
-                continue
-            if words := self._phrases(remarks, sentences, topic):
-                self.problems.append(
-                    NewProblem(self._unused((namer and namer(remarks)) or words[0]), words, topic)
-                )
+            words = self._phrases(remarks, sentences, topic)
+            if words and self._are_unplaced(reviews, places) and not self._is_known(remarks, words[0]):
+                name = self._unused((namer and namer(remarks)) or words[0])
+                self.problems.append(NewProblem(name, words, topic))
                 told |= rows
 
-    def _complain(self, reviews: Sequence[Review], places: Sequence[slice]) -> bool:
-        negative = [
-            any(s.sentiment == "negative" and s.start < place.stop and place.start < s.end for s in spans)
-            for spans, place in zip(self._model.extract(reviews), places, strict=True)
-        ]
-        return bool(np.mean(negative) >= _LEAST_NEGATIVE)
+    def _are_unplaced(self, reviews: Sequence[Review], places: Sequence[slice]) -> bool:
+        """Whether these are complaints, and not ones that the model is sure belong to one aspect."""
+        negative, placed = 0, Counter[str]()
+        for spans, place in zip(self._model.extract(reviews), places, strict=True):
+            said = [span for span in spans if span.start < place.stop and place.start < span.end]
+            negative += any(span.sentiment == "negative" for span in said)
+            placed.update({span.aspect: span.confidence for span in said})
+        vague = self._model.general_aspect, self._model.other_aspect
+        surest = max((placed[aspect] for aspect in placed if aspect not in vague), default=0)
+        return negative >= _LEAST_NEGATIVE * len(places) and surest < _SURE * len(places)
 
-    def _is_known(self, remarks: Sequence[str]) -> bool:
-        """A theme that surges brings its words with it, but is no new problem."""
-        themes, points = self._model.themes, self._model.space.of_texts(remarks, self._model.vocabulary)
+    def _is_known(self, remarks: Sequence[str], phrase: str) -> bool:
+        """Whether the fit had the phrase, or a theme claims it or means the same. That is only a rise."""
+        model, themes, words = self._model, self._model.themes, self._sentences([phrase]).words
+        claimed = self._sentences(
+            [" ".join(claim) for each in themes.patterns for claim in each.claims]
+        ).words
         centres = themes.centres[[n for n, each in enumerate(themes.patterns) if COMPLAINT in each.stances]]
-        return bool((centres @ unit(points.sum(axis=0))).max(initial=0) > _KNOWN)
+        cosines = centres @ unit(model.space.of_texts(remarks, model.vocabulary).sum(axis=0))
+        usual = max(2, _USUAL_SHARE * self._baseline.reviews)
+        had = (self._baseline.counts_of(words) >= usual) | np.isin(words, claimed)
+        return bool(had.all() or cosines.max(initial=0) > _KNOWN)
 
     def _is_bare(self, phrase: str) -> bool:
         batch = self._model.vocabulary.batch([phrase])
