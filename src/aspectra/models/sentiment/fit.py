@@ -135,9 +135,9 @@ class SentimentFit:
             reading, outside = lesson.text.under(start), lesson.text.reviews % FOLDS != fold
             praise, opinion = config.odds(reading)
             # A span's own words must bear out its label. A whole review's may owe it to their context.
-            offsets = [np.where(lesson.whole, praise, reading.own), opinion, config.requests(reading)]
+            starts = [np.where(lesson.whole, praise, reading.own), opinion, config.requests(reading)]
             parts.append(
-                (np.array(offsets).T, lesson.votes(chances(praise, opinion)) * outside[:, None, None])
+                (np.array(starts).T, lesson.votes(chances(praise, opinion)) * outside[:, None, None])
             )
         offsets, votes = map(np.concatenate, zip(*parts, strict=True))
         rows = sparse.vstack([lesson.text.rows for lesson in self._lessons], format="csr")

@@ -47,9 +47,11 @@ class Layout(NamedTuple):
 
         parts = _columns(batch)
         titles = found[(kinds[found] <= HEADING) & (after >= PAUSE)]
-        for first, review in zip(titles.tolist(), shard.review_of(titles).tolist(), strict=True):
+        # "Pros" can be nothing but a heading, unlike "Good".
+        sure = lexicon.cues.singles[keys[titles]] == lexicon.number("side")
+        for first, review, unmistakable in np.column_stack([titles, shard.review_of(titles), sure]).tolist():
             last = first + int(lengths[first])
-            if _is_heading(batch, review, first, last, lexicon.names_a_side(keys[first])):
+            if _is_heading(batch, review, first, last, unmistakable):
                 skipped[first:last] = True
                 parts.append((last, _section_end(batch, review, last), _SIDES[kinds[first]]))
 

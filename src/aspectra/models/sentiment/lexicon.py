@@ -88,10 +88,6 @@ class Lexicon:
         """int32[languages, forms]."""
         return np.array([language.keys(forms) for language in self._languages], np.int32, ndmin=2)
 
-    def names_a_side(self, key: int) -> bool:
-        """Whether a heading that opens with this word can be nothing else: "Pros", but not "Good"."""
-        return any(language.singles.get(key) == "side" for language in self._languages)
-
     @cached_property
     def size(self) -> int:
         return self._languages[-1].end
@@ -201,6 +197,7 @@ class _Language:
         self._openings: dict[str, list[str]] = {}
         for word in sorted((word for word in self._keys if word.endswith("*")), key=len, reverse=True):
             self._openings.setdefault(word[:2], []).append(word)
+        self._prefixes = {two: tuple(word[:-1] for word in words) for two, words in self._openings.items()}
 
         self._stems: dict[str, list[str]] = {}
         if lists.get("inflects"):
@@ -220,8 +217,8 @@ class _Language:
     def keys(self, forms: Sequence[str]) -> list[int]:
         found = []
         for form, root in zip(forms, self._roots(forms), strict=True):
-            word = next(self._covering(form, root), None)
-            found.append(self._keys[word] if word else _NUMBER if form[:1].isdigit() else _OTHER)
+            words = self._covering(form, root)
+            found.append(self._keys[words[0]] if words else _NUMBER if form[:1].isdigit() else _OTHER)
         return found
 
     def accepted(self, slot: str) -> list[int]:
@@ -245,17 +242,16 @@ class _Language:
     def _roots(self, forms: Sequence[str]) -> Sequence[str]:
         return stem(forms, self._code) if self._stems else forms
 
-    def _covering(self, form: str, root: str) -> Iterator[str]:
+    def _covering(self, form: str, root: str) -> list[str]:
         """The named words that stand for a form, closest first."""
-        if form in self._keys:
-            yield form
-        for word in self._openings.get(form[:2], ()):
-            if form.startswith(word[:-1]):
-                yield word
+        words = [form] if form in self._keys else []
+        if form.startswith(self._prefixes.get(form[:2], ())):
+            words += [word for word in self._openings[form[:2]] if form.startswith(word[:-1])]
         for word in self._stems.get(root, ()):
             # Only the ending may differ: a stem alone would let "wonderful" speak for "wonder".
             if form.rpartition("'")[2].startswith(word[: max(3, len(word) - 2)]):
-                yield word
+                words.append(word)
+        return words
 
 
 def stem(forms: Sequence[str], language: str) -> list[str]:

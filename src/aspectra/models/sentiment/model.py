@@ -188,7 +188,7 @@ class SentimentModel:
         return Cues(classes, lengths, *scopes, tokens, layout, words.idle, questions)
 
     def read(self, shard: Shard, cues: Cues, segments: Segments | None = None) -> Reading:
-        clauses = Clauses.of(shard, self.lexicon.table[0][cues.classes] == kernel.CONTRAST, segments)
+        clauses = Clauses.of(shard, cues.classes == self.lexicon.number("contrast"), segments)
         return Reading(
             clauses,
             rules=clauses.total(cues.weights),
@@ -205,15 +205,18 @@ class SentimentModel:
     def _expected(self, reading: Reading, cues: Cues) -> np.ndarray:
         """What each clause is taken for if its review has no verdict, and is a bare subject or was led."""
         clauses, questions = reading.clauses, cues.questions[reading.clauses.edges[:-1]]
+        expected = np.array(self.config.expected)[questions]
+        if not expected.any():
+            return expected
         bare = clauses.by_review(clauses.total(cues.idle))[clauses.reviews] <= _BARE
-        expected = np.array(self.config.expected)[questions] * (bare | np.isin(questions, answers.LEADING))
+        expected *= bare | np.isin(questions, answers.LEADING)
         return expected * heed(clauses.by_review(reading.loudness))[clauses.reviews] ** 2
 
     def _matched(self, batch: Batch) -> answers.Matched:
         shard, lexicon = batch.shard, self.lexicon
         languages, unknown = self.vocabulary.languages_of(shard), np.flatnonzero(shard.forms < 0)
-        keys = np.pad(self.keys, ((0, 0), (0, 1)))[languages, shard.forms]
-        idle = np.append(self.idle, False)[shard.forms]
+        keys = self.keys.take(shard.forms + self.keys.shape[1] * languages.astype(np.int32), mode="clip")
+        idle = self.idle.take(shard.forms)
         spellings, places = batch.spellings(unknown)
         new, stop_words = lexicon.keys(spellings), self.vocabulary.analyser.stop_words
         keys[unknown] = new[languages[unknown], places]
