@@ -98,8 +98,9 @@ def _subjects(
     )
     if not vague.all():
         clear = ~vague[(points @ fine.T).argmax(axis=1)]
-        sums, points, weights, reviews = sums[~vague], points[clear], weights[clear], reviews[clear]
-    groups = merged(sums, FINE if strict else min(most, round(np.sqrt(n_reviews) / 1.5)), ALIKE)
+        sums, sizes = sums[~vague], sizes[~vague]
+        points, weights, reviews = points[clear], weights[clear], reviews[clear]
+    groups = merged(sums, FINE if strict else min(most, round(np.sqrt(n_reviews) / 1.5)), ALIKE, sizes)
     centres = settled(points, weights, unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1)))
     cosines = points @ centres.T
     labels = cosines.argmax(axis=1)

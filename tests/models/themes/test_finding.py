@@ -196,13 +196,17 @@ def test_one_problem_in_many_wordings_is_one_theme():
 
 
 def test_a_word_that_the_fit_never_saw_is_read_by_its_meaning():
-    assert "costly" not in model().vocabulary.forms and "impolite" not in model().vocabulary.forms
+    assert "costly" not in model().vocabulary.forms and "nasty" not in model().vocabulary.forms
     assert span(model(), "Far too costly").theme == theme_of(model(), "price")
-    assert span(model(), "The agent was impolite").theme == theme_of(model(), "support")
+    assert span(model(), "The agent was nasty").theme == theme_of(model(), "support")
 
 
 def test_a_description_guides_an_aspect_whose_name_says_nothing():
-    lines = {"A1": "It costs too much", "B2": "Staff were impolite", "C3": "I am unable to sign in"}
+    lines = {
+        "A1": "It costs too much",
+        "B2": "The helpdesk treats people rudely",
+        "C3": "I am unable to sign in",
+    }
     described = fitted(guidance=Guidance(descriptions=lines))
     assert [span(described, REMARKS[kind][0]).aspect for kind in ("price", "support", "login")] == [*lines]
 

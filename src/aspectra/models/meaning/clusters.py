@@ -7,6 +7,8 @@ from aspectra.kernels.meaning import unit
 
 # Fewer reviews than this make no aspect or theme.
 LEAST_REVIEWS = 3
+# Two groups say the same if a point of each has this cosine on average.
+CLOSE = 0.4
 
 
 def totals(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
@@ -33,10 +35,11 @@ def settled(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, steps:
     return centres
 
 
-def merged(sums: np.ndarray, most: int, alike: float) -> np.ndarray:
+def merged(sums: np.ndarray, most: int, alike: float, sizes: np.ndarray | None = None) -> np.ndarray:
     """Each cluster's group, numbered from 0. `sums` are the clusters' `totals`.
 
-    Groups whose centres have a cosine of `alike` merge. While there are more than `most`, so do the two
+    Groups whose centres have a cosine of `alike` merge. Given the clusters' `sizes`, so do those whose points
+    are CLOSE: a few wordings of one remark make tight clusters, whose centres average nothing out. While there are more than `most`, so do the two
     whose points lose the least cosine by it, which is Ward's criterion on the sphere.
     """
     sums, groups = sums.astype(np.float64), np.arange(len(sums))
@@ -44,6 +47,9 @@ def merged(sums: np.ndarray, most: int, alike: float) -> np.ndarray:
         dots = sums @ sums.T
         lengths, others = np.sqrt(np.diag(dots)), ~np.eye(len(sums), dtype=bool)
         merit = np.where(others, dots / np.outer(lengths, lengths).clip(1e-12), -np.inf)
+        if merit.max() < alike and sizes is not None:
+            weights = np.bincount(groups, sizes).clip(1e-9)
+            merit = np.where(others, dots / np.outer(weights, weights) * alike / CLOSE, -np.inf)
         if merit.max() < alike:
             if len(sums) <= most:
                 break

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import Remarks, Training
-from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, static_vectors
+from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, are_specific, static_vectors
 from aspectra.models.meaning.usage import Usage, unweighted
 from aspectra.models.meaning.words import examples, like, listed, word_lists
 from aspectra.teachers import static
@@ -24,8 +24,6 @@ OWN, TAUGHT = 0.65, 1.0
 FEW_CLAUSES, FREQUENT = 2_000, 0.15
 # The weights of a word that only judges, and of a proper name.
 GENERIC, NAME = 0.5, 0.2
-# A word names nothing if its static vector is this short.
-VAGUE = 0.53
 # A word names the whole if it is in this share of the sentences, as a brand may be, or if it stands beside
 # "this" in this share of its uses, and has this share of all such places.
 EVERYWHERE, BESIDE, AMONG = 0.4, 0.1, 0.05
@@ -37,6 +35,7 @@ CENTRING = 0.8
 SCALE, FOREIGN_SCALE, TUNED_SCALE = 3.2, 1.2, 2.0
 # The multiplications that a teacher may spend on single words, and the dimensions that are kept of them.
 TEACHER_WORK, TEACHER_DIMENSIONS = 4e11, 160
+LEAN = 1.0
 MOST_REMARKS = 20_000
 
 
@@ -63,10 +62,13 @@ def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space |
     words, pretrained, specific = _word_vectors(training, remarks.batch, usage, config)
     remarks = remarks.where(np.arange(0, len(remarks.weights), 1 + len(remarks.weights) // MOST_REMARKS))
 
-    def space_of(vectors: np.ndarray) -> Space:
+    def space_of(vectors: np.ndarray, known: np.ndarray | None = None) -> Space:
         scales = (np.abs(vectors).max(axis=1, initial=0) / 127).astype(np.float32)
         codes, none = np.round(vectors / scales[:, None].clip(1e-12)).astype(np.int8), vectors[:0]
-        axes, centre = _regression(pretrained, vectors), np.zeros(vectors.shape[1], np.float32)
+        # An unknown word's static part goes by the `known` axes, and its other parts are guessed from that.
+        known = np.zeros((vectors.shape[1], pretrained.shape[1]), np.float32) if known is None else known
+        axes = known + _regression(pretrained, vectors - pretrained @ known.T)
+        centre = np.zeros(vectors.shape[1], np.float32)
         return Space(config, codes, scales, specific, _forms_of_terms(vocabulary), axes, centre, none)
 
     if old and len(old.centre):
@@ -83,7 +85,7 @@ def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space |
             DIMENSIONS,
             WHITENING * _trust(usage),
         )
-        space = space_of(words @ axes.T)
+        space = space_of(words @ axes.T, axes[:, : pretrained.shape[1]])
         points = space.points(remarks.batch, remarks.spans.segments)
         verdicts = space.of_texts(examples(vocabulary, "verdicts"), vocabulary)
         space = replace(space, centre=CENTRING * _mean(points, remarks.weights), verdicts=verdicts)
@@ -111,10 +113,13 @@ def _word_vectors(
     generic, content = like(vocabulary, "generic"), np.array(vocabulary.analyser.content(forms), bool)
     if vocabulary.language == static.LANGUAGE:
         pretrained = static_vectors(forms, config)
+        # An inflection leans toward the corpus's usual one: where people write "parking", so does "park".
+        usual = np.append(_forms_of_terms(vocabulary), -1)[vocabulary.form_terms]
         weights = np.linalg.norm(pretrained, axis=1)
-        content &= weights >= VAGUE
+        meant = unit(unit(pretrained) + LEAN * unit(pretrained)[usual] * (usual >= 0)[:, None])
+        content &= are_specific(pretrained)
     else:
-        pretrained = np.zeros((len(forms), 0), np.float32)
+        meant = pretrained = np.zeros((len(forms), 0), np.float32)
         weights = np.sqrt(np.log((usage.n_clauses + 2) / (usage.occurrences[of_form] + 1))) * (
             0.3 + 0.7 * content
         )
@@ -124,7 +129,7 @@ def _word_vectors(
         weights * np.select([names, generic], [NAME, GENERIC], 1) / (1 + _trust(usage) * frequency / FREQUENT)
     ).astype(np.float32)
     own = OWN * _trust(usage) if pretrained.size else 1
-    parts = [unit(pretrained), own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
+    parts = [meant, own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
     # A seed is specific, unless it names the whole: "Good app" is general even beside an aspect "app crashes".
     seeds = np.isin(vocabulary.form_terms, [term for terms in training.seed_terms for term in terms])
     specific = (seeds | (content & ~names)) & ~(generic | whole)
@@ -184,5 +189,5 @@ def _axes(points: np.ndarray, weights: np.ndarray, size: int, whitening: float) 
 def _regression(given: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """float32[wanted's width, given's]: the linear map that best takes each row of one to the other's."""
     gram = (given.T @ given).astype(np.float64)
-    ridge = (1e-3 * np.trace(gram) / max(len(gram), 1) + 1e-9) * np.eye(len(gram))
+    ridge = (0.1 * np.trace(gram) / max(len(gram), 1) + 1e-9) * np.eye(len(gram))
     return np.ascontiguousarray(np.linalg.solve(gram + ridge, given.T @ wanted).T, np.float32)

@@ -80,7 +80,9 @@ class Namer:
         for other in order[1:8] if words else ():
             best, pair = order[0], unit(found.vectors[order[0]] + found.vectors[other])
             is_alike = (
-                max(found.sizes[best], found.sizes[other]) <= 2 and min(found.nouns[[best, other]]) > 0.5
+                found.sizes[best] + found.sizes[other] <= 3
+                and found.sizes[other] == 1
+                and min(found.nouns[[best, other]]) > 0.5
             )
             if (
                 is_alike

@@ -11,6 +11,7 @@ from aspectra.config import Config, check_arrays
 from aspectra.engine.base import State
 from aspectra.kernels import meaning as kernels
 from aspectra.kernels.meaning import products, unit
+from aspectra.models.meaning.words import are_like
 from aspectra.teachers import static
 from aspectra.teachers.encoder import Pretrained
 from aspectra.text.batch import Batch
@@ -18,6 +19,7 @@ from aspectra.text.shard import SENTENCE, Segments, Shard
 from aspectra.text.vocabulary import Vocabulary
 
 _ADAPTER = "adapter."
+_VAGUE = 0.53
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ def static_vectors(words: Sequence[str], config: SpaceConfig) -> np.ndarray:
     vectors = static.word_vectors(words)
     lengths = np.sqrt(np.einsum("wd,wd->w", vectors, vectors))[:, None] / np.float32(config.usual_length)
     return unit(vectors) * np.minimum(lengths ** np.float32(1.2), np.float32(config.heaviest))
+
+
+def are_specific(vectors: np.ndarray) -> np.ndarray:
+    """Whether each of these `static_vectors` names something: it is neither short nor like "awful"."""
+    return (np.einsum("wd,wd->w", vectors, vectors) >= _VAGUE**2) & ~are_like(vectors, "generic")
 
 
 def sentences_around(shard: Shard, segments: Segments) -> Segments:
@@ -105,7 +112,7 @@ class Space:
         sentences = sentences_around(shard, segments)
         bounds = np.array([segments, sentences, reviews]).transpose(2, 0, 1)
         weights = np.column_stack([np.ones(len(context)), np.full(len(context), config.sentence), context])
-        points = kernels.points(self._table(batch), bounds, weights, self.centre)
+        points = kernels.points(self._read(batch)[0], bounds, weights, self.centre)
         if not self.encoding:
             return points
         present, places = np.unique(owners, return_inverse=True)
@@ -136,35 +143,33 @@ class Space:
     def words(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float32[S, d]: the direction of each segment's own words, with nothing taken off."""
         bounds = np.array([segments]).transpose(2, 0, 1)
-        return kernels.points(self._table(batch), bounds, np.ones((len(bounds), 1)), 0 * self.centre)
+        return kernels.points(self._read(batch)[0], bounds, np.ones((len(bounds), 1)), 0 * self.centre)
 
     def are_bare(self, batch: Batch, segments: Segments) -> np.ndarray:
         """bool[S]: whether each segment's sentence names nothing, as in "Worst ever" or "Please help"."""
         sentences = sentences_around(batch.shard, segments)
-        named = self._named(batch, sentences)
+        named = np.diff(self._read(batch)[1][np.array(sentences)], axis=0)[0]
         bare, short = named == 0, np.flatnonzero((named > 0) & (named <= 2))
         points = self.words(batch, Segments(sentences.first[short], sentences.last[short]))
         bare[short] = products(points, self.verdicts).max(axis=1, initial=0) >= self.config.verdict
         return bare
 
-    def _named(self, batch: Batch, segments: Segments) -> np.ndarray:
-        """How many specific words each segment has."""
-        counts = np.append(0, np.cumsum(np.append(self.specific, True)[self._table(batch).rows.clip(-1)]))
-        return counts[segments.last] - counts[segments.first]
-
-    def _table(self, batch: Batch) -> kernels.Table:
+    def _read(self, batch: Batch) -> tuple[kernels.Table, np.ndarray]:
+        """The words' vectors, and how many specific words stand before each place."""
         kept = {} if batch.readings is None else batch.readings
         if self.plain not in kept:
             shard = batch.shard
             rows, unknown = shard.forms.copy(), np.flatnonzero(shard.forms < 0)
             rows[unknown] = np.append(self.of_term, -1)[shard.terms[unknown]]
             unknown, vectors = unknown[rows[unknown] < 0], np.zeros((1, len(self.centre)), np.float32)
+            specific = np.append(self.specific, True)[rows]
             if len(unknown) and self.axes.size and batch.words:
                 spellings, places = batch.spellings(unknown)
-                rows[unknown] = -1 - places
-                vectors = products(static_vectors(spellings, self.config), self.axes)
-                vectors[[not (word.isascii() and word.isalpha()) for word in spellings]] = 0
-            kept[self.plain] = kernels.Table(rows, self.vectors, vectors)
+                known = static_vectors(spellings, self.config)
+                known[[not (word.isascii() and word.isalpha()) for word in spellings]] = 0
+                rows[unknown], vectors = -1 - places, products(known, self.axes)
+                specific[unknown] = are_specific(known)[places]
+            kept[self.plain] = kernels.Table(rows, self.vectors, vectors), np.append(0, np.cumsum(specific))
         return kept[self.plain]
 
     def state(self) -> tuple[dict[str, Any], State]:

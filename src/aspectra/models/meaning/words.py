@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aspectra.kernels.meaning import unit
+from aspectra.kernels.meaning import products, unit
 from aspectra.teachers import static
 from aspectra.text.vocabulary import Vocabulary
 
@@ -39,8 +39,15 @@ def like(vocabulary: Vocabulary, name: str) -> np.ndarray:
     """bool[F]: the forms on that list and, in English, those that mean much the same as one."""
     forms = listed(vocabulary, name)
     if vocabulary.language == static.LANGUAGE:
-        known, given = (
-            unit(static.word_vectors(some)) for some in (vocabulary.forms, examples(vocabulary, name))
-        )
-        forms |= (known @ given.T).max(axis=1) >= NEAR
+        forms |= are_like(static.word_vectors(vocabulary.forms), name)
     return forms
+
+
+def are_like(vectors: np.ndarray, name: str) -> np.ndarray:
+    """Whether each static vector is near to that of a word on the English list."""
+    return products(unit(vectors), _vectors(name)).max(axis=1) >= NEAR
+
+
+@cache
+def _vectors(name: str) -> np.ndarray:
+    return unit(static.word_vectors(word_lists()[static.LANGUAGE][name].split()))

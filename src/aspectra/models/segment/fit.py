@@ -29,10 +29,10 @@ from aspectra.text.shard import Segments
 
 # Each topic starts with this share of the corpus's tokens as background, within these bounds. That starves
 # spare topics, which would otherwise split a subject; more would merge a small corpus's subjects.
-SMOOTHING_SHARE = 1 / 30
-SMOOTHING_TOKENS = (100.0, 1000.0)
+SMOOTHING_SHARE = 0.01
+SMOOTHING_TOKENS = (30.0, 1000.0)
 CONCENTRATION = 10.0
-LEAST_FREE = 4
+LEAST_FREE = 7
 # There is a topic for each so many tokens, within these bounds, and two for each class.
 TOPIC_TOKENS, LEAST_TOPICS, MOST_TOPICS = 20_000, 14, 32
 TRIAL_SWEEPS = 8

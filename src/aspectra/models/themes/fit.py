@@ -34,6 +34,7 @@ from aspectra.text.words import forms_of
 SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), REQUEST: (REQUEST,), PRAISE: (PRAISE, NEITHER)}
 CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, REQUEST: 0.6, PRAISE: 0.2}, 18, 3_000
 # Where this share of the remarks are plain statements, as questions are, they count with the complaints.
+RQ = 0.8
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
 ALIKE, SAME_NAME = 0.66, 0.68
@@ -102,31 +103,30 @@ def with_found(
     rng, taken = np.random.default_rng(seed), {aspect_key(entry.name) for entry in entries}
     plain = np.mean(runs.stances == NEITHER) >= PLAIN if len(runs.stances) else False
     sides = np.where((runs.stances == NEITHER) & plain, COMPLAINT, runs.stances)
-    for side, home in product(SIDES, np.unique(runs.classes).tolist()):
-        rows, earlier = np.flatnonzero((runs.classes == home) & (sides == side)), dict[int, np.ndarray]()
+    for home, side in product(np.unique(runs.classes).tolist(), SIDES):
+        rows = np.flatnonzero((runs.classes == home) & (sides == side))
         k = grain * min(CLUSTERS[side] * np.sqrt(len(np.unique(runs.reviews[rows]))), MOST_CLUSTERS)
         rows = rows[:: 1 + len(rows) // MOST_RUNS]
         points = themes.space.points(batch, runs.at(rows))
-        for members, centre, bar in _clusters(
-            points, runs.reviews[rows], int(np.ceil(k)), home in loose, side == COMPLAINT, rng
-        ):
-            stance = int(np.bincount(runs.stances[rows[members]]).argmax())
-            if not (
-                names := namer.remarks(
-                    runs.at(rows[members]), NEITHER if stance == REQUEST else side, runs.at(rows)
-                )
-            ):
-                continue
-            # Two clusters of one aspect and side that would have much the same name are one theme.
-            said = themes.space.plain.of_texts(names[:1], themes.vocabulary)[0]
-            twin = max(earlier, key=lambda number: earlier[number] @ said, default=-1)
-            if twin < 0 or earlier[twin] @ said < SAME_NAME:
+        # A request may join a complaint's theme, but praise may not.
+        if side != REQUEST:
+            earlier: list[tuple[int, np.ndarray, np.ndarray]] = []
+        for members, centre, bar in _clusters(points, runs.reviews[rows], k, home in loose, side, rng):
+            names = namer.remarks(runs.at(rows[members]), NEITHER if side == REQUEST else side, runs.at(rows))
+            said = themes.space.plain.of_texts(names[:1] or [""], themes.vocabulary)[0]
+            twins = [
+                n
+                for n, other, name in earlier
+                if other @ centre >= ALIKE * RQ ** (side == REQUEST) or name @ said >= SAME_NAME
+            ]
+            if not twins:
                 if not (names := [name for name in names if aspect_key(name) not in taken]):
                     continue
-                twin, earlier[len(entries)] = len(entries), said
+                twins = [len(entries)]
                 taken.add(aspect_key(names[0]))
-                entries.append(Entry(names[0], home, FOUND, names[:3], kind=KINDS[stance]))
-            patterns.append(Pattern(twin, home, list(SIDES[side]), bar))
+                entries.append(Entry(names[0], home, FOUND, names[:3]))
+                earlier.append((twins[0], centre, said))
+            patterns.append(Pattern(twins[0], home, list(SIDES[side]), bar))
             centres.append(centre)
     return _with(themes, entries, patterns, centres)
 
@@ -139,24 +139,35 @@ def counted(themes: Themes, batch: Batch, spans: SpanTable) -> Themes:
         np.bincount(np.unique(cells[chosen]) % size, minlength=size).tolist()
         for chosen in (slice(None), spans.sentiments == COMPLAINT)
     )
-    counts = zip(themes.entries, mentions[1:], complaints[1:], strict=True)
-    entries = [entry._replace(reviews=one, complaints=other) for entry, one, other in counts]
+    stances = np.zeros((size, len(STANCES)))
+    np.add.at(stances, (cells % size, stances_of(spans)), 1)
+    # Plain statements take any theme, and people who ask for a thing also complain of its lack.
+    kinds = (stances * [1, 0.3, 1, 2]).argmax(axis=1)
+    entries = [
+        entry._replace(
+            reviews=one, complaints=other, kind=KINDS[kind] if one and entry.origin == FOUND else entry.kind
+        )
+        for entry, one, other, kind in zip(
+            themes.entries, mentions[1:], complaints[1:], kinds[1:], strict=True
+        )
+    ]
     return replace(themes, entries=entries, sampled=[len(batch.texts), complaints[0]])
 
 
 def _clusters(
-    points: np.ndarray, reviews: np.ndarray, k: int, loose: bool, most: bool, rng: np.random.Generator
+    points: np.ndarray, reviews: np.ndarray, k: float, loose: bool, side: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """Each cluster's points, its centre and its bar, the largest first. With `most`, the bar lets most points in."""
-    ones = np.ones(len(points))
+    """Each cluster's points, its centre and its bar, the largest first."""
+    ones, k = np.ones(len(points)), int(np.ceil(k))
     if not (k and points.any()):
         return
     centres = k_means(points, ones, 2 * k, rng)
-    sums = totals(points, ones, (points @ centres.T).argmax(axis=1), len(centres))
-    groups = merged(sums, 2 * k if loose else k, ALIKE)
+    labels = (points @ centres.T).argmax(axis=1)
+    sums, sizes = totals(points, ones, labels, len(centres)), np.bincount(labels, minlength=len(centres))
+    groups = merged(sums, 2 * k if loose else k, ALIKE, sizes)
     centres = unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1))
     labels, cosines = (points @ centres.T).argmax(axis=1), (points @ centres.T).max(axis=1)
-    bar = BAR if loose or not most else min(BAR, float(np.quantile(cosines, 1 - THEMED)))
+    bar = BAR if loose or side != COMPLAINT else min(BAR, float(np.quantile(cosines, 1 - THEMED)))
     for label in np.argsort(-np.bincount(labels), kind="stable"):
         members = np.flatnonzero((labels == label) & (cosines >= bar))
         if len(np.unique(reviews[members])) >= LEAST_REVIEWS:
