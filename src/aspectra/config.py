@@ -27,7 +27,7 @@ class Config:
 def check_arrays(
     arrays: Mapping[str, np.ndarray], expected: Mapping[str, tuple[tuple[int, ...], str]]
 ) -> None:
-    """Each has its shape and type. Kernels don't check bounds, so a damaged file must not get as far as them."""
+    """Each has its shape and type. Kernels don't check bounds, so a damaged file must not reach them."""
     for name, (shape, kind) in expected.items():
         if (arrays[name].shape, arrays[name].dtype) != (shape, kind) or not np.isfinite(arrays[name]).all():
             raise ValueError(f"the array {name} is not {shape} finite numbers")

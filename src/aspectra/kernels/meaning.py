@@ -24,7 +24,7 @@ def unit(rows: np.ndarray) -> np.ndarray:
 
 
 def points(table: Table, bounds: np.ndarray, weights: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """out[s] = unit(unit(Σ_j weights[s, j] · unit(the sum of the words bounds[s, j, 0] : bounds[s, j, 1])) − centre).
+    """out[s] = unit(unit(Σ_j weights[s, j] · unit(the sum of the words within bounds[s, j])) − centre).
 
     A point with no known word is 0.
     """

@@ -97,7 +97,7 @@ class Centres(NamedTuple):
 
 
 class Meaning(NamedTuple):
-    """What a fit has learnt before any label of an aspect: of words, of where aspects lie, and of sentiment."""
+    """What a fit learns before it reads any aspect's labels: words, the aspects' places, and sentiment."""
 
     usage: Usage
     space: Space
@@ -109,7 +109,8 @@ class Meaning(NamedTuple):
 class Training:
     """`engine` holds the unannotated reviews, and `annotated` the rest; either may have none.
 
-    `aspects` are the named aspects, sorted, and then any that were found by meaning. `sample` is a bounded, even sample of the engine's reviews.
+    `aspects` are the named aspects, sorted, and then any that were found by meaning.
+    `sample` is a bounded, even sample of the engine's reviews.
     Each text of `seeds` is a seed or an aspect's name, as one word whose term is -1 if the corpus lacks it.
     `taught` holds what teachers say of reviews of the sample. `tuned_on` numbers the annotated reviews that
     the `encoder` was tuned on.

@@ -22,7 +22,7 @@ class Naming(NamedTuple):
     """Edits change only `shown`, which is why they need no refit.
 
     classes  the names that the A named classes were fitted under
-    shown    each class's aspect, or None once it is dropped. Class A is "no aspect", and shows only complaints.
+    shown    each class's aspect, or None once it is dropped. Class A, "no aspect", shows only complaints.
     general  the class of general opinion, or -1
     """
 

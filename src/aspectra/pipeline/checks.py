@@ -9,7 +9,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.models import MODELS
 from aspectra.models.lda.model import check_settings as check_word_model
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.storage import text_hash
+from aspectra.pipeline.origin import text_hash
 from aspectra.records import Annotation
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 from aspectra.teachers.encoder import with_models_checked

@@ -14,7 +14,7 @@ from aspectra.engine import Driver
 from aspectra.engine.base import Block, Source
 from aspectra.engine.threads import Arena, ThreadEngine, thaw
 from aspectra.formats.annotations import review_key
-from aspectra.pipeline.storage import digest
+from aspectra.pipeline.origin import digest
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import TextOptions
 from aspectra.text.builder import Tally, build_vocabulary, make_analyser, tally

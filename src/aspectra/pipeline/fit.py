@@ -25,7 +25,7 @@ from aspectra.pipeline.aspects import OTHER_ASPECT
 from aspectra.pipeline.held import NONE_HELD, now_held, take_new
 from aspectra.pipeline.learning import learn
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.storage import Origin, digest, text_hash
+from aspectra.pipeline.origin import Origin, digest, text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review, aspect_key
 from aspectra.settings import Settings
@@ -139,7 +139,7 @@ def _read(
     if not (vocabulary.term_counts.any() or previous):
         cause = "only emoji, numbers or stop words. Check the text column: a model needs written reviews."
         if settings.text.min_df:
-            cause = "only stop words, numbers or words rarer than `min_df`. Check the text column, or lower `min_df`."
+            cause = "only stop words, numbers or words rarer than `min_df`. Check the column, or lower that."
         raise AspectraError(f"{getattr(reviews, 'name', 'The reviews')}: there are no usable words, {cause}")
     carried = None
     if previous:

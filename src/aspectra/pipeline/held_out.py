@@ -1,4 +1,4 @@
-"""The spans that cross-validation found in the annotated reviews, so that their labels can correct a count."""
+"""The spans that cross-validation found in the annotated reviews, so that their labels can correct counts."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -8,8 +8,8 @@ import numpy as np
 from aspectra.engine.base import State
 from aspectra.models.base import PERSON, Labels, SpanTable
 from aspectra.models.themes.model import COMPLAINT
+from aspectra.pipeline.origin import text_hash
 from aspectra.pipeline.spans import Found
-from aspectra.pipeline.storage import text_hash
 
 
 class HeldOut(NamedTuple):

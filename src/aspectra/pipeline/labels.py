@@ -15,7 +15,7 @@ from aspectra.formats.annotations import merge_annotations
 from aspectra.formats.annotations.checks import aspects_of, renamed, spellings, validate
 from aspectra.models.base import LANGUAGE_MODEL, PERSON, SEED, WHOLE_REVIEW, Labels, Training
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.storage import text_hash
+from aspectra.pipeline.origin import text_hash
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Span, aspect_key
 from aspectra.text.batch import Batch
 from aspectra.text.shard import REVIEW, Segments, Shard
@@ -200,7 +200,7 @@ def from_annotations(
 def from_seeds(
     guidance: Guidance, aspects: Sequence[str], guided: Collection[str], vocabulary: Vocabulary
 ) -> Labels:
-    """A label for each term of a `guided` aspect's seeds and name, and for each of those that the corpus lacks."""
+    """A label for each term of a `guided` aspect's seeds and name, and for each that the corpus lacks."""
     rows: list[tuple[str, int, int, float]] = []
     seeded = any(name not in guidance.centres or guidance.aspects.get(name) for name in guided)
     for aspect, name in enumerate(aspects):

@@ -24,9 +24,9 @@ from aspectra.pipeline.held_out import HeldOut, complaint_estimate
 from aspectra.pipeline.labels import warn_of_unguided
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.naming import general_class, name_classes
+from aspectra.pipeline.origin import Origin, text_hash
 from aspectra.pipeline.spans import Found, placed
 from aspectra.pipeline.steps import are_shown, classified, joined
-from aspectra.pipeline.storage import Origin, text_hash
 from aspectra.pipeline.themes import learn_themes
 from aspectra.records import Annotation, Review
 from aspectra.teachers.reading import sharing

@@ -12,7 +12,8 @@ import numpy as np
 from aspectra.engine.base import State
 from aspectra.kernels.meaning import unit
 
-# 2.0's least role of a word that may name something, and the sides of a span. It counted a request as a complaint.
+# 2.0's least role of a word that may name something, and the sides of a span.
+# It counted a request as a complaint.
 _SPECIFIC, _STANCES = 5, ([0, 3], [1], [2])
 # What 2.0 multiplied a cosine with an aspect's region by.
 _SHARPNESS = 10.0

@@ -18,10 +18,10 @@ from aspectra.pipeline import description, model_file
 from aspectra.pipeline.annotated import annotations_for, themed
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.mismatch import if_suited
+from aspectra.pipeline.origin import text_hash
 from aspectra.pipeline.parts import Parts
 from aspectra.pipeline.spans import Found, found_of, interleaved, placed, spans_of
 from aspectra.pipeline.steps import classified, joined
-from aspectra.pipeline.storage import text_hash
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review, Span
 from aspectra.teachers.reading import use_threads

@@ -18,8 +18,8 @@ from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.held_out import HeldOut
 from aspectra.pipeline.migration import upgraded
+from aspectra.pipeline.origin import Origin
 from aspectra.pipeline.parts import Parts
-from aspectra.pipeline.storage import Origin
 from aspectra.records import Guidance
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 from aspectra.text.vocabulary import Vocabulary

@@ -1,4 +1,4 @@
-"""Which aspect a fit shows each class as: under the user's name, an earlier fit's, or a phrase from its spans."""
+"""The name that a fit gives each class: the user's, an earlier fit's, or a phrase from its spans."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _ENOUGH_COMPLAINTS = 40
 
 
 def general_class(training: Training, topics: Topics, previous: Parts | None) -> int:
-    """The class of general opinion: the user's catch-all, such as "overall", or a new one. With no themes, -1."""
+    """The class of general opinion: the user's catch-all, such as "overall", a new one, or else -1."""
     assert training.meaning
     labels, catch_alls = training.annotated, set(word_lists()["catch_alls"].split())
     if not training.settings.grain:

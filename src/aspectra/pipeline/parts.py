@@ -14,7 +14,7 @@ from aspectra.models.themes.model import DEFINED, GENERAL, Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.held_out import HeldOut
-from aspectra.pipeline.storage import Origin
+from aspectra.pipeline.origin import Origin
 from aspectra.records import Guidance, aspect_key
 from aspectra.settings import Settings
 from aspectra.text.vocabulary import Vocabulary
@@ -34,7 +34,7 @@ class Theme(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parts:
-    """`held` has a fingerprint of each review that was fitted. `baseline` is None in a file before format 3."""
+    """`held` has a fingerprint of each review that was fitted. `baseline` is None before format 3."""
 
     settings: Settings
     vocabulary: Vocabulary

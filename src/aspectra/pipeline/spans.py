@@ -24,7 +24,7 @@ class Found(NamedTuple):
     """A `SpanTable` placed in its texts, cheap to send. Review r has spans edges[r] : edges[r + 1].
 
     `answered` (bool[R]) marks the reviews that say something, unlike an empty one or "N/A". `aspects` and
-    `themes` are as the user's edits show the model's own `classes` and `patterns`, which annotated spans lack.
+    `themes` are as the user's edits show the model's `classes` and `patterns`, which annotated spans lack.
     """
 
     edges: np.ndarray

@@ -69,7 +69,7 @@ def learn_themes(
 
 
 def _owner(home: str | None, name: str, classes: np.ndarray, naming: Naming) -> tuple[Naming, int]:
-    """A user's theme goes to its home, or to the class of most of its spans, or else to an aspect of its own."""
+    """A user's theme goes to its home, to the class of most of its spans, or to an aspect of its own."""
     best = int(np.bincount(classes).argmax()) if len(classes) else naming.general
     if home or best in (len(naming.classes), naming.general) or not naming.shown[best]:
         return naming.with_class(Aspect(home or name, discovered=False))
@@ -77,7 +77,7 @@ def _owner(home: str | None, name: str, classes: np.ndarray, naming: Naming) -> 
 
 
 def _carried(themes: Themes, naming: Naming, previous: Parts) -> tuple[Themes, Naming]:
-    """The old themes under the new classes. One whose discovered aspect is gone keeps that aspect to itself."""
+    """The old themes under the new classes. One whose discovered aspect is gone keeps it to itself."""
     old, moved = previous.naming, {-1: -1} | continued(previous.naming, list(naming.classes), naming.general)
     for number, aspect in enumerate(old.shown):
         if number not in moved and aspect and aspect in naming.shown:

@@ -121,7 +121,7 @@ class Encoder:
     def vectors(self, batch: Batch, segments: Segments, sentence_share: float = 0.0) -> np.ndarray:
         """float32[S, dimensions]: the mean state of a segment's tokens, and this share of its sentence.
 
-        The batch keeps what was read, for the next step. A model that gives no states reads each segment alone.
+        The batch keeps what was read, for the next step. A model with no states reads each segment alone.
         """
         if not self._example.states.size:
             return self.encode(batch.strings(segments))
@@ -196,7 +196,7 @@ class Encoder:
 
 
 def sharing(batch: Batch, other: Batch) -> Batch:
-    """The batch, with what encoders read of it kept together with the `other`'s, whose sentences it may share."""
+    """The batch, keeping what encoders read of it with the `other`'s, whose sentences it may share."""
     return batch._replace(readings={Encoder: _read_in(other)})
 
 

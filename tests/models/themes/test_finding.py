@@ -184,8 +184,9 @@ def test_an_encoder_finds_a_theme_in_other_words(minilm):
 
 
 PARKING = [
-    "There was nowhere to park", "Parking is a nightmare", "The parking lot was full", "No parking nearby at all",
-    "We could not find a parking space", "The parking garage is awful", "Impossible to park here", "Terrible parking",
+    "There was nowhere to park", "Parking is a nightmare", "The parking lot was full",
+    "No parking nearby at all", "We could not find a parking space", "The parking garage is awful",
+    "Impossible to park here", "Terrible parking",
 ]  # fmt: skip
 
 

@@ -39,8 +39,9 @@ def merged(sums: np.ndarray, most: int, alike: float, sizes: np.ndarray | None =
     """Each cluster's group, numbered from 0. `sums` are the clusters' `totals`.
 
     Groups whose centres have a cosine of `alike` merge. Given the clusters' `sizes`, so do those whose points
-    are CLOSE: a few wordings of one remark make tight clusters, whose centres average nothing out. While there are more than `most`, so do the two
-    whose points lose the least cosine by it, which is Ward's criterion on the sphere.
+    are CLOSE: a few wordings of one remark make tight clusters, whose centres average nothing out.
+    While there are more than `most` groups, the two merge whose points lose the least cosine by it, which is
+    Ward's criterion on the sphere.
     """
     sums, groups = sums.astype(np.float64), np.arange(len(sums))
     while len(sums) > 1:

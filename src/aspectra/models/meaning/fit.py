@@ -20,7 +20,7 @@ from aspectra.text.words import code_points
 DIMENSIONS = 64
 # The length of the corpus's own vector of a word, and of a teacher's, beside its static one.
 OWN, TAUGHT = 0.65, 1.0
-# What the corpus shows of meaning counts half with this many clauses, and so does a word in this share of them.
+# The corpus's own vectors count half with this many clauses, and so does a word in this share of them.
 FEW_CLAUSES, FREQUENT = 2_000, 0.15
 # The weights of a word that only judges, and of a proper name.
 GENERIC, NAME = 0.5, 0.2
@@ -35,7 +35,6 @@ CENTRING = 0.8
 SCALE, FOREIGN_SCALE, TUNED_SCALE = 3.2, 1.2, 2.0
 # The multiplications that a teacher may spend on single words, and the dimensions that are kept of them.
 TEACHER_WORK, TEACHER_DIMENSIONS = 4e11, 160
-LEAN = 1.0
 MOST_REMARKS = 20_000
 
 
@@ -116,7 +115,7 @@ def _word_vectors(
         # An inflection leans toward the corpus's usual one: where people write "parking", so does "park".
         usual = np.append(_forms_of_terms(vocabulary), -1)[vocabulary.form_terms]
         weights = np.linalg.norm(pretrained, axis=1)
-        meant = unit(unit(pretrained) + LEAN * unit(pretrained)[usual] * (usual >= 0)[:, None])
+        meant = unit(unit(pretrained) + unit(pretrained)[usual] * (usual >= 0)[:, None])
         content &= are_specific(pretrained)
     else:
         meant = pretrained = np.zeros((len(forms), 0), np.float32)
@@ -130,7 +129,7 @@ def _word_vectors(
     ).astype(np.float32)
     own = OWN * _trust(usage) if pretrained.size else 1
     parts = [meant, own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
-    # A seed is specific, unless it names the whole: "Good app" is general even beside an aspect "app crashes".
+    # A seed is specific, unless it names the whole: "Good app" is general even beside "app crashes".
     seeds = np.isin(vocabulary.form_terms, [term for terms in training.seed_terms for term in terms])
     specific = (seeds | (content & ~names)) & ~(generic | whole)
     return np.hstack(parts) * weights[:, None], pretrained, specific

@@ -69,7 +69,7 @@ class Namer:
         self._phrases = self._shared(content)
 
     def subjects(self, segments: Segments) -> list[str]:
-        """What the spans are about, such as "customer service" or "refunds and returns", the best name first."""
+        """What the spans are about, such as "customer service" or "refunds and returns", best first."""
         found, centre = self._candidates(segments), unit(self._direction(segments) - self._space.centre)
         cosines = (found.vectors @ centre).clip(0.01)
         merits = cosines * found.shares**COVERAGE * NOUN**found.nouns * PHRASE ** (found.sizes > 1)
@@ -93,7 +93,7 @@ class Namer:
         return names
 
     def remarks(self, segments: Segments, sentiment: int, apart_from: Segments | None = None) -> list[str]:
-        """What the spans say, such as "lost my bag", and what sets them `apart_from` their aspect's others."""
+        """What the spans say, such as "lost my bag", that sets them `apart_from` other spans."""
         found = self._candidates(segments)
         common = self._direction(apart_from) if apart_from else self._space.centre
         cosines = (found.vectors @ unit(self._direction(segments) - 0.5 * common)).clip(0.01)
@@ -162,7 +162,7 @@ class Namer:
         return sparse.csr_array((np.ones(len(terms), bool), (owners, terms)), shape).astype(np.float32)
 
     def _candidates(self, segments: Segments) -> Candidates:
-        """The phrases that the spans use most. A share goes half by the very wording, and half by its words."""
+        """The phrases that the spans use most. A share goes half by the wording, and half by its words."""
         starts, terms, first, sizes, nouns = self._phrases
         used = starts[_words_in(segments)[1]].sum(axis=0)
         chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used))]

@@ -42,7 +42,7 @@ class SpaceConfig(Config):
 
 
 class Encoding(NamedTuple):
-    """An encoder's vector v is taken as (v − centre) · scale, and `axes` (float32[e, dimensions]) shorten it."""
+    """An encoder's vector v is taken as (v − centre) · scale. `axes` (float32[e, dimensions]) shorten it."""
 
     pretrained: Pretrained
     scale: float
@@ -51,7 +51,7 @@ class Encoding(NamedTuple):
 
 
 def static_vectors(words: Sequence[str], config: SpaceConfig) -> np.ndarray:
-    """float32[n, 256]. A word's length says how much it tells, but a misspelt one has many tokens to add up."""
+    """float32[n, 256]. A word's length says how much it tells, but a misspelt one adds up many tokens."""
     vectors = static.word_vectors(words)
     lengths = np.sqrt(np.einsum("wd,wd->w", vectors, vectors))[:, None] / np.float32(config.usual_length)
     return unit(vectors) * np.minimum(lengths ** np.float32(1.2), np.float32(config.heaviest))
@@ -104,7 +104,7 @@ class Space:
         return replace(self, encoding=None) if self.encoding else self
 
     def points(self, batch: Batch, segments: Segments) -> np.ndarray:
-        """float32[S, dimensions]: unit vectors of the segments, leaning toward their sentences and reviews."""
+        """float32[S, dimensions]: unit vectors of the segments, which lean toward sentence and review."""
         config, shard = self.config, batch.shard
         owners, edges = shard.review_of(segments.first), shard.review_start
         reviews = Segments(edges[owners], edges[owners + 1])

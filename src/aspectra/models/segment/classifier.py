@@ -1,4 +1,4 @@
-"""Logistic regression on a piece's words, its neighbours' words and its point, on top of the aspects' centres."""
+"""Logistic regression on a piece's words, its neighbours' and its point, beside the aspects' centres."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,8 @@ VARIANCES = (2.0, 4.0)
 VECTOR_SCALE = 0.55
 STEPS = 50
 LAYOUT = 6
-# With many labels, the prior's standard deviations for a piece, its sentence and review, and its layout, beside that of a word's own weight.
+# With many labels, the prior's standard deviations for a piece, its sentence and review, and its layout,
+# beside that of a word's own weight.
 OWN_SCALE, WIDER_SCALES, LAYOUT_SCALE = 1.2, (0.8, 0.5), 0.5
 
 

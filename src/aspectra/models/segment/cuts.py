@@ -7,7 +7,7 @@ from aspectra.kernels.pieces import piece_edges
 from aspectra.kernels.segments import Pieces
 from aspectra.text.shard import GAPS, REVIEW, Segments, Shard
 
-# How often the aspect carries on across each kind of gap, beyond chance, and how many gaps that guess is worth.
+# How often the aspect carries on across each kind of gap, beyond chance, and how many gaps that is worth.
 USUAL_CARRY, PRIOR_GAPS = np.array([0.95, 1.0, 0.7, 0.65, 0.55, 0.25, 0.2, 0.0]), 15
 USUAL_LENGTH, LONG = 6, 40
 # The odds that the topic changes at each kind of gap, after a usual number of words. They grow with that.

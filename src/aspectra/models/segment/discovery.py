@@ -6,7 +6,7 @@ from aspectra.models.meaning.clusters import merged
 
 # Free topics whose pieces have this cosine are about one subject.
 ALIKE, MOST = 0.3, 5
-# A topic's pieces must lie this close, beside those of the median topic, and an aspect have this share of the terms.
+# A topic's pieces must lie this close, beside the median topic's, and an aspect have this share of terms.
 LEAST_COHERENCE, LEAST_SHARE = 0.7, 0.02
 
 

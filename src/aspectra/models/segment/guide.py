@@ -239,7 +239,7 @@ class Learner:
 
 
 def _by_piece(labels: Labels, pieces: Pieces) -> tuple[np.ndarray, ...]:
-    """Each piece's labelled words in each class (float32[P, C]), and its label's weight, source and `unasked`."""
+    """Each piece's words in each class (float32[P, C]), and its label's weight, source and `unasked`."""
     owners = labels.word_labels()
     known = np.flatnonzero(owners >= 0)
     rows, owners = np.searchsorted(pieces.edges, known, "right") - 1, owners[known]

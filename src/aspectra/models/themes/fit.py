@@ -30,15 +30,16 @@ from aspectra.text.batch import Batch
 from aspectra.text.shard import Segments
 from aspectra.text.words import forms_of
 
-# The stances that the themes of each side take. The remarks of n reviews make up to this many √n clusters on each side.
+# The stances that the themes of each side take.
 SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), REQUEST: (REQUEST,), PRAISE: (PRAISE, NEITHER)}
+# The remarks of n reviews make up to this many √n clusters on each side.
 CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, REQUEST: 0.6, PRAISE: 0.2}, 18, 3_000
 # Where this share of the remarks are plain statements, as questions are, they count with the complaints.
 RQ = 0.8
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
 ALIKE, SAME_NAME = 0.66, 0.68
-# A theme takes a remark with this cosine. The bar falls until this share of its aspect's complaints have a theme.
+# A theme takes a remark with this cosine. The bar falls until this share of the complaints have a theme.
 BAR, THEMED = 0.3, 0.8
 # Among remarks with no aspect, and those that an update adds, a theme needs this mean cosine.
 COHERENT = 0.55
@@ -132,7 +133,7 @@ def with_found(
 
 
 def counted(themes: Themes, batch: Batch, spans: SpanTable) -> Themes:
-    """With the numbers of the batch's reviews that have each theme, given their spans after the theme step."""
+    """With the numbers of the batch's reviews that have each theme, given their themed spans."""
     size = len(themes.entries) + 1
     cells = batch.shard.review_of(spans.segments.first) * size + themes.theme_of[spans.themes] + 1
     mentions, complaints = (

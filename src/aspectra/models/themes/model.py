@@ -62,7 +62,7 @@ def stances_of(spans: SpanTable) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Themes:
-    """`centres` has a unit row for each pattern. `sampled` counts reviews, and those with a complaint in no theme."""
+    """`centres` has a unit row for each pattern. `sampled` counts all reviews, and unthemed complaints."""
 
     space: Space
     vocabulary: Vocabulary
