@@ -13,9 +13,9 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def serving(*arguments):
+def serving(*arguments, command="annotate"):
     """Runs the command until the block ends, and then kills it without warning."""
-    command = [sys.executable, "-m", "aspectra", "annotate", "--no-browser", *map(str, arguments)]
+    command = [sys.executable, "-m", "aspectra", command, "--no-browser", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().strip()

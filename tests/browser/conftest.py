@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.browser.firefox import launch
+from tests.teachers.mock_chat import server  # noqa: F401
 
 
 def installed(*names):

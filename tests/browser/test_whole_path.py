@@ -9,8 +9,10 @@ import pytest
 from playwright.sync_api import expect
 
 from aspectra import read_annotations, read_aspects
+from aspectra.pipeline.model import FittedModel
 from tests.annotate.helpers import marked, records, serving
 from tests.browser.keyboard import answer, press, read
+from tests.teachers.keyword_model import by_keywords
 
 pytestmark = pytest.mark.slow
 
@@ -127,3 +129,30 @@ def test_from_labelling_to_a_checked_report(page, run, tmp_path, monkeypatch, de
     assert {row["aspect"]: row["basis"] for row in json.loads(result.out)["problems"]}["service"] == "checked"
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#overview")).to_contain_text(re.compile(r"checked\D+30\b|\b30\D+checked"))
+
+
+def test_a_rename_of_suggestions_reaches_the_printed_fit(
+    page, run, server, tmp_path, monkeypatch, demo_reviews
+):
+    monkeypatch.chdir(tmp_path)
+    server.answer = by_keywords
+    llm = ["--llm", server.url, "--llm-model", "tiny", "--sample", 60]
+    assert run("teach", demo_reviews, *llm, "-o", "taught.jsonl").code == 0
+    taught = (tmp_path / "taught.jsonl").read_bytes()
+
+    with serving(
+        demo_reviews, "--suggestions", "taught.jsonl", "--aspects", "taught.aspects.toml"
+    ) as annotating:
+        page.goto(annotating.address)
+        expect(page.locator("#text")).to_be_visible(timeout=REFIT_MS)
+        press(page, "Enter r")
+        page.select_option("#rename-dialog select", "service")
+        page.focus("#rename-dialog [name=to]")
+        answer(page, "staff")
+        fit = stopped(page, annotating)
+    assert run(*fit).code == 0
+    model = FittedModel.load(fit[-1])
+    assert {"food", "staff", "service"} & {aspect.name for aspect in model.aspects} == {"food", "staff"}
+    assert len(model.origin.annotated) == len(read_annotations("taught.jsonl"))
+    assert {span.aspect for span in model.extract(["The waiter was rude."])[0]} == {"staff"}
+    assert (tmp_path / "taught.jsonl").read_bytes() == taught

@@ -14,6 +14,7 @@ from aspectra.cli.flags import in_flags
 # Each is a module of this package with a function of the same name. `--help` keeps this order.
 COMMANDS: list[str] = [
     "demo",
+    "refine",
     "annotate",
     "teach",
     "fit",

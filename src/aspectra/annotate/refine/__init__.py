@@ -1,0 +1,1 @@
+"""`aspectra refine`: reshaping, teaching and checking the list of problems."""

@@ -1,0 +1,143 @@
+"""Groups of complaints: finding them by meaning, and putting them into words that a fit can find them by."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from aspectra.annotate.refine.board import FLOOR, LEFT, SHARPNESS, Board
+from aspectra.config import SegmentConfig
+from aspectra.kernels.meaning import unit
+from aspectra.models.meaning.clusters import k_means
+from aspectra.models.meaning.names import Namer, first_free
+from aspectra.models.problems import centre_of
+from aspectra.records import Guidance, Review
+from aspectra.text.shard import Segments
+
+Words = dict[str, int]
+
+# The complaints that a group is named from, the words of its centre, and the words that are shown of it.
+_READ, _WORDS, _KEYWORDS = 300, 30, 6
+# What is left over falls into this many groups at most, of about this many complaints at least.
+_LEFT_GROUPS, _LEFT_SIZE = 12, 15
+_TRIES = 5
+# Centres are fitted to this many complaints, in steps of this size.
+_FITTED, _STEPS, _PULL = 5000, 25, 100
+
+# How much nearer a complaint is to the middle of its problem than to a description of that.
+_HEAD_START = 0.1
+
+
+class Group(NamedTuple):
+    name: str
+    rows: np.ndarray
+
+
+def texts_of(board: Board, reviews: Sequence[Review], rows: np.ndarray) -> list[str]:
+    _, owners, starts, ends, *_ = board.complaints
+    return [reviews[owners[row]].text[starts[row] : ends[row]] for row in rows[:: 1 + len(rows) // _READ]]
+
+
+def details(board: Board, reviews: Sequence[Review], problem: str) -> list[Group]:
+    """A problem's themes or, under no problem, groups by meaning. The largest come first."""
+    rows = board.rows(problem)
+    if problem == LEFT:
+        return divided(board, reviews, rows, min(1 + len(rows) // _LEFT_SIZE, _LEFT_GROUPS), board.problems)
+    themes = board.themes[rows]
+    groups = [Group(name, rows[themes == name]) for name in sorted({*themes} - {""})]
+    return sorted(groups, key=lambda group: -board.size(group.rows))
+
+
+def divided(
+    board: Board, reviews: Sequence[Review], rows: np.ndarray, parts: int, taken: Iterable[str]
+) -> list[Group]:
+    """The tightest of a few runs of k-means, named."""
+    points, rng, names = board.complaints.points[rows], np.random.default_rng(0), list(taken)
+    if not points.any():
+        return []
+    tried = (points @ k_means(points, np.ones(len(rows)), parts, rng).T for _ in range(_TRIES))
+    labels = max(tried, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
+    found = sorted((rows[labels == label] for label in np.unique(labels)), key=board.size, reverse=True)
+    said = [texts_of(board, reviews, some) for some in found]
+    model, batch = board.model, board.model.vocabulary.batch([text for some in said for text in some])
+    namer, edges = (
+        Namer(model.space, model.vocabulary, model.sentiment.leaning, batch),
+        batch.shard.review_start,
+    )
+    every, ends = Segments(edges[:-1], edges[1:]), np.cumsum([0, *map(len, said)])
+    for some, low, high in zip(found, ends, ends[1:], strict=False):
+        phrases = namer.remarks(Segments(edges[low:high], edges[low + 1 : high + 1]), 0, every)
+        names.append(first_free(phrases or [*keywords(board, some), "others"], names))
+    return [Group(*pair) for pair in zip(names[-len(found) :], found, strict=True)]
+
+
+def keywords(board: Board, rows: np.ndarray) -> list[str]:
+    """The few common words that are nearest in meaning to these complaints."""
+    words, points = board.common_words
+    return [words[word] for word in np.argsort(-(points @ board.centre(rows)), kind="stable")[:_KEYWORDS]]
+
+
+def worded(board: Board, centre: np.ndarray) -> Words:
+    """Weighted words that add up to a centre, by orthogonal matching pursuit. The weightiest come first."""
+    (words, points), chosen = board.common_words, list[int]()
+    weights = np.zeros(0)
+    for _ in range(min(_WORDS, len(words)) * centre.any()):
+        chosen.append(int(np.argmax(points @ (centre - weights @ points[chosen]))))
+        weights = np.linalg.lstsq(points[chosen].T, centre, rcond=None)[0]
+    pairs = sorted(zip((100 * weights).round().tolist(), chosen, strict=True), reverse=True)
+    return {words[word]: int(weight) for weight, word in pairs if weight}
+
+
+def centre(board: Board, name: str, guidance: Guidance) -> np.ndarray:
+    """Where a fit would put this aspect."""
+    return centre_of(name, guidance, board.model.space, board.model.vocabulary)
+
+
+def settled(board: Board, guidance: Guidance, groups: Sequence[Group]) -> dict[str, Words]:
+    """Centres for these aspects or themes, by which a fit sorts the complaints as the board does.
+
+    They start in the middle of their complaints, and climb the likelihood of each complaint's place.
+    """
+    space, vocabulary, free = board.model.space, board.model.vocabulary, dict(groups)
+    homes = {name: name for name in board.problems} | dict(guidance.homes)
+    fixed = [name for name in homes if name not in free]
+    others = [centre_of(name, guidance, space, vocabulary, name in guidance.homes) for name in fixed]
+    centres, rows = (
+        np.array([*map(board.centre, free.values()), *others]),
+        slice(0, None, 1 + len(board.aspects) // _FITTED),
+    )
+    points = board.complaints.points[rows]
+    right = board.aspects[rows, None] == np.array([*(homes[name] for name in (*free, *fixed)), LEFT], object)
+    points, right = points[right.any(axis=1)], right[right.any(axis=1)]
+    start = centres[: len(free)] * np.median([np.linalg.norm(each) for each in others] or [1])
+    given = np.column_stack([points @ centres[len(free) :].T, np.full(len(points), SegmentConfig.bar)])
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        moved = flat.reshape(start.shape).astype(np.float32)
+        chances = softmax(SHARPNESS * np.column_stack([points @ moved.T, given]), axis=1) + 1e-12
+        hits = (chances * right).sum(axis=1, keepdims=True)
+        slopes = SHARPNESS * (chances - chances * right / hits)[:, : len(free)].T @ points
+        # Leaving the start's direction costs, and its length does not.
+        astray = moved - unit(start) * np.einsum("fd,fd->f", moved, unit(start))[:, None]
+        return _PULL / 2 * np.square(astray).sum() - np.log(hits).sum(), (slopes + _PULL * astray).ravel()
+
+    found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x
+    return {name: worded(board, point) for name, point in zip(free, found.reshape(start.shape), strict=True)}
+
+
+def shared_out(board: Board, rows: np.ndarray, names: Sequence[str], guidance: Guidance) -> list[Group]:
+    """Each of these complaints goes to the nearest of some aspects."""
+    nearest = (
+        board.complaints.points[rows] @ np.array([centre(board, name, guidance) for name in names]).T
+    ).argmax(axis=1)
+    return [Group(name, rows[nearest == number]) for number, name in enumerate(names)]
+
+
+def grown(board: Board, meant: np.ndarray) -> np.ndarray:
+    """The complaints that a described problem takes, once its centre is drawn halfway toward them."""
+    points = board.complaints.points
+    own = np.maximum(board.cosines[np.arange(len(points)), board.numbers], FLOOR)
+    found = unit(meant + board.centre(np.flatnonzero(points @ meant > np.maximum(own - _HEAD_START, FLOOR))))
+    return np.flatnonzero(points @ found > own)

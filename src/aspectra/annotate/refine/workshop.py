@@ -1,0 +1,197 @@
+"""One run of `aspectra refine`: the board that is shown, the changes to it, their undoing, and the refits."""
+
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from aspectra.annotate.learner import Learner, Lesson
+from aspectra.annotate.refine.board import Board
+from aspectra.annotate.refine.checking import Checking, answer_of, unasked, with_answer
+from aspectra.annotate.refine.edits import Editor
+from aspectra.annotate.refine.files import Contents, Files
+from aspectra.annotate.sample import draw_sample, seed_for, text_key
+from aspectra.annotate.store import ConflictError
+from aspectra.errors import AspectraError, AspectraWarning, warn
+from aspectra.formats.destination import check_output, mark_output
+from aspectra.pipeline.fit import fit
+from aspectra.pipeline.model import FittedModel
+from aspectra.records import Annotation, Guidance, Review
+from aspectra.report.build import build_report
+from aspectra.report.people import by_respondent
+from aspectra.report.samples import FEWEST_CHECKED
+from aspectra.report.section import Subject
+from aspectra.settings import Settings
+from aspectra.wording import counted
+
+# Each step keeps the files as they were, so there is a limit.
+_UNDOS = 100
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """The refit, as `aspectra fit` does it. The model that the run began with serves for its own lesson."""
+
+    reviews: Sequence[Review]
+    settings: Settings
+    threads: int | None = None
+    first: tuple[Lesson, FittedModel] | None = None
+
+    def __call__(self, lesson: Lesson) -> Board:
+        with warnings.catch_warnings(action="ignore", category=AspectraWarning):
+            if self.first and lesson == self.first[0]:
+                model = self.first[1]
+            else:
+                model = fit(
+                    self.reviews, lesson.annotations, lesson.guidance, self.settings, threads=self.threads
+                )
+            return Board.of(model, lesson, list(by_respondent(self.reviews)), self.threads)
+
+
+class Step(NamedTuple):
+    said: str
+    board: Board
+    before: Contents
+    after: Contents
+
+
+class Workshop:
+    """A refit waits in the `learner` until `catch_up`, so that it moves nothing that the user is looking at.
+
+    `implied` is the guidance for as long as the aspects file says what it does now.
+    """
+
+    def __init__(
+        self, fitting: Fitting, files: Files, learner: Learner[Board], implied: Guidance | None
+    ) -> None:
+        self.fitting, self.files, self.learner = fitting, files, learner
+        self.reviews, self.steps = list(by_respondent(fitting.reviews)), deque[Step](maxlen=_UNDOS)
+        self._implied = implied and (files.steering.guidance(), implied)
+        self._shown: Board | None = None
+        self._saved = fitting.first and fitting.first[0]
+        self.poll()
+
+    @property
+    def lesson(self) -> Lesson:
+        guidance = self.files.steering.guidance()
+        if self._implied and guidance == self._implied[0]:
+            guidance = self._implied[1]
+        return Lesson(self.files.labels.annotations(), guidance)
+
+    def poll(self) -> Board | None:
+        """Start a refit if the files have changed, whoever changed them. Gives the one that has caught up."""
+        self.learner.teach(lesson := self.lesson)
+        if not (latest := self.learner.advice) or latest.lesson != lesson:
+            return None
+        if self._saved != lesson:
+            latest.model.save(self.files.model)
+            mark_output(self.files.model, "model")
+            self._saved = lesson
+        self._shown = self._shown or latest
+        return latest
+
+    def catch_up(self) -> None:
+        self._shown = self.poll() or self._shown
+
+    def finish(self) -> None:
+        """Wait until the model file has every change."""
+        while not self.poll():
+            if self.learner.problem and not self.learner.busy:
+                raise AspectraError(f"{self.files.model} lacks the latest changes. {self.learner.problem}")
+            time.sleep(0.05)
+        self.catch_up()
+
+    @property
+    def ready(self) -> bool:
+        return self._shown is not None
+
+    @property
+    def board(self) -> Board:
+        if self._shown is None:
+            raise AspectraError("The reviews are still being read.")
+        return self._shown
+
+    @cached_property
+    def checking(self) -> Checking:
+        said = [review for review, says in zip(self.reviews, self.board.found.answered, strict=True) if says]
+        sample = draw_sample(said, len(said), 0, seed_for("checking", self.fitting.settings.seed))
+        checking, others = Checking(sample.rows, self.files.checks), self.files.earlier_checks
+        if moved := checking.set_aside(others):
+            warn(f"{counted(moved, 'check')} of another sample moved to {others.path}.")
+        return checking
+
+    def usable_checks(self) -> list[Annotation]:
+        checks = self.checking.store.annotations()
+        return checks if len(checks) >= min(FEWEST_CHECKED, len(self.checking.rows)) else []
+
+    def subject(self) -> Subject:
+        """The report's own counts and estimates, for the board that is shown."""
+        model, found = self.board.counted(self.reviews)
+        subject = self._subject(model)
+        subject.read([(self.reviews, found)])
+        return subject
+
+    def write_report(self, **about: Any) -> Path:
+        check_output(self.files.report, "report")
+        self.finish()
+        subject = self._subject(self.board.model, **about)
+        build_report(subject, self.fitting.reviews, threads=self.fitting.threads).save(self.files.report)
+        mark_output(self.files.report, "report")
+        return self.files.report
+
+    def _subject(self, model: FittedModel, **about: Any) -> Subject:
+        labels, seed = self.files.labels.annotations(), self.fitting.settings.seed
+        return Subject(model, seed, checked=self.usable_checks(), annotations=labels, **about)
+
+    # Changes
+
+    def change(self, said: str, change: Callable[[], Board | None]) -> None:
+        with self.files.changing() as before:
+            board = change() or self.board
+        self.steps.append(Step(said, self.board, before, self.files.contents()))
+        self._shown = board
+
+    def edit(self, said: str, edit: Callable[[Editor], Board | None]) -> None:
+        def change() -> Board | None:
+            editor = Editor(self.board, self.reviews, self.files)
+            editor.write_down(self.lesson.guidance)
+            return edit(editor)
+
+        self.change(said, change)
+
+    def undo(self) -> str:
+        if not self.steps:
+            raise AspectraError("There is nothing to undo.")
+        if self.steps[-1].after != self.files.contents():
+            self.steps.clear()
+            raise ConflictError("The files were changed outside this page since, so nothing was undone.")
+        with self.files.changing():
+            self.files.restore(self.steps[-1].before)
+        said, self._shown, *_ = self.steps.pop()
+        return said
+
+    def question(self, problem: str, skipped: Sequence[int] = ()) -> int | None:
+        """The complaint whose review is best asked about next."""
+        Editor(self.board, self.reviews, self.files).known(problem)
+        labelled = {
+            text_key(each.text) for each in self.files.labels.annotations() if not unasked(each, [problem])
+        }
+        for row in self.board.doubts(problem):
+            number = self.board.complaints.reviews[row]
+            if number not in skipped and text_key(self.reviews[number].text) not in labelled:
+                return row
+        return None
+
+    def answer(self, problem: str, review: int, yes: bool) -> None:
+        def teach(editor: Editor) -> Board:
+            if review >= len(self.reviews):
+                raise ConflictError("This review is not in the export. Reload the page.")
+            answer = answer_of(self.reviews[review], [editor.known(problem)], [problem] * yes)
+            with_answer(self.files.labels, replace(answer, extra={"chosen_by": "model"}))
+            return self.board.answered(review, problem, yes)
+
+        self.edit(f"{'Yes' if yes else 'No'} to “{problem}”", teach)

@@ -1,0 +1,334 @@
+"""The refining page's routes, with the real model."""
+
+import json
+from dataclasses import replace
+
+import pytest
+from fastapi.testclient import TestClient
+
+from aspectra import AspectraError, Guidance, read_annotations, read_aspects
+from aspectra.annotate.refine.board import LEFT
+from aspectra.annotate.refine.files import Files
+from aspectra.annotate.refine.opening import files_for, open_workshop
+from aspectra.annotate.refine.routes import create_app
+from aspectra.annotate.refine.workshop import Workshop
+from aspectra.pipeline.editing import Edits, edited
+from aspectra.pipeline.fit import fit
+from aspectra.records import Annotation, Span
+from tests.annotate.helpers import records, write_reviews
+from tests.annotate.planted import REVIEWS, TRUTH, Inline, holders, refit, workshop
+
+pytestmark = pytest.mark.slow
+
+TRUTH_OF = {review.text: planted for review, planted in zip(REVIEWS, TRUTH, strict=True)}
+
+
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """A model with one problem for each that is planted."""
+    board = workshop(tmp_path_factory.mktemp("first")).board
+    assert len({*holders(board).values()} - {LEFT}) == 5
+    return board
+
+
+@pytest.fixture
+def shop(tmp_path, first):
+    return workshop(tmp_path, first)
+
+
+@pytest.fixture
+def names(first):
+    return holders(first)
+
+
+class Page:
+    def __init__(self, shop):
+        self.client = TestClient(create_app(shop, shop.write_report, None, "t"), base_url="http://127.0.0.1")
+
+    def get(self, route, **query):
+        return self.client.get(f"/api/{route}", params={"token": "t", **query}).raise_for_status().json()
+
+    def post(self, route, status=200, **body):
+        response = self.client.post(f"/api/{route}?token=t", json=body)
+        assert response.status_code == status, response.text
+        return response.text
+
+    def rows(self):
+        return {row["name"]: row for row in self.get("overview")["problems"]}
+
+    def check(self, names, count):
+        """Ticks each review's planted problem. Gives what was asked."""
+        asked = []
+        for _ in range(count):
+            asked.append(shown := self.get("check"))
+            ticked = {names.get(TRUTH_OF[shown["text"]])} & {*shown["asked"]}
+            self.post("checks", key=shown["key"], asked=shown["asked"], ticked=[*ticked])
+        return asked
+
+
+@pytest.fixture
+def page(shop):
+    return Page(shop)
+
+
+def test_only_the_page_itself_gets_in(page, shop, names):
+    assert page.client.post("/api/edits", json={"kind": "drop", "problem": names["late"]}).status_code == 403
+    assert shop.files.contents() == [None] * 3
+
+
+def test_edits_count_at_once_and_a_refit_keeps_them(page, shop, names):
+    before = page.rows()
+    page.post("edits", kind="rename", problem=names["late"], name="<b>zzz")
+    page.post("edits", kind="merge", problem=names["loud"], to=names["dirty"])
+    page.post("edits", kind="drop", problem=names["dear"])
+    wanted = {**names, "late": "<b>zzz", "loud": names["dirty"], "dear": ""}
+    quick = page.rows()
+    assert holders(shop.board) == wanted
+    assert quick[names["dirty"]]["count"] == before[names["dirty"]]["count"] + before[names["loud"]]["count"]
+
+    # The refit waits to be asked for.
+    shop.learner.advice = shop.fitting(shop.lesson)
+    assert (page.get("state")["fresh"], page.rows()) == (True, quick)
+    page.post("catch-up")
+    assert (page.get("state")["fresh"], holders(shop.board)) == (False, wanted)
+    assert page.rows().keys() == quick.keys()
+    assert page.rows()["<b>zzz"]["count"] == pytest.approx(before[names["late"]]["count"], rel=0.1)
+
+
+def test_a_merged_problem_is_a_theme_that_can_be_moved_and_made_a_problem(page, shop, names):
+    page.post("edits", kind="merge", problem=names["loud"], to=names["dirty"])
+    page.post("edits", kind="move", problem=names["dirty"], theme=names["loud"], to=names["rude"], name="din")
+    assert holders(shop.board) == holders(refit(shop)) == {**names, "loud": names["rude"]}
+    assert "din" in [theme["name"] for theme in page.get("detail", problem=names["rude"])["themes"]]
+    page.post("edits", kind="promote", problem=names["rude"], theme="din", name="racket")
+    assert holders(refit(shop)) == {**names, "loud": "racket"}
+    assert read_aspects(shop.files.steering.path).homes == {}
+
+
+def test_a_split_finds_the_parts_and_only_ticked_checks_are_asked_again(page, shop, names):
+    page.check(names, 30)
+    page.post("edits", kind="merge", problem=names["loud"], to=names["late"])
+    assert page.rows()[names["late"]]["checked"]
+    parts = page.get("parts", problem=names["late"], count=2)
+    page.post(
+        "edits",
+        kind="split",
+        problem=names["late"],
+        parts=[parts[0] | {"name": "a"}, parts[1] | {"name": "b"}],
+    )
+    wanted = holders(shop.board)
+    assert ({wanted["late"], wanted["loud"]}, holders(refit(shop))) == ({"a", "b"}, wanted)
+
+    ticked = [each for each in records(shop.files.checks.path) if TRUTH_OF[each["text"]] in ("late", "loud")]
+    rows = page.rows()
+    assert (rows["a"]["checked"], rows["a"]["needs"], rows[names["rude"]]["checked"]) == (
+        False,
+        len(ticked),
+        True,
+    )
+    again = page.check(wanted, len(ticked))
+    assert [(each["text"], each["asked"]) for each in again] == [
+        (each["text"], ["a", "b"]) for each in ticked
+    ]
+    assert (page.rows()["a"]["checked"], page.get("check")["again"]) == (True, False)
+
+
+def test_a_problem_is_found_by_meaning_and_needs_every_check_again(page, shop, names):
+    page.check(names, 12)
+    page.post("edits", kind="drop", problem=names["dirty"])
+    found = page.get("search", words="unclean restroom")
+    assert found["words"]["count"] == 0
+    assert {TRUTH[each["number"]] for each in found["meaning"]["reviews"]} == {"dirty"}
+    assert page.get("search", words="FILTHY")["words"]["count"] == sum("filthy" in text for text in TRUTH_OF)
+    page.post("edits", kind="add", name="hygiene", description="unclean restroom")
+    assert (page.rows()["hygiene"]["count"], page.rows()["hygiene"]["needs"]) == (
+        found["meaning"]["count"],
+        12,
+    )
+    board = refit(shop)
+    assert {TRUTH[number] for number in board.complaints.reviews[board.rows("hygiene")]} == {"dirty"}
+
+
+def test_what_is_left_comes_in_groups_that_can_be_placed(page, shop, names):
+    shop.edit(
+        "",
+        lambda editor: (
+            editor.files.forget(names["loud"])
+            or shop.board.without(names["loud"]).moved(shop.board.rows(names["loud"]), LEFT)
+        ),
+    )
+    groups = page.get("detail", problem=LEFT)["themes"]
+    sizes = [group["count"] for group in groups]
+    assert sizes == sorted(sizes, reverse=True)
+    page.post("edits", kind="promote", problem=LEFT, theme=groups[0]["name"], name="din")
+    assert page.rows()["din"]["count"] == sizes[0]
+    assert {TRUTH[each["number"]] for each in page.get("detail", problem="din")["reviews"]} == {"loud"}
+
+
+def test_undo_takes_back_each_change_in_the_files_too(page, shop, names):
+    states = []
+    for route, body in (
+        ("edits", {"kind": "rename", "problem": names["late"], "name": "post"}),
+        ("answers", {"problem": "post", "review": 3, "yes": True}),
+        ("edits", {"kind": "merge", "problem": "post", "to": names["rude"]}),
+        ("edits", {"kind": "drop", "problem": names["rude"]}),
+    ):
+        states.append((page.rows(), shop.files.contents()))
+        page.post(route, **body)
+    for state in reversed(states):
+        page.post("undo")
+        assert (page.rows(), shop.files.contents()) == state
+    page.post("undo", 400)
+
+    page.post("edits", kind="drop", problem=names["late"])
+    shop.files.steering.path.write_text(mine := shop.files.steering.path.read_text() + "# Mine\n")
+    page.post("undo", 409)
+    assert shop.files.steering.path.read_text() == mine
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ({"kind": "rename", "name": " "}, 400),
+        ({"kind": "rename", "name": "Other Complaints"}, 400),
+        ({"kind": "merge", "to": "gone"}, 409),
+        ({"kind": "split", "parts": [{"name": "a"}, {"name": "A"}]}, 400),
+        ({"kind": "promote", "theme": "gone"}, 409),
+    ],
+)
+def test_a_refused_edit_changes_nothing(page, shop, names, body, status):
+    page.post("edits", status, problem=names["late"], **body)
+    assert (shop.files.contents(), page.get("state")["undo"]) == ([None] * 3, None)
+
+
+def test_a_change_that_a_kill_cut_short_is_taken_back(page, shop, names, tmp_path):
+    page.post("answers", problem=names["late"], review=3, yes=True)
+    before, killed = shop.files.contents(), shop.files.changing()
+    killed.__enter__()
+    shop.files.labels.rename(names["late"], "post")
+    assert shop.files.contents() != before
+    Files(shop.files.model, shop.files.steering.path).recover()
+    assert shop.files.contents() == before
+
+
+def test_answers_speak_of_one_problem_and_teach_it(page, shop, names):
+
+    asked = []
+    for _ in range(20):
+        asked.append(number := page.get("question", problem=names["rude"])["review"]["number"])
+        page.post("answers", problem=names["rude"], review=number, yes=TRUTH[number] == "rude")
+    assert len(set(asked)) == 20
+    saved = read_annotations(shop.files.labels.path)
+    assert {(*each.asked, each.extra["chosen_by"]) for each in saved} == {(names["rude"], "model")}
+    assert "no" in {"yes" if each.review_labels else "no" for each in saved}
+    assert holders(refit(shop)) == names
+    assert not any(row["checked"] for row in page.rows().values())
+
+    # Now the user counts noise as rudeness.
+    for number in [number for number, planted in enumerate(TRUTH) if planted == "loud"][:15]:
+        page.post("answers", problem=names["rude"], review=number, yes=True)
+    assert holders(shop.board) == holders(refit(shop)) == {**names, "loud": names["rude"]}
+
+
+def test_checks_narrow_the_ranges_until_more_is_not_worth_it(page, names):
+    page.check(names, 9)
+    assert not page.rows()[names["late"]]["checked"]
+    page.check(names, 21)
+    early, enough = page.rows()[names["late"]], page.get("overview")["checks"]["enough"]
+    page.check(names, 120)
+    page.post("edits", kind="rename", problem=names["late"], name="post")
+    late = page.rows()["post"]
+    assert late["checked"]
+    assert late["high"] - late["low"] < (early["high"] - early["low"]) / 2
+    assert late["low"] <= TRUTH.count("late") / len(TRUTH) <= late["high"]
+    assert not enough
+    for _ in range(4):
+        if not (enough := page.get("overview")["checks"]["enough"]):
+            page.check(names, 50)
+    assert enough
+
+
+def test_checks_of_another_export_are_set_aside(page, shop, names):
+    page.check(names, 12)
+    saved = records(shop.files.checks.path)
+    others = replace(shop.fitting, reviews=[replace(each, text=f"{each.text} In May.") for each in REVIEWS])
+    later = Workshop(others, shop.files, Inline(), None)
+    refit(later)
+    with pytest.warns(Warning, match="12 checks of another sample"):
+        assert later.usable_checks() == []
+    assert records(shop.files.earlier_checks.path) == saved
+
+
+def test_fit_and_report_give_the_pages_figures(page, shop, names, run, tmp_path):
+    page.post("edits", kind="rename", problem=names["late"], name="post")
+    page.post("edits", kind="merge", problem=names["loud"], to=names["dirty"])
+    page.post("answers", problem="post", review=TRUTH.index("late"), yes=True)
+    page.post("answers", problem="post", review=TRUTH.index("rude"), yes=False)
+    page.check({**names, "late": "post", "loud": names["dirty"]}, 20)
+    refit(shop)
+    files, reviews = shop.files, write_reviews(tmp_path / "reviews.jsonl", TRUTH_OF)
+    labels = ["--annotations", files.labels.path]
+    assert (
+        run("fit", reviews, *labels, "--aspects", files.steering.path, "-o", tmp_path / "again.aspectra").code
+        == 0
+    )
+    shown = {
+        name: [row["count"], *(round(row[key], 4) for key in ("value", "low", "high"))]
+        for name, row in page.rows().items()
+    }
+    keys = ("complaints", "complaint_share", "complaint_low", "complaint_high")
+    for model in (files.model, tmp_path / "again.aspectra"):
+        table = json.loads(
+            run("report", model, reviews, *labels, "--checked", files.checks.path, "--json").out
+        )
+        assert {
+            row["aspect"]: [row[key] for key in keys] for row in table["aspects"] if not row["general"]
+        } == shown
+
+
+def test_labels_follow_an_edit_or_the_refit_would_undo_it(tmp_path, first):
+    def label(review, planted):
+        name = "ambience" if planted in ("loud", "dirty") else planted
+        return Annotation(
+            review.id, review.text, [Span(0, review.text.index("."), name, "negative")] * bool(name)
+        )
+
+    files = Files(tmp_path / "m.aspectra", tmp_path / "m.aspects.toml")
+    files.labels.rewrite(lambda same: same, map(label, REVIEWS[:100], TRUTH))
+    shop = workshop(tmp_path)
+    parts = [{"name": "din", "description": "noisy music"}, {"name": "dirt", "description": "dirty toilets"}]
+    Page(shop).post("edits", kind="split", problem="ambience", parts=parts)
+    wanted = {"late": "late", "rude": "rude", "dear": "dear", "loud": "din", "dirty": "dirt"}
+    assert {
+        (TRUTH_OF[each.text], span.aspect) for each in files.labels.annotations() for span in each.spans
+    } == {*wanted.items()}
+    assert holders(refit(shop)) == wanted
+
+
+def test_it_starts_from_a_model_with_its_edits_and_resumes_after_a_kill(tmp_path, first, names):
+    edits = Edits(rename=[(names["late"], "post")], merge=[(names["loud"], names["dirty"])])
+    edited(first.model, edits).save(path := tmp_path / "m.aspectra")
+    original = path.read_bytes()
+    with open_workshop(REVIEWS, files_for(path, None, []), [], 0, 1) as shop:
+        shop.finish()
+        with (
+            pytest.raises(AspectraError, match="refined already"),
+            open_workshop(REVIEWS, shop.files, [], 0, 1),
+        ):
+            pass
+        shop.edit("", lambda editor: editor.rename(names["rude"], "manners", ""))
+    assert path.read_bytes() == (tmp_path / "m.before.aspectra").read_bytes() == original
+    with open_workshop(REVIEWS, files_for(path, None, []), [], 0, 1) as shop:
+        shop.finish()
+        assert holders(shop.board) == {**names, "late": "post", "loud": names["dirty"], "rude": "manners"}
+    assert path.read_bytes() == shop.board.model.to_bytes()
+
+
+def test_a_model_is_not_refined_without_the_labels_that_it_learnt_from(tmp_path):
+    labels = [Annotation("1", REVIEWS[0].text, [Span(0, 8, "a", "negative")])]
+    fit(REVIEWS, labels, Guidance(), threads=1).save(path := tmp_path / "m.aspectra")
+    with (
+        pytest.raises(AspectraError, match="1 annotated review"),
+        open_workshop(REVIEWS, files_for(path, None, []), [], 0, 1),
+    ):
+        pass
