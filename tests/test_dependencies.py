@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-MODULE_OF = {"pystemmer": "Stemmer", "scikit-learn": "sklearn"}
+MODULE_OF = {"markdown-it-py": "markdown_it", "pystemmer": "Stemmer", "scikit-learn": "sklearn"}
 EXTRAS = ("encoder", "teacher", "cluster")
 
 

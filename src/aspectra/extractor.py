@@ -14,17 +14,21 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from aspectra.engine.threads import thread_count
+from aspectra.errors import AspectraError
 from aspectra.evaluation import f1
 from aspectra.evaluation.perplexity import perplexity
 from aspectra.formats.annotations import review_key
 from aspectra.formats.files import StrPath
+from aspectra.formats.output.frames import FrameMaker
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
+from aspectra.formats.reviews.frames import framed, is_frame
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
 from aspectra.pipeline.editing import Edits, edited
 from aspectra.pipeline.fit import fit as fit_model
 from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.results import table_rows
 from aspectra.records import Annotation, Guidance, Review
-from aspectra.report.notebook import Highlighted, HighlightedReviews
+from aspectra.report.notebook import Highlighted, HighlightedReviews, Tables
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 
 if TYPE_CHECKING:
@@ -172,11 +176,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
 
         A review that `annotations` covers gets those spans in place of the model's.
         """
-        fitted, reviews = self._fitted(), list(as_reviews(X))
-        keys = {review_key(review.text) for review in reviews} if self.labels_ else set()
-        read = [one for one in self.labels_ if review_key(one.text) in keys]
-        if given := [*as_annotations(annotations), *read]:
-            fitted = fitted.with_annotations(given)
+        reviews = list(as_reviews(X))
+        fitted = self._labelled(reviews, annotations)
         aspects = [aspect.name for aspect in fitted.aspects]
         results = fitted.stream(
             reviews,
@@ -186,6 +187,39 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
             client=client,
         )
         return HighlightedReviews(Highlighted(review.text, spans, aspects) for review, spans in results)
+
+    def extract_frame(
+        self,
+        X: Texts,
+        *,
+        per_review: bool = False,
+        min_confidence: float = 0.0,
+        explain: bool = False,
+        annotations: Iterable[Annotation] | None = None,
+        client: "Client | None" = None,
+    ) -> Any:
+        """The table that the command `extract` writes: a row for each span, or with `per_review` each review.
+
+        It is a pandas frame with the rows' index if `X` is pandas', and otherwise a polars frame. `id` holds
+        the value of a frame's id column or, without one, the row's index or its position from 0.
+        """
+        if explain and per_review:
+            raise AspectraError(
+                "`explain` adds to spans, and `per_review` gives none. Leave one of them out."
+            )
+        source = as_reviews(X := framed(X), options=ReadOptions(ratings=False))
+        reviews = list(source)
+        fitted = self._labelled(reviews, annotations)
+        rows = table_rows(fitted, per_review, explain)
+        parts = fitted.stream_found(
+            reviews,
+            finish=rows,
+            min_confidence=min_confidence,
+            explain=explain,
+            threads=self._threads(),
+            client=client,
+        )
+        return FrameMaker.like(X, source)(rows.header, parts)
 
     def transform(self, X: Texts) -> np.ndarray:
         """float64[reviews, aspects]: the share of each review's characters that each aspect's spans cover."""
@@ -208,7 +242,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         fitted = self._fitted()
         items = list(X) if isinstance(X, Iterator) else X
         texts = [review.text for review in as_reviews(items)]
-        gold = [] if isinstance(items, Path) else [item for item in items if isinstance(item, Annotation)]
+        listed: Iterable[Any] = () if isinstance(items, Path) or is_frame(items) else items
+        gold = [item for item in listed if isinstance(item, Annotation)]
         if gold:
             return f1.score(gold, fitted.extract(one.text for one in gold)).micro
         shard, settings = fitted.vocabulary.batch(texts).shard, fitted.settings
@@ -228,8 +263,10 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         dedupe: bool = True,
         mask: bool = True,
         client: "Client | None" = None,
-    ) -> dict[str, list[dict[str, Any]]]:
-        """The tables that `report --json` prints. With a `path`, the page or the workbook is written too.
+    ) -> Tables:
+        """The tables that `report --json` prints. With a `path`, the page, workbook or digest is written too.
+
+        A notebook shows them as the report's first screen, and their `frame(name)` gives one as a data frame.
 
         Trends need reviews with dates, and `by` names their columns: give the export's `Path` or frame, or
         `read_reviews(path, dates=True, keep_columns=True)`. The keywords do what the flags do.
@@ -238,13 +275,13 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         """
         from aspectra.report.build import report_tables
 
-        fitted, reviews = self._fitted(), X
+        fitted, reviews = self._fitted(), framed(X)
         given, words = as_annotations(annotations), {}
         with self._hired(fitted.settings, mask) as teacher:
             if teacher:
                 from aspectra.pipeline.distilling import read_for
 
-                reviews = list(X) if isinstance(X, Iterator) else X
+                reviews = list(X) if isinstance(X, Iterator) else reviews
                 source = as_reviews(reviews, dedupe=dedupe, options=ReadOptions())
                 distilled = read_for(teacher, fitted, source, given)
                 given, words = [*given, *distilled.labels], distilled.words()
@@ -372,6 +409,13 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         self.themes_ = fitted.theme_names
         self.aspects_ = [aspect.name for aspect in fitted.aspects]
         return self
+
+    def _labelled(self, reviews: Sequence[Review], annotations: Iterable[Annotation] | None) -> FittedModel:
+        """The model, made to give the spans of the annotations and of a language model's labels."""
+        fitted = self._fitted()
+        keys = {review_key(review.text) for review in reviews} if self.labels_ else set()
+        given = [*as_annotations(annotations), *(one for one in self.labels_ if review_key(one.text) in keys)]
+        return fitted.with_annotations(given) if given else fitted
 
     def _fitted(self) -> FittedModel:
         check_is_fitted(self)

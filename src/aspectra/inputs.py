@@ -12,7 +12,7 @@ from aspectra import limits
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import review_key, validate, warn_of_slips
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
-from aspectra.formats.reviews.frames import is_frame
+from aspectra.formats.reviews.frames import column_names, framed, is_frame, with_index
 from aspectra.formats.reviews.repeats import Unrepeated
 from aspectra.records import Annotation, Guidance, Review
 
@@ -29,11 +29,17 @@ def as_reviews(
 ) -> Iterable[Review]:
     """A missing text is an empty review, which keeps its place.
 
-    A `Path` (a file, a folder or a glob) and a frame of several columns are read with `options`. A fit and a
-    report give `dedupe`: False keeps even the reviews that a model to update already holds.
+    A `Path` (a file, a folder or a glob) is read with `options`, as is a frame that holds more than texts.
+    A fit and a report give `dedupe`: False keeps even the reviews that a model to update already holds.
     """
     reviews: Iterable[Review]
-    if isinstance(items, os.PathLike) or (is_frame(items) and getattr(items, "shape", (0, 0))[1] != 1):
+    if is_frame(items := framed(items)):
+        names = column_names(with_index(items))
+        if len(items.columns) == 1:
+            options = replace(options, text_columns=names[-1:])
+        if len(names) == 1 or not len(items):
+            items = list(items.to_numpy().flat)
+    if isinstance(items, os.PathLike) or is_frame(items):
         if ratings is None:
             return ReviewFiles(items, replace(options, dedupe=dedupe, duplicates=False))
         reviews = ReviewFiles(items, replace(options, duplicates=True))
@@ -96,7 +102,7 @@ def _column(items: Any) -> Iterable[Any]:
         raise AspectraError(
             f"Expected texts, and got a table of {table.shape[1]} columns. Give its text column."
         )
-    return (table.to_numpy() if hasattr(table, "to_numpy") else table)[:, 0]
+    return table[:, 0]
 
 
 def _is_missing(value: object) -> bool:

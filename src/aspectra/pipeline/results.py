@@ -44,13 +44,13 @@ def write_results(
     **options: Any,
 ) -> None:
     """Write in the format that `path` ends with, or print JSON Lines. `options` are `stream_found`'s."""
-    names = model.aspects, model.theme_names
     if output_format(path) == ".jsonl" and not per_review:
+        records = Records(model.aspects, model.theme_names, keep_columns)
         with open_output(path) as file:
-            file.writelines(model.stream_found(reviews, finish=Records(*names, keep_columns), **options))
+            file.writelines(model.stream_found(reviews, finish=records, **options))
         return
 
-    rows = ReviewRows(*names) if per_review else SpanRows(*names, options.get("explain", False))
+    rows = table_rows(model, per_review, options.get("explain", False))
     if not keep_columns:
         write_columns(path, rows.header, model.stream_found(reviews, finish=rows, **options))
         return
@@ -60,6 +60,11 @@ def write_results(
     taken = dict(rows.header)
     added: Header = [(f"input_{name}" if name in taken else name, None) for name in kept]
     write_columns(path, rows.header + added, widened)
+
+
+def table_rows(model: FittedModel, per_review: bool, explain: bool) -> "ReviewRows | SpanRows":
+    names = model.aspects, model.theme_names
+    return ReviewRows(*names) if per_review else SpanRows(*names, explain)
 
 
 class Records:

@@ -14,6 +14,7 @@ from aspectra.formats.annotations import read_annotations
 from aspectra.formats.destination import check_output, mark_output
 from aspectra.formats.files import StrPath, atomic_write
 from aspectra.formats.output import encodable, write_workbook
+from aspectra.formats.output.frames import FrameMaker
 from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.dates import parse_period
 from aspectra.formats.reviews.options import ReadOptions
@@ -25,6 +26,7 @@ from aspectra.records import Annotation, Review
 from aspectra.report.checks import ThemeCheck, read_theme_checks, theme_checks_path
 from aspectra.report.digest import render_digest
 from aspectra.report.earlier import Export, read_beside
+from aspectra.report.notebook import Tables
 from aspectra.report.page import render_page
 from aspectra.report.people import Extracted, by_respondent
 from aspectra.report.section import Section, Subject, Table
@@ -167,7 +169,7 @@ def write_report(
 
 def report_tables(
     model: FittedModel,
-    reviews: Any,
+    items: Any,
     path: StrPath | None,
     *,
     by: Sequence[str],
@@ -181,7 +183,7 @@ def report_tables(
     against: Any = None,
     period: str | None = None,
     **words: Any,
-) -> dict[str, list[dict[str, Any]]]:
+) -> Tables:
     """What `AspectExtractor.report` does. `words` are a language model's, as fields of `Subject`."""
     sample, theme_checks = read_checked(checked)
     by = (by,) if isinstance(by, str) else tuple(by)
@@ -199,7 +201,7 @@ def report_tables(
         **words,
     )
     inputs: list[Path] = []
-    reviews = as_reviews(reviews, dedupe=dedupe, options=ReadOptions(dates=True, by=by))
+    reviews = as_reviews(items, dedupe=dedupe, options=ReadOptions(dates=True, by=by))
     if isinstance(reviews, ReviewFiles):
         subject.source, inputs = source_label(reviews.paths), reviews.paths
     if path is not None:
@@ -208,7 +210,7 @@ def report_tables(
     report = build_report(subject, reviews, threads=threads, client=client)
     if path is not None:
         report.save(path)
-    return report.to_json()
+    return Tables(report.tables(), render_digest(report.sections), FrameMaker.like(items, reviews))
 
 
 def source_label(paths: Sequence[Path]) -> str:

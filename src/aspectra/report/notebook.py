@@ -1,11 +1,17 @@
-"""A review's spans, shown highlighted in a notebook."""
+"""Results that are plain lists and dicts to a program, and that a notebook shows as a reader wants them."""
 
+import datetime
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from typing import TYPE_CHECKING, Any
 
+from aspectra.errors import AspectraError
 from aspectra.records import Span
 from aspectra.report.marks import SIGNS, palette
+
+if TYPE_CHECKING:
+    from aspectra.formats.output.frames import FrameMaker
 
 # Styles are inline because notebooks strip <style> from output that they don't trust.
 # The two classes stop MathJax from reading "$5 … $8" as a formula.
@@ -17,6 +23,7 @@ _SPAN = (
     '<mark style="background:{colour}30;border-bottom:2px solid {colour};color:inherit;padding:.1em 0" '
     'title="{title}">{text}<bdi style="margin:0 .4em;font-size:.75em;font-weight:600">{tag}</bdi></mark>'
 )
+_SCREEN = '<div class="tex2jax_ignore mathjax_ignore" style="max-width:100ch">{}</div>'
 _SHOWN_REVIEWS = 50
 
 
@@ -58,3 +65,40 @@ class HighlightedReviews(list[Highlighted]):
         shown = "".join(review._repr_html_() for review in self[:_SHOWN_REVIEWS])
         hidden = len(self) - _SHOWN_REVIEWS
         return f"{shown}<p>… and {hidden:,} more</p>" if hidden > 0 else shown
+
+
+class Tables(dict[str, list[dict[str, Any]]]):
+    """A plain dict with each of a report's tables as rows, which a notebook displays as its first screen."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, tuple[Sequence[str], Iterable[Sequence[Any]]]],
+        digest: str,
+        make_frame: "FrameMaker",
+    ) -> None:
+        self._headers = {name: header for name, (header, _) in tables.items()}
+        self._digest, self._make_frame = digest, make_frame
+        for name, (header, rows) in tables.items():
+            self[name] = [dict(zip(header, row, strict=True)) for row in rows]
+
+    def frame(self, name: str) -> Any:
+        """A table as a data frame: pandas' if the reviews came in one, and otherwise polars'.
+
+        `review_id` holds the key that `extract_frame` gives as `id`.
+        """
+        if name not in self._headers:
+            raise AspectraError(f"This report has no table {name!r}. It has {', '.join(self._headers)}.")
+        header = self._headers[name]
+        columns = [
+            [_dated(row[key]) if key.endswith("_date") else row[key] for row in self[name]] for key in header
+        ]
+        return self._make_frame([(key, None) for key in header], [columns])
+
+    def _repr_html_(self) -> str:
+        from markdown_it import MarkdownIt
+
+        return _SCREEN.format(MarkdownIt("commonmark", {"html": False}).render(self._digest))
+
+
+def _dated(day: str | None) -> datetime.date | None:
+    return datetime.date.fromisoformat(day) if day else None

@@ -108,7 +108,7 @@ def write_columns(
     path: StrPath | None, header: Sequence[tuple[str, type | None]], parts: Iterable[Columns]
 ) -> None:
     """`header` has each column's name, and the type that Parquet gives it if it holds no value."""
-    kind, types = output_format(path), _unique(header)
+    kind, types = output_format(path), unique_names(header)
     rows = chain.from_iterable(zip(*map(_listed, columns), strict=True) for columns in parts)
     with open_output(path) as file:
         if kind == ".jsonl":
@@ -121,7 +121,7 @@ def write_columns(
             _write_delimited(file, types, parts, "\t" if kind == ".tsv" else ",")
 
 
-def _unique(header: Iterable[tuple[str, type | None]]) -> dict[str, type | None]:
+def unique_names(header: Iterable[tuple[str, type | None]]) -> dict[str, type | None]:
     """A repeated name gets a number after it."""
     types: dict[str, type | None] = {}
     for name, declared in header:
@@ -187,17 +187,20 @@ def _written(value: Any) -> str:
     return str(value) if isinstance(value, float) and value == value else cell_text(value)
 
 
+def polars_frame(types: Mapping[str, type | None], columns: Columns) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(list(map(_series, types, columns, types.values())))
+
+
 def _write_parquet(file: IO[bytes], types: Mapping[str, type | None], parts: Iterable[Columns]) -> None:
     import polars as pl
 
-    def frame(columns: Columns) -> pl.DataFrame:
-        return pl.DataFrame(list(map(_series, types, columns, types.values())))
-
     with tempfile.TemporaryDirectory() as folder:
-        held = [frame([[]] * len(types)).lazy()]
+        held = [polars_frame(types, [[]] * len(types)).lazy()]
         try:
             for number, columns in enumerate(parts):
-                frame(columns).write_parquet(
+                polars_frame(types, columns).write_parquet(
                     part := Path(folder, f"{number}.parquet"), compression="lz4", statistics=False
                 )
                 held.append(pl.scan_parquet(part, glob=False))

@@ -23,6 +23,7 @@ class Counts:
     left_out: int = 0
     duplicates: int = 0
     total: int = 0
+    id_column: str | None = None
 
 
 def fill_ids(entries: Iterator[Entry]) -> Iterator[Review]:
@@ -59,9 +60,9 @@ def check_ids(entries: Iterator[Entry], name: str, counts: Counts) -> Iterator[R
         review = Review(*values)
         # Hashes differ from run to run, so the example is the first in the file, not the first in `repeats`.
         if unnamed and repeats.searchsorted(key := hash(review.id), "right") > repeats.searchsorted(key):
-            unnamed = False
+            unnamed, counts.id_column = False, None
             warn(
-                f"{name}: the id {quoted(review.id)} is repeated, so reviews are numbered from 1 instead. "
+                f"{name}: the id {quoted(review.id)} is repeated, so reviews are numbered by row instead. "
                 "To keep a column's ids as they are, name it with `id_column`."
             )
         if renumber:

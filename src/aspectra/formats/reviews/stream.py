@@ -123,7 +123,7 @@ class Reading:
             self._say(f"{table.name}: {choices}.")
             if not options.text_columns:
                 sample.warn_of_unread(columns)
-        self._told = choices
+        self._told, self.counts.id_column = choices, columns.id
         rows = self._rows(table, chain(first_rows, table.rows), sample, columns)
         return self._dated(rows, table) if columns.date else (row[0] for row in rows)
 

@@ -1,0 +1,63 @@
+"""Tables as data frames of the kind that the caller gave, with the keys of the caller's rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from aspectra.formats.output.tables import Columns, polars_frame, unique_names
+from aspectra.formats.reviews import ReviewFiles
+from aspectra.formats.reviews.frames import cells, column_names, is_frame, with_index
+from aspectra.formats.reviews.table import cell_text
+
+_IDS = ("id", "review_id")
+
+
+@dataclass(frozen=True)
+class FrameMaker:
+    """`places` has each row's position by its review's id, and `keys` what the caller knows that row by.
+
+    `index` is that of a pandas frame. Reviews that came in no frame get polars frames, and keep their ids.
+    """
+
+    places: Mapping[str, int] = field(default_factory=dict)
+    keys: Sequence[Any] = ()
+    index: Any = None
+
+    @classmethod
+    def like(cls, items: Any, reviews: object) -> Self:
+        """`reviews` have been read from `items`. A key is the id, or else the index, or else the position."""
+        if not is_frame(items):
+            return cls()
+        import narwhals as nw
+
+        index = nw.maybe_get_index(nw.from_native(items))
+        keys = index.to_list() if index is not None and index.is_unique else range(len(items))
+        ids, frame = [""] * len(items), with_index(items)
+        columns = dict(zip(column_names(frame), frame.iter_columns(), strict=True))
+        if isinstance(reviews, ReviewFiles) and reviews.counts.id_column in columns:
+            keys = cells(columns[reviews.counts.id_column])
+            ids = [cell_text(key).strip() for key in keys]
+        return cls({each or str(place + 1): place for place, each in enumerate(ids)}, keys, index)
+
+    def __call__(self, header: Sequence[tuple[str, type | None]], parts: Iterable[Columns]) -> Any:
+        import polars as pl
+
+        types = unique_names(header)
+        frames = [polars_frame(types, columns) for columns in [[[]] * len(types), *parts]]
+        frame = pl.concat(frames, how="vertical_relaxed")
+        name = next((name for name in _IDS if name in types and self.places), None)
+        places = [self.places.get(each) for each in frame[name].to_list()] if name else []
+        keys = [None if place is None else self.keys[place] for place in places]
+        if self.index is None:
+            return frame.with_columns(pl.Series(name, keys or self.keys[:1])[: len(keys)]) if name else frame
+        import narwhals as nw
+
+        # By way of NumPy, since `to_pandas` needs pyarrow.
+        data: dict[str, Any] = {column.name: column.to_numpy() for column in frame}
+        if name:
+            # Beside a missing one, pandas would make whole numbers floats, and round the long ones.
+            data[name] = np.fromiter(keys, object) if None in keys else keys
+        table = nw.from_dict(data, backend="pandas").to_native()
+        return table.set_axis(self.index[places]) if name == "id" else table
