@@ -1,14 +1,17 @@
 import os
 import shutil
 import socket
+from pathlib import Path
 from typing import get_args
 
 import pytest
 
 from aspectra import AspectraError
+from aspectra.formats import archive
 from aspectra.formats.destination import Kind, check_output, mark_output
 from aspectra.formats.files import atomic_write
 
+RELEASED = Path(__file__).parents[1] / "released"
 EXTRACTED = ["a.jsonl", "a.jsonl.gz", "a.csv", "a.tsv", "a.xlsx", "a.parquet"]
 
 
@@ -71,6 +74,33 @@ def test_a_model_is_replaced_unless_it_holds_edits(demo_model, tmp_path):
     assert accepted(path) == {"model", "edited model"}
     mark_output(path, "edited model")
     assert accepted(path) == {"edited model"}
+
+
+def test_an_earlier_versions_model_is_replaced_unless_it_holds_edits(tmp_path):
+    for model in RELEASED.glob("*/*.aspectra"):
+        kinds = accepted(shutil.copyfile(model, tmp_path / "shop.aspectra"))
+        assert kinds == ({"edited model"} if model.stem == "edited" else {"model", "edited model"})
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda document: document["naming"]["shown"][0].__setitem__(0, "mood"),
+        lambda document: document["naming"]["shown"].__setitem__(6, ["delivery", False]),
+        lambda document: document["naming"]["shown"].__setitem__(6, document["naming"]["shown"][7]),
+        lambda document: document["naming"]["shown"].__setitem__(6, None),
+        lambda document: document["themes"]["entries"][1].update(renamed=True),
+        lambda document: document["themes"]["entries"][1].update(owner=0),
+        lambda document: document["themes"]["patterns"][2].update(theme=2),
+        lambda document: document["themes"]["patterns"][2].update(theme=-1),
+    ],
+)
+def test_each_edit_that_2_0_could_make_is_noticed(tmp_path, monkeypatch, edit):
+    document, arrays, number = archive.unpack((RELEASED / "2.0" / "guided.aspectra").read_bytes(), "")
+    edit(document)
+    monkeypatch.setattr(archive, "FORMAT", number)
+    (tmp_path / "shop.aspectra").write_bytes(archive.pack(document, arrays))
+    assert accepted(tmp_path / "shop.aspectra") == {"edited model"}
 
 
 @pytest.mark.slow

@@ -414,7 +414,8 @@ class FromFiles:
                 if notes and given.note and not quiet and number == len(empty):
                     given.note(notes[0])
                 if given.options.dedupe:
-                    repeats = [n for n, row in enumerate(rows) if not seen.is_new({*row[1:].tolist()})]
+                    sifted = seen.sift(rows[:, 1:], np.ndarray.tolist)
+                    repeats = [n for n, (_, is_new) in enumerate(sifted) if not is_new]
                     self._files[number].skipped = frozenset(repeats)
                     rows = np.delete(rows, repeats, axis=0)
                 lengths = rows[rows[:, 0] >= 0, 0]

@@ -53,7 +53,9 @@ def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | 
     if not path.exists() or not path.stat().st_size:
         return
     marked = marked_kind(path)
-    if marked == kind or (marked is None and kind in ("model", "edited model") and _is_model(path)):
+    if marked is None and (marked := _kind_of_model(path)) and kind == "edited model":
+        return
+    if marked == kind:
         return
     cause = (
         f"holds {_NAMES[marked]}"
@@ -103,13 +105,26 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _is_model(path: Path) -> bool:
-    """A model needs no mark, as nobody edits its bytes. So one that Python saved can be fitted again."""
+def _kind_of_model(path: Path) -> Kind | None:
+    """For a file without a mark, as Python and earlier versions save. Edits of a model leave traces in it."""
     try:
-        archive.read(path)
+        document, _, number = archive.unpack(archive.read(path), str(path))
     except AspectraError:
-        return False
-    return True
+        return None
+    classes, shown = document["naming"]["classes"], document["naming"]["shown"]
+    names = [aspect and aspect[0] for aspect in shown]
+    themes = document.get("themes") or {"entries": [], "patterns": []}
+    entries, patterns = themes["entries"], themes["patterns"]
+    found = [each for each in patterns if each["theme"] >= 0 and entries[each["theme"]]["origin"] == "found"]
+    traces = (
+        names[: len(classes)] != classes,
+        not all(aspect and aspect[1] and names.count(aspect[0]) == 1 for aspect in shown[len(classes) + 1 :]),
+        any(entry["renamed"] for entry in entries),
+        any(pattern["theme"] < 0 for pattern in patterns),
+        any(pattern["home"] not in (-1, entries[pattern["theme"]]["owner"]) for pattern in found),
+        number < 3 and len({pattern["theme"] for pattern in found}) < len(found),  # Later fits merge too.
+    )
+    return "edited model" if any(traces) else "model"
 
 
 def _is_source(output: Path, source: StrPath) -> bool:

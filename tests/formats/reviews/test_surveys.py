@@ -90,6 +90,27 @@ def test_a_name_that_recurs_may_be_a_shop_or_a_kind_of_customer(read, name, cell
 
 
 @pytest.mark.parametrize(
+    ("name", "cells", "are_authors"),
+    [
+        ("customer", ["Anna", "Ben", "Cara"], True),
+        ("guest", ["anna", "ben"], True),
+        ("name", ["Ann Lee", "Bob Ray", "Cy Young"], True),
+        ("customer", ["New", "Returning", "Business"], False),
+        ("name", ["Hotel Adler", "The Grand Hotel", "Seaview"], False),
+        ("name", ["Cochon"] * 20 + ["Luke"] * 20, False),
+    ],
+)
+def test_a_few_people_may_write_all_the_reviews(read, name, cells, are_authors):
+    rows = "".join(f"{cell},Waited {n} days\n" for n, cell in enumerate(cells * 8))
+    assert read(f"{name},text\n{rows}")[0].author == (cells[0] if are_authors else None)
+
+
+def test_a_name_that_many_rows_share_makes_no_repeats(read):
+    rows = "".join(f"{name},2024-03-14,Good\n" for name in ["Cochon", "Luke"] * 6)
+    assert len(read(f"name,date,text\n{rows}", dedupe=True)) == 12
+
+
+@pytest.mark.parametrize(
     ("question", "answers", "is_read"),
     [
         ("What could we improve?", ["Price", "Nothing", "Speed"], True),

@@ -1,15 +1,16 @@
 """Choosing the column that plays each part of a review, or asking the user where several fit."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.ranks import RANKS, Column, Text, is_author, is_free_text, text_rank
-from aspectra.formats.reviews.repeats import OPENING, Marks
-from aspectra.formats.reviews.table import cell_text, check_width, is_missing, quoted
+from aspectra.formats.reviews.ranks import RANKS, Column, Text, authors, is_free_text, text_rank
+from aspectra.formats.reviews.repeats import OPENING, Fingerprints
+from aspectra.formats.reviews.table import Cells, cell_text, check_width, is_missing, joined, quoted
+from aspectra.records import Review
 
 # Row numbers, and what else differs between two exports of one review.
 _CHANGING = re.compile(
@@ -54,9 +55,7 @@ def _listing(texts: Sequence[str], joiner: str = ", ") -> str:
 class Sample:
     """The first rows of the file `name`, by column."""
 
-    def __init__(
-        self, name: str, rows: Sequence[Mapping[str, Any]], questions: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, name: str, rows: Sequence[Cells], questions: Mapping[str, str] | None = None) -> None:
         cells: dict[str, list[str]] = {}
         for row in rows:
             for key, value in row.items():
@@ -70,11 +69,6 @@ class Sample:
         }
         # The site that a review is from, in an export that gathers several.
         self.source = next((key for key in cells if _SOURCE.fullmatch(fold(key[:100]))), None)
-
-    @property
-    def opening(self) -> list[str]:
-        """The cells of the first few rows."""
-        return [cell_text(cell) for row in self._rows[:OPENING] for cell in row.values()]
 
     def values(self, column: str | None) -> list[str]:
         return self._columns[column].values if column else []
@@ -135,9 +129,14 @@ class Sample:
         chosen["respondent"] = chosen["question"] and self._best("respondent", free())
         for role, used in uses.items():
             chosen[role] = (chosen.get(role) or self._best(role, free())) if used else None
+        if options.has_period and not chosen["date"]:
+            raise AspectraError(
+                f"{self._name}: `since` and `until` need dates, and no column looks like them. "
+                "Name it with `date_column`."
+            )
         if uses["rating"] and not any(column.kinds - {"unknown", "id"} for column in self._columns.values()):
             chosen["rating"] = chosen["rating"] or _stars(free())
-        return Columns(text, after, tuple(column.name for column in free() if is_author(column)), **chosen)
+        return Columns(text, after, authors(free()), **chosen)
 
     def _text(self, columns: list[Column], sides: list[str], per_question: bool) -> tuple[str, ...]:
         ranks = {column.name: text_rank(column) for column in columns}
@@ -210,20 +209,32 @@ class Sample:
                 "`text_columns`, or give `per_question=True` to make each answer a review."
             )
 
-    def marks(self, chosen: Columns, options: ReadOptions) -> Marks:
-        """What tells rows apart. It is the same whichever parts a command has a use for."""
+    def fingerprints(
+        self, chosen: Columns, options: ReadOptions
+    ) -> Callable[[Review, Cells], tuple[int, ...]]:
+        """Gives those of each row in turn. They are the same whichever parts a command has a use for."""
         columns = [column for column in self._columns.values() if column.name not in chosen.read]
         id_, date = (
-            self.find(getattr(options, f"{role}_column") or "") or self._best(role, columns)
+            self.find(getattr(options, f"{role}_column") or "") or self._best(role, columns) or ""
             for role in ("id", "date")
         )
-        people = [column.name for column in columns if column.kinds == {"person", "id"}]
-        changing = {name for name in self._columns if _CHANGING.search(fold(name[:100]))}
-        others = [c.name for c in columns if not c.kinds & {"reply", "helpful"} and c.name != id_]
-        # A time that many rows share is that of an import, and tells nobody apart.
-        timed = 3 * len(set(self.values(date))) > len(self.values(date))
-        others = [name for name in others if name not in changing and name != date]
-        return Marks(id_, date, timed, [*chosen.author, *people], others)
+        writer = [*chosen.author, *(column.name for column in columns if column.kinds == {"person", "id"})]
+        others = [c.name for c in columns if not c.kinds & {"reply", "helpful"} and c.name not in (id_, date)]
+        others = [name for name in others if not _CHANGING.search(fold(name[:100]))]
+
+        def varies(column: str) -> bool:
+            """A time or a name that many rows share, as an import's or a shop's, tells nobody apart."""
+            return 3 * len(set(self.values(column))) > len(self.values(column))
+
+        opening = (cell_text(cell) for row in self._rows[:OPENING] for cell in row.values())
+        is_survey = options.per_question or bool(chosen.question)
+        of = Fingerprints(opening, is_survey, varies(date), any(map(varies, writer)))
+
+        def of_row(review: Review, cells: Cells) -> tuple[int, ...]:
+            marks = cell_text(cells.get(id_)).strip(), joined(cells, writer), cell_text(cells.get(date))
+            return of(review, *marks, map(cells.get, others))
+
+        return of_row
 
 
 def _stars(columns: list[Column]) -> str | None:

@@ -136,7 +136,7 @@ def read_dates(
 
     From the first date that is in doubt, the rest of the file is read ahead.
     """
-    against = {each: Faults(table.name, table.unit) for each in ([order] if order else ORDERS)}
+    against = {each: table.faults() for each in ([order] if order else ORDERS)}
     pending = _parsed(rows, table, against)
     read_ahead = bool(order)
     while row := next(pending, None):
@@ -170,7 +170,7 @@ def _parsed(
     rows: Iterator[tuple[T, int, str]], table: Table, against: dict[str, Faults]
 ) -> Iterator[tuple[T, int, str, Readings]]:
     """Parse the dates, and note against each order those that can't be read in it."""
-    unreadable = Faults(table.name, table.unit)
+    unreadable = table.faults()
     for item, number, text in rows:
         if readings := parse_date(text):
             for order in against.keys() - readings.keys():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.dates import parse_date
 from aspectra.formats.reviews.names import asks, fold, kinds, known_names, names_text
-from aspectra.formats.reviews.table import Faults, Row, Table, check_width, is_missing, label_key, quoted
+from aspectra.formats.reviews.table import Row, Table, check_width, is_missing, label_key, quoted
 
 GridRow = tuple[int, list[str]]
 
@@ -286,7 +286,7 @@ def _without_totals(
     if _filled(header) < 2:
         yield from grid
         return
-    totals = Faults(table.name, table.unit)
+    totals = table.faults()
     held: list[GridRow] = []
     for row in grid:
         label = row[1][0]
@@ -320,7 +320,7 @@ def _named_rows(table: Table, header: list[str], grid: Iterator[GridRow]) -> Ite
     names = _column_names(header)
     width = len(names)
     needed = max((number for number, cell in enumerate(header, 1) if cell.strip()), default=0)
-    short, repeated = Faults(table.name, table.unit), Faults(table.name, table.unit)
+    short, repeated = table.faults(), table.faults()
     for number, cells in grid:
         if len(cells) > width and any(cell.strip() for cell in cells[width:]):
             raise AspectraError(

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 from aspectra.errors import warn
@@ -26,15 +26,8 @@ class Counts:
     id_column: str | None = None
 
 
-def fill_ids(entries: Iterator[Entry]) -> Iterator[Review]:
-    """Number the reviews that have no id."""
-    for review, number in entries:
-        review.id = review.id or number
-        yield review
-
-
-def check_ids(entries: Iterator[Entry], name: str, counts: Counts) -> Iterator[Review]:
-    """As `fill_ids`, but number all the reviews if any id is repeated, be it in the very last row."""
+def with_ids(entries: Iterator[Entry], name: str, counts: Counts, guessed: bool) -> Iterator[Review]:
+    """Number the reviews that have no id, and all of them if `guessed` ids repeat, even in the last row."""
     hashes = array("q")
 
     def hashed(review: Review, number: str) -> tuple[str, tuple[Any, ...]]:
@@ -42,14 +35,16 @@ def check_ids(entries: Iterator[Entry], name: str, counts: Counts) -> Iterator[R
         hashes.append(hash(review.id))
         return number, as_tuple(review)
 
-    for entry in entries:
-        if entry[0].id:
+    for review, number in entries:
+        if guessed and review.id:
             break
-        hashed(*entry)
-        yield entry[0]
+        review.id = review.id or number
+        if guessed:
+            hashes.append(hash(number))
+        yield review
     else:
         return
-    held = spool(hashed(*each) for each in chain([entry], entries))
+    held = spool(starmap(hashed, chain([(review, number)], entries)))
     import numpy as np
 
     counts.total = len(hashes)

@@ -2,17 +2,17 @@
 
 import datetime
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from aspectra.errors import AspectraError, near_matches
-from aspectra.formats.reviews.dates import parse_period
-from aspectra.formats.reviews.table import cell_text, label_key, quoted
+from aspectra.formats.reviews.dates import ORDERS, parse_period
+from aspectra.formats.reviews.table import Cells, cell_text, label_key, quoted
 from aspectra.records import Review
 
 # A review's value in one column, from the review and its row.
-Cell = Callable[[Review, Mapping[str, Any]], Any]
+Cell = Callable[[Review, Cells], Any]
 
 _CONDITION = re.compile(r"(.+?)(!?)==?(.*)", re.DOTALL)
 # The most values of a column that are kept, to suggest one in a message.
@@ -51,6 +51,12 @@ class ReadOptions:
     duplicates: bool = True
     keep_columns: bool = False
     by: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, *ORDERS):
+            raise AspectraError(f"`date_order` {self.date_order}: is not known. Give dmy, mdy or ymd.")
+        if self.rating_scale is not None and not 0 < self.rating_scale < float("inf"):
+            raise AspectraError(f"`rating_scale` is {self.rating_scale:g}. Give the best rating, such as 5.")
 
     @property
     def has_period(self) -> bool:
@@ -103,7 +109,7 @@ class Selection:
             raise AspectraError(f"`since` ({self._first}) is after `until` ({self._last}). Swap them.")
         self._earliest, self._latest = datetime.date.max, datetime.date.min
 
-    def matches(self, cells: Sequence[Cell], review: Review, row: Mapping[str, Any]) -> bool:
+    def matches(self, cells: Sequence[Cell], review: Review, row: Cells) -> bool:
         """`cells` give the value of each of `columns`."""
         pairs = zip(self._conditions.values(), cells, strict=True)
         # Every condition sees every row, so that it knows which of its values never occur.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -26,6 +26,10 @@ _NAME = re.compile(r"(?=.*[^\W\d])[^/:]{1,60}")
 _NAME_PART = re.compile(
     r"(?:first|last|given|family|middle|display|screen|user|nick|sur|vor|nach|contact|patient|passenger)"
     r"[ _.-]?name|prenom|apellido|requester|^(?:submitted|posted|written)[ _]?by$"
+)
+_KIND_OF_CUSTOMER = re.compile(
+    r"(?i)(?:new|returning|existing|repeat|regular|loyal|business|private|consumer|corporate|enterprise|retail"
+    r"|wholesale|premium|standard|basic|free|paid|trial|member|guest|internal|external|yes|no|true|false)\b"
 )
 _SUBJECT = re.compile(r"(?:subject|headline|betreff)$|^(?:ticket|case|issue|post)[ _.]?(?:title|summary)$")
 _PROMPT = re.compile(r"question|prompt|frage|pregunta|pergunta|domanda|vraag|pytanie|вопрос|问题|質問|질문")
@@ -288,19 +292,30 @@ def _respondent_rank(column: Column) -> int:
     return 2 if found == {"id", "person"} else int(found == {"id"})
 
 
-def is_author(column: Column) -> bool:
-    """Whether it holds people's names, or a part of them. A bare "name" that recurs is a shop's."""
-    found, name = column.kinds, fold(column.name[:100])
-    if not column.values or not column.mostly(_NAME.fullmatch):
-        return False
-    if _NAME_PART.search(name):
-        return found <= {"person", "name", "review", "unknown"}
-    if "person" in found:
-        # A "customer" column may hold a few kinds, such as "New" and "Business".
-        is_few = column.repeats and len(set(column.values)) <= 5 and column.mostly(str.isalpha)
-        is_kind = is_few and "name" not in found and not re.search("aut[he]?[ou]|reviewer", name)
-        return found <= {"person", "name", "review"} and not is_kind
-    return found - {"review"} == {"name"} and (len(column.values) < 3 or not column.repeats)
+def authors(columns: Sequence[Column]) -> tuple[str, ...]:
+    """The columns that hold people's names, or parts of them. In doubt one does, so that it is masked."""
+    named = [column for column in columns if column.values and column.mostly(_NAME.fullmatch)]
+    people = [column.name for column in named if _is_of_people(column)]
+    bare = [column for column in named if column.kinds - {"review"} == {"name"} and column.name not in people]
+    # A bare "name" that recurs may be that of the thing that is reviewed.
+    return *people, *(
+        c.name for c in bare if len(c.values) < 3 or not c.repeats or not (people or _is_of_things(c))
+    )
+
+
+def _is_of_people(column: Column) -> bool:
+    if _NAME_PART.search(fold(column.name[:100])):
+        return column.kinds <= {"person", "name", "review", "unknown"}
+    is_sorted = column.repeats and column.mostly(_KIND_OF_CUSTOMER.match)
+    return {"person"} <= column.kinds <= {"person", "name", "review"} and not is_sorted
+
+
+def _is_of_things(column: Column) -> bool:
+    """A shop or a product has many reviews in a row, or a name that no person has."""
+    runs = 1 + sum(one != other for one, other in pairwise(column.values))
+    return len(column.values) >= 10 * runs or column.mostly(
+        lambda name: "entity" in kinds(name) or len(name.split()) > 4 or re.search(r" \d|&", name), 0.3
+    )
 
 
 # How well a column suits each part, by its name and its first cells. 0 is not at all.

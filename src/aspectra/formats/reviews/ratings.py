@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.table import Faults, Table, is_missing, label_key, quoted
+from aspectra.formats.reviews.table import Table, is_missing, label_key, quoted
 from aspectra.text.marks import normalize
 
 _NUMBER = re.compile(r"(?:(?<![\w.,])-)?\d+(?:[.,]\d+)?(?:[eE][-+]?\d\d?\b)?")
@@ -93,7 +93,7 @@ class Ratings:
         earlier: Scale | None,
     ) -> None:
         self.column = column
-        self._unreadable, self._beyond = Faults(table.name, table.unit), Faults(table.name, table.unit)
+        self._unreadable, self._beyond = table.faults(), table.faults()
         cells = [(text, site) for text, site in sample if not (is_missing(text) or is_undecided(text))]
         self._are_verdicts = 2 * sum(
             parse_verdict(text) is not None and not parse_rating(text) for text, _ in cells

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.text.marks import normalize
 
+Cells = Mapping[str, Any]
 Row = tuple[int, dict[str, Any]]
 
 _MISSING = frozenset(
@@ -37,6 +38,9 @@ class Table:
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
+
+    def faults(self) -> "Faults":
+        return Faults(self.name, self.unit)
 
 
 @dataclass
@@ -93,6 +97,16 @@ def cell_text(value: Any) -> str:
 def is_missing(text: str) -> bool:
     """Whether a cell is one of the ways in which exports write "no value"."""
     return text.strip().lower() in _MISSING
+
+
+def filled(cells: Cells, column: str | None) -> str:
+    """A cell's text, or nothing if it is missing or there is no such column."""
+    return "" if column is None or is_missing(text := cell_text(cells.get(column))) else text
+
+
+def joined(cells: Cells, columns: Sequence[str]) -> str:
+    """The words of these cells, such as the parts of a name."""
+    return " ".join([word for column in columns for word in filled(cells, column).split()]) if columns else ""
 
 
 @functools.lru_cache(maxsize=4096)
