@@ -10,7 +10,7 @@ import pytest
 
 from aspectra import Annotation, AspectraError, AspectraWarning, Span, read_annotations
 from aspectra.formats.annotations import doccano, label_studio, write_annotations
-from aspectra.formats.annotations.fields import split_label
+from aspectra.formats.annotations.sentiments import split_label
 from tests.formats.annotations.helpers import marked, read, unscored
 
 pytestmark = pytest.mark.filterwarnings("error")

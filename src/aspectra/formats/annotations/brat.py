@@ -9,8 +9,9 @@ from pathlib import Path
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.drafts import Draft, Notes
-from aspectra.formats.annotations.fields import known_sentiment, numbered_lines
+from aspectra.formats.annotations.fields import numbered_lines
 from aspectra.formats.annotations.offsets import Offsets
+from aspectra.formats.annotations.sentiments import known_sentiment
 from aspectra.formats.decoding import read_text
 from aspectra.records import Span
 
@@ -45,7 +46,7 @@ def read(path: Path, encoding: str | None, notes: Notes) -> Iterator[Draft]:
             )
         id = file.relative_to(path).with_suffix("").as_posix() if path.is_dir() else file.stem
         text = read_text(file.with_suffix(".txt"), encoding)
-        yield Draft(id, text, str(file), _marks(standoff, Offsets(text), str(file), notes))
+        yield Draft(id, text, _marks(standoff, Offsets(text), str(file), notes), where=str(file))
 
 
 def _marks(standoff: str, offsets: Offsets, name: str, notes: Notes) -> list[Span]:

@@ -13,21 +13,9 @@ from typing import Any
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.checks import Range, check_range
 from aspectra.formats.annotations.drafts import Draft, Notes
-from aspectra.formats.annotations.fields import (
-    Record,
-    as_details,
-    as_id,
-    as_list,
-    as_objects,
-    as_offset,
-    as_text,
-    as_texts,
-    details_of,
-    joint_label,
-    known_sentiment,
-    split_label,
-)
+from aspectra.formats.annotations.fields import Record, as_details, as_id, as_offset, as_text, details_of
 from aspectra.formats.annotations.offsets import Offsets
+from aspectra.formats.annotations.sentiments import joint_label, known_sentiment, split_label
 from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Annotation, Span
 
@@ -38,8 +26,8 @@ _OURS = {"written_by": "aspectra"}
 _NO_PLACE = (-1, -1)
 
 
-def recognises(fields: dict[str, Any]) -> bool:
-    return any(isinstance(fields.get(key), list | dict) for key in _LABEL_KEYS)
+def recognises(record: Record) -> bool:
+    return any(isinstance(record.get(key), list | dict) for key in _LABEL_KEYS)
 
 
 def from_rows(rows: Sequence[Record]) -> list[Record] | None:
@@ -70,13 +58,16 @@ def from_rows(rows: Sequence[Record]) -> list[Record] | None:
 
 def read(records: Sequence[Record], notes: Notes) -> Iterator[Draft]:
     copies: Counter[tuple[str, str]] = Counter()
-    for fields, number, where in records:
-        text = as_text(fields.get("text", fields.get("data")), f'{where}: "text"')
-        items: Any = next((fields[key] for key in _LABEL_KEYS if fields.get(key)), [])
-        items = as_list(items.get("entities") if isinstance(items, dict) else items, f"{where}: the labels")
+    for record in records:
+        fields, where = record.fields, record.where
+        text = record.text("data" if "text" not in record and "data" in record else "text")
+        kind = next(filter(fields.get, _LABEL_KEYS), "")
+        items = (
+            record.child(kind).items("entities") if isinstance(fields.get(kind), dict) else record.items(kind)
+        )
         items = [item for item in items if not isinstance(item, str) or item.strip()]
         ours = _OURS.items() <= fields.items()
-        id = as_id(fields.get("id"), number)
+        id = as_id(fields.get("id"), record.number)
         # Each annotator has a file of their own, without their name. Joined, the files repeat an id.
         copies[id, text] += 1
         if not items and not ours:
@@ -90,13 +81,13 @@ def read(records: Sequence[Record], notes: Notes) -> Iterator[Draft]:
         # doccano adds "Comments". Without them, the file is as we wrote it, and each line stands alone.
         key = None if ours and "Comments" not in fields else id
         for user, own in users.items() or [("", [])]:
-            draft = Draft(id, text, where, key=key, annotator=user or str(copies[id, text]))
+            draft = Draft(id, text, where=where, key=key, annotator=user or str(copies[id, text]))
             marks = _majority([_mark(item, where, notes) for item in own], where, notes)
             draft.labels = [mark.aspect for mark in marks if (mark.start, mark.end) == _NO_PLACE]
             marks = [mark for mark in marks if (mark.start, mark.end) != _NO_PLACE]
-            draft.marks = _in_code_points(marks, Offsets(text), ours, where, notes)
-            if ours:
-                _restore(draft, fields.get("aspectra"))
+            draft.spans = _in_code_points(marks, Offsets(text), ours, where, notes)
+            if ours and isinstance(fields.get("aspectra"), dict):
+                _restore(draft, record.child("aspectra"))
             yield draft
 
 
@@ -121,33 +112,24 @@ def _majority(marks: Sequence[Span], where: str, notes: Notes) -> list[Span]:
     ]
 
 
-def _restore(draft: Draft, written: Any) -> None:
+def _restore(draft: Draft, written: Record) -> None:
     """Puts back what doccano can't show. It holds only for labels that nobody has changed since."""
-    if not isinstance(written, dict):
-        return
-    spans = as_objects(written.get("spans"), f'{draft.where}: "aspectra"')
-    details = {str(each.get("label")): as_details(each) for each in spans}
-    labels = [str([mark.start, mark.end, mark.aspect]) for mark in draft.marks]
-    draft.marks = [
-        replace(mark, **details.get(label, {})) for mark, label in zip(draft.marks, labels, strict=True)
+    details = {str(each.get("label")): as_details(each.fields) for each in written.children("spans")}
+    labels = [str([mark.start, mark.end, mark.aspect]) for mark in draft.spans]
+    draft.spans = [
+        replace(mark, **details.get(label, {})) for mark, label in zip(draft.spans, labels, strict=True)
     ]
     if set(labels) == set(details):
         draft.labelled_by = "model" if written.get("labelled_by") == "model" else None
-        whole = as_texts(written.get("review_labels"), f'{draft.where}: "aspectra"')
-        draft.review_labels = dict(map(split_label, whole)) or None
+        draft.review_labels = dict(map(split_label, written.texts("review_labels"))) or None
 
 
 def _mark(item: Any, where: str, notes: Notes) -> Span:
     if isinstance(item, str):
         item = [*_NO_PLACE, item]
-    elif isinstance(item, dict) and not item.keys() & {"start_offset", "start", "end_offset", "end"}:
-        item = [*_NO_PLACE, item.get("label")]
     elif isinstance(item, dict):
-        item = [
-            item.get("start_offset", item.get("start")),
-            item.get("end_offset", item.get("end")),
-            item.get("label"),
-        ]
+        bounds = [item.get(f"{edge}_offset", item.get(edge)) for edge in ("start", "end")]
+        item = [*(_NO_PLACE if bounds == [None, None] else bounds), item.get("label")]
     if not isinstance(item, list) or len(item) != 3:
         raise AspectraError(
             f'{where}: a label must be [start, end, "name"]. Export a sequence labelling project.'

@@ -4,17 +4,16 @@
 sentences were labelled, and `settle` makes one annotation of all that was said about a review.
 """
 
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from operator import attrgetter
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.checks import Range, validate
-from aspectra.formats.annotations.fields import known_sentiment, split_label
 from aspectra.formats.annotations.merging import (
+    by_range,
     join,
     labels_of,
     pooled_labels,
@@ -24,8 +23,9 @@ from aspectra.formats.annotations.merging import (
     union,
     vote,
 )
+from aspectra.formats.annotations.sentiments import known_sentiment, split_label
 from aspectra.formats.reviews.table import is_missing
-from aspectra.records import SENTIMENTS, Annotation, Sentiment, Span, aspect_key
+from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
 from aspectra.wording import counted
 
 # The text modules are imported where they are used: they load Numba, which most formats never need.
@@ -47,37 +47,35 @@ class Sentence:
 
 
 @dataclass
-class Draft:
-    """One annotator's view of one review. Its marks may overlap, and their labels are as the file has them.
+class Draft(Annotation):
+    """One annotator's view of one review. Its spans may overlap, and their labels are as the file has them.
 
     Drafts with the same `key` are about the same review. A `final` one overrules the others.
     `labels` are given to the review as a whole, as in a classification project. `sentences`, each with its
-    offset, are still to be widened into marks.
+    offset, are still to be widened into spans.
     """
 
-    id: str
-    text: str
-    where: str
-    marks: list[Span] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
     unscored: list[Range] = field(default_factory=list)
+    where: str = field(kw_only=True)
     labels: list[str] = field(default_factory=list)
     sentences: list[tuple[int, Sentence]] = field(default_factory=list)
     key: str | None = None
     annotator: str = ""
     final: bool = False
-    extra: Mapping[str, Any] | None = None
-    labelled_by: str | None = None
-    review_labels: Mapping[str, Sentiment | None] | None = None
-    asked: Sequence[str] | None = None
+
+
+# The fields that a draft shares with an annotation.
+parts_of = attrgetter(*Annotation.__dataclass_fields__)
 
 
 def join_sentences(id: str, sentences: Sequence[Sentence], where: str) -> Draft:
     """A review of these sentences, with a space between them."""
-    draft = Draft(id, " ".join(sentence.text for sentence in sentences), where)
+    draft = Draft(id, " ".join(sentence.text for sentence in sentences), where=where)
     offset = 0
     for sentence in sentences:
         draft.sentences.append((offset, sentence))
-        draft.marks += shift(sentence.spans, offset)
+        draft.spans += shift(sentence.spans, offset)
         offset += len(sentence.text) + 1
     return draft
 
@@ -108,19 +106,19 @@ class Notes:
 
 def interpret_labels(drafts: Sequence[Draft], notes: Notes) -> list[Draft]:
     """Drafts whose labels are free text, as in any general tool, with aspect and sentiment told apart."""
-    if not any(draft.marks for draft in drafts):
+    if not any(draft.spans for draft in drafts):
         return [_classified(draft, notes) for draft in drafts]
-    if all(known_sentiment(mark.aspect) for draft in drafts for mark in draft.marks):
+    if all(known_sentiment(mark.aspect) for draft in drafts for mark in draft.spans):
         for draft in drafts:
             notes.add("review", "with sentiments as the only labels, which are read as aspects", draft.where)
         return list(drafts)
     interpreted = []
     for draft in drafts:
-        marks, stray = _read_labels(draft.marks)
+        marks, stray = _read_labels(draft.spans)
         for _ in stray:
             notes.add("span", "with a sentiment but no aspect, left unscored", draft.where)
         unscored = draft.unscored + [(mark.start, mark.end) for mark in stray]
-        interpreted.append(replace(draft, marks=marks, unscored=unscored))
+        interpreted.append(replace(draft, spans=marks, unscored=unscored))
     return interpreted
 
 
@@ -141,8 +139,7 @@ def _read_labels(marks: Sequence[Span]) -> tuple[list[Span], list[Span]]:
     feelings = [mark for mark in marks if known_sentiment(mark.aspect)]
     named = [mark for mark in marks if not known_sentiment(mark.aspect)]
     felt = {
-        sentiment: _ranges(mark for mark in feelings if known_sentiment(mark.aspect) == sentiment)
-        for sentiment in SENTIMENTS
+        each: [*by_range([m for m in feelings if known_sentiment(m.aspect) == each])] for each in SENTIMENTS
     }
     spans = []
     for mark in named:
@@ -150,12 +147,8 @@ def _read_labels(marks: Sequence[Span]) -> tuple[list[Span], list[Span]]:
         beside = [sentiment for sentiment, ranges in felt.items() if _meets(mark, ranges)]
         sentiment = mark.sentiment or own or (beside[0] if len(beside) == 1 else None)
         spans.append(replace(mark, aspect=aspect, sentiment=sentiment))
-    covered = _ranges(named)
+    covered = list(by_range(named))
     return spans, [mark for mark in feelings if not _meets(mark, covered)]
-
-
-def _ranges(marks: Iterable[Span]) -> list[Range]:
-    return union((mark.start, mark.end) for mark in marks)
 
 
 def _meets(mark: Span, ranges: Sequence[Range]) -> bool:
@@ -166,12 +159,11 @@ def as_targets(draft: Draft) -> Draft:
     """The draft with its marks, which were to be spans, as the targets of their sentences."""
     from aspectra.text.words import sentences
 
-    marks = sorted(draft.marks, key=lambda mark: mark.start)
-    found = list(draft.sentences)
-    for start, end in union([*sentences(draft.text), *((mark.start, mark.end) for mark in marks)]):
-        first, last = (bisect_left(marks, edge, key=lambda mark: mark.start) for edge in (start, end))
-        found.append((start, Sentence(draft.text[start:end], draft.where, shift(marks[first:last], -start))))
-    return replace(draft, marks=[], sentences=found)
+    pieces = by_range(sorted(draft.spans, key=lambda mark: mark.start), sentences(draft.text))
+    found = [
+        (a, Sentence(draft.text[a:b], draft.where, shift(marks, -a))) for (a, b), marks in pieces.items()
+    ]
+    return replace(draft, spans=[], sentences=draft.sentences + found)
 
 
 def widen_sentences(drafts: Sequence[Draft], notes: Notes) -> None:
@@ -184,14 +176,14 @@ def widen_sentences(drafts: Sequence[Draft], notes: Notes) -> None:
     for draft in drafts:
         for offset, sentence in draft.sentences:
             marks, unscored = _widen(sentence, language, notes)
-            draft.marks += shift(marks, offset)
+            draft.spans += shift(marks, offset)
             draft.unscored += [(start + offset, end + offset) for start, end in unscored]
         pieces = [sentence for _, sentence in draft.sentences]
         if not draft.review_labels and any(map(_is_unplaced, pieces)):
             draft.review_labels = labels_of(
                 mark for piece in pieces for mark in (*piece.implicit, *piece.targets, *piece.spans)
             )
-        if draft.review_labels and not (draft.marks or draft.unscored):
+        if draft.review_labels and not (draft.spans or draft.unscored):
             draft.unscored += filter(None, [trim(draft.text, 0, len(draft.text))])
 
 
@@ -220,18 +212,21 @@ def _widen(sentence: Sentence, language: str | None, notes: Notes) -> tuple[list
             "text", "with several aspects and no place marked, read as whole-text labels", sentence.where
         )
         return [], [whole]
-    clauses, free = _clauses(text, targets, language)
+    from aspectra.text.words import clauses
+
+    pieces = by_range(targets, clauses(text, language))  # No cut splits a target.
+    free = [bounds for bounds, inside in pieces.items() if not inside]
     unplaced = aspects - _aspects(targets)
     # With no clause to spare, an aspect that has no target must be inside another's clause.
     crowded = bool(unplaced) and not free
     marks, settled = [], []
-    for bounds, inside in clauses.items():
+    for bounds, inside in pieces.items():
         if len(_aspects(inside)) == 1 and not crowded:
             marks.append(join(inside, *bounds))
             settled.append(bounds)
         else:
             marks += inside
-    if unplaced or len(settled) < len(clauses):
+    if unplaced or len(settled) + len(free) < len(pieces):
         notes.add("sentence", "left unscored where several aspects can't be told apart", sentence.where)
     if len(aspects) == 1 and implicit:
         marks += [join(implicit, *bounds) for bounds in free]
@@ -241,19 +236,6 @@ def _widen(sentence: Sentence, language: str | None, notes: Notes) -> tuple[list
 
 def _aspects(marks: Sequence[Span]) -> set[str]:
     return {aspect_key(mark.aspect) for mark in marks}
-
-
-def _clauses(
-    text: str, targets: Sequence[Span], language: str | None
-) -> tuple[dict[Range, list[Span]], list[Range]]:
-    """The clauses that hold targets, with their targets, and the other clauses. No cut splits a target."""
-    from aspectra.text.words import clauses
-
-    pieces = union([*clauses(text, language), *((target.start, target.end) for target in targets)])
-    inside = defaultdict(list)
-    for target in targets:
-        inside[pieces[bisect_right(pieces, target.start, key=lambda piece: piece[0]) - 1]].append(target)
-    return inside, [piece for piece in pieces if piece not in inside]
 
 
 def by_annotator(drafts: Sequence[Draft], annotator: str, name: str) -> list[Draft]:
@@ -286,19 +268,10 @@ def settle(drafts: Sequence[Draft], notes: Notes) -> list[Annotation]:
 def _view(drafts: Sequence[Draft], notes: Notes) -> Annotation:
     """All that one annotator said about one review, perhaps in several passes."""
     first = drafts[0]
-    view = Annotation(
-        first.id,
-        first.text,
-        first.marks,
-        first.unscored,
-        first.extra,
-        first.labelled_by,
-        first.review_labels,
-        first.asked,
-    )
-    if len(drafts) == 1 and all(one.end <= other.start for one, other in pairwise(first.marks)):
+    view = Annotation(*parts_of(first))
+    if len(drafts) == 1 and all(one.end <= other.start for one, other in pairwise(first.spans)):
         return view
-    spans, disputed = separate(first.text, [mark for draft in drafts for mark in draft.marks])
+    spans, disputed = separate(first.text, [mark for draft in drafts for mark in draft.spans])
     view.review_labels = pooled_labels(draft.review_labels or {} for draft in drafts) or None
     for _ in () if view.review_labels else disputed:
         notes.add("overlap", "of different aspects left unscored", first.where)

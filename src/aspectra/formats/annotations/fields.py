@@ -4,37 +4,68 @@ import io
 import re
 import reprlib
 from collections.abc import Iterator
+from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
 from aspectra.errors import AspectraError
+from aspectra.formats.annotations.sentiments import known_sentiment, says_absent, says_mixed
 from aspectra.formats.decoding import parse_json
+from aspectra.formats.files import encodable
 from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Sentiment, Span
-from aspectra.text.marks import normalize
 
-_SENTIMENT_SPELLINGS: dict[str, Sentiment] = {
-    **dict.fromkeys(("positive", "pos", "+", "+1", "positiv", "positif", "positivo", "positiva"), "positive"),
-    **dict.fromkeys(("negative", "neg", "-", "-1", "negativ", "négatif", "negativo", "negativa"), "negative"),
-    **dict.fromkeys(("neutral", "neu", "neutre", "neutro", "neutra"), "neutral"),
-}
-# Verdicts that other schemes have, and that are none of our three.
-_MIXED = frozenset({"conflict", "mixed", "unknown"})
-_ABSENT = frozenset({"", "none", "n/a", "not mentioned", "not applicable", "absent", "no mention"})
-_DEGREE = re.compile(r"^(?:very|strongly|slightly|sehr|très|muy|muito|molto)[ _-]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_SEPARATORS = " _-:#/|,.("
-_SIGNED = re.compile(r"(.*\w) ?([+-])")
 # What a span may say besides its aspect and sentiment, with each value's type.
 DETAILS = {"theme": str, "request": bool, "sentiment_confidence": float}
 
 
 class Record(NamedTuple):
-    """A parsed JSON object, its number in the file, and its place as messages give it."""
+    """A parsed JSON object, its number in the file, and its place as messages give it.
+
+    Its methods give the value of a key, or an error if that is of another type.
+    """
 
     fields: dict[str, Any]
     number: int
     where: str
+    owner: str = ""
+
+    @classmethod
+    def of(cls, value: Any, number: int, where: str) -> "Record":
+        return cls(_typed(value, dict, f"{where}: the record", "an object, in { }"), number, where)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.fields
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self.fields.get(key, default)
+
+    def name(self, key: str) -> str:
+        return f'{self.where}: {self.owner}"{key}"'
+
+    def text(self, key: str) -> str:
+        return as_text(self.get(key), self.name(key))
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        return as_texts(self.get(key), self.name(key))
+
+    def bounds(self) -> tuple[int, int]:
+        return as_offset(self.get("start"), self.name("start")), as_offset(self.get("end"), self.name("end"))
+
+    def items(self, key: str) -> list[Any]:
+        """A missing list is an empty one."""
+        value = [] if self.get(key) is None else self.get(key)
+        return list(_typed(value, list | tuple, self.name(key), "a list, in [ ]"))
+
+    def child(self, key: str, owner: str = "") -> "Record":
+        """A missing object is an empty one. `owner` is what messages call it, such as "a span's "."""
+        value = _typed(self.get(key) or {}, dict, self.name(key), "an object, in { }")
+        return Record(value, self.number, self.where, owner or self.owner)
+
+    def children(self, key: str, owner: str = "") -> list["Record"]:
+        what = f"{self.name(key)} has an item that"
+        values = (_typed(item, dict, what, "an object, in { }") for item in self.items(key))
+        return [Record(value, self.number, self.where, owner) for value in values]
 
 
 def _refuse(value: Any, what: str, expected: str) -> NoReturn:
@@ -42,66 +73,35 @@ def _refuse(value: Any, what: str, expected: str) -> NoReturn:
     raise AspectraError(f"{what} is {found}. It must be {expected}.")
 
 
+def _typed(value: Any, kind: Any, what: str, expected: str) -> Any:
+    return value if isinstance(value, kind) else _refuse(value, what, expected)
+
+
 def as_text(value: Any, what: str) -> str:
-    """Half an emoji, left by a tool that cut the text short, becomes U+FFFD: it could never be written."""
-    return (
-        _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else _refuse(value, what, "text in quotes")
-    )
-
-
-def as_object(value: Any, what: str) -> dict[str, Any]:
-    return value if isinstance(value, dict) else _refuse(value, what, "an object, in { }")
-
-
-def as_list(value: Any, what: str) -> list[Any]:
-    """A missing list is an empty one."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, list | tuple) else _refuse(value, what, "a list, in [ ]")
-
-
-def as_objects(value: Any, what: str) -> list[dict[str, Any]]:
-    return [as_object(item, f"{what} has an item that") for item in as_list(value, what)]
+    return encodable(_typed(value, str, what, "text in quotes"))
 
 
 def as_texts(value: Any, what: str) -> tuple[str, ...]:
-    """One string stands for a list of one."""
-    items = [value] if isinstance(value, str) else as_list(value, what)
-    return (
-        tuple(items)
-        if all(isinstance(item, str) for item in items)
-        else _refuse(value, what, "a list of texts")
-    )
+    """One string stands for a list of one, and a missing list is an empty one."""
+    items = [] if value is None else [value] if isinstance(value, str) else value
+    if not (isinstance(items, list | tuple) and all(isinstance(item, str) for item in items)):
+        _refuse(value, what, "a list of texts")
+    return tuple(items)
 
 
 def as_offset(value: Any, what: str) -> int:
     """A whole number, also as the 12.0 or "12" that a data frame or a spreadsheet makes of it."""
     if type(value) is int:
         return value
-    try:
+    with suppress(ValueError):
         if isinstance(value, str | Real) and type(value) is not bool and float(value).is_integer():
             return int(float(value))
-    except ValueError:
-        pass
     _refuse(value, what, "a whole number")
 
 
 def as_id(value: Any, number: int) -> str:
     """A record's id, or else its number in the file."""
-    return as_text(str(number if value is None or value == "" else cell_text(value)), "the id")
-
-
-def known_sentiment(word: str) -> Sentiment | None:
-    plain = normalize("NFKC", word).casefold().strip().removesuffix(".")
-    return _SENTIMENT_SPELLINGS.get(_DEGREE.sub("", plain))
-
-
-def says_mixed(verdict: str) -> bool:
-    return verdict.strip().casefold() in _MIXED
-
-
-def says_absent(verdict: str) -> bool:
-    return verdict.strip().casefold().replace("_", " ") in _ABSENT
+    return encodable(str(number) if value is None or value == "" else cell_text(value))
 
 
 def as_sentiment(value: Any, what: str) -> Sentiment | None:
@@ -111,32 +111,8 @@ def as_sentiment(value: Any, what: str) -> Sentiment | None:
     return sentiment or _refuse(value, what, "positive, negative or neutral, or left out")
 
 
-def joint_label(aspect: str, sentiment: str | None) -> str:
-    return f"{aspect}:{sentiment}" if sentiment else aspect
-
-
-def split_label(label: str) -> tuple[str, Sentiment | None]:
-    """The two parts of `food:positive`, `FOOD_NEG`, `food (neutral)`, `positive-food` or `food+`."""
-    label = label.strip()
-    if signed := _SIGNED.fullmatch(label):
-        return signed[1], known_sentiment(signed[2])
-    words = re.split(f"[{re.escape(_SEPARATORS)}]", label)
-    if len(words) > 1:
-        last = known_sentiment(words[-1].removesuffix(")")), label[: len(label) - len(words[-1])]
-        # "POS terminal" and "negative space" are aspects, so a space never ends a leading sentiment.
-        first = known_sentiment(words[0]) if label[len(words[0])] != " " else None, label[len(words[0]) :]
-        for sentiment, rest in (last, first):
-            if sentiment and rest.strip(_SEPARATORS):
-                return rest.strip(_SEPARATORS), sentiment
-    return label, None
-
-
 def details_of(span: Span) -> dict[str, Any]:
-    return {
-        key: value
-        for key in DETAILS
-        if (value := getattr(span, key)) not in (None, "") and value is not False
-    }
+    return {key: value for key in DETAILS if (value := getattr(span, key)) or type(value) is float}
 
 
 def as_details(value: Any) -> dict[str, Any]:
@@ -161,10 +137,7 @@ def json_records(text: str, name: str) -> list[Record]:
         values = [(parse_json(line, where), where) for line, where in numbered_lines(text, name)]
     else:
         values = list(_blocks(text, name))
-    return [
-        Record(as_object(value, f"{where}: the record"), number, where)
-        for number, (value, where) in enumerate(values, 1)
-    ]
+    return [Record.of(value, number, where) for number, (value, where) in enumerate(values, 1)]
 
 
 def _blocks(text: str, name: str) -> Iterator[tuple[Any, str]]:

@@ -8,28 +8,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.drafts import Draft, Notes
-from aspectra.formats.annotations.fields import (
-    Record,
-    as_details,
-    as_id,
-    as_list,
-    as_object,
-    as_objects,
-    as_offset,
-    as_text,
-    as_texts,
-    details_of,
+from aspectra.formats.annotations.fields import Record, as_details, as_id, as_text, as_texts, details_of
+from aspectra.formats.annotations.offsets import Offsets
+from aspectra.formats.annotations.sentiments import (
     joint_label,
     known_sentiment,
     says_absent,
     says_mixed,
     split_label,
 )
-from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.decoding import parse_json
 from aspectra.formats.reviews.names import names_text
 from aspectra.formats.reviews.table import quoted
@@ -44,52 +35,62 @@ _SENTIMENT_NAME = re.compile(r"[\W_]*(?:sentiment|polarity|feeling)s?[\W_]*", re
 _VERSIONS, _WHOLE_TEXT = {None: "aspectra", "model": "aspectra, model-labelled"}, "review_labels"
 
 
-def recognises(fields: _Object) -> bool:
-    labelled = any("labels" in item for value in fields.values() for item in _structured(value))
-    return isinstance(fields.get("data"), dict) or "annotation_id" in fields or labelled
+class _Result(NamedTuple):
+    """What one control says. `place` is empty if that is of the whole text."""
+
+    record: Record
+    control: str
+    value: Record
+    place: str
+    chosen: list[str]
+
+
+def recognises(record: Record) -> bool:
+    labelled = any("labels" in item for value in record.fields.values() for item in _structured(value))
+    return isinstance(record.get("data"), dict) or "annotation_id" in record or labelled
 
 
 def read(records: Sequence[Record], notes: Notes) -> Iterator[Draft]:
-    flat = [record for record in records if not isinstance(record.fields.get("data"), dict)]
+    flat = [record for record in records if not isinstance(record.get("data"), dict)]
     controls = _plain_controls(flat, notes) if flat else []
     tasks = [record._replace(fields=_in_full(record, controls, notes)) for record in records]
     # Predictions are a model's guesses. They count only in a file that is nothing but pre-annotations.
-    started = flat or any(
-        task.fields.get(key) for task in tasks for key in ("annotations", "completions", "drafts")
-    )
-    found = []
-    for task in tasks:
-        fields, _, where = task
-        if started:
-            entries = as_objects(
-                fields.get("annotations") or fields.get("completions"), f'{where}: "annotations"'
-            )
-        else:
-            entries = as_objects(fields.get("predictions"), f'{where}: "predictions"')[-1:]
-        if not entries:
-            notes.add("task", "skipped, with no annotation", where)
-        elif not started:
-            notes.add("task", "read from predictions, as the file has no annotations", where)
-        latest = {}
-        for index, entry in enumerate(sorted(entries, key=lambda entry: str(entry.get("updated_at") or ""))):
-            if _is_withdrawn(entry, where):
-                notes.add("annotation", "skipped as cancelled or rejected", where)
-            else:
-                latest[_annotator(entry) or f"unnamed {index + 1}", bool(entry.get("ground_truth"))] = entry
-        found += [
-            (task, entry, annotator, _results(entry, where)) for (annotator, _), entry in latest.items()
-        ]
-    ranks = _text_ranks([(task.fields["data"], results) for task, _, _, results in found])
-    aspects = _aspect_controls([(task.where, result) for task, _, _, results in found for result in results])
+    started = flat or any(task.get(key) for task in tasks for key in ("annotations", "completions", "drafts"))
+    found = [
+        (task, entry, annotator, list(map(_result, entry.children("result", "a result's "))))
+        for task in tasks
+        for (annotator, _), entry in _latest(task, not started, notes).items()
+    ]
+    ranks = _text_ranks([(task.get("data"), results) for task, _, _, results in found])
+    aspects = _aspect_controls([result for _, _, _, results in found for result in results])
     for task, entry, annotator, results in found:
         draft = _draft(task, results, _text(task, results, ranks), aspects, notes)
         draft.annotator, draft.final = annotator, bool(entry.get("ground_truth"))
-        if not started and entry.get("model_version") != _VERSIONS[None]:
-            draft.labelled_by = "model"
-        elif started:
+        if started:
             # The person may have changed the sentiment that this was about.
-            draft.marks = [replace(mark, sentiment_confidence=None) for mark in draft.marks]
+            draft.spans = [replace(mark, sentiment_confidence=None) for mark in draft.spans]
+        elif entry.get("model_version") != _VERSIONS[None]:
+            draft.labelled_by = "model"
         yield draft
+
+
+def _latest(task: Record, predicted: bool, notes: Notes) -> dict[tuple[str, bool], Record]:
+    """Each annotator's last word on the task, apart from any that is its ground truth."""
+    if predicted:
+        entries = task.children("predictions")[-1:]
+    else:
+        entries = task.children("annotations") or task.children("completions")
+    if not entries:
+        notes.add("task", "skipped, with no annotation", task.where)
+    elif predicted:
+        notes.add("task", "read from predictions, as the file has no annotations", task.where)
+    latest = {}
+    for number, entry in enumerate(sorted(entries, key=lambda entry: str(entry.get("updated_at") or "")), 1):
+        if _is_withdrawn(entry):
+            notes.add("annotation", "skipped as cancelled or rejected", task.where)
+        else:
+            latest[_annotator(entry) or f"unnamed {number}", bool(entry.get("ground_truth"))] = entry
+    return latest
 
 
 def from_rows(rows: Sequence[Record]) -> list[Record] | None:
@@ -108,10 +109,12 @@ def _parsed(cell: Any) -> Any:
 
 def _structured(value: Any) -> list[_Object]:
     """The results in a field of JSON-MIN, which sets each control's beside the task's data."""
-    items = value if isinstance(value, list) else [value]
-    return [
-        item for item in items if isinstance(item, dict) and item.keys() & {"labels", "choices", "taxonomy"}
-    ]
+    objects = (item for item in _listed(value) if isinstance(item, dict))
+    return [item for item in objects if item.keys() & {"labels", "choices", "taxonomy"}]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _is_unread(fields: _Object) -> bool:
@@ -124,12 +127,9 @@ def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
     """The fields of JSON-MIN that hold choices. A single choice is a bare string, like the task's data."""
     values: dict[str, list[str]] = defaultdict(list)
     structured, spans, data = set[str](), set[str](), {"id", *COLUMNS}
-    for fields, _, _ in rows:
+    for fields, *_ in rows:
         for key, value in fields.items():
-            texts = [
-                item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)
-            ]
-            values[key] += filter(str.strip, texts)
+            values[key] += (item for item in _listed(value) if isinstance(item, str) and item.strip())
             structured.update([key] if _structured(value) else [])
             spans.update(key for item in _structured(value) if "labels" in item and "start" in item)
             data.update([key] if value and _is_unread(fields) else [])
@@ -137,17 +137,9 @@ def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
         keys = [key for key in fields if key not in COLUMNS]
         if "id" in keys[:-1] and list(fields)[: len(keys)] == keys:
             data.update(keys[: keys.index("id")])
-    data.add(
-        max(
-            values,
-            key=lambda key: (
-                key not in {*structured, *COLUMNS},
-                names_text(key),
-                len("".join(values[key])),
-            ),
-        )
-    )
-    for fields, _, where in rows:
+    plain = [key for key in values if key not in {*structured, *COLUMNS}]
+    data.add(max(plain, key=lambda key: (names_text(key), len("".join(values[key]))), default=""))  # the text
+    for fields, _, where, _ in rows:
         if broken := [key for key in sorted(spans) if fields.get(key) and not _structured(fields[key])]:
             raise AspectraError(
                 f"{where}: {quoted(broken[0])} holds no list of regions. Export the project again."
@@ -165,11 +157,8 @@ def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
             "doesn't tell them from the tasks' data. Export the project as JSON."
         )
     if likely and len(others) > 1:
-        notes.add(
-            "column",
-            f"read as the labels, {quoted(likely[0])}: if that is wrong, export as JSON",
-            rows[0].where,
-        )
+        event = f"read as the labels, {quoted(likely[0])}: if that is wrong, export as JSON"
+        notes.add("column", event, rows[0].where)
     return [*likely, *feelings]
 
 
@@ -191,7 +180,7 @@ def _in_full(record: Record, controls: Sequence[str], notes: Notes) -> _Object:
     labelled = [each["value"] for each in results if "labels" in each["value"] and "start" in each["value"]]
     regions = list({str((each["start"], each.get("end"))): each for each in labelled}.values())
     for key in filter(fields.get, controls):
-        items = fields[key] if isinstance(fields[key], list) else [fields[key]]
+        items = _listed(fields[key])
         places: Sequence[_Object] = [{}] * len(items)
         if regions and len(items) == len(regions):
             # A single choice on a region loses its offsets, but keeps its place in the order.
@@ -209,49 +198,38 @@ def _in_full(record: Record, controls: Sequence[str], notes: Notes) -> _Object:
     return {"id": fields.get("id"), "data": data, "annotations": [] if _is_unread(fields) else [entry]}
 
 
-def _is_withdrawn(entry: _Object, where: str) -> bool:
-    reviews = as_objects(entry.get("reviews"), f'{where}: "reviews"')
-    verdict = max(reviews, key=lambda review: str(review.get("created_at") or ""), default={})
+def _is_withdrawn(entry: Record) -> bool:
+    verdict = max(
+        entry.children("reviews"), key=lambda review: str(review.get("created_at") or ""), default=None
+    )
     action = entry.get("last_action")
-    rejected = action == "rejected" or (action != "updated" and verdict.get("accepted") is False)
+    rejected = action == "rejected" or (action != "updated" and verdict and verdict.get("accepted") is False)
     return bool(entry.get("was_cancelled") or entry.get("skipped") or rejected)
 
 
-def _annotator(entry: _Object) -> str:
+def _annotator(entry: Record) -> str:
     person = entry.get("completed_by")
     if isinstance(person, dict):
         person = person.get("email") or person.get("id")
     return "" if person is None else str(person)
 
 
-def _results(entry: _Object, where: str) -> list[_Object]:
-    results = as_objects(entry.get("result"), f'{where}: "result"')
-    return [
-        each | {"value": as_object(each.get("value", {}), f'{where}: a result\'s "value"')}
-        for each in results
-    ]
+def _result(record: Record) -> _Result:
+    """A path in a taxonomy is chosen as its first step, with the sentiment that it may end in."""
+    value = record.child("value", "a region's ")
+    paths = filter(None, (as_texts(path, value.name("taxonomy")) for path in value.items("taxonomy")))
+    steps = [joint_label(path[0], known_sentiment(path[-1]) if len(path) > 1 else None) for path in paths]
+    place = str((value.get("start"), value.get("end"))) if "start" in value else ""
+    return _Result(record, str(record.get("from_name", "")), value, place, [*value.texts("choices"), *steps])
 
 
-def _chosen(value: _Object, where: str) -> list[str]:
-    """A result's choices. A path in a taxonomy is its first step, with the sentiment that it may end in."""
-    paths = [
-        as_texts(path, f'{where}: "taxonomy"')
-        for path in as_list(value.get("taxonomy"), f'{where}: "taxonomy"')
-    ]
-    steps = [
-        joint_label(path[0], known_sentiment(path[-1]) if len(path) > 1 else None) for path in paths if path
-    ]
-    return [*as_texts(value.get("choices"), f'{where}: "choices"'), *steps]
-
-
-def _aspect_controls(results: Sequence[tuple[str, _Object]]) -> dict[str, str]:
+def _aspect_controls(results: Sequence[_Result]) -> dict[str, str]:
     """The aspect that each control stands for, where a project asks for the sentiment of each by name."""
     choices: dict[str, list[str]] = defaultdict(list)
-    for where, result in results:
-        if "start" not in result["value"]:
-            choices[str(result.get("from_name", ""))] += _chosen(result["value"], where)
+    for result in results:
+        choices[result.control] += [] if result.place else result.chosen
     feelings = [
-        name for name in choices if _are_sentiments(choices[name]) or all(map(says_absent, choices[name]))
+        name for name, some in choices.items() if _are_sentiments(some) or all(map(says_absent, some))
     ]
     aspects = {name: _SENTIMENT_NAME.sub("", name) for name in feelings if choices[name]}
     # One such control alone is the review's sentiment, whatever its name.
@@ -259,18 +237,16 @@ def _aspect_controls(results: Sequence[tuple[str, _Object]]) -> dict[str, str]:
 
 
 def _draft(
-    task: Record, results: Sequence[_Object], text: str, aspects: dict[str, str], notes: Notes
+    task: Record, results: Sequence[_Result], text: str, aspects: dict[str, str], notes: Notes
 ) -> Draft:
-    fields, number, where = task
-    draft = Draft(as_id(fields["data"].get("id", fields.get("id")), number), text, where)
-    draft.key = as_id(fields.get("id"), number)
-    offsets = Offsets(text)
+    id, key = (
+        as_id(each, task.number) for each in (task.get("data").get("id", task.get("id")), task.get("id"))
+    )
+    draft, offsets = Draft(id, text, where=task.where, key=key), Offsets(text)
     choices: dict[str, list[str]] = defaultdict(list)
-    for result in results:
-        value, control = result["value"], str(result.get("from_name", ""))
-        chosen = _chosen(value, where)
-        if "start" in value:
-            choices[str((value["start"], value.get("end")))] += chosen
+    for _, control, _, place, chosen in results:
+        if place:
+            choices[place] += chosen
         elif control == _WHOLE_TEXT:
             draft.review_labels = dict(map(split_label, chosen)) or None
         elif control in aspects:
@@ -278,49 +254,43 @@ def _draft(
             draft.labels += [joint_label(aspects[control], known_sentiment(choice)) for choice in present]
         else:
             draft.labels += [choice for choice in chosen if not (says_absent(choice) or says_mixed(choice))]
-    for result in results:
-        value = result["value"]
+    for record, _, value, place, _ in results:
         if "hypertextlabels" in value or "paragraphlabels" in value:
             raise AspectraError(
-                f"{where}: the regions are in HTML or a dialogue, and their offsets don't count plain text. "
-                "Annotate with a <Text> tag and <Labels>."
+                f"{task.where}: the regions are in HTML or a dialogue, and their offsets don't count plain "
+                "text. Annotate with a <Text> tag and <Labels>."
             )
-        for label in filter(str.strip, as_texts(value.get("labels"), f'{where}: "labels"')):
-            start, end = (
-                as_offset(value.get(key), f'{where}: a region\'s "{key}"') for key in ("start", "end")
-            )
-            chosen = choices[str((value["start"], value["end"]))]
+        for label in filter(str.strip, value.texts("labels")):
+            chosen = choices[place]
             sentiment = next(filter(None, map(known_sentiment, chosen)), None)
-            fine = tuple(
-                choice for choice in chosen if not known_sentiment(choice) and choice.lower() != "request"
-            )
-            details = as_details(result.get("meta"))
+            fine = tuple(each for each in chosen if not known_sentiment(each) and each.lower() != "request")
+            details = as_details(record.get("meta"))
             details |= {"request": True} if "request" in map(str.lower, chosen) else {}
-            bounds = offsets.locate((start, end), value.get("text"), where, notes)
-            draft.marks.append(Span(*bounds, label, sentiment, fine_labels=fine, **details))
+            bounds = offsets.locate(value.bounds(), value.get("text"), task.where, notes)
+            draft.spans.append(Span(*bounds, label, sentiment, fine_labels=fine, **details))
     return draft
 
 
-def _quoted_in(text: str, results: Sequence[_Object]) -> int:
-    quotes = [each["value"].get("text") for each in results if "labels" in each["value"]]
+def _quoted_in(text: str, results: Sequence[_Result]) -> int:
+    quotes = [each.value.get("text") for each in results if "labels" in each.value]
     return sum(isinstance(quote, str) and quote in text for quote in quotes[:20])
 
 
-def _text_ranks(tasks: Sequence[tuple[_Object, Sequence[_Object]]]) -> dict[str, tuple[int, ...]]:
+def _text_ranks(tasks: Sequence[tuple[_Object, Sequence[_Result]]]) -> dict[str, tuple[int, ...]]:
     """How well each field of the data does as the annotated text, which the export doesn't name."""
     quotes, named, size = Counter[str](), Counter[str](), Counter[str]()
     for data, results in tasks:
         for key, text in data.items():
             if isinstance(text, str):
                 quotes[key] += _quoted_in(text, results)
-                named[key] |= any(each.get("to_name") == key for each in results)
+                named[key] |= any(each.record.get("to_name") == key for each in results)
                 size[key] += len(text)
     return {key: (quotes[key], named[key], key == "text", names_text(key), size[key]) for key in size}
 
 
-def _text(task: Record, results: Sequence[_Object], ranks: dict[str, tuple[int, ...]]) -> str:
+def _text(task: Record, results: Sequence[_Result], ranks: dict[str, tuple[int, ...]]) -> str:
     """The field that holds the quoted regions, or else the one that does so in the other tasks."""
-    texts = {key: value for key, value in task.fields["data"].items() if isinstance(value, str)}
+    texts = {key: value for key, value in task.get("data").items() if isinstance(value, str)}
     best = max(texts, key=lambda key: (_quoted_in(texts[key], results), ranks[key]), default="")
     return as_text(texts.get(best), f'{task.where}: the text under "data"')
 
@@ -330,19 +300,11 @@ def to_task(annotation: Annotation) -> _Object:
     result: list[_Object] = []
     for number, span in enumerate(annotation.spans, 1):
         region = {"start": span.start, "end": span.end, "text": annotation.text[span.start : span.end]}
-        controls = [("label", "labels", span.aspect), ("sentiment", "choices", span.sentiment)]
-        result += [
-            {
-                "id": f"s{number}",
-                "from_name": name,
-                "to_name": "text",
-                "type": kind,
-                "value": region | {kind: [label]},
-            }
-            | ({"meta": details_of(span)} if details_of(span) else {})
-            for name, kind, label in controls
-            if label
-        ]
+        meta = {"meta": details_of(span)} if details_of(span) else {}
+        for name, kind, label in (("label", "labels", span.aspect), ("sentiment", "choices", span.sentiment)):
+            if label:
+                control = {"id": f"s{number}", "from_name": name, "to_name": "text", "type": kind}
+                result.append(control | {"value": region | {kind: [label]}} | meta)
     if annotation.review_labels:
         whole = {"choices": [joint_label(*label) for label in annotation.review_labels.items()]}
         result.append({"from_name": _WHOLE_TEXT, "to_name": "text", "type": "choices", "value": whole})

@@ -35,6 +35,15 @@ def union(ranges: Iterable[Range], *, touching: bool = False) -> list[Range]:
     return joined
 
 
+def by_range(marks: Sequence[Span], ranges: Iterable[Range] = ()) -> dict[Range, list[Span]]:
+    """The union of the marks and the ranges, each piece with the marks that lie in it."""
+    pieces = union([*ranges, *((mark.start, mark.end) for mark in marks)])
+    inside: dict[Range, list[Span]] = {piece: [] for piece in pieces}
+    for mark in marks:
+        inside[pieces[bisect_right(pieces, mark.start, key=lambda piece: piece[0]) - 1]].append(mark)
+    return inside
+
+
 def subtract(start: int, end: int, holes: Sequence[Range]) -> Iterator[Range]:
     """What is left of a range without `holes`, which are in order and apart."""
     for index in range(bisect_right(holes, start, key=lambda hole: hole[1]), len(holes)):
@@ -72,9 +81,8 @@ def separate(text: str, marks: Sequence[Span]) -> tuple[list[Span], list[Range]]
     by_aspect = defaultdict(list)
     for mark in sorted(marks, key=lambda mark: mark.start):
         by_aspect[aspect_key(mark.aspect)].append(mark)
-    joined = sorted(
-        chain.from_iterable(map(_join_overlapping, by_aspect.values())), key=lambda mark: mark.start
-    )
+    runs = (run for same in by_aspect.values() for run in by_range(same).items())
+    joined = sorted((join(inside, *bounds) for bounds, inside in runs), key=lambda mark: mark.start)
     claimed, reach = [], 0
     for mark in joined:
         if mark.start < reach:
@@ -92,17 +100,6 @@ def separate(text: str, marks: Sequence[Span]) -> tuple[list[Span], list[Range]]
     return sorted(spans, key=lambda span: span.start), [bounds for bounds in disputed if trim(text, *bounds)]
 
 
-def _join_overlapping(marks: Sequence[Span]) -> Iterator[Span]:
-    run, reach = [marks[0]], marks[0].end
-    for mark in marks[1:]:
-        if mark.start >= reach:
-            yield join(run, run[0].start, reach)
-            run = []
-        run.append(mark)
-        reach = max(reach, mark.end)
-    yield join(run, run[0].start, reach)
-
-
 def vote(views: Sequence[Annotation]) -> Annotation:
     """What most annotators of one review say. Where no label has a majority, the text is unscored."""
     text = views[0].text
@@ -116,9 +113,7 @@ def vote(views: Sequence[Annotation]) -> Annotation:
         marks = [span for view in views if (span := _span_at(view.spans, start))]
         blanks = sum(not _span_at(view.spans, start) and not _is_unscored(view, start) for view in views)
         voters = len(marks) + blanks
-        key, votes = (
-            Counter(aspect_key(mark.aspect) for mark in marks).most_common(1)[0] if marks else ("", 0)
-        )
+        key, votes = (Counter(aspect_key(mark.aspect) for mark in marks).most_common(1) or [("", 0)])[0]
         if 2 * votes > voters:
             winners = {id(mark): mark for mark in marks if aspect_key(mark.aspect) == key}
             # A span goes on for as long as one of the annotators' own spans does.

@@ -59,7 +59,7 @@ def _review(id: str, pieces: Sequence[tuple[str, str]], where: str) -> Draft:
             span = Span(end - len(body), end, _ASPECTS.get(aspect.upper(), aspect), sentiment)
             span.fine_labels, span.rationales = _items(fine), _items(rationales)
             marks.append(span)
-    return Draft(id, "".join(parts), where, marks)
+    return Draft(id, "".join(parts), marks, where=where)
 
 
 def _items(field: str) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ from aspectra.formats.annotations.drafts import (
     as_targets,
     by_annotator,
     interpret_labels,
+    parts_of,
     settle,
     widen_sentences,
 )
@@ -39,7 +40,7 @@ from aspectra.formats.reviews.sources import read_binary_table
 from aspectra.formats.reviews.table import Table
 from aspectra.records import Annotation
 
-# Each has `recognises(fields)` and `read(records, notes)`. The first to know a file's records reads it.
+# Each has `recognises(record)` and `read(records, notes)`. The first to know a file's records reads it.
 _JSON_TOOLS = (label_studio, prodigy, doccano)
 _EXPORTED = re.compile(r"[^/]+\.(?:jsonl?|csv)")
 _JSON = re.compile(r'\s*+(?:\{|\[\s*+(?:[\[\]{"\d]|$))')
@@ -143,22 +144,16 @@ def _from_text(text: str, name: str, notes: Notes) -> list[Draft]:
 
 
 def _from_json(records: Sequence[Record], name: str, notes: Notes) -> list[Draft]:
-    if not any(jsonl.recognises(record.fields) for record in records):
+    if not any(map(jsonl.recognises, records)):
         for tool in _JSON_TOOLS:
-            if any(tool.recognises(record.fields) for record in records):
+            if any(map(tool.recognises, records)):
                 return interpret_labels(list(tool.read(records, notes)), notes)
-        if records and all("aspect" in record.fields for record in records):
+        if records and all("aspect" in record for record in records):
             return _from_table(Table(name, ((each.number, each.fields) for each in records), "record"), notes)
-    drafts = []
-    for fields, number, where in records:
-        review = jsonl.from_record(fields, where, number)
-        draft = Draft(review.id, review.text, where, [*review.spans], [*review.unscored], extra=review.extra)
-        drafts.append(
-            replace(
-                draft, labelled_by=review.labelled_by, review_labels=review.review_labels, asked=review.asked
-            )
-        )
-    return drafts
+    return [
+        Draft(*parts_of(jsonl.from_record(fields, where, number)), where=where)
+        for fields, number, where, _ in records
+    ]
 
 
 def _from_table(table: Table, notes: Notes) -> list[Draft]:

@@ -44,11 +44,8 @@ def _sentence(element: Element, where: str, categorised: bool, notes: Notes) -> 
     marked = [(each, each.get("target", "NULL"), _category(each, where)) for each in element.iter("Opinion")]
     for each in element.iter("aspectTerm"):
         term = Span(0, 0, each.get("term", ""), as_sentiment(each.get("polarity"), f"{where}: a polarity"))
-        if (
-            mark := _category_of(term, categories)
-            if categorised
-            else replace(term, aspect=term.aspect.lower())
-        ):
+        mark = _category_of(term, categories) if categorised else replace(term, aspect=term.aspect.lower())
+        if mark:
             marked.append((each, term.aspect, mark))
     for each, target, mark in marked:
         start, end = (as_offset(each.get(key) or 0, f'{where}: "{key}"') for key in ("from", "to"))

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations.drafts import Draft, Notes, Sentence, join_sentences
-from aspectra.formats.annotations.fields import (
-    as_offset,
-    as_sentiment,
+from aspectra.formats.annotations.fields import as_offset, as_sentiment
+from aspectra.formats.annotations.offsets import Offsets
+from aspectra.formats.annotations.sentiments import (
     joint_label,
     known_sentiment,
     says_absent,
     says_mixed,
     split_label,
 )
-from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.reviews.names import fold, kinds, names_text
 from aspectra.formats.reviews.table import Table, cell_text, is_missing, quoted
 from aspectra.records import Span

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.annotations import doccano, jsonl, label_studio, paper
-from aspectra.formats.annotations.fields import details_of, known_sentiment, split_label
+from aspectra.formats.annotations.fields import details_of
+from aspectra.formats.annotations.sentiments import known_sentiment, split_label
 from aspectra.formats.files import StrPath, extension, is_stream
 from aspectra.formats.output.tables import open_output
 from aspectra.records import Annotation, Span
@@ -18,81 +19,46 @@ from aspectra.wording import counted
 _STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class _Loss(NamedTuple):
-    """Something that a review may have and a format may lack."""
-
-    name: str
-    affects: Callable[[Annotation], Any]
+# What a review may have and a format may lack, each with the test for it.
+_Losses = dict[str, Callable[[Annotation], Any]]
 
 
-def _of_spans(name: str, affects: Callable[[Span], Any]) -> _Loss:
-    return _Loss(name, lambda annotation: any(map(affects, annotation.spans)))
+def _any_span(test: Callable[[Span], Any]) -> Callable[[Annotation], bool]:
+    return lambda review: any(map(test, review.spans))
 
 
-def _has_unscored(annotation: Annotation) -> bool:
-    """With whole-text labels alone, reading makes the range anew."""
-    return bool(annotation.unscored and (annotation.spans or not annotation.review_labels))
-
-
-_EVERY_TOOL = (
-    _Loss("answers of yes or no, which are left out", lambda annotation: annotation.asked is not None),
-    _Loss("unscored ranges, which become text about no aspect", _has_unscored),
-    _of_spans("confidences and explanations", lambda span: span.confidence is not None or span.explanation),
-    _of_spans("the mark of discovered aspects", lambda span: span.discovered),
-    _Loss("other keys", lambda annotation: annotation.extra or any(span.extra for span in annotation.spans)),
-)
-_ONE_LABEL = (
-    _of_spans("fine labels and rationales", lambda span: span.fine_labels or span.rationales),
-    _of_spans(
-        "aspect names that read as a sentiment",
-        lambda span: known_sentiment(span.aspect) or split_label(span.aspect)[1],
+_EVERY_TOOL: _Losses = {
+    "answers of yes or no, which are left out": lambda review: review.asked is not None,
+    # With whole-text labels alone, reading makes the range anew.
+    "unscored ranges, which become text about no aspect": lambda review: (
+        review.unscored and (review.spans or not review.review_labels)
     ),
-)
-_PAPER = (
-    _of_spans("neutral sentiment", lambda span: span.sentiment == "neutral"),
-    _of_spans("themes, requests and sentiments' confidences", details_of),
-    _Loss("that a model made the labels, which then pass for a person's", lambda one: one.labelled_by),
-    _Loss("whole-text labels", lambda annotation: annotation.review_labels),
-    _of_spans(
-        "the marks , | and # inside a fine label or rationale",
-        lambda span: set(",|#") & set("".join((*span.fine_labels, *span.rationales))),
+    "confidences and explanations": _any_span(lambda span: span.confidence is not None or span.explanation),
+    "the mark of discovered aspects": _any_span(lambda span: span.discovered),
+    "other keys": lambda review: review.extra or any(span.extra for span in review.spans),
+}
+_ONE_LABEL: _Losses = {
+    "fine labels and rationales": _any_span(lambda span: span.fine_labels or span.rationales),
+    "aspect names that read as a sentiment": _any_span(
+        lambda span: known_sentiment(span.aspect) or split_label(span.aspect)[1]
     ),
-    _Loss(
-        "exact spacing and line breaks, so offsets move", lambda annotation: not paper.keeps_text(annotation)
+}
+_PAPER: _Losses = {
+    "neutral sentiment": _any_span(lambda span: span.sentiment == "neutral"),
+    "themes, requests and sentiments' confidences": _any_span(details_of),
+    "that a model made the labels, which then pass for a person's": lambda review: review.labelled_by,
+    "whole-text labels": lambda review: review.review_labels,
+    "the marks , | and # inside a fine label or rationale": _any_span(
+        lambda span: set(",|#") & set("".join((*span.fine_labels, *span.rationales)))
     ),
-)
-
-
-def _json_lines(records: Iterable[dict[str, Any]]) -> Iterator[str]:
-    return (_escaped(json.dumps(record, ensure_ascii=False)) for record in records)
-
-
-def _escaped(text: str) -> str:
-    """In JSON's own notation, so that JSON loses nothing by it."""
-    return _STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def _json_array(records: Iterable[dict[str, Any]]) -> list[str]:
-    return ["[", ",\n".join(_json_lines(records)), "]"]
-
-
-class _Format(NamedTuple):
-    title: str
-    lines: Callable[[Sequence[Annotation]], Iterable[str]]
-    losses: Sequence[_Loss] = ()
-
-
-_FORMATS = {
-    "jsonl": _Format("JSON Lines", lambda reviews: _json_lines(map(jsonl.to_record, reviews))),
-    "paper": _Format("The paper's format", lambda reviews: map(paper.to_text, reviews), _PAPER + _EVERY_TOOL),
-    "label-studio": _Format(
-        "Label Studio",
-        lambda reviews: _json_array(map(label_studio.to_task, reviews)),
-        _ONE_LABEL + _EVERY_TOOL,
-    ),
-    "doccano": _Format(
-        "doccano", lambda reviews: _json_lines(map(doccano.to_example, reviews)), _ONE_LABEL + _EVERY_TOOL
-    ),
+    "exact spacing and line breaks, so offsets move": lambda review: not paper.keeps_text(review),
+}
+# Each format's title, what it makes of a review, and its losses.
+_FORMATS: dict[str, tuple[str, Callable[[Annotation], Any], _Losses]] = {
+    "jsonl": ("JSON Lines", jsonl.to_record, {}),
+    "paper": ("The paper's format", paper.to_text, _PAPER | _EVERY_TOOL),
+    "label-studio": ("Label Studio", label_studio.to_task, _ONE_LABEL | _EVERY_TOOL),
+    "doccano": ("doccano", doccano.to_example, _ONE_LABEL | _EVERY_TOOL),
 }
 _BY_EXTENSION = {".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "paper", ".json": "label-studio", "": "jsonl"}
 
@@ -120,11 +86,16 @@ def write_annotations(
     annotations: Iterable[Annotation], path: StrPath | None, format: str | None = None
 ) -> None:
     """Writes to `path`, or to standard output if it is None. One warning lists what the format can't hold."""
-    title, lines, losses = _FORMATS[choose_format(path, format)]
+    title, written, losses = _FORMATS[format := choose_format(path, format)]
     reviews = list(annotations)
     # Another format would make "no complaint of this" into "about nothing".
     held = [review for review in reviews if review.asked is None or not losses]
-    text = "".join(f"{line}\n" for line in lines(held))
+    lines = list(map(written, held))
+    if format != "paper":
+        lines = [_escaped(json.dumps(record, ensure_ascii=False)) for record in lines]
+    if format == "label-studio":
+        lines = ["[", ",\n".join(lines), "]"]
+    text = "".join(f"{line}\n" for line in lines)
     if (path is None or str(path) == "-" or is_stream(Path(path))) and _STEERING.search(text):
         text = _escaped(text)
         warn("Control characters are spelled out, as they could steer a terminal. A file keeps them.")
@@ -132,6 +103,11 @@ def write_annotations(
     data = text.encode("utf-8", "backslashreplace")
     with open_output(path) as file:
         file.write(data)
-    counts = {loss.name: sum(bool(loss.affects(review)) for review in reviews) for loss in losses}
+    counts = {name: sum(map(bool, map(affects, reviews))) for name, affects in losses.items()}
     if lost := [f"{name} ({counted(count, 'review')})" for name, count in counts.items() if count]:
         warn(f"{title} can't hold: {'; '.join(lost)}. aspectra's own JSON Lines holds everything.")
+
+
+def _escaped(text: str) -> str:
+    """In JSON's own notation, so that JSON loses nothing by it."""
+    return _STEERING.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
