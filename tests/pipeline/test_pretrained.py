@@ -1,12 +1,14 @@
 import importlib.util
 import shutil
+import warnings
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from aspectra import AspectExtractor, Guidance, Review
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.models.base import TEACHER
 from aspectra.pipeline import pretrained
 from aspectra.pipeline.fit import fit, prepare
@@ -132,3 +134,14 @@ def test_a_wrong_choice_of_model_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(AspectraError, match=r"`teacher='auto'` needs .* '\.\[teacher\]'"):
         fit(reviews(), settings=Settings(teacher="auto"))
+
+
+def test_a_teacher_that_has_no_part_is_named(monkeypatch):
+    costs = {"small": 1, "middling": 2, "large": 3}
+    monkeypatch.setattr(encoder, "load_encoder", lambda name: Mock(cost=costs[name], classifies=False))
+    with pytest.warns(AspectraWarning, match="teacher middling is not used"):
+        encoder.teachers_of(Settings(teacher=tuple(costs)), ["en"])
+    with pytest.warns(AspectraWarning, match="teacher large is not used"):
+        encoder.teachers_of(Settings(teacher=("large", "small"), encoder="minilm"), ["en"])
+    with warnings.catch_warnings(action="error"):
+        assert list(encoder.teachers_of(Settings(teacher=("large", "small")), ["en"])) == ["small", "large"]

@@ -24,24 +24,22 @@ def _share_threads(threads: int | None) -> int | None:
     return threads
 
 
+def option(flags: str, metavar: str | None, description: str, **more: Any) -> Any:
+    """`flags` are its spellings, such as "--output -o". A switch has no `metavar`."""
+    return typer.Option(*flags.split(), metavar=metavar, help=description, **more)
+
+
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `aspectra fit` wrote.")]
 Reviews = Annotated[
     list[Path], typer.Argument(metavar="REVIEWS", help="Files, folders or globs; - is standard input.")
 ]
-Scheduler = Annotated[
-    str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The same seed gives the same result.")]
+Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask scheduler's workers.")]
+Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
+Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Threads = Annotated[
     int | None,
-    typer.Option(
-        "--threads",
-        metavar="N",
-        min=1,
-        callback=_share_threads,
-        help="Default: every core. It never changes the result.",
+    option(
+        "--threads", "N", "Default: every core. It never changes the result.", min=1, callback=_share_threads
     ),
 ]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from aspectra.cli.common import note
+from aspectra.cli.common import note, option
 from aspectra.errors import AspectraError
 from aspectra.records import Annotation
 from aspectra.wording import counted
@@ -17,26 +17,22 @@ def convert(
     annotations: Annotated[
         Path, typer.Argument(metavar="ANNOTATIONS", help="A file in any annotation format, or a brat folder.")
     ],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: print the result.")
-    ] = None,
+    output: Annotated[Path | None, option("--output -o", "FILE", "Default: print the result.")] = None,
     to: Annotated[
         str | None,
-        typer.Option(
+        option(
             "--to",
-            metavar="FORMAT",
-            help="jsonl, paper, label-studio or doccano. Default: by the extension, .jsonl, .txt or .json.",
+            "FORMAT",
+            "jsonl, paper, label-studio or doccano. Default: by the extension, .jsonl, .txt or .json.",
         ),
     ] = None,
     annotator: Annotated[
-        str | None, typer.Option("--annotator", metavar="NAME", help="Take only this annotator's work.")
+        str | None, option("--annotator", "NAME", "Take only this annotator's work.")
     ] = None,
     widen: Annotated[
-        bool, typer.Option("--widen", help="The spans mark only target words: extend each to its clause.")
+        bool, option("--widen", None, "The spans mark only target words: extend each to its clause.")
     ] = False,
-    encoding: Annotated[
-        str | None, typer.Option("--encoding", metavar="NAME", help="Default: found from the file.")
-    ] = None,
+    encoding: Annotated[str | None, option("--encoding", "NAME", "Default: found from the file.")] = None,
 ) -> None:
     """Convert annotations from and to other tools' formats."""
     from aspectra.formats.annotations import brat, read_annotations, write_annotations

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from aspectra.cli.common import Json, Model, Seed, print_json, print_table, say
+from aspectra.cli.common import Json, Model, Seed, option, print_json, print_table, say
 
 # With more aspects than this, the confusion table is too wide to read, and its largest cells are listed.
 _WIDEST_CONFUSION = 12
@@ -18,7 +18,7 @@ def evaluate(
     ],
     against: Annotated[
         Path | None,
-        typer.Option("--against", metavar="MODEL", help="Test whether another model is better or worse."),
+        option("--against", "MODEL", "Test whether another model is better or worse."),
     ] = None,
     seed: Seed = 0,
     as_json: Json = False,

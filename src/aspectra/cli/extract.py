@@ -4,9 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from aspectra.cli.common import Model, Reviews, Scheduler, Threads, note, progress_bars
+from aspectra.cli.common import Model, Reviews, Scheduler, Threads, note, option, progress_bars
 from aspectra.cli.review_options import with_read_options
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
@@ -20,35 +18,31 @@ def extract(
     *,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output", "-o", metavar="FILE", help=".jsonl, .csv, .tsv, .xlsx or .parquet. Default: print."
-        ),
+        option("--output -o", "FILE", ".jsonl, .csv, .tsv, .xlsx or .parquet. Default: print."),
     ] = None,
     annotations: Annotated[
         list[Path] | None,
-        typer.Option(
+        option(
             "--annotations",
-            metavar="FILE",
-            help="Reviews in this file get its spans in place of the model's. Repeat it for several.",
+            "FILE",
+            "Reviews in this file get its spans in place of the model's. Repeat it for several.",
         ),
     ] = None,
     min_confidence: Annotated[
-        float, typer.Option("--min-confidence", metavar="P", help="Leave out spans below this, from 0 to 1.")
+        float, option("--min-confidence", "P", "Leave out spans below this, from 0 to 1.")
     ] = 0.0,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="List the words that decided each span.")
-    ] = False,
+    explain: Annotated[bool, option("--explain", None, "List the words that decided each span.")] = False,
     per_review: Annotated[
-        bool, typer.Option("--per-review", help="Write a row for each review, with columns for each aspect.")
+        bool, option("--per-review", None, "Write a row for each review, with columns for each aspect.")
     ] = False,
     keep_columns: Annotated[
-        bool, typer.Option("--keep-columns", help="Carry the input's other columns along.")
+        bool, option("--keep-columns", None, "Carry the input's other columns along.")
     ] = False,
     topic_mixture: Annotated[
         bool,
-        typer.Option("--topic-mixture", help="Write each review's topic mixture (theta) instead of spans."),
+        option("--topic-mixture", None, "Write each review's topic mixture (theta) instead of spans."),
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines, which is the default.")] = False,
+    as_json: Annotated[bool, option("--json", None, "Print JSON Lines, which is the default.")] = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
     read: ReadOptions,
@@ -87,11 +81,8 @@ def extract(
 
         fitted = fitted.with_annotations(kept_labels(fitted, model, source))
     with connect(scheduler) as client, progress_bars() as bars:
-        running: dict[str, Any] = {
-            "threads": threads,
-            "client": client,
-            "progress": bars if output else silent,
-        }
+        progress = bars if output else silent
+        running: dict[str, Any] = {"threads": threads, "client": client, "progress": progress}
         if topic_mixture:
             header = ["id", *(f"topic_{topic}" for topic in range(len(fitted.model.topics.alpha)))]
             mixtures = fitted.stream_mixtures(source, **running)

@@ -31,6 +31,7 @@ def grouped(
         @functools.wraps(command)
         def wrapper(*args: Any, **values: Any) -> None:
             given = {field: value for field in flags if (value := values.pop(field)) is not None}
+            given = {field: tuple(value) if type(value) is list else value for field, value in given.items()}
             command(*args, **values, **{parameter: build(**given)})
 
         signature = inspect.signature(command)

@@ -1,8 +1,5 @@
 """The flags of every command that reads reviews."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from aspectra.cli.flags import Flag, grouped
 from aspectra.formats.reviews.options import ReadOptions
 
@@ -43,11 +40,7 @@ _FLAGS = {
 }
 
 
-def _options(text_columns: Sequence[str] = (), where: Sequence[str] = (), **others: Any) -> ReadOptions:
-    return ReadOptions(tuple(text_columns), where=tuple(where), **others)
-
-
-with_read_options = grouped("read", _FLAGS, _options)
+with_read_options = grouped("read", _FLAGS, ReadOptions)
 
 
 def as_flags(read: ReadOptions) -> list[str]:

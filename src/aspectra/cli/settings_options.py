@@ -40,10 +40,7 @@ _FLAGS = {
         "--inference", "METHOD", str, "lda, sslda: gibbs (the default), variational or uncollapsed."
     ),
     "classes": Flag(
-        "--classes",
-        "summed|sampled",
-        str,
-        "sslda: the classes of unannotated words. Default: summed.",
+        "--classes", "summed|sampled", str, "sslda: the classes of unannotated words. Default: summed."
     ),
     "labelling": Flag(
         "--labelling", "RULE", str, "lda, sslda: soft, counts, classes, or a distance such as js."

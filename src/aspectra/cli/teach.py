@@ -8,18 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from aspectra.cli.common import (
-    Json,
-    Reviews,
-    Seed,
-    note,
-    print_json,
-    print_table,
-    progress_bars,
-    say,
-)
+from aspectra.cli.common import Json, Reviews, Seed, note, option, print_json, print_table, progress_bars, say
 from aspectra.cli.review_options import with_read_options
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
@@ -30,24 +19,20 @@ if TYPE_CHECKING:
 
 Llm = Annotated[
     str | None,
-    typer.Option(
+    option(
         "--llm",
-        metavar="URL",
-        help="An OpenAI-compatible server, such as http://localhost:11434/v1. Text from your reviews is sent "
+        "URL",
+        "An OpenAI-compatible server, such as http://localhost:11434/v1. Text from your reviews is sent "
         "there. A key is read from ASPECTRA_LLM_KEY.",
     ),
 ]
-LlmModel = Annotated[
-    str | None, typer.Option("--llm-model", metavar="NAME", help="The model, as that server calls it.")
-]
+LlmModel = Annotated[str | None, option("--llm-model", "NAME", "The model, as that server calls it.")]
 Sample = Annotated[
     str | None,
-    typer.Option(
-        "--sample", metavar="N|all", help="How many reviews the language model reads. Default: 2,000."
-    ),
+    option("--sample", "N|all", "How many reviews the language model reads. Default: 2,000."),
 ]
 Mask = Annotated[
-    bool, typer.Option("--mask/--no-mask", help="Hide contact details and authors' names. Default: yes.")
+    bool, option("--mask/--no-mask", None, "Hide contact details and authors' names. Default: yes.")
 ]
 
 
@@ -55,9 +40,8 @@ def sample_size(sample: str | None) -> dict[str, Any]:
     """--sample as a keyword argument, if it was given."""
     if sample is None:
         return {}
-    return {
-        "sample": int(digits) if (digits := sample.replace(",", "").strip()).isdecimal() else sample.lower()
-    }
+    digits = sample.replace(",", "").strip()
+    return {"sample": int(digits) if digits.isdecimal() else sample.lower()}
 
 
 @contextmanager
@@ -77,34 +61,30 @@ def hired(
         yield Teacher(chat, **sample_size(sample), **choices, note=note)
 
 
-def _option(flag: str, metavar: str, description: str) -> Any:
-    return typer.Option(*flag.split(), metavar=metavar, help=description)
-
-
 @with_read_options
 def teach(
     reviews: Reviews,
     *,
     output: Annotated[
-        Path | None, _option("--output -o", "FILE", "The annotations to write (.jsonl).")
+        Path | None, option("--output -o", "FILE", "The annotations to write (.jsonl).")
     ] = None,
     llm: Llm = None,
     llm_model: LlmModel = None,
     annotations: Annotated[
         list[Path] | None,
-        _option("--annotations", "FILE", "Your own, as examples and as a test. Repeatable."),
+        option("--annotations", "FILE", "Your own, as examples and as a test. Repeatable."),
     ] = None,
     aspects: Annotated[
         Path | None,
-        _option("--aspects", "FILE", "Your own aspects (TOML or a spreadsheet). Others are proposed."),
+        option("--aspects", "FILE", "Your own aspects (TOML or a spreadsheet). Others are proposed."),
     ] = None,
     sample: Sample = None,
-    examples: Annotated[int, _option("--examples", "N", "The most annotated reviews in a prompt.")] = 20,
-    parallel: Annotated[int, _option("--parallel", "N", "Requests at a time.")] = 4,
-    language: Annotated[str | None, _option("--language", "CODE", "Default: found from the reviews.")] = None,
+    examples: Annotated[int, option("--examples", "N", "The most annotated reviews in a prompt.")] = 20,
+    parallel: Annotated[int, option("--parallel", "N", "Requests at a time.")] = 4,
+    language: Annotated[str | None, option("--language", "CODE", "Default: found from the reviews.")] = None,
     mask: Mask = True,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show a prompt and the expected tokens, and send nothing.")
+        bool, option("--dry-run", None, "Show a prompt and the expected tokens, and send nothing.")
     ] = False,
     seed: Seed = 0,
     as_json: Json = False,

@@ -20,7 +20,13 @@ Shared = dict[str, Any]
 
 State = dict[str, np.ndarray]
 
+Task = Callable[..., R]
+Shapes = list[tuple[int, ...]]
+Slice = tuple[int, int]
+"""(b, n) is the b-th of n fixed slices of every shard."""
+WHOLE = (0, 1)
 Join = Callable[[list[R]], R]
+Work = Callable[[list[Review]], T]
 Finish = Callable[[list[Review], T], R]
 
 
@@ -40,8 +46,7 @@ class Engine(Protocol):
     """Tasks are module-level functions that release the GIL for their real work.
 
     How reviews are dealt into parts depends on the number of workers, so a task's effect on a review
-    must not depend on its part, and only integers may be added up across parts. `batch=(b, n)` is the
-    b-th of n fixed slices of every shard.
+    must not depend on its part, and only integers may be added up across parts.
     """
 
     n_reviews: int
@@ -49,30 +54,24 @@ class Engine(Protocol):
     shared: Shared
     """The coordinator's copy. Read it freely, and change it only through `update`."""
 
-    def update(self, change: Callable[..., None], *args: Any) -> None:
+    def update(self, change: Task[None], *args: Any) -> None:
         """Call `change(shared, *args)` on every copy of the shared tables."""
 
-    def prepare(self, task: Callable[..., State], *args: Any) -> None:
+    def prepare(self, task: Task[State], *args: Any) -> None:
         """Add the arrays that `task(shard, shared, *args)` returns to each shard's state."""
 
-    def each(self, task: Callable[..., R], *args: Any) -> Iterator[R]:
+    def each(self, task: Task[R], *args: Any) -> Iterator[R]:
         """Yield `task(part, shared, *args)` for every whole shard, in the corpus's order."""
 
     def run(
-        self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1), join: Join[R] | None = None
+        self, task: Task[R], *args: Any, batch: Slice = WHOLE, join: Join[R] | None = None
     ) -> Iterator[R]:
         """Yield `task(part, shared, *args)` for the parts of a batch, in the corpus's order.
 
         Results that have to travel may first be made into one by `join`.
         """
 
-    def total(
-        self,
-        task: Callable[..., None],
-        shapes: list[tuple[int, ...]],
-        *args: Any,
-        batch: tuple[int, int] = (0, 1),
-    ) -> list[np.ndarray]:
+    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = WHOLE) -> list[np.ndarray]:
         """Let `task(part, shared, sums, *args)` add into int64 arrays of these shapes, and return them."""
 
 
@@ -131,12 +130,10 @@ class Driver(Engine, Protocol):
     def take(self, source: Source, progress: Progress) -> None:
         """Give each site its `blocks`, which it can read once."""
 
-    def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
+    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
         """`task(site, *args)` for each site, in the corpus's order."""
 
-    def stream(
-        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
-    ) -> Iterator[tuple[Block, R]]:
+    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
         """Each block with `finish(reviews, task(reviews))`, in order. Only `finish` sees ids."""
 
     def states(self) -> Iterator[State]:
@@ -150,25 +147,18 @@ class Driver(Engine, Protocol):
     def close(self) -> None: ...
 
 
-class Checkpoint(Protocol):
-    """Saves a fit's own arrays together with every shard's state."""
+class Checkpoint:
+    """Saves a fit's own arrays together with every shard's state. This one, unlike a file, keeps nothing."""
 
     def restore(self) -> State | None:
         """Put back the shards' state and return the arrays saved with it, if there is a checkpoint.
 
         Call it once, after `prepare` and before the first sweep.
         """
-
-    def offer(self, arrays: Callable[[], State]) -> None:
-        """Call it between sweeps. When a checkpoint is due, it saves what `arrays` returns."""
-
-
-class NoCheckpoint:
-    def restore(self) -> State | None:
         return None
 
     def offer(self, arrays: Callable[[], State]) -> None:
-        """Nothing is ever due."""
+        """Call it between sweeps. When a checkpoint is due, it saves what `arrays` returns."""
 
 
 def put(shared: Shared, values: dict[str, Any]) -> None:

@@ -3,17 +3,16 @@
 import json
 import math
 import time
-import zlib
 from collections.abc import Callable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from struct import Struct
-from typing import IO, Self
+from typing import Self
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import safetensors.numpy
 
-from aspectra.engine.base import Driver, State
+from aspectra.engine.base import Checkpoint, Driver, State
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import atomic_write
 
@@ -21,11 +20,9 @@ LEAST_SECONDS = 2.0
 # The wait after a checkpoint, in multiples of the time that it took: saving costs about 2% of a long fit.
 PATIENCE = 50
 
-_FRAME = Struct("<QI")  # a record's length and checksum
 
-
-class CheckpointFile:
-    """The file is a run of records: what was being fitted, the fit's own arrays, then each shard's state.
+class CheckpointFile(Checkpoint):
+    """The file is a zip of records: what was being fitted, the fit's own arrays, then each shard's state.
 
     Use it as a context around the fit and the saving of its model. It removes the file if both end well.
     """
@@ -55,8 +52,7 @@ class CheckpointFile:
         self._due: float | None = None
         if not self._usable:
             return
-        with self.path.open("rb") as file:
-            saved = json.loads(self._read(file))
+        saved = json.loads(next(self._read()))
         if others := [name for name, digest in identity.items() if saved.get(name) != digest]:
             raise AspectraError(
                 f"{self.path}: this checkpoint is from a fit with other {' and '.join(others)}. "
@@ -66,11 +62,10 @@ class CheckpointFile:
     def restore(self) -> State | None:
         if not self._usable:
             return None
-        with self.path.open("rb") as file:
-            self._read(file)
-            own = safetensors.numpy.load(self._read(file))
-            for shard, record in enumerate(iter(lambda: self._read(file), b"")):
-                self._engine.set_state(shard, safetensors.numpy.load(record))
+        states = map(safetensors.numpy.load, islice(self._read(), 1, None))
+        own = next(states)
+        for shard, state in enumerate(states):
+            self._engine.set_state(shard, state)
         return own
 
     def offer(self, arrays: Callable[[], State]) -> None:
@@ -80,9 +75,11 @@ class CheckpointFile:
         if start < self._due:
             return
         try:
-            with atomic_write(self.path) as file:
-                for record in self._records(arrays()):
-                    file.writelines([_FRAME.pack(len(record), zlib.crc32(record)), record])
+            with atomic_write(self.path) as file, ZipFile(file, "w") as records:
+                records.writestr("identity", json.dumps(self._identity))
+                for number, state in enumerate(chain([arrays()], self._engine.states())):
+                    tensors = {name: np.asarray(array, order="C") for name, array in state.items()}
+                    records.writestr(str(number), safetensors.numpy.save(tensors))
         except AspectraError as error:
             # The model is far smaller than a checkpoint, and may still find room.
             warn(f"The fit goes on without checkpoints. {error}")
@@ -92,18 +89,11 @@ class CheckpointFile:
         end = time.monotonic()
         self._due = end + max(LEAST_SECONDS, PATIENCE * (end - start))
 
-    def _records(self, own: State) -> Iterator[bytes]:
-        yield json.dumps(self._identity).encode()
-        for state in chain([own], self._engine.states()):
-            yield safetensors.numpy.save(
-                {name: np.asarray(array, order="C") for name, array in state.items()}
-            )
-        yield b""
-
-    def _read(self, file: IO[bytes]) -> bytes:
-        if len(frame := file.read(_FRAME.size)) == _FRAME.size:
-            length, checksum = _FRAME.unpack(frame)
-            record = file.read(min(length, self.path.stat().st_size))
-            if len(record) == length and zlib.crc32(record) == checksum:
-                return record
-        raise AspectraError(f"{self.path}: this checkpoint is damaged. Leave out `resume` to start afresh.")
+    def _read(self) -> Iterator[bytes]:
+        try:
+            with ZipFile(self.path) as records:
+                yield from map(records.read, records.infolist())
+        except (BadZipFile, EOFError, NotImplementedError):
+            raise AspectraError(
+                f"{self.path}: this checkpoint is damaged. Leave out `resume` to start afresh."
+            ) from None

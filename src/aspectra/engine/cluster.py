@@ -18,7 +18,22 @@ import numpy as np
 from distributed import Client, get_worker
 
 from aspectra._version import __version__
-from aspectra.engine.base import Block, Finish, Join, Shared, Source, State, blocks, reported, runs
+from aspectra.engine.base import (
+    WHOLE,
+    Block,
+    Finish,
+    Join,
+    Shapes,
+    Shared,
+    Slice,
+    Source,
+    State,
+    Task,
+    Work,
+    blocks,
+    reported,
+    runs,
+)
 from aspectra.engine.threads import Arena, ThreadEngine, thaw, thread_count
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.formats.reviews import ReviewFiles
@@ -36,14 +51,8 @@ _WAIT_FOR_WORKERS = 60
 _ANSWER_SECONDS = 30
 _POLL_SECONDS = 1
 
-Call = tuple[Callable[..., Any], tuple[Any, ...]]
-
-
-class Sparse(NamedTuple):
-    """The cells of an array that are not zero, in the narrowest types that hold them."""
-
-    cells: np.ndarray
-    values: np.ndarray
+Args = tuple[Any, ...]
+Call = tuple[Task[Any], Args]
 
 
 class ClusterEngine:
@@ -80,15 +89,13 @@ class ClusterEngine:
         self._supplied(source, progress, quiet=False).deal(self.sites)
         progress("Reading reviews on the workers", 0, None)
 
-    def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
+    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
         results = self.sites.call_all(task, *args)
         self._shard_counts, reviews, words = zip(*self.sites.call_all(_holding), strict=True)
         self.n_reviews, self.n_words = sum(reviews), sum(words)
         return results
 
-    def stream(
-        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
-    ) -> Iterator[tuple[Block, R]]:
+    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
         """Sites work through their blocks at once, and hold the results on disk until their turn comes."""
         supply = self.surviving(lambda: self._supplied(source, silent, quiet=True))
         blocks, done = supply.blocks(), 0
@@ -111,36 +118,29 @@ class ClusterEngine:
             )
 
     def states(self) -> Iterator[State]:
-        return (
-            self.sites.call_one(site, ThreadEngine.changed_state, shard) for site, shard in self._places()
-        )
+        for site, shard in self._places():
+            yield self.sites.call_one(site, ThreadEngine.changed_state, shard)
 
     def set_state(self, shard: int, state: State) -> None:
         site, number = self._places()[shard]
         self.sites.call_one(site, ThreadEngine.set_state, number, state)
 
-    def update(self, change: Callable[..., None], *args: Any) -> None:
+    def update(self, change: Task[None], *args: Any) -> None:
         self.sites.update(change, args)
         change(self.shared, *args)
 
-    def prepare(self, task: Callable[..., State], *args: Any) -> None:
+    def prepare(self, task: Task[State], *args: Any) -> None:
         self.sites.call_all(ThreadEngine.prepare, task, *args)
 
-    def each(self, task: Callable[..., R], *args: Any) -> Iterator[R]:
+    def each(self, task: Task[R], *args: Any) -> Iterator[R]:
         return chain.from_iterable(self.sites.call_all(_each, task, args))
 
     def run(
-        self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1), join: Join[R] | None = None
+        self, task: Task[R], *args: Any, batch: Slice = WHOLE, join: Join[R] | None = None
     ) -> Iterator[R]:
         return chain.from_iterable(self.sites.call_all(_run, task, args, batch, join))
 
-    def total(
-        self,
-        task: Callable[..., None],
-        shapes: list[tuple[int, ...]],
-        *args: Any,
-        batch: tuple[int, int] = (0, 1),
-    ) -> list[np.ndarray]:
+    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = WHOLE) -> list[np.ndarray]:
         totals = [np.zeros(shape, np.int64) for shape in shapes]
         for sums in self.sites.call_all(_total, task, shapes, args, batch):
             for total, (cells, values) in zip(totals, sums, strict=True):
@@ -150,11 +150,7 @@ class ClusterEngine:
     def _supplied(self, source: Source, progress: Progress, quiet: bool) -> "FromFiles | FromHere":
         if self._supply is None:
             files = source.reviews
-            if (
-                isinstance(files, ReviewFiles)
-                and files.separable
-                and all(path.is_file() or path.is_dir() for path in files.paths)
-            ):
+            if isinstance(files, ReviewFiles) and files.separable:
                 self._supply = FromFiles(source, files, self.sites, progress, quiet)
             else:
                 self._supply = FromHere(source, progress)
@@ -179,39 +175,28 @@ def _holding(site: ThreadEngine) -> tuple[int, int, int]:
     return len(site.parts), site.n_reviews, site.n_words
 
 
-def _each(site: ThreadEngine, task: Callable[..., R], args: tuple[Any, ...]) -> list[R]:
+def _each(site: ThreadEngine, task: Task[R], args: Args) -> list[R]:
     return list(site.each(task, *args))
 
 
-def _run(
-    site: ThreadEngine,
-    task: Callable[..., R],
-    args: tuple[Any, ...],
-    batch: tuple[int, int],
-    join: Join[R] | None,
-) -> list[R]:
+def _run(site: ThreadEngine, task: Task[R], args: Args, batch: Slice, join: Join[R] | None) -> list[R]:
     results = list(site.run(task, *args, batch=batch))
     return [join(results)] if join and results else results
 
 
-def _total(
-    site: ThreadEngine,
-    task: Callable[..., None],
-    shapes: list[tuple[int, ...]],
-    args: tuple[Any, ...],
-    batch: tuple[int, int],
-) -> list[Sparse]:
+def _total(site: ThreadEngine, task: Task[None], shapes: Shapes, args: Args, batch: Slice) -> list[Any]:
     return [_sparse(sums.reshape(-1)) for sums in site.total(task, shapes, *args, batch=batch)]
 
 
-def _sparse(sums: np.ndarray) -> Sparse:
+def _sparse(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The cells that are not zero, and their values, in the narrowest types that hold them."""
     cells = np.flatnonzero(sums != 0)
     values = sums[cells]
     narrow = np.min_scalar_type(-1 - int(np.abs(values).max(initial=0)))
-    return Sparse(cells.astype(np.min_scalar_type(-1 - len(sums))), values.astype(narrow))
+    return cells.astype(np.min_scalar_type(-1 - len(sums))), values.astype(narrow)
 
 
-def _work_through(site: ThreadEngine, task: Callable[[list[Review]], Any], first: int) -> int:
+def _work_through(site: ThreadEngine, task: Work[Any], first: int) -> int:
     left = (block for block in site.blocks if block.first >= first)
     site.shared["results"] = list(site.map(lambda block: site.arena.freeze(task(block.reviews)), left))
     return len(site.shared["results"])
@@ -277,16 +262,16 @@ class Sites:
             future.release()
         self._actors.clear()
 
-    def update(self, change: Callable[..., None], args: tuple[Any, ...]) -> None:
+    def update(self, change: Task[None], args: Args) -> None:
         """A change rides on each site's next call, which saves a round trip."""
         message = _dumps((change, args))
         for waiting in self._updates:
             waiting.append(message)
 
-    def call_all(self, task: Callable[..., Any], *args: Any) -> list[Any]:
+    def call_all(self, task: Task[Any], *args: Any) -> list[Any]:
         return self.call(dict.fromkeys(range(len(self)), (task, args)))
 
-    def call_one(self, site: int, task: Callable[..., Any], *args: Any) -> Any:
+    def call_one(self, site: int, task: Task[Any], *args: Any) -> Any:
         return self.call({site: (task, args)})[0]
 
     def call(self, calls: Mapping[int, Call]) -> list[Any]:

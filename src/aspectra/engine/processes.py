@@ -11,13 +11,13 @@ import sys
 import threading
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain, islice, starmap
 from typing import Any, TypeVar
 
-from aspectra.engine.base import Block, Finish, Source
+from aspectra.engine.base import Block, Finish, Source, Work
 from aspectra.engine.threads import ThreadEngine
 from aspectra.errors import AspectraError
 from aspectra.formats.spool import as_tuple
@@ -35,9 +35,7 @@ _work: Any = None
 
 
 class ProcessEngine(ThreadEngine):
-    def stream(
-        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
-    ) -> Iterator[tuple[Block, R]]:
+    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
         self.take(source)
         blocks = iter(self.blocks)
         yield from self._finished(islice(blocks, _BLOCKS_HERE), task, finish)

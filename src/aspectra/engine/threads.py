@@ -16,11 +16,25 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from aspectra.engine.base import Block, Finish, Join, Part, Shared, Source, State, blocks, reported
+from aspectra.engine.base import (
+    WHOLE,
+    Block,
+    Finish,
+    Join,
+    Part,
+    Shapes,
+    Shared,
+    Slice,
+    Source,
+    State,
+    Task,
+    Work,
+    blocks,
+    reported,
+)
 from aspectra.errors import AspectraError
 from aspectra.formats.spool import no_room
 from aspectra.progress import Progress, silent
-from aspectra.records import Review
 from aspectra.text.shard import Shard
 
 T = TypeVar("T")
@@ -131,12 +145,9 @@ class ThreadEngine:
 
     def add(self, shard: Shard) -> None:
         """Append a shard to the corpus, without its offsets."""
-        names = ("review_start", "forms", "terms", "gaps")
-        kept = {name: self.arena.keep(getattr(shard, name)) for name in names}
         none = np.empty(0, np.int32)
-        self.parts.append(
-            Part(Shard(**kept, starts=none, ends=none, first=shard.first), {}, 0, shard.n_reviews)
-        )
+        kept = map(self.arena.keep, (shard.review_start, shard.forms, shard.terms, shard.gaps, none, none))
+        self.parts.append(Part(Shard._make([*kept, shard.first]), {}, 0, shard.n_reviews))
         self.n_reviews += shard.n_reviews
         self.n_words += shard.n_words
         self._cuts.clear()
@@ -147,17 +158,15 @@ class ThreadEngine:
     def surviving(self, work: Callable[[], R]) -> R:
         return work()
 
-    def on_sites(self, task: Callable[..., R], *args: Any) -> list[R]:
+    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
         return [task(self, *args)]
 
-    def stream(
-        self, source: Source, task: Callable[[list[Review]], T], finish: Finish[T, R]
-    ) -> Iterator[tuple[Block, R]]:
+    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
         self.take(source)
         return self._finished(self.blocks, task, finish)
 
     def _finished(
-        self, blocks: Iterable[Block], task: Callable[[list[Review]], T], finish: Finish[T, R]
+        self, blocks: Iterable[Block], task: Work[T], finish: Finish[T, R]
     ) -> Iterator[tuple[Block, R]]:
         return self.map(lambda block: (block, finish(block.reviews, task(block.reviews))), blocks)
 
@@ -173,21 +182,21 @@ class ThreadEngine:
         for name, array in state.items():
             self.parts[shard].state[name][...] = array
 
-    def update(self, change: Callable[..., None], *args: Any) -> None:
+    def update(self, change: Task[None], *args: Any) -> None:
         change(self.shared, *args)
 
-    def prepare(self, task: Callable[..., State], *args: Any) -> None:
+    def prepare(self, task: Task[State], *args: Any) -> None:
         states = self.map(lambda part: task(part.shard, self.shared, *args), self.parts)
         for shard, state in enumerate(states):
             for name, array in state.items():
                 kept = self.parts[shard].state[name] = self.arena.keep(array)
                 self._prepared[shard, name] = zlib.crc32(kept.data)
 
-    def each(self, task: Callable[..., R], *args: Any) -> Iterator[R]:
+    def each(self, task: Task[R], *args: Any) -> Iterator[R]:
         return self.map(lambda part: task(part, self.shared, *args), self.parts)
 
     def run(
-        self, task: Callable[..., R], *args: Any, batch: tuple[int, int] = (0, 1), join: Join[R] | None = None
+        self, task: Task[R], *args: Any, batch: Slice = WHOLE, join: Join[R] | None = None
     ) -> Iterator[R]:
         results: dict[int, R] = {}
 
@@ -198,13 +207,7 @@ class ThreadEngine:
         self._share(work, batch, self.threads)
         return (results[place] for place in range(len(results)))
 
-    def total(
-        self,
-        task: Callable[..., None],
-        shapes: list[tuple[int, ...]],
-        *args: Any,
-        batch: tuple[int, int] = (0, 1),
-    ) -> list[np.ndarray]:
+    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = WHOLE) -> list[np.ndarray]:
         def add_up(parts: Iterator[tuple[int, Part]]) -> list[np.ndarray]:
             sums = [np.zeros(shape, np.int64) for shape in shapes]
             for _, part in parts:
@@ -218,7 +221,7 @@ class ThreadEngine:
         return totals
 
     def _share(
-        self, work: Callable[[Iterator[tuple[int, Part]]], R], batch: tuple[int, int], most_threads: int
+        self, work: Callable[[Iterator[tuple[int, Part]]], R], batch: Slice, most_threads: int
     ) -> list[R]:
         """Call `work` on several threads, each of which takes the batch's next part when it is free.
 
@@ -246,7 +249,7 @@ class ThreadEngine:
             waiting.clear()
 
 
-def _cut(parts: list[Part], batch: tuple[int, int], threads: int) -> Iterator[Part]:
+def _cut(parts: list[Part], batch: Slice, threads: int) -> Iterator[Part]:
     """A batch's slice of every shard, in parts that shrink toward the end so that threads finish together."""
     number, batches = batch
     left = sum(part.shard.n_words for part in parts) / batches

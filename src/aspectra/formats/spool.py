@@ -30,20 +30,16 @@ def spool(items: Iterable[T], at_once: int = 256) -> Iterator[T]:
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the returned iterator closes it)
     try:
         for batch in batches(items, at_once):
-            _write(batch, file)
+            try:
+                pickle.dump(batch, file, pickle.HIGHEST_PROTOCOL)
+                file.flush()
+            except OSError as error:
+                raise no_room(error) from None
     except BaseException:
         with suppress(OSError):
             file.close()
         raise
     return _replay(file)
-
-
-def _write(batch: object, file: IO[bytes]) -> None:
-    try:
-        pickle.dump(batch, file, pickle.HIGHEST_PROTOCOL)
-        file.flush()
-    except OSError as error:
-        raise no_room(error) from None
 
 
 def no_room(error: OSError) -> Exception:

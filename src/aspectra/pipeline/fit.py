@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from aspectra._version import __version__
 from aspectra.engine import Driver, open_engine
-from aspectra.engine.base import NoCheckpoint
+from aspectra.engine.base import Checkpoint
 from aspectra.engine.checkpoints import CheckpointFile
 from aspectra.engine.threads import ThreadEngine, thread_count
 from aspectra.errors import AspectraError, warn
@@ -157,7 +157,7 @@ def _read(
         seeds=labels.from_seeds(guidance, aspects, guided, vocabulary),
         factors=resolve(guidance, vocabulary),
         progress=progress,
-        checkpoint=NoCheckpoint(),
+        checkpoint=Checkpoint(),
         previous=carried,
         guided=frozenset(guided),
         complete=guided != names,

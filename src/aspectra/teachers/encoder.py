@@ -78,7 +78,14 @@ def teachers_of(settings: Settings, languages: Sequence[str]) -> dict[str, Encod
     """The models that help with the fit of a corpus in these languages, by name, the quickest first."""
     chosen = (SMALL, LARGE, POLARITY) if list(languages) == ["en"] else (MULTILINGUAL,)
     names = [name for given in settings.teacher for name in (chosen if given == AUTO else [given])]
-    return dict(sorted(((name, load_encoder(name)) for name in names), key=lambda pair: pair[1].cost))
+    teachers = dict(sorted(((name, load_encoder(name)) for name in names), key=lambda pair: pair[1].cost))
+    readers = [name for name, teacher in teachers.items() if not teacher.classifies]
+    if idle := [name for name in readers[1 : None if settings.encoder else -1] if name in settings.teacher]:
+        warn(
+            f"The teacher {' and '.join(idle)} is not used. Of several sentence encoders, the quickest gives "
+            "word vectors, and the largest teaches the aspects unless there is an `encoder`."
+        )
+    return teachers
 
 
 def vector_teacher(settings: Settings, languages: Sequence[str]) -> Encoder | None:

@@ -42,6 +42,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _DIGITS, _AROUND = re.compile(r"\d(?:\D{0,9}+\d){3,}+"), 40
+_DIGIT, _NO_DIGITS = re.compile(r"\d"), bytes(range(128)).translate(None, b"0123456789")
 _PHONE_DIGITS = 7
 # Flights, rooms, postcodes and most products have no more than five digits in a row.
 _REFERENCE = re.compile(r"\d{6}|(?:\d[^\W\d]{1,4}){3}\d")
@@ -73,8 +74,9 @@ def contact_details(text: str) -> Iterator[tuple[int, int]]:
     """Where the e-mail addresses, phone numbers and long reference numbers are. They may overlap."""
     if "@" in text or "＠" in text or "at)" in text or "at]" in text:
         yield from (found.span() for found in _ADDRESS.finditer(text))
-    # The pattern is slow, so it reads only around runs of digits.
-    for run in _DIGITS.finditer(text):
+    # The pattern is slow, so it reads only around runs of digits. Most texts have too few for one.
+    rest = text.encode(errors="replace").translate(None, _NO_DIGITS).decode()
+    for run in _DIGITS.finditer(text) if len(_DIGIT.findall(rest)) > 3 else ():
         for found in _NUMBER.finditer(text, max(run.start() - _AROUND, 0), run.end() + _AROUND):
             number = found["number"] if found.end() > run.start() and found.start() < run.end() else None
             if number and (sum(map(str.isdecimal, number)) >= _PHONE_DIGITS or _REFERENCE.search(number)):

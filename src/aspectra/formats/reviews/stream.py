@@ -63,8 +63,9 @@ class ReviewFiles:
 
     @property
     def separable(self) -> bool:
-        """Whether `parts` give the same reviews as the whole, which a choice of rows rules out."""
-        return bool(self.paths) and not self.options.selection()
+        """Whether `parts` give the same reviews as the whole, which a pipe or a choice of rows rules out."""
+        lasting = all(path.is_file() or path.is_dir() for path in self.paths)
+        return bool(self.paths) and lasting and not self.options.selection()
 
     def parts(self) -> list["ReviewFiles"]:
         """Each file by itself, with its repeats, for its texts and its ratings on the scale of the whole."""
