@@ -6,7 +6,7 @@ from scipy import stats
 
 from aspectra.kernels import segments
 from aspectra.kernels.pieces import piece_edges
-from aspectra.kernels.random import stream
+from aspectra.kernels.random import gamma, stream
 from aspectra.kernels.scan import COMMA, CONJUNCTION, REVIEW, SENTENCE, SPACE
 from aspectra.kernels.segments import Chain, Draws, Pieces
 from tests.kernels import plain_segments as plain
@@ -121,7 +121,7 @@ def test_a_token_does_not_vote_for_its_own_topic(own, lift):
 
 @pytest.mark.parametrize("shape", [0.05, 0.7, 1.0, 2.5, 80.0])
 def test_gamma_draws(shape):
-    draws = [segments._gamma(shape, stream(0, 0, number)) for number in range(5000)]
+    draws = [gamma(shape, stream(0, 0, number)) for number in range(5000)]
     assert stats.kstest(draws, stats.gamma(shape).cdf).pvalue > 0.005
 
 

@@ -45,15 +45,3 @@ def fold_in(
                 for k in range(n_topics):
                     q[i, k] = (np.float32(1) - step) * q[i, k] + scale * weights[k]
     return q
-
-
-@kernel
-def multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A matrix product. With BLAS, a row's rounding would depend on how many other rows there are."""
-    product = np.zeros((len(left), right.shape[1]), np.float32)
-    for i in range(len(left)):
-        for k in range(len(right)):
-            weight = left[i, k]
-            for c in range(right.shape[1]):
-                product[i, c] += weight * right[k, c]
-    return product

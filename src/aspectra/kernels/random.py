@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aspectra.kernels import kernel
+from aspectra.kernels import inner, kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
@@ -44,14 +44,38 @@ def uniforms(key: int, start: int, stop: int) -> np.ndarray:
     return numbers
 
 
-@kernel
+@inner
+def gamma(shape: float, key: int) -> float:
+    """A draw from Gamma(shape, 1), by Marsaglia and Tsang's method."""
+    index = np.int64(1)
+    boost = uniform(key, index - 1) ** (1 / shape) if shape < 1 else 1.0
+    d = shape + (2 / 3 if shape < 1 else -1 / 3)
+    while True:
+        # Leva's ratio of uniforms needs no trigonometry, and rarely a logarithm.
+        u, v = 1 - uniform(key, index), 1.7156 * (uniform(key, index + 1) - 0.5)
+        accept = 1 - uniform(key, index + 2)
+        index += 3
+        x, y = u - 0.449871, abs(v) + 0.386595
+        q = x * x + y * (0.196 * y - 0.25472 * x)
+        if q > 0.27597 and (q > 0.27846 or v * v > -4 * u * u * np.log(u)):
+            continue
+        normal = v / u
+        root, square = 1 + normal / np.sqrt(9 * d), normal * normal
+        cube = root * root * root
+        if cube > 0 and (
+            accept < 1 - 0.0331 * square * square
+            or np.log(accept) < square / 2 + d * (1 - cube + np.log(cube))
+        ):
+            return d * cube * boost
+
+
+@inner
 def pick(weights: np.ndarray, point: float) -> int:
-    """The index at which the running sum passes `point`; rounding never picks one of no weight."""
+    """The index at which the running sum passes `point`, counted with no branch."""
     chosen = 0
-    for index in range(len(weights)):
-        if weights[index] > 0:
-            chosen = index
-            point -= weights[index]
-            if point < 0:
-                break
+    for index in range(len(weights) - 1):
+        point -= weights[index]
+        chosen += point >= 0
+    while chosen and weights[chosen] == 0:  # Rounding can carry it past the last that has a weight.
+        chosen -= 1
     return chosen

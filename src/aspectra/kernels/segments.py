@@ -15,7 +15,7 @@ import numpy as np
 
 from aspectra.kernels import inner, kernel
 from aspectra.kernels.lanes import LANES, load, store, total, zeros
-from aspectra.kernels.random import stream, uniform
+from aspectra.kernels.random import gamma, pick, stream, uniform
 from aspectra.kernels.scan import SENTENCE
 
 FIXED_POINT = 1 << 16
@@ -276,43 +276,6 @@ def _posteriors(
     return log_weight
 
 
-@inner
-def _gamma(shape: float, key: int) -> float:
-    """A draw from Gamma(shape, 1), by Marsaglia and Tsang's method."""
-    index = np.int64(1)
-    boost = uniform(key, index - 1) ** (1 / shape) if shape < 1 else 1.0
-    d = shape + (2 / 3 if shape < 1 else -1 / 3)
-    while True:
-        # Leva's ratio of uniforms needs no trigonometry, and rarely a logarithm.
-        u, v = 1 - uniform(key, index), 1.7156 * (uniform(key, index + 1) - 0.5)
-        accept = 1 - uniform(key, index + 2)
-        index += 3
-        x, y = u - 0.449871, abs(v) + 0.386595
-        q = x * x + y * (0.196 * y - 0.25472 * x)
-        if q > 0.27597 and (q > 0.27846 or v * v > -4 * u * u * np.log(u)):
-            continue
-        normal = v / u
-        root, square = 1 + normal / np.sqrt(9 * d), normal * normal
-        cube = root * root * root
-        if cube > 0 and (
-            accept < 1 - 0.0331 * square * square
-            or np.log(accept) < square / 2 + d * (1 - cube + np.log(cube))
-        ):
-            return d * cube * boost
-
-
-@inner
-def _pick(weights: np.ndarray, point: float) -> int:
-    """The index at which the running sum passes `point`, counted with no branch."""
-    chosen = 0
-    for index in range(len(weights) - 1):
-        point -= weights[index]
-        chosen += point >= 0
-    while chosen and weights[chosen] == 0:  # Rounding can carry it past the last that has a weight.
-        chosen -= 1
-    return chosen
-
-
 @_loops
 def _sweep(
     terms: np.ndarray,
@@ -351,7 +314,7 @@ def _sweep(
                 emission[p, old] *= without if without > draws.floor else draws.floor
         mass = 0.0
         for k in range(n_topics):
-            theta[k] = _gamma(theta[k], stream(key, np.int64(1), k)) + 1e-30
+            theta[k] = gamma(theta[k], stream(key, np.int64(1), k)) + 1e-30
             mass += theta[k]
         for k in range(0, n_topics, LANES):
             store(rows, _THETA, k, load(rows, _THETA, k) * (1 / mass))
@@ -359,7 +322,7 @@ def _sweep(
 
         end = last - first
         while end:
-            start = end - 1 - _pick(back[end - 1], uniform(key, 2 * end))
+            start = end - 1 - pick(back[end - 1], uniform(key, 2 * end))
             lanes = zeros()
             for k in range(0, n_topics, LANES):
                 product = load(rows, _THETA, k)
@@ -367,7 +330,7 @@ def _sweep(
                     product = product * load(emission, p, k)
                 store(rows, _PRODUCT, k, product)
                 lanes = lanes + product
-            topic = _pick(rows[_PRODUCT], uniform(key, 2 * end + 1) * total(lanes))
+            topic = pick(rows[_PRODUCT], uniform(key, 2 * end + 1) * total(lanes))
             for p in range(start, end):
                 topics[p], begins[p] = topic, p == start
             used[topic] += 1

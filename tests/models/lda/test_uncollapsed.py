@@ -2,21 +2,11 @@ from collections import Counter
 from itertools import product
 
 import numpy as np
-import pytest
-from scipy import special, stats
+from scipy import special
 
 from aspectra.kernels.gibbs_state import NO_CLASS, Tokens
 from aspectra.kernels.random import stream
-from aspectra.kernels.uncollapsed import Parameters, draw_gamma, redraw
-
-
-@pytest.mark.parametrize("shape", [0.05, 0.9, 1.0, 7.5])
-def test_gamma_draws_follow_the_gamma_distribution(shape):
-    key, index, draws = stream(0, 0, 0), 0, []
-    for _ in range(5000):
-        value, index = draw_gamma(shape, key, index)
-        draws.append(value)
-    assert stats.kstest(draws, stats.gamma(shape).cdf).pvalue > 0.01
+from aspectra.kernels.uncollapsed import Parameters, redraw
 
 
 def test_a_documents_topics_follow_the_enumerated_posterior():

@@ -15,7 +15,8 @@ import numpy as np
 from aspectra.config import WordModelConfig
 from aspectra.engine.base import State
 from aspectra.errors import AspectraError
-from aspectra.kernels.gibbs_fold import fold_in, multiply
+from aspectra.kernels.gibbs_fold import fold_in
+from aspectra.kernels.meaning import products
 from aspectra.models.base import Labelled, Labels, SpanTable, Topics, Training
 from aspectra.models.lda import labelling
 from aspectra.models.lda.labelling import DISTANCES, LABELLINGS
@@ -198,7 +199,7 @@ class FoldIn:
 
     def project(self, shard: Shard, votes: np.ndarray) -> np.ndarray:
         """float32[T, C]: for each word that has a term, its topics' `votes` (K × C), averaged."""
-        blocks = [multiply(topics, votes) for _, topics in self._read(shard)]
+        blocks = [products(topics, votes.T) for _, topics in self._read(shard)]
         return np.concatenate([np.empty((0, votes.shape[1]), np.float32), *blocks])
 
     def word_topics(self, shard: Shard) -> np.ndarray:
