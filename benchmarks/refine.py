@@ -1,10 +1,13 @@
-"""What `aspectra refine` gains when people's codes stand in for its user.
+"""What `aspectra refine` gains when people's codes stand in for its user, and how soon its counts follow.
 
-    python benchmarks/refine.py DATA/problems
+    python benchmarks/refine.py teaching DATA/problems
+    python benchmarks/refine.py checking DATA/problems
+    python benchmarks/refine.py speed REVIEWS
 
 Each set starts from its aspects file, and is scored on the five problems that people coded most. Teaching
-answers the page's questions, with a refit after each problem, and scores the reviews that it did not ask about.
-Checking ticks the page's random sample, on the model before any teaching.
+answers the page's questions, with a refit after each problem, and scores the odd reviews (with --dev, the even
+ones) that it did not ask about. Checking ticks random samples, on the model before any teaching. Speed takes
+the first 10,000 reviews, and times each action with all that the page then fetches.
 """
 
 import argparse
@@ -12,22 +15,26 @@ import json
 import tempfile
 import time
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from fastapi.testclient import TestClient
 
-from aspectra import Review, read_aspects
-from aspectra.annotate.refine import views
-from aspectra.annotate.refine.board import Board
+from aspectra import Guidance, Review, read_aspects
+from aspectra.annotate.refine.board import LEFT, Board
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
+from aspectra.annotate.refine.routes import create_app
 from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.annotate.sample import draw_sample
+from aspectra.formats.reviews import ReviewFiles
+from aspectra.formats.reviews.options import ReadOptions
 from aspectra.report.counts import COMPLAINT
 from aspectra.report.section import Subject
 from aspectra.settings import Settings
 
-ANSWERS, CHECKED = 30, 100
+ANSWERS, CHECKED, TIMED = 30, 100, 10_000
 
 
 class Refits:
@@ -46,6 +53,14 @@ def refit(shop: Workshop) -> Board:
     return shop.board
 
 
+def opened(reviews: list[Review], guidance: Guidance, scratch: str, seed: int) -> Workshop:
+    files = Files(Path(scratch, "m.aspectra"), Path(scratch, "m.aspects.toml"))
+    files.write(guidance)
+    shop = Workshop(Fitting(reviews, Settings(seed=seed), 1), files, Refits(), None)
+    refit(shop)
+    return shop
+
+
 def f1(board: Board, truth: dict[str, np.ndarray], scored: np.ndarray) -> float:
     scores = []
     for name, true in truth.items():
@@ -54,25 +69,19 @@ def f1(board: Board, truth: dict[str, np.ndarray], scored: np.ndarray) -> float:
     return float(np.mean(scores))
 
 
-def teaching(shop: Workshop, truth: dict[str, np.ndarray]) -> dict[str, float]:
-    first, unasked, seconds = shop.board, np.ones(len(shop.reviews), bool), []
+def teaching(shop: Workshop, truth: dict[str, np.ndarray], args: argparse.Namespace) -> dict[str, float]:
+    first, scored = shop.board, np.arange(len(shop.reviews)) % 2 != args.dev
     for name, true in truth.items():
         for _ in range(ANSWERS):
-            started = time.process_time()
             review = int(shop.board.complaints.reviews[shop.question(name)])
             shop.answer(name, review, bool(true[review]))
-            views.overview(shop)
-            seconds.append(time.process_time() - started)
-            unasked[review] = False
+            scored[review] = False
         refit(shop)
-    return {
-        "F1 before": f1(first, truth, unasked),
-        "F1 after": f1(shop.board, truth, unasked),
-        "slowest s": max(seconds),
-    }
+    before, after = f1(first, truth, scored), f1(shop.board, truth, scored)
+    return {"F1 before": before, "after": after, "gain": after - before}
 
 
-def checking(shop: Workshop, truth: dict[str, np.ndarray], draws: int) -> dict[str, float]:
+def checking(shop: Workshop, truth: dict[str, np.ndarray], args: argparse.Namespace) -> dict[str, float]:
     """Errors are in points. Shares are of the reviews that say something, as the page's are."""
     board, said = shop.board, shop.board.found.answered
     counted = [review for review, says in zip(shop.reviews, said, strict=True) if says]
@@ -85,52 +94,87 @@ def checking(shop: Workshop, truth: dict[str, np.ndarray], draws: int) -> dict[s
         return np.array([subject.share(places[name], COMPLAINT) for name in truth])
 
     held, errors, alone = [], [], []
-    for seed in range(draws):
-        drawn = [row.review for row in draw_sample(counted, CHECKED, 0, seed).rows]
+    for draw in range(args.draws):
+        drawn = [row.review for row in draw_sample(counted, CHECKED, 0, f"{args.dev} {draw}").rows]
         ticks = [[name for name in truth if truth[name][int(review.id)]] for review in drawn]
-        value, low, high = shares(
-            [answer_of(each, list(truth), own) for each, own in zip(drawn, ticks, strict=True)]
-        ).T
+        checks = [answer_of(each, list(truth), own) for each, own in zip(drawn, ticks, strict=True)]
+        value, low, high = shares(checks).T
         held.append((low <= true) & (true <= high))
         errors.append(value - true)
         alone.append([sum(name in own for own in ticks) / CHECKED for name in truth] - true)
-    found = {"model": shares([])[:, 0] - true, "sample": alone, "both": errors}
-    return {"held": 100 * np.mean(held)} | {
-        f"error {key}": 100 * np.abs(each).mean() for key, each in found.items()
-    }
+    found = {"error of model": shares([])[:, 0] - true, "of sample": alone, "of both": errors}
+    return {"held": 100 * np.mean(held)} | {key: 100 * np.abs(each).mean() for key, each in found.items()}
 
 
-def run(folder: Path, draws: int, seed: int) -> dict[str, float]:
+def speed(shop: Workshop) -> None:
+    client = TestClient(create_app(shop, shop.write_report, None, "t"), base_url="http://127.0.0.1")
+
+    def get(route, **query):
+        return client.get(f"/api/{route}", params={"token": "t", **query}).raise_for_status().json()
+
+    def timed(label, route, body, then, **query):
+        started = time.process_time()
+        if route:
+            client.post(f"/api/{route}?token=t", json=body).raise_for_status()
+            get("state"), get("overview")
+        shown = get(then, **query)
+        print(f"{label:10} {time.process_time() - started:.2f} s", flush=True)
+        return shown
+
+    def edit(kind, shown, **body):
+        return timed(kind, "edits", {"kind": kind, **body}, "detail", problem=shown)
+
+    one, two, three = (row["name"] for row in get("overview")["problems"][:3])
+    for _ in range(CHECKED):
+        row, asked = shop.checking.upcoming(shop.board.problems)
+        shop.checking.save(shop.board.problems, row.key, asked, [])
+    timed("check", "checks", get("check") | {"ticked": [one]}, "check")
+    edit("rename", "first", problem=one, name="first")
+    theme = edit("merge", "first", problem=two, to="first")["themes"][1]["name"]
+    edit("move", "first", problem="first", theme=theme, to=three)
+    edit("promote", "own", problem=three, theme=theme, name="own")
+    edit("drop", three, problem="own")
+    parts = timed("propose", None, None, "parts", problem="first", count=3)
+    edit("split", parts[0]["name"], problem="first", parts=parts)
+    timed("search", None, None, "search", words="nowhere to park")
+    edit("add", "no parking", name="no parking", description="nowhere to park")
+    group = timed("left", None, None, "detail", problem=LEFT)["themes"][0]["name"]
+    edit("move", LEFT, problem=LEFT, theme=group, to=three)
+    answer = {"problem": three, "review": get("question", problem=three)["review"]["number"], "yes": True}
+    timed("answer", "answers", answer, "question", problem=three)
+    timed("undo", "undo", None, "detail", problem=three)
+
+
+def on_set(folder: Path, args: argparse.Namespace) -> dict[str, float]:
     coded = [json.loads(line) for line in (folder / "reviews.jsonl").read_bytes().splitlines()]
-    reviews = [
-        Review(str(number), each["text"], question=each.get("question")) for number, each in enumerate(coded)
-    ]
+    reviews = [Review(str(n), each["text"], question=each.get("question")) for n, each in enumerate(coded)]
     largest = Counter(name for each in coded for name in each["reasons"]).most_common(5)
     truth = {name: np.array([name in each["reasons"] for each in coded]) for name, _ in largest}
     with tempfile.TemporaryDirectory() as scratch:
-        files = Files(Path(scratch, "m.aspectra"), Path(scratch, "m.aspects.toml"))
-        files.write(read_aspects(folder / "aspects.toml"))
-        shop = Workshop(Fitting(reviews, Settings(seed=seed), 1), files, Refits(), None)
-        refit(shop)
-        return checking(shop, truth, draws) | teaching(shop, truth)
+        shop = opened(reviews, read_aspects(folder / "aspects.toml"), scratch, args.seed)
+        return {"teaching": teaching, "checking": checking}[args.what](shop, truth, args)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("suite", type=Path)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("what", choices=["teaching", "checking", "speed"])
+    parser.add_argument("path", type=Path)
+    parser.add_argument("--dev", action="store_true", help="other reviews and samples, for tuning")
     parser.add_argument("--draws", type=int, default=50, help="samples to check, for each set")
     parser.add_argument("--seed", type=int, default=0)
-    args, rows = parser.parse_args(), {}
+    args, rows = parser.parse_args(), []
+    if args.what == "speed":
+        reviews = list(islice(ReviewFiles([args.path], ReadOptions()), TIMED))
+        with tempfile.TemporaryDirectory() as scratch:
+            return speed(opened(reviews, Guidance(), scratch, args.seed))
 
     def show(name, figures):
         print(f"{name:10}", *(f"{key} {value:5.2f} " for key, value in figures.items()), flush=True)
 
-    for folder in sorted(filter(Path.is_dir, args.suite.iterdir())):
-        rows[folder.name] = figures = run(folder, args.draws, args.seed)
-        show(folder.name, figures)
-    show("mean", {key: np.mean([row[key] for row in rows.values()]) for key in figures})
+    for folder in sorted(filter(Path.is_dir, args.path.iterdir())):
+        rows.append(on_set(folder, args))
+        show(folder.name, rows[-1])
+    return show("mean", {key: np.mean([row[key] for row in rows]) for key in rows[0]})
 
 
 if __name__ == "__main__":
