@@ -14,12 +14,12 @@ import pytest
 from aspectra import read_reviews
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
     r"^(?:<!-- (file|not run): ([^\n]*?) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL
 )
 # These need the public corpora, a cluster or a person at the browser, so only their flags are checked.
-CANNOT_RUN = re.compile(r"\bDATA\b|--scheduler|--resume|^aspectra annotate")
+CANNOT_RUN = re.compile(r"\bDATA\b|--scheduler|--resume|^aspectra (annotate|refine)")
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

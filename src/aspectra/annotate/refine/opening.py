@@ -22,7 +22,7 @@ from aspectra.inputs import as_annotated
 from aspectra.pipeline import labels
 from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.storage import text_hash
+from aspectra.pipeline.origin import text_hash
 from aspectra.records import Review
 from aspectra.settings import Settings
 from aspectra.wording import counted
