@@ -7,6 +7,7 @@ import numpy as np
 
 from aspectra import Review, Span
 from aspectra.formats.spool import batches
+from aspectra.kernels.meaning import unit
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.spans import found_of
 from aspectra.records import Guidance
@@ -20,10 +21,23 @@ LEANINGS = {"cold": -3, "stale": -3, "rude": -3, "fresh": 3, "kind": 3}
 PHRASES = {"negative": "was bad", "neutral": "was there", "positive": "was good"}
 
 
+class WordCounts:
+    """A space in which texts are as alike as their words."""
+
+    @property
+    def plain(self):
+        return self
+
+    def of_texts(self, texts, _):
+        return unit(
+            np.float32([text.count(word) for text in texts for word in WORDS]).reshape(-1, len(WORDS))
+        )
+
+
 class PlantedModel:
     """Returns the spans that `review` wrote. A word's topic is its span's aspect; the last is discovered."""
 
-    settings, guidance = Settings(), Guidance()
+    settings, guidance, space = Settings(), Guidance(), WordCounts()
     vocabulary = Vocabulary(
         Analyser("en", stem=False, stop_words=frozenset()),
         list(WORDS),
@@ -73,6 +87,12 @@ class PlantedModel:
         self.spans[text] = spans
         return Review(**{"id": str(number), "text": text, **fields})
 
+    def pad(self, review, characters):
+        """Lengthen a review with a neutral remark, until its spans have so many characters."""
+        spans, start = self.spans[review.text], len(review.text)
+        review.text += "." * (characters - sum(span.end - span.start for span in spans))
+        self.spans[review.text] = [*spans, Span(start, len(review.text), self.names[-1], "neutral")]
+
     def report(self, reviews, **subject):
         return build_report(Subject(self, **subject), reviews)
 
@@ -110,9 +130,6 @@ class PlantedModel:
 
     def _theme(self, words):
         return next((theme.name for theme in self.theme_list if words.startswith(theme.name)), None)
-
-    def typicality(self, quotes, themes):
-        return np.array([len(theme) / len(quote) for quote, theme in zip(quotes, themes, strict=True)])
 
     def word_topics(self, texts):
         return [

@@ -8,10 +8,15 @@ import pytest
 
 from aspectra import Annotation, AspectraError, AspectraWarning, Span
 from aspectra.report.checks import ThemeCheck, narrowing
-from aspectra.report.correction import checked_range, corrected_share
+from aspectra.report.correction import corrected_share
+from aspectra.report.statistics import Share
 from tests.report.planted import PlantedModel
 
 BAD = "food", "negative"
+
+
+def checked_range(share, size):
+    return Share.of(share * size, size)
 
 
 @pytest.mark.parametrize("size", [50, 100])

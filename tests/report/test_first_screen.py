@@ -92,6 +92,10 @@ def test_a_corpus_too_small_to_rank_says_so(model, screen):
     assert "only 5 reviews, which is too few to rank" in screen(report)
     assert "Top things to fix" not in screen(report)
     assert report.to_json()["summary"][0]["ranked"] is False
+    dated = [model.review(("general", "negative"), date=datetime.date(2024, month, 1)) for month in (1, 2, 3)]
+    words = screen(model.report(dated))
+    assert "only 3 reviews, which is too few to rank" in words
+    assert "No complaint has grown" not in words
 
 
 def test_the_terminal_says_what_the_page_does(model, screen, capsys):
@@ -164,8 +168,13 @@ def test_with_no_evidence_of_sentiment_no_share_of_complaints_is_given(model, ht
     assert pick(tables["aspects"][:1], "mention_share", "complaint_share", "praise_high") == [(1, None, None)]
     assert (tables["problems"], tables["summary"][0]["complaint_share"]) == ([], None)
     assert "be measured" in page
-    assert "be measured" in capsys.readouterr().out
+    assert re.search(r"be measured.*mention most: food \(100%\)", capsys.readouterr().out, re.DOTALL)
     assert not re.search(r"[> ]0% (of \w+ )?complain", page)
+
+
+def test_an_author_of_one_word_is_masked(model):
+    report = model.report([model.review(("food", "negative", "cold soup, says Okafor"), author="Okafor")])
+    assert re.fullmatch(r"cold soup, says \W+", report.to_json()["problems"][0]["quote"])
 
 
 @pytest.mark.parametrize("mask", [True, False])

@@ -28,11 +28,14 @@ def written(model, dates, size, shares, **fields):
     counts = {
         opinion: (size * np.broadcast_to(share, len(dates))).round() for opinion, share in shares.items()
     }
-    return [
+    reviews = [
         model.review(FRESH, *(each for each in counts if i < counts[each][n]), date=date, **fields)
         for n, date in enumerate(dates)
         for i in range(size)
     ]
+    for review in reviews:
+        model.pad(review, 100)
+    return reviews
 
 
 def months(count, first=2024):
@@ -97,6 +100,18 @@ def test_a_comeback_says_so_and_the_end_of_a_dip_is_none(model, shares, state):
     ] * bool(state)
 
 
+@pytest.mark.parametrize(("stale", "told"), [(0.12, ["cold soup"]), (0.2, [None])])
+def test_an_aspect_and_its_theme_are_one_piece_of_news(stale, told):
+    model = PlantedModel(themes={"cold soup": "food", **{f"stale {n}": "food" for n in "abcd"}})
+    reviews = []
+    for date, cold, rest in zip(months(6), [20] * 5 + [60], [0.1] * 5 + [stale], strict=True):
+        said = [COLD] * cold + [
+            ("food", "negative", f"stale {'abcd'[n % 4]}") for n in range(int(300 * rest))
+        ]
+        reviews += [model.review(each, date=date) for each in (said + [FRESH] * 300)[:300]]
+    assert [theme for theme, _ in news(model.report(reviews))] == told
+
+
 def test_a_date_gives_every_row_the_same_comparison(model, html):
     shares = {COLD: [0.1] * 2 + [0.5] * 4, RUDE: [0.5] * 5 + [0.1]}
     report = model.report(written(model, months(6), 100, shares), against=day("2024-04-10"))
@@ -136,6 +151,16 @@ def test_a_small_problem_that_is_all_in_one_group_comes_first(html):
     reviews += [model.review(COLD, entity="v3") for _ in range(14)]
     report = model.report(reviews)
     assert re.search(r'What sets them apart.*?class="name">(.*?)<', html(report), re.DOTALL)[1] == "cold soup"
+
+
+def test_the_entities_own_column_is_compared_once(model, html):
+    reviews = [
+        model.review(COLD if shop == "A" else FRESH, entity=shop, columns={"shop": shop})
+        for shop in "AB" * 30
+    ]
+    report = model.report(reviews, by=["shop"])
+    assert re.findall(r'id="grouping-(\d)"', html(report)) == ["1"]
+    assert {"entities", "by"} <= report.to_json().keys()
 
 
 @pytest.mark.parametrize(

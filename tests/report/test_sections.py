@@ -53,6 +53,12 @@ def test_quotes_are_typical_short_and_unlike_each_other(model):
     assert chosen[1:] == ["the bread was stale", "there was a zebra"]
 
 
+def test_words_mark_an_aspects_complaints_out_from_its_praise(model):
+    sides = ("negative", "cold soup"), ("positive", "fresh soup")
+    words = model.report([model.review(("food", *side)) for side in sides * 10]).to_json()["words"]
+    assert pick(words, "sentiment", "words") == [("any", "food"), ("negative", "cold"), ("positive", "fresh")]
+
+
 def test_the_first_complaint_is_one_that_reads_as_a_complaint_alone(model):
     complaints = ["we had the soup"] * 12 + ["we found the waiter rude"] * 8
     reviews = [model.review(("food", "negative", words)) for words in complaints]
@@ -164,7 +170,7 @@ def test_figures_count_every_review_while_the_page_holds_a_stated_sample(model, 
 
 def test_memory_does_not_grow_with_the_reviews(model, monkeypatch):
     monkeypatch.setattr(browser, "MOST_REVIEWS", 100)
-    monkeypatch.setattr(quotes, "ASPECT_POOL", 100)
+    monkeypatch.setattr(quotes, "_ASPECT_POOL", 100)
     monkeypatch.setattr(groups, "MOST_GROUPS", 100)
     monkeypatch.setattr(groups, "label_key", groups.label_key.__wrapped__)  # Its cache is bounded.
     model.block = 100

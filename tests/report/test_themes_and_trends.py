@@ -132,8 +132,7 @@ def test_a_shift_in_the_sample_itself_is_warned_of(model, html, kind):
     reviews = monthly(model, [0.1] * 6 + [0.5] * 6)
     for number, review in enumerate(reviews):
         review.entity = "AB"[number % (5 if kind == "mix" and review.date.month > 6 else 2) > 0]
-        padded = review.text.ljust(200 if kind == "length" and review.date.month > 6 else 60, ".")
-        model.spans[padded], review.text = model.spans[review.text], padded
+        model.pad(review, 200 if kind == "length" and review.date.month > 6 else 60)
     reviews += reviews[600:] * (2 if kind == "volume" else 0)
     with pytest.warns(AspectraWarning, match="themselves shift"):
         report = model.report(reviews)
@@ -157,11 +156,18 @@ def test_the_warning_names_the_largest_shift_and_not_the_last(model):
 def test_reviews_that_slowly_get_longer_are_warned_of(model):
     reviews = monthly(model, [0.1] * 10 + [0.4] * 10)
     for number, review in enumerate(reviews):
-        padded = review.text.ljust(100 + 10 * (number // 400) + number % 80, ".")
-        model.spans[padded], review.text = model.spans[review.text], padded
-    with pytest.warns(AspectraWarning, match="characters on average"):
+        model.pad(review, 100 + 10 * (number // 400) + number % 80)
+    with pytest.warns(AspectraWarning, match="remarks averaged"):
         tables = model.report(reviews).to_json()
     assert {row["sample_shift"] for row in tables["changes"] if row["theme"]} == {"length"}
+
+
+def test_a_signature_makes_no_review_longer(model):
+    reviews = monthly(model, [0.1] * 12, size=40)
+    for review in reviews[240:]:
+        spans, review.text = model.spans[review.text], review.text + " Sent from my phone." * 5
+        model.spans[review.text] = spans
+    assert model.report(reviews).to_json()["sample_shifts"] == []
 
 
 def test_a_rise_of_years_ago_is_history_and_not_news(model, html):

@@ -189,7 +189,7 @@ def report(
 
 def print_findings(result: "Report") -> None:
     """The first screen, in the same words."""
-    from aspectra.report.counts import PRAISE, REQUEST
+    from aspectra.report.counts import MENTION, PRAISE, REQUEST
     from aspectra.report.rounding import about, between
     from aspectra.report.sections.movement import Movement
     from aspectra.report.sections.overview import ON_SCREEN, Overview
@@ -197,7 +197,7 @@ def print_findings(result: "Report") -> None:
     overview, movement = result.sections["overview"], result.sections["movement"]
     assert isinstance(overview, Overview) and isinstance(movement, Movement)
     say(" ".join(filter(None, [overview.lead, overview.left_out, overview.warning])))
-    if news := [[movement.label(m.item), str(m), movement.quote(m.item) or ""] for m in movement.news]:
+    if news := [[movement.label(m.item), str(m), result.subject.quote(m.item) or ""] for m in movement.news]:
         print_table([movement.news_heading, "Change", "Typical quote"], news[:ON_SCREEN])
     elif movement.calm:
         say(movement.calm)
@@ -215,7 +215,17 @@ def print_findings(result: "Report") -> None:
         for each in overview.problems[:ON_SCREEN]
     ]
     if rows:
-        print_table(["To fix", "About", "Range", "Reviews", "Largest themes", "Typical quote"], rows)
+        print_table(
+            [
+                "To fix" if result.subject.ranked else "Complaint",
+                "About",
+                "Range",
+                "Reviews",
+                "Largest themes",
+                "Typical quote",
+            ],
+            rows,
+        )
         for each in overview.problems[:ON_SCREEN]:
             if sentences := [sentence for sentence, _ in overview.summaries[each.item]]:
                 say(f"A language model's summary of {each.name}: {' '.join(sentences)}")
@@ -223,6 +233,7 @@ def print_findings(result: "Report") -> None:
     for heading, items, measure in (
         ("ask for", subject.requested, REQUEST),
         ("love", overview.loved, PRAISE),
+        ("mention most", [] if subject.knows_sentiment else subject.aspects, MENTION),
     ):
         if named := [
             f"{subject.items[item].name} ({about(subject.share(item, measure))})" for item in items[:3]

@@ -72,7 +72,7 @@ class Sentences(NamedTuple):
 class Baseline(NamedTuple):
     """The complaints and the words of the fit's sample. In a survey, `reviews` counts people.
 
-    length       their mean number of characters
+    length       the mean number of characters in their spans
     n_patterns   the theme patterns up to the last one in use, since an edit may add more
     complaints   int32[C, 3]  a review's number, with the class and the theme pattern of a complaint in it.
                               Edits change neither, and a review counts once in two aspects that are merged.
@@ -110,7 +110,7 @@ class Baseline(NamedTuple):
             len(people),
             first,
             last,
-            sum(len(reviews[row].text) for row in said) / max(len(said), 1),
+            int((found.ends - found.starts).sum()) / max(len(said), 1),
             int(counts.sum()),
             int(found.patterns.max(initial=-1)) + 1,
             complaints,

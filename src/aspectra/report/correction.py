@@ -1,16 +1,13 @@
 """Prediction-powered inference (Angelopoulos and others, 2023): a random sample corrects a model's share."""
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from aspectra.pipeline.spans import Found
 from aspectra.report.counts import COMPLAINT, MENTION, PRAISE, owners, sayings
-from aspectra.report.statistics import LEVEL, Share, wilson
 
 CORRECTED = (MENTION, COMPLAINT, PRAISE)
 # The prior on the regression's slopes: their means, and their weights in reviews.
 _SLOPES, _SLOPE_WEIGHTS = np.array([1.1, 0.1]), np.array([40, 60])
-_FEW_CASES = 4
 # Added to a review's length, so that a word or two make no strong mood.
 _FEW_CHARS = 20
 
@@ -73,13 +70,3 @@ def corrected_share(
     size = 1 / (unexplained * (1 / n - 1 / reviews))
     # Even a count of every review leaves chance in who wrote one.
     return float(np.clip(truth.mean() + slopes @ gap, 0, 1)), float(min(size, reviews))
-
-
-def checked_range(share: float, size: float) -> Share:
-    """Wilson's interval, which unlike Wald's holds where the sample has few cases, or none."""
-    cases = share * size
-    low, high = wilson(cases, size)
-    # With a case or two, Wilson's lower end lies too high (Brown, Cai and DasGupta, 2001).
-    if cases <= _FEW_CASES:
-        low = min(low, float(gammaincinv(cases, LEVEL)) / size) if cases else 0.0
-    return Share(share, min(low, share), max(high, share))

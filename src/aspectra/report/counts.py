@@ -103,6 +103,11 @@ class Block(NamedTuple):
     found: Found
     marks: sparse.csr_array
 
+    @property
+    def lengths(self) -> np.ndarray:
+        """int64[R]: the characters of each review's spans. A signature or quoted mail adds none."""
+        return np.diff(np.append(0, np.cumsum(self.found.ends - self.found.starts))[self.found.edges])
+
     def by_person(self, groups: np.ndarray | None = None) -> tuple[np.ndarray, sparse.csr_array]:
         """A row for each person in each group: that of their first answer, and the marks of them all."""
         if self.people.max() == len(self.people) - 1:  # Each has one answer, as outside surveys.

@@ -43,7 +43,7 @@ def render_digest(sections: Mapping[str, Section]) -> str:
     news = []
     for move in movement.news[:NEWS_SHOWN]:
         said = f"{move}. {doubt(move.doubts)}".strip()
-        news.append(f"- **{inert(movement.label(move.item))}.** {said}{_quoted(movement.quote(move.item))}")
+        news.append(f"- **{inert(movement.label(move.item))}.** {said}{_quoted(subject.quote(move.item))}")
     if rest := movement.news[NEWS_SHOWN:]:
         news.append(f"- Also: {'; '.join(inert(movement.label(move.item)) for move in rest)}.")
     if command := _UNSEEN.sub(" ", movement.command).replace("`", ""):
@@ -56,10 +56,10 @@ def render_digest(sections: Mapping[str, Section]) -> str:
         size = f"about {about(problem.share)} ({between(problem.share)})"
         move = movement.move(problem.item) if movement.heading else None
         moved = f" {move}." if move and move.state != "steady" else ""
-        mark = f"{rank}." if overview.ranked else "-"
+        mark = f"{rank}." if subject.ranked else "-"
         rows.append(f"{mark} **{inert(problem.name)}**{details}: {size}.{moved}{_quoted(problem.quote)}")
     if rows and subject.knows_sentiment:
-        heading = "Top things to fix" if overview.ranked else "What people complain of"
+        heading = "Top things to fix" if subject.ranked else "What people complain of"
         heading += f" (then: {inert(subject.earlier.label)})" if subject.earlier else ""
         paragraphs += ["\n".join([f"## {heading}", *rows]), overview.trust]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -41,7 +41,7 @@ class Side(NamedTuple):
 
     @classmethod
     def of(cls, tally: Tally) -> "Side":
-        characters = sum(len(text) for block in tally.blocks for text in block.texts)
+        characters = sum(int(block.lengths.sum()) for block in tally.blocks)
         return cls(tally.counts[:, COMPLAINT], tally.reviews, characters / max(tally.answers, 1))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from aspectra.report.correction import CORRECTED, any_span, checked_range, corrected_share
+from aspectra.report.correction import CORRECTED, any_span, corrected_share
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, sayings
 from aspectra.report.samples import Evidence, Sample
 from aspectra.report.statistics import Share, ratio
@@ -124,7 +124,7 @@ class Estimates:
             share, size = corrected_share(truth, x[:, whole, measure], *moments, answers)
             cell, scale = (self._wholes[whole], measure), answers * self._people[whole, measure]
             own = min(self._uncorrected[cell][0] / max(scale, 1e-9), 1)
-            ends = np.array(checked_range(share, size))
+            ends = np.array(Share.of(share * size, size))
             share += (own - share) * _pull(ends, own, self._reach[cell]) * (1 - len(truth) / answers)
             ends[0] = np.clip(share, *ends[1:])
             if labels.by_model:

@@ -20,9 +20,9 @@ _STARTS, _ROUNDS = 60, 5
 # The cosines to its centre at which a group is tested. It is gathered at the first.
 _NEAR = (0.3, 0.37, 0.45)
 # The log likelihood ratio that makes a group new: that the baseline had only this part of it, or all.
-_EVIDENCE, _OLD_PART = 8.0, 0.25
+_EVIDENCE, _OLD_PART = 7.0, 0.25
 # A sentence is a member if the excess of its words lies this far in the group's direction.
-_MEMBER = 0.15
+_MEMBER = 0.13
 # Groups whose directions have this cosine are one subject.
 _SAME = 0.3
 
@@ -47,6 +47,7 @@ class Novelty:
         self.excess = np.clip(1 - explained, 0, 1).astype(np.float32)
         self._rarity = np.log((baseline.reviews + sample.reviews[-1] + 2) / (self._now + self._then))
         self._vectors = _vectors(sample)
+        self._vectors -= self._vectors.mean(axis=0)
         self._novel = _meanings(sample, self._vectors, _damped(self.excess))
         # Not the mean, which one large new subject would drag along.
         self._usual = np.median(self._novel[:: 1 + len(self._novel) // 2_000], axis=0)

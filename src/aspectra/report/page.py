@@ -153,9 +153,9 @@ def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=wording.percent,
-        fine=wording.fine_percent,
-        signed=wording.signed,
+        percent=rounding.percent,
+        fine=lambda share: rounding.percent(share, fine=True),
+        signed=rounding.signed,
         about=rounding.about,
         between=rounding.between,
         counted=counted,

@@ -1,20 +1,29 @@
-"""An estimate and its range in words, with no more digits than are known."""
+"""Numbers in words, with no more digits than are known."""
 
 from aspectra.report.statistics import Share
 
 
-def _points(share: float) -> str:
-    """Whole points, or one digit below a point. A few are never rounded to none, nor nearly all to all."""
-    if 1e-9 < share < 0.0095:
-        return f"{max(100 * share, 0.1):.1f}"
-    return "99" if 0.99 < share < 1 - 1e-9 else f"{100 * share:.0f}"
+def percent(share: float | None, fine: bool = False) -> str:
+    """Whole points, with a decimal below one point or, if `fine`, below ten. Changes need that digit.
+
+    A few are never rounded to none, nor nearly all to all.
+    """
+    if share is None:
+        return "–"
+    if 1e-9 < share < (0.0995 if fine else 0.0095):
+        return f"{max(share, 0.001):.1%}"
+    return "99%" if 0.99 < share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def about(share: Share) -> str:
-    return "–" if share.value is None else f"{_points(share.value)}%"
+    return percent(share.value)
 
 
 def between(share: Share) -> str:
-    if share.low is None or share.high is None:
+    if share.low is None:
         return "–"
-    return f"{_points(share.low) if share.low >= 0.0005 else 0} to {_points(share.high)}%"
+    return f"{percent(share.low)[:-1] if share.low >= 0.0005 else 0} to {percent(share.high)}"
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{value:+z.{digits}f}".replace("-", "−")

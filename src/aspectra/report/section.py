@@ -14,13 +14,15 @@ from aspectra.report.emerging import Namer, NewProblem
 from aspectra.report.estimates import Estimates
 from aspectra.report.groups import Grouping
 from aspectra.report.periods import Calendar
-from aspectra.report.quotes import Voice, find_voices
+from aspectra.report.quotes import Quotes, best_quotes, sample_spans
 from aspectra.report.statistics import Share
 from aspectra.report.tally import Tally
 from aspectra.report.timeline import Timeline
 
 # Fewer aspects than this make no ranking, so their themes are ranked.
 _FEWEST_ASPECTS = 3
+# With fewer complaining reviews than this, the order of the problems is mostly chance.
+_FEWEST_TO_RANK = 20
 
 
 class Table(NamedTuple):
@@ -91,11 +93,20 @@ class Subject(Tally):
             rows += themes if self.items[aspect].general or (few and len(themes) > 1) else [aspect]
         return self.ranking(rows, COMPLAINT)
 
+    @property
+    def ranked(self) -> bool:
+        return bool(self.counts[self.items.everything, COMPLAINT] >= _FEWEST_TO_RANK)
+
     @cached_property
     def requested(self) -> list[int]:
         """The themes of requests, commonest first."""
         themes = zip(self.items.themes, self.model.theme_list, strict=False)
         return self.ranking((item for item, theme in themes if theme.kind == "request"), REQUEST)
+
+    def new_words(self, item: int) -> list[str]:
+        """What else the reviews call a problem that the model lacks. It has no themes to show."""
+        own = (problem.words for problem in self.new_problems if problem.name == self.items[item].name)
+        return [word for word in next(own, []) if word != self.items[item].name and item in self.items.new]
 
     def names(self, item: int) -> tuple[str | None, str | None]:
         """An item's aspect and theme, as the tables give them."""
@@ -135,8 +146,15 @@ class Subject(Tally):
         return self.estimates.evidence.cautions + self.theme_fits[1]
 
     @cached_property
-    def voices(self) -> dict[tuple[int, int], Voice]:
-        return find_voices(self)
+    def pools(self) -> Quotes:
+        return sample_spans(self)
+
+    @cached_property
+    def quotes(self) -> Quotes:
+        return best_quotes(self, self.pools)
+
+    def quote(self, item: int, measure: int = COMPLAINT) -> str | None:
+        return next((quote.text for quote in self.quotes[item, measure]), None)
 
     @cached_property
     def description(self) -> dict[str, Any]:

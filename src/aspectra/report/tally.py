@@ -170,4 +170,4 @@ class _Names:
         return len(self._hashes)
 
     def __contains__(self, name: object) -> bool:
-        return bool(self._hashes[self._hashes.searchsorted(hash(name)) % len(self)] == hash(name))
+        return hash(name) in self._hashes[self._hashes.searchsorted(hash(name)) :][:1]

@@ -57,9 +57,9 @@ class Timeline:
         # Texts, their characters, those longer than the typical one, and those of each large entity.
         self._sample = np.zeros((size, 3 + len(self._entities)), np.int64)
         blocks = tally.blocks if size else ()
-        typical = np.median([np.median(list(map(len, block.texts))) for block in blocks] or 0)
+        typical = np.median([np.median(block.lengths) for block in blocks] or 0)
         for block in blocks:
-            steps, lengths = calendar.positions(block.days), np.array(list(map(len, block.texts)))
+            steps, lengths = calendar.positions(block.days), block.lengths
             block.add_to(self.counts, steps)
             self.reviews += block.sizes(steps, size)
             mix = entities.positions(block)[:, None] == np.arange(len(self._entities))

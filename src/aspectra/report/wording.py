@@ -1,33 +1,12 @@
-"""Numbers, times and changes as the page writes them."""
+"""Times and changes as the page writes them."""
 
 from collections.abc import Sequence
 
 from aspectra.formats.reviews.table import natural
 from aspectra.report.changes import History
 from aspectra.report.periods import Calendar, Period
+from aspectra.report.rounding import percent
 from aspectra.report.timeline import Drift
-
-
-def percent(share: float | None) -> str:
-    """A whole percentage that never rounds "a few" to none or "nearly all" to all."""
-    if share is None:
-        return "–"
-    if 1e-9 < share < 0.005:
-        return "<1%"
-    if 0.995 <= share < 1 - 1e-9:
-        return ">99%"
-    return f"{share:.0%}"
-
-
-def fine_percent(share: float | None) -> str:
-    """With a decimal below 10%, where most themes lie."""
-    if share is None or not 1e-9 < share < 0.0995:
-        return percent(share)
-    return "<0.1%" if share < 0.0005 else f"{share:.1%}"
-
-
-def signed(value: float, digits: int = 2) -> str:
-    return f"{value:+z.{digits}f}".replace("-", "−")
 
 
 def naturally(names: Sequence[str]) -> list[str]:
@@ -77,7 +56,7 @@ def drift_sentence(drift: Drift, calendar: Calendar) -> str:
     when, before, now = during(calendar, drift.first, drift.last, drift.lasting), drift.baseline, drift.value
     what = {
         "volume": f"there were {now:,.0f} reviews a {calendar.periods[0].unit}, against {before:,.0f} before",
-        "length": f"a review had {now:,.0f} characters on average, against {before:,.0f} before",
+        "length": f"a review's remarks averaged {now:,.0f} characters, against {before:,.0f} before",
         "mix": f"{percent(now)} of the reviews were about {drift.entity}, against {percent(before)} before",
     }
     return f"{when[0].upper()}{when[1:]}, {what[drift.kind]}."

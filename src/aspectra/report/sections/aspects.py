@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from aspectra.report.counts import PRAISE, REQUEST
+import numpy as np
+
+from aspectra.pipeline.baseline import Sentences
+from aspectra.report.counts import COMPLAINT, PRAISE, REQUEST
 from aspectra.report.quotes import SENTIMENT
 from aspectra.report.section import Section, Table
+from aspectra.report.statistics import LEVEL, contrast, p_value
+
+_WORDS, _OPPOSITE = 8, {COMPLAINT: PRAISE, PRAISE: COMPLAINT}
 
 
 class Aspects(Section):
@@ -19,6 +25,17 @@ class Aspects(Section):
         return next(
             (each["words"] for each in self.subject.description["aspects"] if each["name"] == name), []
         )
+
+    def side_words(self, aspect: int, measure: int) -> list[str]:
+        """The words that mark an aspect's complaints out from its praise, or the other way round."""
+        own, others = (self.subject.pools.get((aspect, m), []) for m in (measure, _OPPOSITE.get(measure, -1)))
+        if not (own and others):
+            return []
+        said = Sentences.of([quote.text for quote in own + others], self.subject.model.vocabulary.analyser)
+        hits, all_hits, total = said.counts(said.reviews < len(own)), said.counts(), len(own + others)
+        evidence = contrast(hits, len(own), all_hits, total) * (hits * total > all_hits * len(own))
+        best = np.argsort(-evidence, kind="stable")[:_WORDS]
+        return [said.spellings[word] for word in best if p_value(evidence[word]) < LEVEL]
 
     def themes(self, aspect: int, measure: int) -> list[int]:
         subject, items = self.subject, self.subject.items
@@ -41,10 +58,11 @@ class Aspects(Section):
             if own := self.words(aspect):
                 words.append((name, "any", ", ".join(own)))
             for measure, sentiment in SENTIMENT.items():
-                voice = self.subject.voices[aspect, measure]
-                quotes += [(name, sentiment, quote.text, quote.review_id) for quote in voice.quotes]
-                if voice.words:
-                    words.append((name, sentiment, ", ".join(voice.words)))
+                quotes += [
+                    (name, sentiment, q.text, q.review_id) for q in self.subject.quotes[aspect, measure]
+                ]
+                if own := self.side_words(aspect, measure):
+                    words.append((name, sentiment, ", ".join(own)))
         return {
             "quotes": Table(("aspect", "sentiment", "quote", "review_id"), quotes),
             "words": Table(("aspect", "sentiment", "words"), words),

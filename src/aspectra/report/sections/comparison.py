@@ -36,12 +36,18 @@ class Comparison(Section):
         """One entity is nothing to compare. A column that was asked for is shown whatever it holds."""
         return [each for each in self.subject.groupings if each.total > (0 if each.column else 1)]
 
+    @cached_property
+    def distinct(self) -> list[Grouping]:
+        """For the page: without the entities, if their own column was asked for too."""
+        sizes = [dict(zip(each.names, each.reviews, strict=False)) for each in self.groupings]
+        return [each for n, each in enumerate(self.groupings) if each.column or sizes[n] not in sizes[1:]]
+
     def applies(self) -> bool:
         return bool(self.groupings and self.subject.aspects)
 
     def worst(self, item: int) -> list[Place]:
         """In each grouping where one does, the group that stands out most for complaints of an item."""
-        return [Place(each, group) for each in self.groupings if (group := each.worst[item]) is not None]
+        return [Place(each, group) for each in self.distinct if (group := each.worst[item]) is not None]
 
     def notable(self, place: Place, items: Sequence[int]) -> bool:
         """Whether the group is the worst for any of the items."""

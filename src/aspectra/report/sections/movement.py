@@ -2,6 +2,7 @@
 
 import datetime
 import shlex
+from collections import Counter
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from aspectra.report import wording
 from aspectra.report.changes import NEW, History, State, differ
 from aspectra.report.counts import COMPLAINT
 from aspectra.report.earlier import Earlier, Side
-from aspectra.report.rounding import about
+from aspectra.report.rounding import about, percent
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import Share, contrast, discoveries, p_value
 from aspectra.report.timeline import LENGTH_FACTOR
@@ -50,7 +51,7 @@ class Move(NamedTuple):
     def figures(self) -> list[str]:
         then, now = about(self.then), about(self.now)
         if then == now and self.state != "steady":
-            then, now = wording.fine_percent(self.then.value), wording.fine_percent(self.now.value)
+            then, now = percent(self.then.value, fine=True), percent(self.now.value, fine=True)
         if self.then.value is None:
             return [f"{now} now"]
         return [f"{now} {self.when}", f"{then} before"] if self.when else [f"{then} then, {now} now"]
@@ -191,14 +192,15 @@ class Movement(Section):
             or (subject.themes(items[item].aspect) and move.people > (move.then.value or 0) * move.reviews)
         ]
 
-        def explained(move: Move) -> bool:
-            """An aspect adds nothing to the parts of it that moved, if they are most of its move."""
-            parts = (m.people for m in told if m is not move and items[m.item].aspect == move.item)
-            return 3 * sum(parts) > 2 * max(move.people, 0)
-
-        return sorted(
-            (m for m in told if not explained(m)), key=lambda m: (m.item not in items.new, -m.people)
-        )
+        parts, explained = [move for move in told if move.item not in items.aspects], Counter[int]()
+        for part in parts:
+            explained[items[part.item].aspect] += part.people
+        # An aspect is told once: by its parts if they are most of its move, or else whole.
+        wholes = {
+            m.item: m for m in told if m.item in items.aspects and 3 * explained[m.item] <= 2 * m.people
+        }
+        parts = [move for move in parts if move.state == "new" or items[move.item].aspect not in wholes]
+        return sorted([*wholes.values(), *parts], key=lambda move: (move.item not in items.new, -move.people))
 
     @property
     def news_heading(self) -> str:
@@ -209,7 +211,8 @@ class Movement(Section):
     def calm(self) -> str:
         """What is said where there is no news."""
         since = f"since {self._earlier.label}" if self._earlier else "lately"
-        return f"No complaint has grown {since} by more than chance." if self.heading else ""
+        said = self.heading and self.subject.ranked
+        return f"No complaint has grown {since} by more than chance." if said else ""
 
     def label(self, item: int) -> str:
         """An item's name, with a theme's aspect."""
@@ -218,9 +221,6 @@ class Movement(Section):
         if item in items.unthemed:
             return f"{name}, no theme"
         return name if aspect.general or aspect.name == name else f"{name} (in {aspect.name})"
-
-    def quote(self, item: int) -> str | None:
-        return next((quote.text for quote in self.subject.voices[item, COMPLAINT].quotes), None)
 
     @property
     def command(self) -> str:
@@ -247,7 +247,7 @@ class Movement(Section):
         emerging = [
             [
                 *(subject.items[item].name, subject.counts[item, COMPLAINT], *subject.share(item, COMPLAINT)),
-                *(self.quote(item), self.command),
+                *(subject.quote(item), self.command),
             ]
             for item in subject.items.new
         ]

@@ -18,8 +18,6 @@ from aspectra.wording import counted
 
 # The problems that are shown unfolded, and the themes beside each.
 ON_SCREEN, _DETAILS = 10, 3
-# With fewer complaining reviews than this, the order of the problems is mostly chance.
-_FEWEST_TO_RANK = 20
 _TO_CHECK = 100
 
 
@@ -50,11 +48,12 @@ class Overview(Section):
         subject, items, rows = self.subject, self.subject.items, []
         for item in subject.problems:
             themes = [t for t in subject.themes(item) if items[t].name != items[item].name][:_DETAILS]
-            quotes = subject.voices[item, COMPLAINT].quotes
             figures = subject.share(item, COMPLAINT), subject.estimates.basis[item, COMPLAINT]
             count, details = int(subject.counts[item, COMPLAINT]), [items[theme].name for theme in themes]
-            quote = quotes[0].text if quotes else None
-            rows.append(Problem(item, items[item].name, *figures, count, themes, details, quote))
+            details = details or subject.new_words(item)[:_DETAILS]
+            rows.append(
+                Problem(item, items[item].name, *figures, count, themes, details, subject.quote(item))
+            )
         return rows
 
     @cached_property
@@ -66,7 +65,7 @@ class Overview(Section):
             # Praise of something that most people complain of is often sarcasm.
             praise, complaints = subject.counts[item, [PRAISE, COMPLAINT]]
             name, general = subject.items[item].name, subject.items[item].general
-            return praise > complaints and not general and not subject.model.states_fault(name)
+            return praise > max(complaints, 1) and not general and not subject.model.states_fault(name)
 
         chosen = ([a] if praised(a) else filter(praised, subject.themes(a, PRAISE)) for a in subject.aspects)
         return subject.ranking((item for some in chosen for item in some), PRAISE)
@@ -94,10 +93,6 @@ class Overview(Section):
             ]
             for item in subject.problems
         }
-
-    @property
-    def ranked(self) -> bool:
-        return bool(self.subject.counts[self.subject.items.everything, COMPLAINT] >= _FEWEST_TO_RANK)
 
     @property
     def sample_sizes(self) -> dict[str, int]:
@@ -138,10 +133,11 @@ class Overview(Section):
                 "complaints from praise, fit the model on an export with ratings, label some reviews with "
                 "`aspectra annotate`, or have a language model read them with --llm."
             )
-        if self.ranked or not self.problems:
+        complaining = subject.counts[subject.items.everything, COMPLAINT]
+        if subject.ranked or not complaining:
             return ""
-        found = counted(subject.counts[subject.items.everything, COMPLAINT], subject.noun)
-        return f"The complaints come from only {found}, which is too few to rank. Read them instead."
+        found = counted(complaining, subject.noun)
+        return f"The complaints come from only {found}, which is too few to rank."
 
     @cached_property
     def unplaced(self) -> str:
@@ -231,7 +227,7 @@ class Overview(Section):
         ):
             fitting, checked = subject.theme_fits[0].get(theme, (0, 0))
             side = max((COMPLAINT, PRAISE, REQUEST), key=lambda measure: counts[theme, measure])
-            quotes = [(quote.text, quote.review_id) for quote in subject.voices[theme, side].quotes]
+            quotes = [(quote.text, quote.review_id) for quote in subject.quotes[theme, side]]
             rows.append(
                 [
                     *(*subject.names(theme), items[theme].general, *self._cells(theme)),
@@ -262,7 +258,7 @@ class Overview(Section):
             **dict(zip(Share.columns("complaint"), subject.share(everything, COMPLAINT), strict=True)),
             "complaints_without_problem": self.outside(subject.problems, COMPLAINT),
             "unthemed_complaints": subject.counts[subject.items.all_unthemed, COMPLAINT],
-            "ranked": self.ranked,
+            "ranked": subject.ranked,
             "selection": subject.selection or None,
             "duplicates": subject.duplicates,
             "checked_reviews": len(samples[-1].labels.numbers) if samples else 0,

@@ -1,15 +1,16 @@
 """How much complaints and praise go with the rating."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from aspectra.report.counts import COMPLAINT, PRAISE, column
 from aspectra.report.section import Section, Table
-from aspectra.report.statistics import Effect, Moments, Regression
+from aspectra.report.statistics import LEVEL
 
 # A complaint or praise in fewer rated reviews gets no effect.
 FEWEST_REVIEWS = 10
@@ -17,6 +18,38 @@ FEWEST_REVIEWS = 10
 MOST_FEATURES = 100
 MOST_THEMES = 30
 _NO_EFFECT = (None, None, None)
+
+
+class Effect(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Regression:
+    """Least squares on a stream of `rows`: a design whose first column is ones, and its targets.
+
+    Ratings pile up at the top of their scale, so the intervals are those for unequal variances (HC3).
+    """
+
+    def __init__(self, rows: Callable[[], Iterator[tuple[np.ndarray, np.ndarray]]]) -> None:
+        sums = sum(design.T @ np.column_stack([design, target]) for design, target in rows())
+        self._gram, products = np.hsplit(np.asarray(sums), [-1])
+        self._inverse = np.linalg.pinv(self._gram, rtol=1e-11, hermitian=True)
+        self._coefficients, self._covariance = self._inverse @ products[:, 0], np.zeros(self._gram.shape)
+        for design, target in rows():
+            pulls = design @ self._inverse
+            errors = (target - design @ self._coefficients) / (1 - (pulls * design).sum(axis=1)).clip(1e-6)
+            self._covariance += pulls.T @ (pulls * errors[:, None] ** 2)
+
+    def effect(self, weights: np.ndarray) -> Effect | None:
+        """A weighted sum of the coefficients with its 95% interval, if the rows can tell it."""
+        # Features that always come together have no separate effects, though pinv would share one out.
+        if not np.allclose(weights @ self._inverse @ self._gram, weights, atol=1e-5):
+            return None
+        value, variance = float(weights @ self._coefficients), max(weights @ self._covariance @ weights, 0)
+        half = float(stdtrit(self._gram[0, 0] - 1, 1 - LEVEL / 2) * np.sqrt(variance))
+        return Effect(value, value - half, value + half)
 
 
 class Link(NamedTuple):
@@ -57,27 +90,31 @@ class Ratings(Section):
     def unit(self) -> str:
         return "stars" if self._scale[0] >= 0 and 1 < self._scale[1] <= 5 else "points"
 
-    def _regression(self, marks: Sequence[tuple[int, int]]) -> Regression:
-        """On those of these items and measures that enough rated reviews have. A feature is a `column`."""
+    def _effects(self, marks: Sequence[tuple[int, int]]) -> Callable[[dict[int, int]], Effect | None]:
+        """Regress on those of these items and measures that enough rated reviews have. Ask by `column`."""
         rated = self.subject.rated
-        common = sorted(
-            (mark for mark in marks if rated[mark] >= FEWEST_REVIEWS), key=lambda mark: -rated[mark]
-        )
+        common = sorted((mark for mark in marks if rated[mark] >= FEWEST_REVIEWS), key=lambda m: -rated[m])
         features = [column(*mark) for mark in common[:MOST_FEATURES]]
-        moments = Moments(len(features))
-        for block in self.subject.blocks:
-            firsts, said = block.by_person()
-            rows = np.isfinite(block.ratings[firsts])
-            moments.add(said[:, features].toarray()[rows], block.ratings[firsts][rows])
-        return Regression(moments, features)
+
+        def rows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            for block in self.subject.blocks:
+                firsts, said = block.by_person()
+                design = np.column_stack([np.ones(len(firsts)), said[:, features].toarray()])
+                known = np.isfinite(ratings := block.ratings[firsts])
+                yield design[known], ratings[known]
+
+        def effect(weights: dict[int, int]) -> Effect | None:
+            vector = np.array([0, *(weights.get(feature, 0) for feature in features)])
+            return regression.effect(vector) if weights.keys() <= set(features) else None
+
+        regression = Regression(rows)
+        return effect
 
     @cached_property
     def aspect_links(self) -> list[Link]:
         """Every mentioned aspect, the one whose praise and complaints lie furthest apart first."""
         aspects = self.subject.aspects
-        effect = self._regression(
-            [(aspect, side) for aspect in aspects for side in (COMPLAINT, PRAISE)]
-        ).effect
+        effect = self._effects([(aspect, side) for aspect in aspects for side in (COMPLAINT, PRAISE)])
         links = []
         for aspect in aspects:
             bad, good = column(aspect, COMPLAINT), column(aspect, PRAISE)
@@ -95,7 +132,7 @@ class Ratings(Section):
         marks = [(item, COMPLAINT) for item in themes + subject.ranking(others, COMPLAINT)[:MOST_THEMES]]
         if not themes:
             return []
-        effect = self._regression(marks + [(aspect, PRAISE) for aspect in subject.aspects]).effect
+        effect = self._effects(marks + [(aspect, PRAISE) for aspect in subject.aspects])
         links = [Link(theme, effect({column(theme, COMPLAINT): 1})) for theme in themes]
         return sorted(links, key=lambda link: link.complaint.value if link.complaint else math.inf)
 
