@@ -5,7 +5,7 @@
 Each split of a corpus fits a model on up to 2,000 reviews, and reports on 2,000 others: as they are, and with
 a problem in 3% of them. A planted problem is a sentence from `new_problems.toml`, added to a real review. A
 held-out one is a reason that people coded, whose reviews the fit is denied. It is found if one new problem
-holds 60% of its reviews.
+holds 60% of its reviews. Steady reports, and those with a wave of bare verdicts, should have no new problem.
 """
 
 import argparse
@@ -51,6 +51,8 @@ def trials(corpus, rows, random):
     texts = [text for text, _ in rows]
     model, later = fit(as_reviews(texts[REVIEWS : 2 * REVIEWS]), threads=1), texts[:REVIEWS]
     yield "steady", corpus, model, later
+    verdicts = random.choice(PLANTED["verdicts"], AFFECTED)
+    yield "verdicts", corpus, model, [*verdicts.tolist(), *later[AFFECTED:]]
     for kind, problems in (
         ("planted", PLANTED[corpus]),
         ("unrepeated", PLANTED["unrepeated"].get(corpus, {})),

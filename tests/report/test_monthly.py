@@ -146,6 +146,16 @@ def test_a_new_subject_that_people_like_is_no_problem(model, month):
     assert tables_of(model, month(2, (liked, 60)))["news"] == []
 
 
+def test_a_wave_of_bare_verdicts_is_no_new_problem(model, month):
+    verdicts = ["Utterly appalling.", "Abysmal, atrocious.", "An absolute disgrace!", "Dreadful, shameful."]
+    assert tables_of(model, month(2, (verdicts, 80)))["emerging"] == []
+
+
+def test_a_new_problem_shows_though_its_sentences_name_an_old_one(model, month):
+    said = [f"{name} at our table." for name in ("Bedbugs", "Bugs", "Insects", "Bed bugs")]
+    assert ["bug" in row["command"] for row in tables_of(model, month(2, (said, 50)))["emerging"]] == [True]
+
+
 def test_what_a_new_problems_reviews_go_on_to_say_is_no_second_problem(model, month):
     texts = month(2, ([f"{text} Disgusting." for text in BUGS], 60))
     assert ["bug" in row["command"] for row in tables_of(model, texts)["emerging"]] == [True]

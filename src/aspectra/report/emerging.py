@@ -8,6 +8,7 @@ import numpy as np
 
 from aspectra.kernels.meaning import unit
 from aspectra.models.meaning.clusters import LEAST_REVIEWS
+from aspectra.models.meaning.words import word_lists
 from aspectra.models.themes.model import COMPLAINT
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.baseline import Sentences, checksums
@@ -16,6 +17,7 @@ from aspectra.pipeline.spans import COLUMNS, Found, found_of
 from aspectra.records import Review, Span, aspect_key
 from aspectra.report.counts import owners
 from aspectra.report.novelty import Novelty, Topic
+from aspectra.teachers import static
 from aspectra.text.private import full_names, masked
 from aspectra.text.shard import REVIEW, split_at
 from aspectra.text.words import forms_of
@@ -26,10 +28,13 @@ Namer = Callable[[Sequence[str]], str | None]
 _FEWEST_REVIEWS, _SMALLEST_SHARE = 5, 0.005
 # The model takes a bare statement of a problem that it never saw for a complaint only about half of the time.
 _LEAST_NEGATIVE = 1 / 3
-# A theme that is this near to the mean of the remarks already stands for them.
+# A theme that is this near to a problem's words already stands for it.
 _KNOWN = 0.65
-# One aspect with this mean probability is their place.
+# An aspect with this mean probability is the remarks' place, unless it is large enough to hide them.
 _SURE = 0.75
+# A subject is a bare verdict if this part of its remarks have only words of opinion, or if it is this near,
+# on average, to the three nearest words such as "awful".
+_MOST_BARE, _VERDICT = 0.4, 0.33
 # The fit had a word that this part of its reviews have.
 _USUAL_SHARE = 0.0075
 # The remarks that a problem is named by, and the words that add it to a model.
@@ -69,37 +74,55 @@ class Emerging:
                 masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)
             ]
             words = self._phrases(remarks, sentences, topic)
-            if words and self._are_unplaced(reviews, places) and not self._is_known(remarks, words[0]):
+            if not words or self._is_verdict(remarks, topic) or self._is_known(words):
+                continue
+            if self._are_unplaced(reviews, places, len(rows) / len(sample)):
                 name = self._unused((namer and namer(remarks)) or words[0])
                 self.problems.append(NewProblem(name, words, topic))
                 told |= rows
 
-    def _are_unplaced(self, reviews: Sequence[Review], places: Sequence[slice]) -> bool:
-        """Whether these are complaints, and not ones that the model is sure belong to one aspect."""
-        negative, placed = 0, Counter[str]()
-        for spans, place in zip(self._model.extract(reviews), places, strict=True):
+    def _are_unplaced(self, reviews: Sequence[Review], places: Sequence[slice], share: float) -> bool:
+        """Whether these are complaints, and not ones that would show as the rise of their own aspect."""
+        model, negative, placed = self._model, 0, Counter[str]()
+        for spans, place in zip(model.extract(reviews), places, strict=True):
             said = [span for span in spans if span.start < place.stop and place.start < span.end]
             negative += any(span.sentiment == "negative" for span in said)
             placed.update({span.aspect: span.confidence for span in said})
-        vague = self._model.general_aspect, self._model.other_aspect
-        surest = max((placed[aspect] for aspect in placed if aspect not in vague), default=0)
-        return negative >= _LEAST_NEGATIVE * len(places) and surest < _SURE * len(places)
+        earlier, _ = model.shown_as(*self._baseline.complaints.T[1:])
+        homes = (
+            placed[aspect.name] >= _SURE * len(places)
+            for number, aspect in enumerate(model.aspects)
+            if aspect.name not in (model.general_aspect, model.other_aspect)
+            if (earlier == number).sum() < share * self._baseline.reviews / 2
+        )
+        return negative >= _LEAST_NEGATIVE * len(places) and not any(homes)
 
-    def _is_known(self, remarks: Sequence[str], phrase: str) -> bool:
-        """Whether the fit had the phrase, or a theme claims it or means the same. That is only a rise."""
-        model, themes, words = self._model, self._model.themes, self._sentences([phrase]).words
-        claimed = self._sentences(
-            [" ".join(claim) for each in themes.patterns for claim in each.claims]
-        ).words
+    def _is_known(self, phrases: Sequence[str]) -> bool:
+        """Whether the fit had the first phrase, or a theme claims it or means the same."""
+        model, themes, words = self._model, self._model.themes, self._sentences(phrases[:1]).words
+        claimed = self._sentences([" ".join(claim) for each in themes.patterns for claim in each.claims])
         centres = themes.centres[[n for n, each in enumerate(themes.patterns) if COMPLAINT in each.stances]]
-        cosines = centres @ unit(model.space.of_texts(remarks, model.vocabulary).sum(axis=0))
+        # Not the whole remarks, whose other words would tie bedbugs in seats to the theme of seats.
+        cosines = centres @ model.space.of_texts([" ".join(phrases)], model.vocabulary)[0]
         usual = max(2, _USUAL_SHARE * self._baseline.reviews)
-        had = (self._baseline.counts_of(words) >= usual) | np.isin(words, claimed)
+        had = (self._baseline.counts_of(words) >= usual) | np.isin(words, claimed.words)
         return bool(had.all() or cosines.max(initial=0) > _KNOWN)
 
-    def _is_bare(self, phrase: str) -> bool:
-        batch = self._model.vocabulary.batch([phrase])
-        return bool(self._model.space.are_bare(batch, split_at(batch.shard, REVIEW)).all())
+    def _is_verdict(self, remarks: Sequence[str], topic: Topic) -> bool:
+        """A wave of "abysmal" and "a disgrace" is new to the model, but names nothing to fix."""
+        batch = self._model.vocabulary.batch(remarks)
+        plain = np.flatnonzero(self._model.sentiment.cues(batch).classes == 0)
+        spellings, places = batch.spellings(plain)
+        rests = np.split(places, np.searchsorted(plain, batch.shard.review_start[1:-1]))
+        naming = ~self._are_bare([" ".join(spellings[place] for place in rest) for rest in rests])
+        generic = unit(static.word_vectors(word_lists()[static.LANGUAGE]["generic"].split()))
+        nearness = np.sort(generic @ topic.direction)[-3:].mean()
+        return bool(1 - naming.sum() / len(remarks) > _MOST_BARE or nearness > _VERDICT)
+
+    def _are_bare(self, texts: Sequence[str]) -> np.ndarray:
+        """For each text that has a word, whether it names nothing."""
+        batch = self._model.vocabulary.batch(texts)
+        return self._model.space.are_bare(batch, split_at(batch.shard, REVIEW))
 
     def _sentences(self, texts: Sequence[str]) -> Sentences:
         return Sentences.of(texts, self._model.vocabulary.analyser)
@@ -117,7 +140,7 @@ class Emerging:
         merits = {
             phrase: uses.total() * sum(map(belonging.__getitem__, phrase)) ** 2
             for phrase, uses in spellings.items()
-            if uses.total() >= LEAST_REVIEWS and not self._is_bare(next(iter(uses)))
+            if uses.total() >= LEAST_REVIEWS and not self._are_bare([next(iter(uses))]).all()
         }
         chosen: list[tuple[int, ...]] = []
         for phrase in sorted(merits, key=merits.__getitem__, reverse=True):

@@ -20,9 +20,9 @@ _STARTS, _ROUNDS = 60, 5
 # The cosines to its centre at which a group is tested. It is gathered at the first.
 _NEAR = (0.3, 0.37, 0.45)
 # The log likelihood ratio that makes a group new: that the baseline had only this part of it, or all.
-_EVIDENCE, _OLD_PART = 7.0, 0.25
+_EVIDENCE, _OLD_PART = 7.5, 0.25
 # A sentence is a member if the excess of its words lies this far in the group's direction.
-_MEMBER = 0.13
+_MEMBER = 0.15
 # Groups whose directions have this cosine are one subject.
 _SAME = 0.3
 

@@ -210,9 +210,13 @@ class Movement(Section):
     @property
     def calm(self) -> str:
         """What is said where there is no news."""
-        since = f"since {self._earlier.label}" if self._earlier else "lately"
-        said = self.heading and self.subject.ranked
-        return f"No complaint has grown {since} by more than chance." if said else ""
+        if not (self.heading and self.subject.ranked):
+            return ""
+        if self._earlier:
+            return (
+                f"No complaint has grown by more than chance ({self.heading[0].lower()}{self.heading[1:]})."
+            )
+        return "No complaint has grown lately by more than chance."
 
     def label(self, item: int) -> str:
         """An item's name, with a theme's aspect."""
