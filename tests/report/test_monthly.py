@@ -153,7 +153,16 @@ def test_a_wave_of_bare_verdicts_is_no_new_problem(model, month):
 
 def test_a_new_problem_shows_though_its_sentences_name_an_old_one(model, month):
     said = [f"{name} at our table." for name in ("Bedbugs", "Bugs", "Insects", "Bed bugs")]
-    assert ["bug" in row["command"] for row in tables_of(model, month(2, (said, 50)))["emerging"]] == [True]
+    (new,) = tables_of(model, month(2, (said, 50)))["emerging"]
+    assert "bug" in new["name"]
+    assert ", table" not in new["command"]
+
+
+def test_a_fault_in_few_words_is_no_bare_verdict(model, month):
+    faults = ["It crashes.", "Keeps crashing!", "Crashed again.", "So many glitches and crashes."]
+    assert ["crash" in row["command"] for row in tables_of(model, month(2, (faults, 50)))["emerging"]] == [
+        True
+    ]
 
 
 def test_what_a_new_problems_reviews_go_on_to_say_is_no_second_problem(model, month):

@@ -54,8 +54,8 @@ def render_digest(sections: Mapping[str, Section]) -> str:
     for rank, problem in enumerate(overview.problems[:ON_SCREEN], 1):
         details = f" ({inert('; '.join(problem.details))})" if problem.details else ""
         size = f"about {about(problem.share)} ({between(problem.share)})"
-        move = movement.move(problem.item) if movement.heading else None
-        moved = f" {move}." if move and move.state != "steady" else ""
+        change = movement.move(problem.item) if movement.heading else None
+        moved = f" {change}." if change and change.state != "steady" else ""
         mark = f"{rank}." if subject.ranked else "-"
         rows.append(f"{mark} **{inert(problem.name)}**{details}: {size}.{moved}{_quoted(problem.quote)}")
     if rows and subject.knows_sentiment:

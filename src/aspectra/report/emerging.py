@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +34,9 @@ _LEAST_NEGATIVE = 1 / 3
 _KNOWN = 0.65
 # An aspect with this mean probability is the remarks' place, unless it is large enough to hide them.
 _SURE = 0.75
-# A subject is a bare verdict if this part of its remarks have only words of opinion, or if it is this near,
-# on average, to the three nearest words such as "awful".
-_MOST_BARE, _VERDICT = 0.4, 0.33
+# A subject is a bare verdict if this part of its reviews name nothing but for words such as "awful", or if it
+# is this near, on average, to the three nearest words of that kind.
+_MOST_BARE, _VERDICT = 0.4, 0.38
 # The fit had a word that this part of its reviews have.
 _USUAL_SHARE = 0.0075
 # The remarks that a problem is named by, and the words that add it to a model.
@@ -74,11 +76,14 @@ class Emerging:
                 masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)
             ]
             words = self._phrases(remarks, sentences, topic)
-            if not words or self._is_verdict(remarks, topic) or self._is_known(words):
+            by_review = groupby(zip(sentences.reviews[chosen], remarks, strict=True), itemgetter(0))
+            said = [" ".join(remark for _, remark in own) for _, own in by_review]
+            if not words or self._is_verdict(said, topic) or self._is_known(words):
                 continue
             if self._are_unplaced(reviews, places, len(rows) / len(sample)):
                 name = self._unused((namer and namer(remarks)) or words[0])
-                self.problems.append(NewProblem(name, words, topic))
+                # A word that the fit had, such as "seat" for bedbugs, would claim old complaints too.
+                self.problems.append(NewProblem(name, [w for w in words if not self._had(w)], topic))
                 told |= rows
 
     def _are_unplaced(self, reviews: Sequence[Review], places: Sequence[slice], share: float) -> bool:
@@ -97,21 +102,25 @@ class Emerging:
         )
         return negative >= _LEAST_NEGATIVE * len(places) and not any(homes)
 
+    def _had(self, phrase: str) -> bool:
+        """Whether each of its words was usual in the fit, or is claimed by a theme."""
+        claims = [" ".join(claim) for each in self._model.themes.patterns for claim in each.claims]
+        words, usual = self._sentences([phrase]).words, max(2, _USUAL_SHARE * self._baseline.reviews)
+        claimed = np.isin(words, self._sentences(claims).words)
+        return bool((claimed | (self._baseline.counts_of(words) >= usual)).all())
+
     def _is_known(self, phrases: Sequence[str]) -> bool:
-        """Whether the fit had the first phrase, or a theme claims it or means the same."""
-        model, themes, words = self._model, self._model.themes, self._sentences(phrases[:1]).words
-        claimed = self._sentences([" ".join(claim) for each in themes.patterns for claim in each.claims])
+        """Whether the fit had the first phrase, or a theme means what they all do. That is only a rise."""
+        model, themes = self._model, self._model.themes
         centres = themes.centres[[n for n, each in enumerate(themes.patterns) if COMPLAINT in each.stances]]
         # Not the whole remarks, whose other words would tie bedbugs in seats to the theme of seats.
         cosines = centres @ model.space.of_texts([" ".join(phrases)], model.vocabulary)[0]
-        usual = max(2, _USUAL_SHARE * self._baseline.reviews)
-        had = (self._baseline.counts_of(words) >= usual) | np.isin(words, claimed.words)
-        return bool(had.all() or cosines.max(initial=0) > _KNOWN)
+        return self._had(phrases[0]) or bool(cosines.max(initial=0) > _KNOWN)
 
     def _is_verdict(self, remarks: Sequence[str], topic: Topic) -> bool:
         """A wave of "abysmal" and "a disgrace" is new to the model, but names nothing to fix."""
-        batch = self._model.vocabulary.batch(remarks)
-        plain = np.flatnonzero(self._model.sentiment.cues(batch).classes == 0)
+        batch, sentiment = self._model.vocabulary.batch(remarks), self._model.sentiment
+        plain = np.flatnonzero(sentiment.cues(batch).classes != sentiment.lexicon.number("awful"))
         spellings, places = batch.spellings(plain)
         rests = np.split(places, np.searchsorted(plain, batch.shard.review_start[1:-1]))
         naming = ~self._are_bare([" ".join(spellings[place] for place in rest) for rest in rests])
@@ -151,8 +160,8 @@ class Emerging:
         return [spellings[phrase].most_common(1)[0][0] for phrase in chosen[:_WORDS]]
 
     def _unused(self, name: str) -> str:
-        taken = {aspect_key(each.name) for each in (*self._model.aspects, *self.problems)}
-        return self._unused(f"{name} (new)") if aspect_key(name) in taken else name
+        taken = [aspect.name for aspect in self._model.aspects] + [each.name for each in self.problems]
+        return self._unused(f"{name} (new)") if aspect_key(name) in map(aspect_key, taken) else name
 
     def _members(self, texts: Sequence[str]) -> list[tuple[int, int, int, int]]:
         """For each sentence on a new problem: its text's number, its start and end, and the problem."""
@@ -190,8 +199,6 @@ def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:
     """Some of the reviews' spans, and others, in order."""
     rows = np.append(owners(found)[kept], owners(added))
     order = np.lexsort((np.append(found.starts[kept], added.starts), rows))
-    columns = [
-        np.concatenate([old[kept], new])[order]
-        for old, new in zip(found[COLUMNS], added[COLUMNS], strict=True)
-    ]
+    pairs: Any = zip(found[COLUMNS], added[COLUMNS], strict=True)
+    columns: Any = [np.concatenate([old[kept], new])[order] for old, new in pairs]
     return Found(np.searchsorted(rows[order], np.arange(len(found.edges))), found.answered, *columns)

@@ -105,7 +105,7 @@ class Novelty:
 
     def belonging(self, topic: Topic) -> np.ndarray:
         """float32[W]: how new each word is, and how near to the topic."""
-        return self.excess * (unit(self._vectors) @ topic.direction)
+        return self.excess**1.5 * (unit(self._vectors) @ topic.direction)
 
     def members(self, sentences: Sentences, topics: list[Topic]) -> np.ndarray:
         """int64[S]: the topic of each of any sentences, or -1."""

@@ -1,6 +1,7 @@
 """Calendar periods, and the choice of one that suits a run of dated reviews."""
 
 import datetime
+from bisect import bisect
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -137,7 +138,9 @@ class Calendar:
         self.starts = sorted(
             starts | ({cut} if cut and starts and min(starts) < cut <= self.days[-1] else set())
         )
-        self.period_of = np.searchsorted([period.first for period in self.periods], self.starts, "right") - 1
+        self.period_of = np.array(
+            [bisect(self.periods, day, key=lambda p: p.first) - 1 for day in self.starts], int
+        )
         self.fineness = np.array(
             [self._units.index(self.ends(s)[0].unit) for s in range(len(self.starts))], int
         )

@@ -245,8 +245,8 @@ class Movement(Section):
             shifts = ", ".join(move.doubts) or None
             return [*subject.names(move.item), move.state, *figures, *dates, against, shifts]
 
-        header = ("aspect", "theme", "state", "then_share", "now_share", "people", "first_date", "last_date")
-        header += ("against", "sample_shift")
+        header = ["aspect", "theme", "state", "then_share", "now_share", "people", "first_date", "last_date"]
+        header += ["against", "sample_shift"]
         compared = subject.problems if self.heading and subject.knows_sentiment else []
         emerging = [
             [
