@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 
-from aspectra import AspectraError
+from aspectra import AspectraError, AspectraWarning
 from aspectra.formats import read_ahead as module
 from aspectra.formats.read_ahead import ReadAhead
 from aspectra.formats.reviews import ReadOptions
@@ -28,7 +28,8 @@ def test_another_process_gives_the_same_reviews_notes_warnings_and_counts(path, 
         notes, options = [], ReadOptions(dates=True, keep_columns=True)
         files = ReadAhead([path], options, notes.append, threads)
         with warnings.catch_warnings(record=True) as warned:
-            warnings.simplefilter("always")
+            warnings.simplefilter("always", AspectraWarning)
+            warnings.simplefilter("ignore", ResourceWarning)  # of what earlier tests left to the collector
             return list(files), notes, [str(one.message) for one in warned], files.counts
 
     here = read(1)

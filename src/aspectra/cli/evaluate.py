@@ -97,7 +97,7 @@ def _print_others(result: dict[str, Any]) -> None:
         )
     if result["complaints"] is not None:
         say(f"Complaint F1: {result['complaints']:.1f}")
-        say(f"Overcount: {result['overcount']:.0f} complaints found for each 100 annotated")
+        say(f"Overcount: {result['overcount']:.0f} complaints are predicted for every 100 that are annotated")
     if (error := result["calibration"]["error"]) is not None:
         say(f"Expected calibration error: {error:.3f} (0 is best)")
     if figures := result["perplexity"]:

@@ -71,7 +71,7 @@ class Scores:
 
     @property
     def overcount(self) -> float | None:
-        """Complaints found for each 100 annotated ones."""
+        """The number of complaints found, as a percentage of the number annotated."""
         pooled = self.complaint_pairs.micro
         return 100 * self.complaint_pairs.predicted / pooled.support if pooled.support else None
 

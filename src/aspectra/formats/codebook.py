@@ -51,11 +51,8 @@ def read_codebook(path: StrPath) -> list[Code]:
     columns = _columns(headings, rows)
     if "name" not in columns:
         raise AspectraError(f"{path}: holds no aspects. {_EXAMPLE}")
-    if (
-        not headings
-        and len(rows) > 1
-        and sum(len(row[columns["name"]].split()) for row in rows) > 8 * len(rows)
-    ):
+    words_in_names = sum(len(row[columns["name"]].split()) for row in rows)
+    if not headings and len(rows) > 1 and words_in_names > 8 * len(rows):
         raise AspectraError(f"{path}: its first column holds sentences, not names of aspects. {_EXAMPLE}")
     # Cells to the right of the last heading are more seeds, or the rest of a text whose commas lack quotes.
     last = max((number for number, cell in enumerate(headings) if cell), default=max(columns.values()))

@@ -114,11 +114,8 @@ def _valid(annotation: Annotation, number: int) -> Annotation:
 
 
 def _check_words(words: Sequence[str], what: str) -> None:
-    if (
-        isinstance(words, str)
-        or not isinstance(words, Iterable)
-        or not all(isinstance(w, str) for w in words)
-    ):
+    is_list = isinstance(words, Iterable) and not isinstance(words, str)
+    if not (is_list and all(isinstance(word, str) for word in words)):
         raise AspectraError(f"{what} are {words!r}. Give a list of strings.")
 
 
@@ -135,18 +132,13 @@ def from_annotations(
     classifiers -= {one.labelled_by for one in annotations if one.spans}
     wholes = [bool(one.review_labels) or one.labelled_by in classifiers for one in annotations]
     batch = vocabulary.batch([annotation.text for annotation in annotations])
-    shard, class_of = (
-        batch.shard,
-        defaultdict(lambda: len(aspects), {name: n for n, name in enumerate(aspects)}),
-    )
+    shard = batch.shard
+    class_of = defaultdict(lambda: len(aspects), {name: n for n, name in enumerate(aspects)})
 
     def words_in(review: int, start: int, end: int) -> tuple[int, int]:
         low, high = shard.review_start[review : review + 2]
-        before, through = (
-            shard.ends[low:high].searchsorted(start, "right"),
-            shard.starts[low:high].searchsorted(end),
-        )
-        return low + before, low + through
+        before = shard.ends[low:high].searchsorted(start, "right")
+        return low + before, low + shard.starts[low:high].searchsorted(end)
 
     # Each word's span, by its number in `marked`.
     unmarked, unscored = -1, -2
@@ -186,11 +178,8 @@ def from_annotations(
             present = sorted({*map(class_of.__getitem__, whole), len(aspects)})
             classes[row, present], labels.sources[row] = 1 / len(present), WHOLE_REVIEW
             # The label says whether any clause complains.
-            felt = [
-                s
-                for s in ("negative", "positive", "neutral")
-                if s in whole.values() or (s == "neutral" and not whole)
-            ]
+            given = whole.values() if whole else ["neutral"]
+            felt = [each for each in ("negative", "positive", "neutral") if each in given]
             labels.sentiments[row] = [[sentiment] == felt[:1] for sentiment in SENTIMENTS]
     # A source that never marks a request was not asked to, so its silence says nothing.
     labels.requests[~np.isin(labels.sources, labels.sources[labels.requests[:, 1] > 0])] = 0

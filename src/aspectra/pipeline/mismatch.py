@@ -110,6 +110,5 @@ def _missing(counts: np.ndarray, others: np.ndarray) -> tuple[float, list[int]]:
         return 0.0, []
     rates, other_rates = (counts[top] - 1) / counts.sum(), (others[top] + 1) / others.sum()
     shortfalls = np.maximum(1 - _SLACK * other_rates / rates, 0) * np.sqrt(rates)
-    return float(shortfalls.sum() / np.sqrt(rates).sum()), top[
-        np.argsort(-shortfalls, kind="stable")
-    ].tolist()
+    clearest = top[np.argsort(-shortfalls, kind="stable")]
+    return float(shortfalls.sum() / np.sqrt(rates).sum()), clearest.tolist()

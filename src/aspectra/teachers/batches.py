@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, chain
 
 from aspectra.errors import AspectraError, warn
@@ -226,18 +226,17 @@ class Reader:
         An aspect is the same while its description is, whatever its name.
         """
         meanings, examples = self.chat.journal.get("scheme", scheme) or ({}, None)
-        old, new = (
-            {
-                meaning if meaning and shared[meaning] == 1 else (name, meaning): name
-                for name, meaning in table.items()
-            }
-            for table in (meanings, self.labeller.meanings)
-            for shared in [Counter(table.values())]
-        )
+        old, new = _by_meaning(meanings), _by_meaning(self.labeller.meanings)
         holds = new.keys() <= old.keys() and (
             not self._examples or examples == self.chat.journal.hash(self._examples)
         )
         return {old[key]: name for key, name in new.items()} if holds else {}
+
+
+def _by_meaning(meanings: Mapping[str, str]) -> dict[object, str]:
+    """Each aspect's name by its meaning, or by both where that is blank or shared."""
+    uses = Counter(meanings.values())
+    return {line if line and uses[line] == 1 else (name, line): name for name, line in meanings.items()}
 
 
 def _agreement(pairs: Sequence[tuple[object, object]]) -> float:

@@ -321,11 +321,8 @@ def key_for(address: str) -> str:
     """Many people have OPENAI_API_KEY set for other programs, so it goes to no other company's server."""
     parts = urlsplit(address)
     theirs = parts.scheme == "https" and f"{parts.hostname}".endswith(".openai.com")
-    name = (
-        "OPENAI_API_KEY"
-        if KEY_VARIABLE not in os.environ and (theirs or _is_local(address))
-        else KEY_VARIABLE
-    )
+    is_borrowed = KEY_VARIABLE not in os.environ and (theirs or _is_local(address))
+    name = "OPENAI_API_KEY" if is_borrowed else KEY_VARIABLE
     key = os.environ.get(name, "").strip()
     if not re.fullmatch(r"[!-~]*", key):
         raise AspectraError(f"{name} holds spaces or characters that no key has. Copy the key again.")

@@ -138,10 +138,8 @@ class Labeller:
             for number in range(int(first), int(through or first) + 1):
                 label = Label(codes[code], _SIGNS[sign], bool(request)) if code else None
                 said[number] = said.get(number) or label
-        if [(label := said.get(number)) and label.sentiment for number in (1, last)] != [
-            "positive",
-            "negative",
-        ]:
+        checks = [(label := said.get(number)) and label.sentiment for number in (1, last)]
+        if checks != ["positive", "negative"]:
             raise BadReply("the reply is wrong about a line whose label is known")
         edges = accumulate((len(passage.lines) for passage in batch), initial=2)
         places = {passage: range(*edge) for passage, edge in zip(batch, pairwise(edges), strict=True)}

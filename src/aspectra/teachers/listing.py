@@ -96,11 +96,8 @@ def extend(chat: Chat, listed: Mapping[str, str], misfits: Sequence[str], share:
     (remarks,) = in_rounds(misfits, 1)
     task = _EXTEND.format(least=max(3, round(share * len(remarks))))
     taken = set(map(aspect_key, listed))
-    return {
-        name: line
-        for name, line in _asked(chat, remarks, listed, task).items()
-        if aspect_key(name) not in taken
-    }
+    proposed = _asked(chat, remarks, listed, task)
+    return {name: line for name, line in proposed.items() if aspect_key(name) not in taken}
 
 
 def split(chat: Chat, name: str, description: str, remarks: Sequence[str]) -> dict[str, str]:

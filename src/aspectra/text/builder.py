@@ -221,20 +221,13 @@ def build_vocabulary(
             form_keys.setdefault(form, None)
 
     # A model needs terms. With a few texts there may be no word that recurs.
-    if (
-        counts.keys
-        and not options.min_df
-        and sum(counts.reviews[key] for key in labels) < counts.n_reviews
-        and not previous
-    ):
+    is_sparse = sum(counts.reviews[key] for key in labels) < counts.n_reviews
+    if is_sparse and counts.keys and not (options.min_df or previous):
         labels[ANY_WORD] = "other"
 
     # Nor may the analyser hold a word that the vocabulary leaves out.
-    stems = (
-        {stem for each in analyser.languages for stem in analyser.stems(list(form_keys), each.code)}
-        if analyser.renamed
-        else set()
-    )
+    spoken = analyser.languages if analyser.renamed else ()
+    stems = {stem for each in spoken for stem in analyser.stems(list(form_keys), each.code)}
     analyser = replace(
         analyser,
         homes={form: home for form, home in analyser.homes.items() if form in form_keys},
@@ -253,8 +246,7 @@ def build_vocabulary(
     if options.phrases and labels:
         so_far = assemble()
         alone = [term for term in map(so_far.term_of, apart) if term is not None]
-        for key, label in _frequent_phrases(
-            sample, so_far, alone, max(_PHRASE_REVIEWS, options.min_df or 0)
-        ).items():
+        least = max(_PHRASE_REVIEWS, options.min_df or 0)
+        for key, label in _frequent_phrases(sample, so_far, alone, least).items():
             labels.setdefault(key, label)
     return assemble()

@@ -103,9 +103,8 @@ def _by_company(
     The matrices are sentences × terms. Vectors hold positive pointwise mutual information.
     """
     counts, other_counts = main.sum(axis=0), other.sum(axis=0)
-    anchors = sorted(pairs, key=lambda term: (-min(other_counts[term], counts[pairs[term]]), term))[
-        : _MOST_TARGETS // 4
-    ]
+    commonest = sorted(pairs, key=lambda term: (-min(other_counts[term], counts[pairs[term]]), term))
+    anchors = commonest[: _MOST_TARGETS // 4]
     targets = np.argsort(-counts, kind="stable")[: min(_MOST_TARGETS, np.count_nonzero(counts))]
     if not (anchors and terms and len(targets)):
         return {}
@@ -116,10 +115,8 @@ def _by_company(
         lift = np.maximum(0, np.log((together + 0.5) / (chance + 0.5)))
         return sparse.csr_array(lift / np.maximum(np.sqrt((lift**2).sum(axis=1, keepdims=True)), 1e-9))
 
-    ours, theirs = (
-        vectors(main, targets.tolist(), [pairs[term] for term in anchors]),
-        vectors(other, terms, anchors),
-    )
+    ours = vectors(main, targets.tolist(), [pairs[term] for term in anchors])
+    theirs = vectors(other, terms, anchors)
     found: dict[int, int] = {}
     for start in range(0, len(terms), _MOST_TARGETS):
         likeness = (theirs[start : start + _MOST_TARGETS] @ ours.T).toarray()

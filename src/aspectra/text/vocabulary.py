@@ -220,11 +220,9 @@ class Vocabulary:
         spoken = [Language(**language) for language in values["languages"]]
         if not (spoken and set(values["homes"].values()) <= set(range(len(spoken)))):
             raise ValueError("a word's language is not one of the model's")
-        stop_words, config = frozenset(values["stop_words"]), TextConfig.restore(values["config"])
-        analyser = Analyser(
-            spoken[0].code, values["stem"], stop_words, spoken, config, values["homes"], values["renamed"]
-        )
-        analyser = replace(analyser, footers=frozenset(map(int, values.get("footers", ()))))
+        stop_words, footers = frozenset(values["stop_words"]), frozenset(map(int, values.get("footers", ())))
+        reading = TextConfig.restore(values["config"]), values["homes"], values["renamed"]
+        analyser = Analyser(spoken[0].code, values["stem"], stop_words, spoken, *reading, footers=footers)
         forms, terms, labels = values["forms"], values["terms"], values["labels"]
         vocabulary = cls(analyser, forms, arrays["form_terms"], terms, labels, arrays["term_counts"])
         return replace(vocabulary, analyser=vocabulary._as_fitted())
@@ -253,10 +251,8 @@ class Vocabulary:
     def _by_letters(self) -> dict[str, list[tuple[str, int]]]:
         """Each spelling and key of a term, with the term, under its letters without accents."""
         found: dict[str, list[tuple[str, int]]] = {}
-        for spelling, term in (
-            *zip(self.forms, self.form_terms.tolist(), strict=True),
-            *self._term_numbers.items(),
-        ):
+        forms = zip(self.forms, self.form_terms.tolist(), strict=True)
+        for spelling, term in (*forms, *self._term_numbers.items()):
             if term >= 0:
                 found.setdefault(unaccented(spelling), []).append((spelling, term))
         return found

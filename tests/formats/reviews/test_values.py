@@ -109,9 +109,8 @@ def test_a_missing_id_is_the_number_unless_that_is_taken(read):
 
 
 def test_an_entity_has_one_spelling(read):
-    assert {review.entity for review in read(column("shop", ["Café  Rouge ", "Cafe\u0301 Rouge"]))} == {
-        "Café Rouge"
-    }
+    spellings = ["Café  Rouge ", "Cafe\u0301 Rouge", "café rouge.", "Ｃａｆé Ｒｏｕｇｅ"]
+    assert {review.entity for review in read(column("shop", spellings))} == {"Café Rouge"}
 
 
 def rated(folder, **files):

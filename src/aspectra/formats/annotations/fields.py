@@ -59,7 +59,7 @@ class Record(NamedTuple):
 
     def child(self, key: str, owner: str = "") -> "Record":
         """A missing object is an empty one. `owner` is what messages call it, such as "a span's "."""
-        value = _typed(self.get(key) or {}, dict, self.name(key), "an object, in { }")
+        value = _typed(self.get(key, {}), dict, self.name(key), "an object, in { }")
         return Record(value, self.number, self.where, owner or self.owner)
 
     def children(self, key: str, owner: str = "") -> list["Record"]:

@@ -76,14 +76,14 @@ def _span(item: Record) -> Span:
     confidence = item.get("confidence")
     if confidence is not None and not (type(confidence) in (int, float) and 0 <= confidence <= 1):
         raise AspectraError(f"{item.name('confidence')} must be a number from 0 to 1, or left out.")
-    reasons, details = item.child("explanation", "an explanation's "), as_details(item.fields)
+    reasons, details = item.get("explanation") and item.child("explanation"), as_details(item.fields)
     return Span(
         *item.bounds(),
         aspect=item.text("aspect"),
         sentiment=as_sentiment(item.get("sentiment"), item.name("sentiment")),
         confidence=confidence,
         discovered=item.get("discovered") is True,
-        explanation={key: list(reasons.texts(key)) for key in reasons.fields} or None,
+        explanation={key: list(reasons.texts(key)) for key in reasons.fields} if reasons else None,
         fine_labels=item.texts("fine_labels"),
         rationales=item.texts("rationales"),
         extra=_other_keys(item.fields, _SPAN_KEYS.union(details)) or None,

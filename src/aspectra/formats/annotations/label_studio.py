@@ -79,7 +79,7 @@ def _latest(task: Record, predicted: bool, notes: Notes) -> dict[tuple[str, bool
     if predicted:
         entries = task.children("predictions")[-1:]
     else:
-        entries = task.children("annotations") or task.children("completions")
+        entries = task.children("annotations" if task.get("annotations") else "completions")
     if not entries:
         notes.add("task", "skipped, with no annotation", task.where)
     elif predicted:

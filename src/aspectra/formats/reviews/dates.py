@@ -1,7 +1,6 @@
 """Dates in the usual spellings. A date that can be read in several ways keeps all its readings.
 
-No library gives those readings, and they find dates in ratings and names. Of the 22 spellings in
-benchmarks/reading.py, dateutil reads 15, and dateparser 17 at 200 times the cost.
+No library gives those readings, and they find dates in ratings and names. docs/reviews.md has the comparison.
 """
 
 import calendar

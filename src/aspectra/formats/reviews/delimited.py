@@ -1,8 +1,7 @@
 """CSV, TSV and plain text with a review on each line.
 
-The csv module does the parsing. The dialect is chosen here, since sniffers cut sentences at their commas:
-of the 64 files in benchmarks/reading.py, csv's reads 33, CleverCSV's 36 and DuckDB's 60. Of its 12 with stray
-quotes, csv alone and polars read none, and DuckDB 9.
+The csv module does the parsing. The dialect is chosen here, since sniffers cut sentences at their commas.
+docs/reviews.md has the comparison.
 """
 
 import csv

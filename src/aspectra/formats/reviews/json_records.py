@@ -96,21 +96,14 @@ def _collect(value: Any, path: str, found: dict[str, list[_Group]], owner: dict[
         value = records
     elif isinstance(value, dict) and path == "feed.entry":
         value = [value]  # The App Store writes no list around a single review.
-    if isinstance(value, list) and value:
+    if listed := isinstance(value, list) and value:
         found[path].append((value, owner))
-        for item in value:
-            if isinstance(item, dict):
-                _collect_fields(item, path, found, listed=True)
-    elif isinstance(value, dict):
-        _collect_fields(value, path, found, listed=False)
-
-
-def _collect_fields(item: dict[str, Any], path: str, found: dict[str, list[_Group]], *, listed: bool) -> None:
-    nested = {key: value for key, value in item.items() if isinstance(value, list | dict)}
-    if nested:
-        owner = _plain_fields(item) if listed else {}
-        for key, value in nested.items():
-            _collect(value, f"{path}.{key}" if path else key, found, owner)
+    for item in listed or [value]:
+        fields = item.items() if isinstance(item, dict) else ()
+        if nested := {key: each for key, each in fields if isinstance(each, list | dict)}:
+            owner = _plain_fields(item) if listed else {}
+            for key, each in nested.items():
+                _collect(each, f"{path}.{key}" if path else key, found, owner)
 
 
 def _likeness(path: str, groups: list[_Group], options: ReadOptions) -> int:

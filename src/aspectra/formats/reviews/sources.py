@@ -28,6 +28,9 @@ _JSON_START = re.compile(r"""\{\s*["}]|\[\s*(?:[{\["\]]|$)""")
 _ONE_OBJECT_A_LINE = re.compile(r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
 _FENCE = re.compile(r"^```\w*[ \t]*(?=[\r\n]|\Z)", re.MULTILINE)
 _ATOM = re.compile(r"(?:<\?xml[^>]*>\s*)?<feed\b")
+# Hidden files, Spark's _SUCCESS and Excel's ~$ lock files are nobody's reviews.
+_NOBODYS = re.compile(r"(?:^|/)(?:\.|(?:_SUCCESS|~\$)[^/]*$)")
+_BODY = re.compile(r"(?im)(?:^|[>\r])[ \t]*<body>")
 _MARKUP = re.compile(r"<(?:\?xml|!doctype|html)", re.IGNORECASE)
 
 
@@ -37,14 +40,8 @@ def _natural(path: Path) -> tuple[list[str], str]:
 
 
 def _folder_files(folder: Path) -> list[Path]:
-    # Hidden files, Spark's _SUCCESS and Excel's ~$ lock files are nobody's reviews.
-    found = (
-        path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(("_SUCCESS", "~$"))
-    )
-    shown = (
-        path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    return sorted(shown, key=_natural)
+    found = (path for path in folder.rglob("*") if not _NOBODYS.search(path.relative_to(folder).as_posix()))
+    return sorted(filter(Path.is_file, found), key=_natural)
 
 
 def _expand_folder(folder: Path) -> list[Path]:
@@ -114,17 +111,12 @@ def _read_text_format(file: IO[bytes], name: str, suffix: str, encoding: str, op
         if one_a_line or _ONE_OBJECT_A_LINE.match(start):
             return read_json_lines(name, lines)
         text = decoding.decode(file, name, encoding)
-        return read_document(
-            name, decoding.parse_json(_FENCE.sub("", text) if fenced else text, name), options
-        )
+        document = decoding.parse_json(_FENCE.sub("", text) if fenced else text, name)
+        return read_document(name, document, options)
     if _ATOM.match(start):
         return read_atom(name, decoding.decode(file, name, encoding), options)
     is_tagged = start.startswith("<") or suffix not in _TABLES
-    if (
-        is_tagged
-        and re.search(r"(?im)(?:^|[>\r])[ \t]*<body>", start[:4000])
-        and "<html" not in start[:4000].lower()
-    ):
+    if is_tagged and _BODY.search(start[:4000]) and "<html" not in start[:4000].lower():
         return read_tagged(name, decoding.decode(file, name, encoding))
     if _MARKUP.match(start) or start.startswith(("%PDF", "{\\rtf")):
         raise AspectraError(

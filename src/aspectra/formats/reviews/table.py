@@ -111,10 +111,11 @@ def joined(cells: Cells, columns: Sequence[str]) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def label_key(text: str) -> str:
-    """What the spellings of one value share, whatever their case and spaces. Empty for a missing one."""
+    """What spellings of one value share, such as `Store 2` and `store2.`. Empty for a missing one."""
     if is_missing(text):
         return ""
-    key = "".join(normalize("NFC", text).casefold().split())
+    key = "".join(normalize("NFKC", text).casefold().split())
+    key = key.removesuffix(".") or key
     # A column of whole numbers with a gap in it comes out of pandas as 5.0.
     return key[:-2] if key.endswith(".0") and key[:-2].isdecimal() else key
 
