@@ -152,10 +152,10 @@ def test_a_wave_of_bare_verdicts_is_no_new_problem(model, month):
 
 
 def test_a_new_problem_shows_though_its_sentences_name_an_old_one(model, month):
-    said = [f"{name} at our table." for name in ("Bedbugs", "Bugs", "Insects", "Bed bugs")]
+    said = [*BUGS, *(f"{name} all over our table." for name in ("Bedbugs", "Bugs", "Insects") * 3)]
     (new,) = tables_of(model, month(2, (said, 50)))["emerging"]
     assert "bug" in new["name"]
-    assert ", table" not in new["command"]
+    assert not re.search(r"[=,] ?table", new["command"])
 
 
 def test_a_fault_in_few_words_is_no_bare_verdict(model, month):

@@ -2,8 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
-from operator import itemgetter
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,9 +33,9 @@ _LEAST_NEGATIVE = 1 / 3
 _KNOWN = 0.65
 # An aspect with this mean probability is the remarks' place, unless it is large enough to hide them.
 _SURE = 0.75
-# A subject is a bare verdict if this part of its reviews name nothing but for words such as "awful", or if it
-# is this near, on average, to the three nearest words of that kind.
-_MOST_BARE, _VERDICT = 0.4, 0.38
+# A wave of "abysmal" and "a disgrace" is new, but no problem. This part of a problem's reviews name a thing,
+# and its subject is no nearer than this, on average, to the three nearest words such as "awful".
+_LEAST_NAMING, _VERDICT = 0.6, 0.38
 # The fit had a word that this part of its reviews have.
 _USUAL_SHARE = 0.0075
 # The remarks that a problem is named by, and the words that add it to a model.
@@ -75,10 +74,10 @@ class Emerging:
             remarks = [
                 masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)
             ]
-            words = self._phrases(remarks, sentences, topic)
-            by_review = groupby(zip(sentences.reviews[chosen], remarks, strict=True), itemgetter(0))
-            said = [" ".join(remark for _, remark in own) for _, own in by_review]
-            if not words or self._is_verdict(said, topic) or self._is_known(words):
+            naming = self._are_naming(self._without_verdicts(remarks))
+            words = self._phrases(list(compress(remarks, naming)), sentences, topic)
+            named = len(set(sentences.reviews[chosen[naming]])) / len(set(sentences.reviews[chosen]))
+            if not words or named < _LEAST_NAMING or _is_verdict(topic) or self._is_known(words):
                 continue
             if self._are_unplaced(reviews, places, len(rows) / len(sample)):
                 name = self._unused((namer and namer(remarks)) or words[0])
@@ -117,21 +116,20 @@ class Emerging:
         cosines = centres @ model.space.of_texts([" ".join(phrases)], model.vocabulary)[0]
         return self._had(phrases[0]) or bool(cosines.max(initial=0) > _KNOWN)
 
-    def _is_verdict(self, remarks: Sequence[str], topic: Topic) -> bool:
-        """A wave of "abysmal" and "a disgrace" is new to the model, but names nothing to fix."""
+    def _without_verdicts(self, remarks: Sequence[str]) -> list[str]:
+        """The remarks without the lexicon's strongest words, whose vectors don't show them for verdicts."""
         batch, sentiment = self._model.vocabulary.batch(remarks), self._model.sentiment
         plain = np.flatnonzero(sentiment.cues(batch).classes != sentiment.lexicon.number("awful"))
         spellings, places = batch.spellings(plain)
         rests = np.split(places, np.searchsorted(plain, batch.shard.review_start[1:-1]))
-        naming = ~self._are_bare([" ".join(spellings[place] for place in rest) for rest in rests])
-        generic = unit(static.word_vectors(word_lists()[static.LANGUAGE]["generic"].split()))
-        nearness = np.sort(generic @ topic.direction)[-3:].mean()
-        return bool(1 - naming.sum() / len(remarks) > _MOST_BARE or nearness > _VERDICT)
+        return [" ".join(spellings[place] for place in rest) for rest in rests]
 
-    def _are_bare(self, texts: Sequence[str]) -> np.ndarray:
-        """For each text that has a word, whether it names nothing."""
+    def _are_naming(self, texts: Sequence[str]) -> np.ndarray:
+        """bool[n]: whether each text names something, unlike "worst ever"."""
         batch = self._model.vocabulary.batch(texts)
-        return self._model.space.are_bare(batch, split_at(batch.shard, REVIEW))
+        naming = np.diff(batch.shard.review_start) > 0
+        naming[naming.copy()] = ~self._model.space.are_bare(batch, split_at(batch.shard, REVIEW))
+        return naming
 
     def _sentences(self, texts: Sequence[str]) -> Sentences:
         return Sentences.of(texts, self._model.vocabulary.analyser)
@@ -149,7 +147,7 @@ class Emerging:
         merits = {
             phrase: uses.total() * sum(map(belonging.__getitem__, phrase)) ** 2
             for phrase, uses in spellings.items()
-            if uses.total() >= LEAST_REVIEWS and not self._are_bare([next(iter(uses))]).all()
+            if uses.total() >= LEAST_REVIEWS and self._are_naming([next(iter(uses))])[0]
         }
         chosen: list[tuple[int, ...]] = []
         for phrase in sorted(merits, key=merits.__getitem__, reverse=True):
@@ -195,10 +193,15 @@ class Emerging:
         return reviews, _joined(found, kept, found_of(spans, aspects, []))
 
 
+def _is_verdict(topic: Topic) -> bool:
+    generic = unit(static.word_vectors(word_lists()[static.LANGUAGE]["generic"].split()))
+    return bool(np.sort(generic @ topic.direction)[-3:].mean() > _VERDICT)
+
+
 def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:
     """Some of the reviews' spans, and others, in order."""
     rows = np.append(owners(found)[kept], owners(added))
     order = np.lexsort((np.append(found.starts[kept], added.starts), rows))
-    pairs: Any = zip(found[COLUMNS], added[COLUMNS], strict=True)
-    columns: Any = [np.concatenate([old[kept], new])[order] for old, new in pairs]
+    parts: Any = found[COLUMNS], added[COLUMNS]
+    columns: Any = [np.concatenate([old[kept], new])[order] for old, new in zip(*parts, strict=True)]
     return Found(np.searchsorted(rows[order], np.arange(len(found.edges))), found.answered, *columns)

@@ -20,7 +20,7 @@ _STARTS, _ROUNDS = 60, 5
 # The cosines to its centre at which a group is tested. It is gathered at the first.
 _NEAR = (0.3, 0.37, 0.45)
 # The log likelihood ratio that makes a group new: that the baseline had only this part of it, or all.
-_EVIDENCE, _OLD_PART = 7.5, 0.25
+_EVIDENCE, _OLD_PART = 7.0, 0.25
 # A sentence is a member if the excess of its words lies this far in the group's direction.
 _MEMBER = 0.15
 # Groups whose directions have this cosine are one subject.
@@ -87,11 +87,11 @@ class Novelty:
         now, then = self._now[own], self._then[own]
         old = 1 - (1 - _OLD_PART) * inside[own] / now
         ratios = then * np.log(old) - (then + now) * np.log((1 + self._ratio * old) / (1 + self._ratio))
-        # Words that always come together, as in a canned sentence, count for less. So does a long review.
+        # Words that always come together, as in a canned sentence, count once, and so does a long review.
         holds, rows = self._sample.holds[group][:, own], self._sample.reviews[group]
         together = (holds.T @ holds).power(2)
         uses = holds.sum(axis=0)
-        weights = np.sqrt(uses / (together @ (1 / uses))) * len(np.unique(rows)) / max(len(rows), 1)
+        weights = uses / (together @ (1 / uses)) * len(np.unique(rows)) / max(len(rows), 1)
         return float(ratios @ weights)
 
     def _grown(self, core: np.ndarray) -> Topic:

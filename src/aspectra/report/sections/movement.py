@@ -21,6 +21,8 @@ from aspectra.report.timeline import LENGTH_FACTOR
 RISING = ("new", "up", "up again")
 # An episode is a spike if it took no more days than this. It is news for as long again.
 _SPIKE_DAYS = 31
+# A model reads the reviews that it was fitted on a little unlike others, which adds to the variance.
+_FITTED = 1.5
 _WORDS = {"steady": "No clear change", "over": "Back down", "added": "Added since the fit"}
 _UNKNOWN = Share(None, None, None)
 
@@ -101,7 +103,8 @@ class Movement(Section):
         """The items that differ from the earlier reviews. Aspects and themes each get half of the level."""
         assert self._earlier
         (old, n_old, _), (new, n_new, _), items = *self._earlier[1:3], self.subject.items
-        chances, states = p_value(contrast(new, n_new, old + new, n_old + n_new)), dict[int, State]()
+        evidence = contrast(new, n_new, old + new, n_old + n_new)
+        chances, states = p_value(evidence / (1 if self.subject.against else _FITTED)), dict[int, State]()
         for family in (items.aspects, items.themes):
             tried = np.array([item for item in family if old[item] + new[item]], int)
             for item in tried[discoveries(2 * chances[tried])].tolist():
