@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: .venv/.installed
 	$(BIN)/aspectra demo
 
 test: .venv/.installed-for-tests
 	$(BIN)/python -m pytest
+
+quick: .venv/.installed-for-tests
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -m 'not slow' --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-for-tests
 	$(BIN)/ruff check .

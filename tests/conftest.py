@@ -14,6 +14,55 @@ from aspectra import AspectraError, demo
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
+# `make quick` leaves out the tests whose ids start so, and those that are marked `slow` themselves.
+SLOW = (
+    "browser/",
+    "experiments/",
+    "released/test_released.py",
+    "test_docs.py::test_examples_run",
+    "test_extractor.py",
+    "cli/test_main.py",
+    "formats/annotations/test_properties.py",
+    "formats/reviews/test_formats.py::test_memory",
+    "kernels/test_cache.py",
+    "kernels/test_gibbs.py",
+    "models/constraints/test_fits.py",
+    "models/constraints/test_sampling.py",
+    "models/lda/test_chain.py",
+    "models/lda/test_other_inference.py",
+    "models/segment/test_extremes.py",
+    "models/segment/test_fitting_choices.py",
+    "models/segment/test_labels.py",
+    "models/segment/test_learning.py",
+    "models/sentiment/test_model.py::test_an_update",
+    "models/themes/",
+    "pipeline/test_fit.py::test_a_seed_gives",
+    "pipeline/test_labels.py",
+    "pipeline/test_lines.py",
+    "pipeline/test_pretrained.py",
+    "pipeline/test_scale.py",
+    "pipeline/test_spans.py",
+    "pipeline/test_updating.py",
+    "report/test_command.py",
+    "report/test_sections.py",
+    "report/test_themes_and_trends.py",
+    "teachers/test_batches.py",
+    "teachers/test_chat.py",
+    "teachers/test_distilling.py",
+    "teachers/test_teach.py",
+)
+SLOW_FIXTURES = {"minilm", "data_dir"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW) or SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+    # Workers take whole files in this order. With the quick ones last, they finish together.
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
+
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="Allow no skips but for the public corpora.")

@@ -47,7 +47,7 @@ def test_clone_keeps_options_and_drops_the_fit():
 
 def test_a_search_over_a_pipeline():
     about_parking = ["park" in text.lower() for text in texts()]
-    aspects = AspectExtractor({"parking": ["park", "garage"]}, **QUICK)
+    aspects = AspectExtractor({"parking": ["park", "garage"]}, grain=0, **QUICK)
     pipeline = Pipeline([("aspects", aspects), ("classifier", LogisticRegression())])
     search = GridSearchCV(
         pipeline, {"aspects__n_topics": np.array([8, 12])}, cv=2, scoring="roc_auc", error_score="raise"
@@ -57,7 +57,7 @@ def test_a_search_over_a_pipeline():
 
 
 def test_a_search_by_held_out_likelihood():
-    search = GridSearchCV(AspectExtractor(**QUICK), {"eta": [0.1, 1e-8]}, cv=2, error_score="raise")
+    search = GridSearchCV(AspectExtractor(grain=0, **QUICK), {"eta": [0.1, 1e-8]}, cv=2, error_score="raise")
     assert search.fit(texts()).best_params_ == {"eta": 0.1}
 
 
