@@ -150,7 +150,9 @@ def test_a_killed_worker_changes_nothing(model, client, files, monkeypatch):
         assert quick_fit(model, files, client=client).to_bytes() == expected
 
 
-def test_extraction_outlives_a_worker(client, files):
+def test_extraction_outlives_a_worker(client, files, monkeypatch):
+    # No result is given out until the first texts are known to suit the model.
+    monkeypatch.setattr("aspectra.pipeline.mismatch._MOST_TEXTS", 20)
     model = quick_fit()
     results = model.stream(files, client=client)
     first = next(results)

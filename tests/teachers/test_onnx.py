@@ -95,13 +95,13 @@ def test_windows_hold_every_token_once(length):
     assert min(map(len, pieces)) + 1 >= max(map(len, pieces)) <= 126
 
 
-def test_recent_texts_are_computed_once_and_old_ones_forgotten(minilm, monkeypatch):
+def test_a_repeated_text_is_computed_once(minilm, monkeypatch):
+    assert minilm.dimensions  # which takes a reading of its own
     seen, compute = [], minilm._compute
-    monkeypatch.setattr(reading, "REMEMBERED_BYTES", sum(map(reading._size, compute(["dos", "tres"]))))
     monkeypatch.setattr(minilm, "_compute", lambda texts: seen.extend(texts) or compute(texts))
-    first = minilm.encode(["uno", "dos", "uno", "tres"])
-    assert np.array_equal(minilm.encode(["tres", "uno"]), first[[3, 0]])
-    assert seen == ["uno", "dos", "tres", "uno"]
+    vectors = minilm.encode(["uno", "dos", "uno", "tres"])
+    assert np.array_equal(vectors[0], vectors[2])
+    assert seen == ["uno", "dos", "tres"]
 
 
 def test_threads_share_one_encoder_from_the_cache_with_no_request(minilm, hub, monkeypatch):

@@ -75,7 +75,9 @@ def _sheet(path: Path) -> Grid:
     if extension(path) not in _WORKBOOKS:
         return _split(_grid(path, None))
     grids = {title: grid for title in _titles(path) if (grid := _grid(path, title))}
-    marks = {title: len(_roles(_header(grid)[1])) + bool(_roles([title])) for title, grid in grids.items()}
+    marks = {
+        title: len(_roles(_header(grid)[1])) + bool(_roles([title or ""])) for title, grid in grids.items()
+    }
     best = [title for title in grids if marks[title] == max(marks.values())]
     if len(best) > 1:
         raise AspectraError(

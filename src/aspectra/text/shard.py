@@ -53,13 +53,6 @@ class Segments(NamedTuple):
     last: np.ndarray
 
 
-def joined(one: Shard, other: Shard) -> Shard:
-    """The reviews of both, in order."""
-    review_start = np.append(one.review_start, other.review_start[1:] + one.n_words)
-    forms, terms, gaps, starts, ends = map(np.append, one[1:-1], other[1:-1])
-    return Shard(review_start, forms, terms, gaps, starts, ends, one.first)
-
-
 def split_at(shard: Shard, gap: int) -> Segments:
     """The segments that cutting at every gap of this kind or a stronger one gives."""
     edges = np.append(np.flatnonzero(shard.gaps >= gap), shard.n_words)
