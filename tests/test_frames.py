@@ -78,6 +78,12 @@ def test_each_span_has_its_rows_key(given, keys, model):
         assert isinstance(found, pl.DataFrame)
 
 
+@pytest.mark.parametrize("kind", [pl.UInt8, pl.String, pl.Categorical])
+def test_a_key_keeps_its_type(kind, model):
+    given = pl.DataFrame({"id": ["7", "8"], "text": TEXTS[::2]}).cast({"id": kind})
+    assert given.join(model.extract_frame(given), on="id", maintain_order="left")["aspect"][-1] == "price"
+
+
 @pytest.mark.filterwarnings("ignore::aspectra.AspectraWarning")
 def test_no_rows_and_no_spans_give_a_frame_that_still_joins(model):
     columns = {"id": [7, 8], "text": ["", "?"], "stars": [1, 2]}

@@ -16,13 +16,13 @@ _IDS = ("id", "review_id")
 
 @dataclass(frozen=True)
 class FrameMaker:
-    """`places` has each row's position by its review's id, and `keys` what the caller knows that row by.
+    """`places` has each row's position by its review's id, and the column `keys` what the caller calls it.
 
     `index` is that of a pandas frame. Reviews that came in no frame get polars frames, and keep their ids.
     """
 
     places: Mapping[str, int] = field(default_factory=dict)
-    keys: Sequence[Any] = ()
+    keys: Any = None
     index: Any = None
 
     @classmethod
@@ -31,33 +31,36 @@ class FrameMaker:
         if not is_frame(items):
             return cls()
         import narwhals as nw
+        import polars as pl
 
-        index = nw.maybe_get_index(nw.from_native(items))
-        keys = index.to_list() if index is not None and index.is_unique else range(len(items))
-        ids, frame = [""] * len(items), with_index(items)
-        columns = dict(zip(column_names(frame), frame.iter_columns(), strict=True))
-        if isinstance(reviews, ReviewFiles) and reviews.counts.id_column in columns:
-            keys = cells(columns[reviews.counts.id_column])
-            ids = [cell_text(key).strip() for key in keys]
+        index, frame = nw.maybe_get_index(nw.from_native(items)), with_index(items)
+        keys = pl.int_range(len(items), eager=True) if index is None or not index.is_unique else index
+        ids, columns = [""] * len(items), dict(zip(column_names(frame), frame.iter_columns(), strict=True))
+        if isinstance(reviews, ReviewFiles) and (name := reviews.counts.id_column):
+            keys, ids = columns[name].to_native(), [cell_text(cell).strip() for cell in cells(columns[name])]
         return cls({each or str(place + 1): place for place, each in enumerate(ids)}, keys, index)
 
     def __call__(self, header: Sequence[tuple[str, type | None]], parts: Iterable[Columns]) -> Any:
+        import narwhals as nw
         import polars as pl
 
         types = unique_names(header)
         frames = [polars_frame(types, columns) for columns in [[[]] * len(types), *parts]]
         frame = pl.concat(frames, how="vertical_relaxed")
-        name = next((name for name in _IDS if name in types and self.places), None)
+        name = next((name for name in _IDS if name in types and self.keys is not None), None)
         places = [self.places.get(each) for each in frame[name].to_list()] if name else []
-        keys = [None if place is None else self.keys[place] for place in places]
         if self.index is None:
-            return frame.with_columns(pl.Series(name, keys or self.keys[:1])[: len(keys)]) if name else frame
-        import narwhals as nw
-
+            return (
+                frame.with_columns(self.keys.gather(pl.Series(places, dtype=pl.Int64)).alias(name))
+                if name
+                else frame
+            )
         # By way of NumPy, since `to_pandas` needs pyarrow.
         data: dict[str, Any] = {column.name: column.to_numpy() for column in frame}
         if name:
+            known = self.keys.to_list()
+            keys = [None if place is None else known[place] for place in places]
             # Beside a missing one, pandas would make whole numbers floats, and round the long ones.
-            data[name] = np.fromiter(keys, object) if None in keys else keys
+            data[name] = np.fromiter(keys, object) if None in places else keys
         table = nw.from_dict(data, backend="pandas").to_native()
         return table.set_axis(self.index[places]) if name == "id" else table

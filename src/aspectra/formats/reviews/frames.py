@@ -53,7 +53,7 @@ def column_names(frame: "nw.DataFrame[Any]") -> list[str]:
 
 
 def cells(column: "nw.Series[Any]") -> list[Any]:
-    """pandas has four ways to say that a value is missing."""
+    """With None for a missing value, which pandas has several ways to write."""
     pairs = zip(column.to_list(), column.is_null().to_list(), strict=True)
     return [None if missing else cell for cell, missing in pairs]
 
