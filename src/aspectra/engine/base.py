@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from aspectra.progress import Progress
+from aspectra.progress import Progress, silent
 from aspectra.records import Review
 from aspectra.text.shard import Shard
 
@@ -24,7 +24,6 @@ Task = Callable[..., R]
 Shapes = list[tuple[int, ...]]
 Slice = tuple[int, int]
 """(b, n) is the b-th of n fixed slices of every shard."""
-WHOLE = (0, 1)
 Join = Callable[[list[R]], R]
 Work = Callable[[list[Review]], T]
 Finish = Callable[[list[Review], T], R]
@@ -64,14 +63,14 @@ class Engine(Protocol):
         """Yield `task(part, shared, *args)` for every whole shard, in the corpus's order."""
 
     def run(
-        self, task: Task[R], *args: Any, batch: Slice = WHOLE, join: Join[R] | None = None
+        self, task: Task[R], *args: Any, batch: Slice = (0, 1), join: Join[R] | None = None
     ) -> Iterator[R]:
         """Yield `task(part, shared, *args)` for the parts of a batch, in the corpus's order.
 
         Results that have to travel may first be made into one by `join`.
         """
 
-    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = WHOLE) -> list[np.ndarray]:
+    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = (0, 1)) -> list[np.ndarray]:
         """Let `task(part, shared, sums, *args)` add into int64 arrays of these shapes, and return them."""
 
 
@@ -96,6 +95,12 @@ class Source(NamedTuple):
     def kept(self) -> Iterator[Review]:
         return (review for review in self.reviews if not (self.leave_out and self.leave_out(review)))
 
+    def blocks(self, progress: Progress = silent, first: int = 0) -> Iterator[Block]:
+        progress("Reading reviews", 0, None)
+        for block in blocks(self.kept(), self.block_chars, first):
+            progress("Reading reviews", block.first + len(block.reviews), None)
+            yield block
+
 
 def runs(items: Iterable[T], length: Callable[[T], int], block_chars: int) -> Iterator[list[T]]:
     """The cuts depend on the reviews' lengths alone: not on files, threads or workers."""
@@ -115,13 +120,6 @@ def blocks(reviews: Iterable[Review], block_chars: int, first: int = 0) -> Itera
     for run in runs(reviews, lambda review: len(review.text), block_chars):
         yield Block(first, run)
         first += len(run)
-
-
-def reported(stream: Iterable[Block], progress: Progress) -> Iterator[Block]:
-    progress("Reading reviews", 0, None)
-    for block in stream:
-        progress("Reading reviews", block.first + len(block.reviews), None)
-        yield block
 
 
 class Driver(Engine, Protocol):

@@ -18,22 +18,7 @@ import numpy as np
 from distributed import Client, get_worker
 
 from aspectra._version import __version__
-from aspectra.engine.base import (
-    WHOLE,
-    Block,
-    Finish,
-    Join,
-    Shapes,
-    Shared,
-    Slice,
-    Source,
-    State,
-    Task,
-    Work,
-    blocks,
-    reported,
-    runs,
-)
+from aspectra.engine.base import Block, Finish, Join, Shapes, Shared, Slice, Source, State, Task, Work, runs
 from aspectra.engine.threads import Arena, ThreadEngine, thaw, thread_count
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.formats.reviews import ReviewFiles
@@ -136,11 +121,11 @@ class ClusterEngine:
         return chain.from_iterable(self.sites.call_all(_each, task, args))
 
     def run(
-        self, task: Task[R], *args: Any, batch: Slice = WHOLE, join: Join[R] | None = None
+        self, task: Task[R], *args: Any, batch: Slice = (0, 1), join: Join[R] | None = None
     ) -> Iterator[R]:
         return chain.from_iterable(self.sites.call_all(_run, task, args, batch, join))
 
-    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = WHOLE) -> list[np.ndarray]:
+    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = (0, 1)) -> list[np.ndarray]:
         totals = [np.zeros(shape, np.int64) for shape in shapes]
         for sums in self.sites.call_all(_total, task, shapes, args, batch):
             for total, (cells, values) in zip(totals, sums, strict=True):
@@ -365,7 +350,7 @@ class FromFiles:
             files.note(repeats_note(files.name, repeats))
 
     def blocks(self) -> Iterator[Block]:
-        return blocks(self._source.kept(), self._source.block_chars)
+        return self._source.blocks()
 
     def deal(self, sites: Sites) -> None:
         calls = {}
@@ -413,9 +398,7 @@ class FromHere:
 
     def __init__(self, source: Source, progress: Progress) -> None:
         arena = Arena()
-        self._held = [
-            arena.freeze(block) for block in reported(blocks(source.kept(), source.block_chars), progress)
-        ]
+        self._held = [arena.freeze(block) for block in source.blocks(progress)]
         arena.close()
 
     def blocks(self) -> Iterator[Block]:
@@ -457,7 +440,7 @@ def _read_own(
     def read() -> Iterator[Block]:
         reviews = chain.from_iterable(islice(source.kept(), low, high) for source, low, high in pieces)
         missing = sum(high - low for _, low, high in pieces)
-        for block in blocks(reviews, block_chars, first):
+        for block in Source(reviews, block_chars).blocks(first=first):
             missing -= len(block.reviews)
             yield block
         if missing:

@@ -16,22 +16,7 @@ from typing import IO, Any, TypeVar
 
 import numpy as np
 
-from aspectra.engine.base import (
-    WHOLE,
-    Block,
-    Finish,
-    Join,
-    Part,
-    Shapes,
-    Shared,
-    Slice,
-    Source,
-    State,
-    Task,
-    Work,
-    blocks,
-    reported,
-)
+from aspectra.engine.base import Block, Finish, Join, Part, Shapes, Shared, Slice, Source, State, Task, Work
 from aspectra.errors import AspectraError
 from aspectra.formats.spool import no_room
 from aspectra.progress import Progress, silent
@@ -153,7 +138,7 @@ class ThreadEngine:
         self._cuts.clear()
 
     def take(self, source: Source, progress: Progress = silent) -> None:
-        self.blocks = reported(blocks(source.kept(), source.block_chars), progress)
+        self.blocks = source.blocks(progress)
 
     def surviving(self, work: Callable[[], R]) -> R:
         return work()
@@ -196,7 +181,7 @@ class ThreadEngine:
         return self.map(lambda part: task(part, self.shared, *args), self.parts)
 
     def run(
-        self, task: Task[R], *args: Any, batch: Slice = WHOLE, join: Join[R] | None = None
+        self, task: Task[R], *args: Any, batch: Slice = (0, 1), join: Join[R] | None = None
     ) -> Iterator[R]:
         results: dict[int, R] = {}
 
@@ -207,7 +192,7 @@ class ThreadEngine:
         self._share(work, batch, self.threads)
         return (results[place] for place in range(len(results)))
 
-    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = WHOLE) -> list[np.ndarray]:
+    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = (0, 1)) -> list[np.ndarray]:
         def add_up(parts: Iterator[tuple[int, Part]]) -> list[np.ndarray]:
             sums = [np.zeros(shape, np.int64) for shape in shapes]
             for _, part in parts:

@@ -1,10 +1,11 @@
 """The files of words that guide a fit: the aspects file and a list of stop words."""
 
 import hashlib
+import json
 import math
 import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -194,55 +195,33 @@ def _write(guidance: Guidance, source: str, path: str | Path) -> None:
     import tomlkit  # Slow to import, and few commands write.
 
     source = _rename(source, list(_guidance(source, path).aspects), list(guidance.aspects))
-    before, document = _guidance(source, path), tomlkit.parse(source)
-
-    def table(name: str) -> Any:
-        key = next((key for key in document if _plain(key) == name), name)
-        return document.setdefault(key, tomlkit.table())
-
-    lines = _aspects(_pick(_parse(source, path), _TABLES, str(path)).get("aspects", {}), path)
-    old = {aspect_key(name): (name, seeds) for name, seeds in lines.items()}
-    # A description is enough to list an aspect.
-    new = {
-        aspect_key(name): (name, list(seeds))
-        for name, seeds in guidance.aspects.items()
-        if seeds or aspect_key(name) in old or name not in guidance.descriptions
-    }
-    for key in {**old, **new}:
-        if old.get(key) != new.get(key):
-            aspects = table("aspects")
-            name, seeds = new.get(key, (None, []))
-            for written in [written for written in aspects if aspect_key(written) == key and written != name]:
-                del aspects[written]
-            if name is not None:
-                _assign(aspects, name, seeds)
-    for field in ("descriptions", "excluded", "themes", "homes", "centres"):
-        wanted = {
-            name: value if isinstance(value, str | Mapping) else list(value)
-            for name, value in getattr(guidance, field).items()
-        }
-        if wanted != getattr(before, field):
-            entries = table("not" if field == "excluded" else field)
-            for name in [name for name in entries if name not in wanted]:
-                del entries[name]
-            for name, value in wanted.items():
-                if entries.get(name) != value:
-                    entries[name] = _inline(value) if isinstance(value, Mapping) else value
-    for kind in _KINDS:
-        groups = [list(group) for group in getattr(guidance, kind)]
-        if groups != [list(group) for group in getattr(before, kind)]:
-            constraints = table("constraints")
-            _assign(constraints, next((key for key in constraints if _plain(key) == kind), kind), groups)
+    document, old, new = tomlkit.parse(source), _tables(_guidance(source, path)), _tables(guidance)
+    old["aspects"] = _aspects(_pick(_parse(source, path), _TABLES, str(path)).get("aspects", {}), path)
+    for name in guidance.descriptions:  # A description is enough to list an aspect.
+        if new["aspects"].get(name) == [] and aspect_key(name) not in map(aspect_key, old["aspects"]):
+            del new["aspects"][name]
+    for title, wanted in new.items():
+        for name in [name for name in old[title] | wanted if old[title].get(name) != wanted.get(name)]:
+            table = document.setdefault(_as_written(document, title), tomlkit.table())
+            for written in list(table):
+                if aspect_key(written) == aspect_key(name) and written not in wanted:
+                    del table[written]
+            if name in wanted:
+                _assign(table, _as_written(table, name) if title == "constraints" else name, wanted[name])
     with atomic_write(path) as file:
         file.write(tomlkit.dumps(document).encode())
 
 
-def _inline(words: Mapping[str, float]) -> Any:
-    import tomlkit
+def _tables(guidance: Guidance) -> dict[str, dict[str, Any]]:
+    """What its file says, in plain lists and dicts."""
+    tables = json.loads(json.dumps(vars(guidance), default=dict))
+    tables["not"] = tables.pop("excluded")
+    tables["constraints"] = {kind: tables.pop(kind) for kind in _KINDS}
+    return tables
 
-    table = tomlkit.inline_table()
-    table.update(words)
-    return table
+
+def _as_written(table: Any, key: str) -> str:
+    return next((written for written in table if _plain(written) == key), key)
 
 
 def _rename(source: str, old: Sequence[str], new: Sequence[str]) -> str:
@@ -257,17 +236,21 @@ def _rename(source: str, old: Sequence[str], new: Sequence[str]) -> str:
     return source
 
 
-def _assign(table: Any, key: str, items: list[Any]) -> None:
+def _assign(table: Any, key: str, value: Any) -> None:
     """Edits a list in place where that gives the wanted order, which keeps the comments between its items."""
-    current = table.get(key)
-    if isinstance(current, list):
+    import tomlkit
+
+    if isinstance(current := table.get(key), list) and isinstance(value, list):
         for index in reversed(range(len(current))):
-            if current[index] not in items:
+            if current[index] not in value:
                 del current[index]
-        if current == items[: len(current)]:
-            current.extend(items[len(current) :])
+        if current == value[: len(current)]:
+            current.extend(value[len(current) :])
             return
-    table[key] = items
+    if isinstance(value, dict):
+        value, words = tomlkit.inline_table(), value
+        value.update(words)
+    table[key] = value
 
 
 def read_stop_words(path: StrPath) -> tuple[str, ...]:
