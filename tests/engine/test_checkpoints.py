@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from aspectra import AspectraWarning
@@ -17,10 +19,14 @@ def fit(run, demo_reviews, demo_annotations, tmp_path):
 
 
 @pytest.fixture
-def stopped(fit, monkeypatch, tmp_path):
-    after_checkpoints(monkeypatch, 3, press_ctrl_c)
-    assert fit("--model", "sslda").code == 130
-    return tmp_path / "model.checkpoint"
+def stopped(fit, monkeypatch, tmp_path, tmp_path_factory):
+    """The checkpoint of a fit that was stopped, which is made once."""
+    made, path = tmp_path_factory.getbasetemp() / "stopped.checkpoint", tmp_path / "model.checkpoint"
+    if not made.exists():
+        after_checkpoints(monkeypatch, 3, press_ctrl_c)
+        assert fit("--model", "sslda").code == 130
+        path.rename(made)
+    return shutil.copyfile(made, path)
 
 
 @pytest.mark.parametrize("sweeps", [2, 13])
