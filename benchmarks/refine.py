@@ -5,7 +5,7 @@
     python benchmarks/refine.py speed REVIEWS
 
 Each set starts from its aspects file, and is scored on the five problems that people coded most. Teaching
-answers the page's questions, with a refit after each problem, and scores the odd reviews (with --dev, the even
+answers the page's questions, refits, and scores the odd reviews (with --dev, the even
 ones) that it did not ask about. Checking ticks random samples, on the model before any teaching. Speed takes
 the first 10,000 reviews, and times each action with all that the page then fetches.
 """
@@ -76,7 +76,7 @@ def teaching(shop: Workshop, truth: dict[str, np.ndarray], args: argparse.Namesp
             review = int(shop.board.complaints.reviews[shop.question(name)])
             shop.answer(name, review, bool(true[review]))
             scored[review] = False
-        refit(shop)
+    refit(shop)
     before, after = f1(first, truth, scored), f1(shop.board, truth, scored)
     return {"F1 before": before, "after": after, "gain": after - before}
 

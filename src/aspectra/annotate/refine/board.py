@@ -6,12 +6,14 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logit, softmax
 
 from aspectra.annotate.learner import Lesson
 from aspectra.kernels.meaning import unit
 from aspectra.models.answers import Answers, correction
 from aspectra.models.meaning.clusters import totals
+from aspectra.models.segment.cuts import pieces_of, segments_of
 from aspectra.models.segment.model import SegmentModel
 from aspectra.pipeline.aspects import OTHER_ASPECT, Aspect
 from aspectra.pipeline.model import FittedModel
@@ -23,11 +25,15 @@ from aspectra.text.shard import Segments
 LEFT = OTHER_ASPECT
 # Scores are this many times a cosine, and what is under no problem scores as if it had this cosine.
 SHARPNESS, FLOOR = 12, 0.25
-_COMMON, _CHANCE = 2000, 0.3
+# The words that a centre can be put into.
+_COMMON = 2000
+_LEAD = 0.1
+# Teaching asks first of reviews with this chance of a yes, give or take: the very least sure are often just odd.
+_DOUBTFUL, _CHANCE = 0.6, 0.6
 
 
 class Complaints(NamedTuple):
-    """What no edit changes. `spans` are their rows in a `Found`, and `points` their meaning."""
+    """What no edit changes. `spans` are their rows in a `Found`; `points` and `words` are what they say."""
 
     spans: np.ndarray
     reviews: np.ndarray
@@ -35,6 +41,8 @@ class Complaints(NamedTuple):
     ends: np.ndarray
     negativity: np.ndarray
     points: np.ndarray
+    words: sparse.csr_array
+    odds: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,19 +66,21 @@ class Board:
     @classmethod
     def of(cls, model: FittedModel, lesson: Lesson, reviews: Sequence[Review], threads: int | None) -> Self:
         labelled = model.with_annotations(lesson.annotations) if lesson.annotations else model
-        whole, points = None, []
+        whole, said = None, []
         # Bare verdicts such as "never again" name nothing to fix, so no problem may take them.
         general = np.array([theme.general for theme in labelled.theme_list] + [False])
         for block, found in labelled.stream_found(reviews, threads=threads):
             rows = np.flatnonzero(sayings(found)[:, COMPLAINT] & ~general[found.themes])
             places = owners(found)[rows], found.starts[rows], found.ends[rows]
-            points.append(points_of(model, [review.text for review in block], *places))
+            said.append(_said(model, [review.text for review in block], *places))
             done = len(whole.answered) if whole else 0
             whole = interleaved(whole, found, np.arange(done + len(block)) >= done, False) if whole else found
         assert whole
         rows = np.flatnonzero(sayings(whole)[:, COMPLAINT] & ~general[whole.themes])
         columns = owners(whole), whole.starts, whole.ends, whole.sentiment_confidence
-        complaints = Complaints._make([rows, *(column[rows] for column in columns), np.vstack(points)])
+        points, words, odds = zip(*said, strict=True)
+        stacked = np.vstack(points), sparse.vstack(words, "csr"), np.vstack(odds)
+        complaints = Complaints._make([rows, *(column[rows] for column in columns), *stacked])
         vague = model.general_aspect, model.other_aspect
         names = [LEFT if aspect.name in vague else aspect.name for aspect in labelled.aspects]
         aspects = np.array(names, object)[whole.aspects[rows]]
@@ -147,11 +157,12 @@ class Board:
         """Log odds: of its own problem as the model gave them, and of the others by meaning."""
         if self.taught:
             return self.taught[-1]
-        scores, own = SHARPNESS * self.cosines.astype(float), (np.arange(len(self.numbers)), self.numbers)
-        best_other = np.where(np.arange(scores.shape[1]) == self.numbers[:, None], 0, scores).max(
-            axis=1, initial=0
-        )
-        scores[own] = best_other + (logit(self.confidence.clip(0.01, 0.99)) + 1).clip(0.2)
+        odds, classes = self.complaints.odds, [*self.model.naming.classes]
+        if self.lesson and {*self.problems} <= {*classes}:
+            scores = odds[:, [*map(classes.index, self.problems), -1]]
+        else:
+            scores = SHARPNESS * self.cosines
+        scores[np.arange(len(scores)), self.numbers] = scores.max(axis=1) + _LEAD * scores.std(axis=1)
         return scores
 
     def answered(self, review: int, problem: str, yes: bool) -> Self:
@@ -160,8 +171,9 @@ class Board:
         given, complaints = (*given, (review, self.problems.index(problem), yes)), self.complaints
         asked, classes, truth = map(np.array, zip(*given, strict=True))
         answers = Answers(classes, truth, *np.nonzero(asked[:, None] == complaints.reviews))
-        weights, bias = correction(prior, complaints.points, complaints.negativity, answers)
-        scores = prior + complaints.points @ weights + bias
+        points, words = complaints.points, complaints.words
+        by_point, by_word, bias = correction(prior, points, words, complaints.negativity, answers, points)
+        scores = prior + points @ by_point + words @ by_word + bias
         aspects = np.array([*self.problems, LEFT], object)[scores.argmax(axis=1)]
         aspects[self.aspects == ""] = ""
         themes, confidence = (
@@ -183,9 +195,8 @@ class Board:
             self.aspects != ""
         )
         reviews = self.complaints.reviews
-        doubt = np.abs(np.exp(np.bincount(reviews, np.log1p(-chances))) - 0.6)
-        # Some chance in the order, since the very least sure are often just odd.
-        doubt += _CHANCE * np.random.default_rng(0).random(len(doubt))
+        doubt = np.abs(np.exp(np.bincount(reviews, np.log1p(-chances))) - 1 + _DOUBTFUL)
+        doubt += _CHANCE * np.random.default_rng(self.model.settings.seed).random(len(doubt))
         rows = np.lexsort((-chances, reviews, doubt[reviews]))
         return iter(rows[np.diff(reviews[rows], prepend=-1) != 0].tolist())
 
@@ -240,10 +251,11 @@ def _are_dropped(model: FittedModel, points: np.ndarray) -> np.ndarray:
     return np.append(classes == len(model.naming.classes), False)[cosines.argmax(axis=1)]
 
 
-def points_of(
+def _said(
     model: FittedModel, texts: Sequence[str], reviews: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> np.ndarray:
-    """The meaning of stretches of these texts. `reviews` says which text each lies in."""
+) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """The points and the words of stretches of these texts. `reviews` says which text each lies in."""
+    assert isinstance(model.model, SegmentModel)
     batch = model.vocabulary.batch(texts)
     shard, offsets = batch.shard, np.cumsum([0, *map(len, texts)])[:-1]
     of_words = np.repeat(offsets, np.diff(shard.review_start))
@@ -251,4 +263,8 @@ def points_of(
     last = np.searchsorted(shard.starts + of_words, ends + offsets[reviews])
     points, worded = np.zeros((len(first), model.space.dimensions), np.float32), first < last
     points[worded] = model.space.points(batch, Segments(first[worded], last[worded]))
-    return points
+    words = model.model.features.matrix(shard, np.append(0, np.column_stack([first, last])))[1::2]
+    words = sparse.csr_array(words / np.sqrt(words.power(2).sum(axis=1) + 1)[:, None])
+    pieces = segments_of(pieces_of(shard, model.model.config))
+    middles = np.searchsorted(pieces.first, (first + last) // 2, "right") - 1
+    return points, words, model.model.classifier.scores(batch, pieces)[middles]
