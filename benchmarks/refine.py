@@ -28,6 +28,7 @@ from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.routes import create_app
 from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.annotate.sample import draw_sample
+from aspectra.formats.aspects import write_aspects
 from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.report.counts import COMPLAINT
@@ -55,7 +56,7 @@ def refit(shop: Workshop) -> Board:
 
 def opened(reviews: list[Review], guidance: Guidance, scratch: str, seed: int) -> Workshop:
     files = Files(Path(scratch, "m.aspectra"), Path(scratch, "m.aspects.toml"))
-    files.write(guidance)
+    write_aspects(guidance, files.steering.path)
     shop = Workshop(Fitting(reviews, Settings(seed=seed), 1), files, Refits(), None)
     refit(shop)
     return shop

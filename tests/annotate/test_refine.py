@@ -153,7 +153,7 @@ def test_what_is_left_comes_in_groups_that_can_be_placed(page, shop, names):
     shop.edit(
         "",
         lambda editor: (
-            editor.files.forget(names["loud"])
+            editor._forget(names["loud"])
             or shop.board.without(names["loud"]).moved(shop.board.rows(names["loud"]), LEFT)
         ),
     )

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.special import logit, softmax
 
 from aspectra.annotate.learner import Lesson
+from aspectra.annotate.store import ConflictError
 from aspectra.kernels.meaning import unit
 from aspectra.models.answers import Answers, correction
 from aspectra.models.meaning.clusters import totals
@@ -88,6 +89,11 @@ class Board:
         themes = np.array([*labelled.theme_names, ""], object)[whole.themes[rows]]
         problems = sorted({*names} - {LEFT}, key=str.casefold)
         return cls(model, lesson, whole, complaints, problems, aspects, themes, whole.confidence[rows])
+
+    def known(self, problem: str) -> str:
+        if problem not in self.problems:
+            raise ConflictError(f"“{problem}” is no longer a problem of the list.")
+        return problem
 
     def rows(self, aspect: str) -> np.ndarray:
         return np.flatnonzero(self.aspects == aspect)

@@ -1,7 +1,8 @@
 """Reshaping the list. An edit writes down what a fit needs to repeat it, and returns the new board."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from aspectra.annotate.refine import groups
 from aspectra.annotate.refine.board import LEFT, Board
 from aspectra.annotate.refine.files import Files
 from aspectra.annotate.sample import text_key
-from aspectra.annotate.steering import spelling, typed
+from aspectra.annotate.steering import spelling, typed, with_renamed
 from aspectra.annotate.store import ConflictError, ticks_of, with_ticks
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of
+from aspectra.formats.aspects import write_aspects
 from aspectra.models.meaning.names import first_free
+from aspectra.models.segment.guide import places_by_meaning
 from aspectra.records import Annotation, Guidance, Review, aspect_key
 
 
@@ -22,42 +25,65 @@ class Editor:
     board: Board
     reviews: Sequence[Review]
     files: Files
+    guidance: Guidance
 
-    def write_down(self, guidance: Guidance) -> None:
+    def make(self, edit: Callable[[Self], Board | None]) -> Board:
+        """Every edit goes through this."""
+        had_centres = places_by_meaning(self.guidance) or not self.guidance.aspects
+        self._write_down()
+        board = edit(self) or self.board
+        # The first centre makes a fit go by centres alone, so problems that had only seed words need theirs.
+        if places_by_meaning(self.guidance) and not had_centres:
+            self._settle(board, [groups.Group(name, board.rows(name)) for name in self._loose(board.problems)])
+        if self.guidance != self.files.steering.guidance():
+            write_aspects(self.guidance, self.files.steering.path)
+        return board
+
+    def _write_down(self) -> None:
         """Make the aspects file list just the model's problems, so that a fit finds these and no others."""
         board, naming = self.board, self.board.model.naming
-        self.files.write(guidance)
         # What `aspectra topics` did to the model is in no file yet.
         for name, shown in zip(naming.classes, naming.shown, strict=False) if board.lesson else ():
+            if name not in self.guidance.aspects and (centre := board.learnt_centre(name)) is not None:
+                self._put(name, aspects=[], centres=groups.worded(board, centre))
             if shown and shown.name == name:
                 continue
-            if name not in self._guidance.aspects and (centre := board.learnt_centre(name)) is not None:
-                self.files.put(name, aspects=[], centres=groups.worded(board, centre))
-            if not shown or shown.name in {*self._guidance.aspects, *naming.classes}:
+            if not shown or shown.name in {*self.guidance.aspects, *naming.classes}:
                 self._absorb(name, shown.name if shown else "")
             else:
-                self.files.rename(name, shown.name)
-        for name in (*board.problems, LEFT):
-            if spelling(name, self._guidance.aspects) not in self._guidance.aspects:
-                self.files.put(name, aspects=[])
-        # A centre holds a problem in place, whatever its name and its neighbours become. So do labels.
+                self._hold(name)
+                self._rename(name, shown.name)
+        listed = set(map(aspect_key, self.guidance.aspects))
+        unlisted = [name for name in (*board.problems, LEFT) if aspect_key(name) not in listed]
+        for name in unlisted:
+            self._put(name, aspects=[])
+        self._settle(board, [groups.Group(name, board.rows(name)) for name in self._loose(unlisted)])
+
+    def _loose(self, problems: Iterable[str]) -> list[str]:
+        """Those that neither a centre nor labels hold in place."""
         labels = [each for each in self.files.labels.annotations() if each.asked is None]
-        held = {*self._guidance.centres, *(name for each in labels for name in aspects_of(each))}
-        loose = [name for name in board.problems if name not in held]
-        for name in () if labels or board.model.guidance.aspects else [*loose]:
-            if (centre := board.learnt_centre(name)) is not None:
-                self.files.put(loose.pop(loose.index(name)), centres=groups.worded(board, centre))
-        self._settle(board, [groups.Group(name, board.rows(name)) for name in loose])
+        held = {LEFT, *self.guidance.centres, *(name for each in labels for name in aspects_of(each))}
+        return [name for name in problems if name not in held]
+
+    def _hold(self, problem: str) -> None:
+        """Keep a problem where its name and its description have put it, whatever those become."""
+        if self._loose([problem]) and places_by_meaning(self.guidance):
+            self._put(problem, centres=self._centre(problem))
+
+    def _centre(self, name: str) -> Mapping[str, float]:
+        words = self.guidance.centres.get(name)
+        return words or groups.worded(self.board, groups.centre(self.board, name, self.guidance))
 
     def rename(self, problem: str, name: str, description: str) -> Board:
-        name = self._free(name, but=self.known(problem))
-        self.files.put(problem, descriptions=_line(description))
-        self.files.rename(problem, name)
+        name = self._free(name, but=self.board.known(problem))
+        self._hold(problem)
+        self._put(problem, descriptions=_line(description))
+        self._rename(problem, name)
         return self.board.without(problem).moved(self.board.rows(problem), name)
 
     def merge(self, problem: str, into: str) -> Board:
         """It becomes a theme of the other. With "", it is dropped, and its complaints join no neighbour."""
-        if self.known(problem) == into:
+        if self.board.known(problem) == into:
             raise AspectraError("A problem can't be merged into itself.")
         self._absorb(problem, into)
         return self.board.without(problem).moved(self.board.rows(problem), into, problem)
@@ -66,22 +92,22 @@ class Editor:
         name = self._free(name)
         self._close_checks()
         rows = groups.grown(self.board, groups.centre(self.board, description or name, Guidance()))
-        self.files.put(name, aspects=[], descriptions=_line(description))
+        self._put(name, aspects=[], descriptions=_line(description))
         return self._relabel(self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows)]))
 
     def split(self, problem: str, parts: Sequence[tuple[str, str, groups.Words]]) -> Board:
         """Into parts, each with a name, and a description or a centre. The largest comes first."""
-        names = [self._free(name, but=self.known(problem)) for name, _, _ in parts]
+        names = [self._free(name, but=self.board.known(problem)) for name, _, _ in parts]
         if len({*map(aspect_key, names)}) < max(len(names), 2):
             raise AspectraError("A split needs two parts or more, each with a name of its own.")
-        for theme in [theme for theme, home in self._guidance.homes.items() if home == problem]:
-            self.files.put(theme, homes=None, centres=None)
-        self.files.forget(problem)
+        for theme in [theme for theme, home in self.guidance.homes.items() if home == problem]:
+            self._put(theme, homes=None, centres=None)
+        self._forget(problem)
         for name, (_, description, words) in zip(names, parts, strict=True):
-            self.files.put(name, aspects=[], descriptions=_line(description), centres=words or None)
+            self._put(name, aspects=[], descriptions=_line(description), centres=words or None)
         board = self.board.without(problem)
         for name, rows in (
-            found := groups.shared_out(board, self.board.rows(problem), names, self._guidance)
+            found := groups.shared_out(board, self.board.rows(problem), names, self.guidance)
         ):
             board = board.moved(rows, name, "")
         self._settle(board, found)
@@ -93,29 +119,38 @@ class Editor:
 
     def move(self, problem: str, theme: str, home: str, name: str) -> Board:
         """Put a theme, or a group of what is left, under a problem or under none, by this name."""
-        rows, phrases = self._theme(problem, theme), self._guidance.themes.get(theme)
-        self.files.put(theme, themes=None)
-        taken = {*self._guidance.centres, *self.board.themes} - {theme} | {*self._guidance.aspects}
+        rows, phrases = self._theme(problem, theme), self.guidance.themes.get(theme)
+        rest = self._unhomed(problem, theme, rows)
+        self._put(theme, themes=None)
+        taken = {*self.guidance.centres, *self.board.themes} - {theme} | {*self.guidance.aspects}
         name = first_free([typed(name or theme)], taken)
-        self.files.put(name, themes=phrases, centres={}, homes=home and self.known(home))
-        return self._relabel(self._settle(self.board.moved(rows, home, name), [groups.Group(name, rows)]))
+        self._put(name, themes=phrases, centres={}, homes=home and self.board.known(home))
+        return self._relabel(self._settle(self.board.moved(rows, home, name), [groups.Group(name, rows), *rest]))
 
     def promote(self, problem: str, theme: str, name: str) -> Board:
         """Make a problem of a theme."""
-        rows, name = self._theme(problem, theme), self._free(name or theme)
+        rows = self._theme(problem, theme)
+        rest, name = self._unhomed(problem, theme, rows), self._free(name or theme)
         self._narrow(problem, [problem])
-        self.files.put(theme, homes=name if theme in self._guidance.themes else None)
-        self.files.put(name, aspects=[])
-        return self._relabel(self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows)]))
+        self._put(theme, homes=name if theme in self.guidance.themes else None)
+        self._put(name, aspects=[])
+        return self._relabel(self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows), *rest]))
 
-    @property
-    def _guidance(self) -> Guidance:
-        return self.files.steering.guidance()
+    def _put(self, name: str, **entries: Any) -> None:
+        """Set a name's entry in these tables of the aspects file. None takes it out."""
+        for table, entry in entries.items():
+            changed = {**getattr(self.guidance, table), name: entry}
+            kept: Any = {key: each for key, each in changed.items() if each is not None}
+            self.guidance = replace(self.guidance, **{table: kept})
 
-    def known(self, problem: str) -> str:
-        if problem not in self.board.problems:
-            raise ConflictError(f"“{problem}” is no longer a problem of the list.")
-        return problem
+    def _rename(self, old: str, new: str | None, merging: bool = False) -> None:
+        self.guidance = with_renamed(self.guidance, old, new)
+        for store in (self.files.labels, self.files.checks):
+            store.rename(old, new, merging)
+
+    def _forget(self, name: str) -> None:
+        """Take an aspect out of the list. Its labels and themes stay."""
+        self.guidance = replace(with_renamed(self.guidance, name, None), homes=self.guidance.homes)
 
     def _free(self, name: str, but: str = "") -> str:
         name = typed(name)
@@ -123,35 +158,36 @@ class Editor:
             raise AspectraError(f"There is already “{taken}”. Choose another name, or merge the two.")
         # A theme of that name, perhaps a dropped problem, would share its line under [centres].
         if (
-            theme := spelling(name, homes := self._guidance.homes)
-        ) in homes and theme in self._guidance.centres:
-            self.files.put(theme, homes=None, centres=None)
+            theme := spelling(name, homes := self.guidance.homes)
+        ) in homes and theme in self.guidance.centres:
+            self._put(theme, homes=None, centres=None)
         return name
 
     def _theme(self, problem: str, theme: str) -> np.ndarray:
-        """A theme's complaints. It loses any home that it had, to be put elsewhere."""
         if (rows := dict(groups.details(self.board, self.reviews, problem)).get(theme)) is None:
             raise ConflictError(f"“{theme}” is no longer under “{problem}”.")
-        if theme in self._guidance.homes:
-            self.files.put(theme, homes=None, centres=None)
         return rows
 
+    def _unhomed(self, problem: str, theme: str, rows: np.ndarray) -> list[groups.Group]:
+        """Take a theme from its home. Gives the rest of that problem, if the theme's centre held some of it."""
+        if theme not in self.guidance.homes:
+            return []
+        self._put(theme, homes=None, centres=None)
+        return [groups.Group(problem, np.setdiff1d(self.board.rows(problem), rows))] * (problem != LEFT)
+
     def _absorb(self, problem: str, home: str) -> None:
-        guidance = self._guidance
-        words = guidance.centres.get(problem) or groups.worded(
-            self.board, groups.centre(self.board, problem, guidance)
-        )
-        self.files.forget(problem)
-        self.files.rename(problem, home or None, merging=True)
-        self.files.put(problem, homes=home, centres=words)
+        words = self._centre(problem)
+        self._forget(problem)
+        self._rename(problem, home or None, merging=True)
+        self._put(problem, homes=home, centres=words)
 
     def _settle(self, board: Board, found: Sequence[groups.Group]) -> Board:
         """Write down these groups' centres. One with no complaints lies where it is described."""
         for name in (name for name, rows in found if not len(rows)):
-            self.files.put(name, centres=groups.worded(board, groups.centre(board, name, self._guidance)))
+            self._put(name, centres=self._centre(name))
         if filled := [each for each in found if len(each.rows)]:
-            for name, words in groups.settled(board, self._guidance, filled).items():
-                self.files.put(name, centres=words)
+            for name, words in groups.settled(board, self.guidance, filled).items():
+                self._put(name, centres=words)
         return board
 
     def _close_checks(self) -> None:

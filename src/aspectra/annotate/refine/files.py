@@ -3,15 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from aspectra.annotate.steering import Steering, with_renamed
+from aspectra.annotate.steering import Steering
 from aspectra.annotate.store import Store, beside
-from aspectra.formats.aspects import write_aspects
 from aspectra.formats.files import atomic_write
-from aspectra.records import Guidance
 
 Contents = list[bytes | None]
 
@@ -63,30 +59,6 @@ class Files:
             held = zip((path.name for path in self._paths), self.contents(), strict=True)
             self.restore([_bytes(old[name]) if name in old else now for name, now in held])
             self._journal.unlink()
-
-    def write(self, guidance: Guidance) -> None:
-        write_aspects(guidance, self.steering.path)
-
-    def rename(self, old: str, new: str | None, merging: bool = False) -> None:
-        """In all three files."""
-        self.write(with_renamed(self.steering.guidance(), old, new))
-        for store in (self.labels, self.checks):
-            store.rename(old, new, merging)
-
-    def forget(self, name: str) -> None:
-        """Take an aspect out of the list. Its labels and themes stay."""
-        old = self.steering.guidance()
-        self.write(replace(with_renamed(old, name, None), homes=old.homes))
-
-    def put(self, name: str, **entries: Any) -> None:
-        """Set a name's entry in these tables of the aspects file. None takes it out."""
-        old = self.steering.guidance()
-        tables = {table: {**getattr(old, table), name: entry} for table, entry in entries.items()}
-        kept: dict[str, Any] = {
-            table: {key: entry for key, entry in some.items() if entry is not None}
-            for table, some in tables.items()
-        }
-        self.write(replace(old, **kept))
 
 
 def _bytes(digits: str | None) -> bytes | None:

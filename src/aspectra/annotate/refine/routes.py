@@ -154,7 +154,7 @@ def _edit_of(body: Edit) -> tuple[str, Callable[[Editor], Any]]:
             f"Renamed “{problem}” to “{name}”",
             lambda editor: editor.rename(problem, name, body.description),
         ),
-        "merge": (f"Merged “{problem}” into “{to}”", lambda editor: editor.merge(problem, editor.known(to))),
+        "merge": (f"Merged “{problem}” into “{to}”", lambda editor: editor.merge(problem, editor.board.known(to))),
         "drop": (f"Dropped “{problem}”", lambda editor: editor.merge(problem, "")),
         "add": (f"Added “{name}”", lambda editor: editor.add(name, body.description)),
         "split": (f"Split “{problem}”", lambda editor: editor.split(problem, parts)),

@@ -17,6 +17,7 @@ from aspectra.annotate.refine.files import Contents, Files
 from aspectra.annotate.sample import draw_sample, seed_for, text_key
 from aspectra.annotate.store import ConflictError
 from aspectra.errors import AspectraError, AspectraWarning, warn
+from aspectra.formats.annotations import review_key
 from aspectra.formats.destination import check_output, mark_output
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
@@ -132,8 +133,14 @@ class Workshop:
         """The report's own counts and estimates, for the board that is shown."""
         model, found = self.board.counted(self.reviews)
         subject = self._subject(model)
-        subject.read([(self.reviews, found)])
+        # Only the labelled reviews' texts are needed, and going through the others would take most of the time.
+        labelled = {review_key(each.text) for each in (*subject.checked, *subject.annotations)}
+        subject.read([([review if key in labelled else bare for key, review, bare in self._outlines], found)])
         return subject
+
+    @cached_property
+    def _outlines(self) -> list[tuple[str, Review, Review]]:
+        return [(review_key(each.text), each, replace(each, text="")) for each in self.reviews]
 
     def write_report(self, **about: Any) -> Path:
         check_output(self.files.report, "report")
@@ -156,12 +163,7 @@ class Workshop:
         self._shown = board
 
     def edit(self, said: str, edit: Callable[[Editor], Board | None]) -> None:
-        def change() -> Board | None:
-            editor = Editor(self.board, self.reviews, self.files)
-            editor.write_down(self.lesson.guidance)
-            return edit(editor)
-
-        self.change(said, change)
+        self.change(said, lambda: Editor(self.board, self.reviews, self.files, self.lesson.guidance).make(edit))
 
     def undo(self) -> str:
         if not self.steps:
@@ -176,7 +178,7 @@ class Workshop:
 
     def question(self, problem: str, skipped: Sequence[int] = ()) -> int | None:
         """The complaint whose review is best asked about next."""
-        Editor(self.board, self.reviews, self.files).known(problem)
+        self.board.known(problem)
         labelled = {
             text_key(each.text) for each in self.files.labels.annotations() if not unasked(each, [problem])
         }
@@ -190,7 +192,7 @@ class Workshop:
         def teach(editor: Editor) -> Board:
             if review >= len(self.reviews):
                 raise ConflictError("This review is not in the export. Reload the page.")
-            answer = answer_of(self.reviews[review], [editor.known(problem)], [problem] * yes)
+            answer = answer_of(self.reviews[review], [self.board.known(problem)], [problem] * yes)
             with_answer(self.files.labels, replace(answer, extra={"chosen_by": "model"}))
             return self.board.answered(review, problem, yes)
 

@@ -23,6 +23,7 @@ from aspectra.models.segment.classifier import (
 )
 from aspectra.models.segment.cuts import USUAL_LENGTH, learn_carry, pieces_of, segments_of
 from aspectra.models.segment.topics import Supervision
+from aspectra.records import Guidance
 from aspectra.teachers.reading import sharing
 from aspectra.text.batch import Batch
 from aspectra.text.shard import REVIEW
@@ -51,11 +52,15 @@ DEFAULT_PHI = 1e-3
 EXCLUSION = 2.0
 
 
+def places_by_meaning(guidance: Guidance) -> bool:
+    return bool(guidance.descriptions or guidance.homes or guidance.centres)
+
+
 def goes_by_meaning(training: Training) -> bool:
     """Whether the centres are the best that is known: they were found or described, and no span is marked."""
     guidance, labels = training.guidance, training.annotated
     is_marked = labels.aspects[labels.sources != WHOLE_REVIEW, :-1].any()
-    return not is_marked and bool(guidance.descriptions or guidance.homes or not training.guided)
+    return not is_marked and (places_by_meaning(guidance) or not training.guided)
 
 
 class Guide(NamedTuple):
