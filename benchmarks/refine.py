@@ -141,7 +141,7 @@ def speed(shop: Workshop) -> None:
     edit("add", "no parking", name="no parking", description="nowhere to park")
     group = timed("left", None, None, "detail", problem=LEFT)["themes"][0]["name"]
     edit("move", LEFT, problem=LEFT, theme=group, to=three)
-    answer = {"problem": three, "review": get("question", problem=three)["review"]["number"], "yes": True}
+    answer = {"problem": three, "review": get("question", problem=three)["number"], "yes": True}
     timed("answer", "answers", answer, "question", problem=three)
     timed("undo", "undo", None, "detail", problem=three)
 

@@ -7,13 +7,16 @@ import pytest
 from fastapi.testclient import TestClient
 
 from aspectra import AspectraError, Guidance, read_annotations, read_aspects
-from aspectra.annotate.refine.board import LEFT
+from aspectra.annotate.refine.board import LEFT, Board
+from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.opening import files_for, open_workshop
 from aspectra.annotate.refine.routes import create_app
 from aspectra.annotate.refine.workshop import Workshop
+from aspectra.formats.aspects import write_aspects
 from aspectra.pipeline.editing import Edits, edited
 from aspectra.pipeline.fit import fit
+from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Span
 from tests.annotate.helpers import records, write_reviews
 from tests.annotate.planted import REVIEWS, TRUTH, Inline, holders, refit, workshop
@@ -43,6 +46,7 @@ def names(first):
 
 class Page:
     def __init__(self, shop):
+        self.shop = shop
         self.client = TestClient(create_app(shop, shop.write_report, None, "t"), base_url="http://127.0.0.1")
 
     def get(self, route, **query):
@@ -55,6 +59,15 @@ class Page:
 
     def rows(self):
         return {row["name"]: row for row in self.get("overview")["problems"]}
+
+    def fill(self, names, count):
+        """As `check` up to this many, but at one stroke."""
+        problems, checking = self.shop.board.problems, self.shop.checking
+        reviews = [row.review for row in checking.rows[len(checking.store.entries()) : count]]
+        answers = [
+            answer_of(each, problems, {names.get(TRUTH_OF[each.text])} & {*problems}) for each in reviews
+        ]
+        checking.store.rewrite(lambda same: same, answers)
 
     def check(self, names, count):
         """Ticks each review's planted problem. Gives what was asked."""
@@ -93,6 +106,9 @@ def test_edits_count_at_once_and_a_refit_keeps_them(page, shop, names):
     assert (page.get("state")["fresh"], holders(shop.board)) == (False, wanted)
     assert page.rows().keys() == quick.keys()
     assert page.rows()["<b>zzz"]["count"] == pytest.approx(before[names["late"]]["count"], rel=0.1)
+    # What was dropped does not come back to the report as a theme.
+    subject = shop.subject()
+    assert {subject.items[item].name for item in subject.problems} <= quick.keys()
 
 
 def test_a_merged_problem_is_a_theme_that_can_be_moved_and_made_a_problem(page, shop, names):
@@ -106,7 +122,7 @@ def test_a_merged_problem_is_a_theme_that_can_be_moved_and_made_a_problem(page, 
 
 
 def test_a_split_finds_the_parts_and_only_ticked_checks_are_asked_again(page, shop, names):
-    page.check(names, 30)
+    page.fill(names, 30)
     page.post("edits", kind="merge", problem=names["loud"], to=names["late"])
     assert page.rows()[names["late"]]["checked"]
     parts = page.get("parts", problem=names["late"], count=2)
@@ -134,7 +150,7 @@ def test_a_split_finds_the_parts_and_only_ticked_checks_are_asked_again(page, sh
 
 
 def test_a_problem_is_found_by_meaning_and_needs_every_check_again(page, shop, names):
-    page.check(names, 12)
+    page.fill(names, 12)
     page.post("edits", kind="drop", problem=names["dirty"])
     found = page.get("search", words="unclean restroom")
     assert found["words"]["count"] == 0
@@ -149,20 +165,25 @@ def test_a_problem_is_found_by_meaning_and_needs_every_check_again(page, shop, n
     assert {TRUTH[number] for number in board.complaints.reviews[board.rows("hygiene")]} == {"dirty"}
 
 
-def test_what_is_left_comes_in_groups_that_can_be_placed(page, shop, names):
-    shop.edit(
-        "",
-        lambda editor: (
-            editor._forget(names["loud"])
-            or shop.board.without(names["loud"]).moved(shop.board.rows(names["loud"]), LEFT)
-        ),
+def test_what_is_left_comes_in_groups_that_stay_as_others_are_placed(tmp_path):
+    listed = {"late": "slow delivery", "rude": "rude staff", "dear": "high prices", LEFT: ""}
+    write_aspects(Guidance(descriptions=listed), tmp_path / "m.aspects.toml")
+    page = Page(shop := workshop(tmp_path))
+    largest, *rest = page.get("detail", problem=LEFT)["themes"]
+    assert largest["count"] >= rest[0]["count"]
+    page.post("edits", kind="promote", problem=LEFT, theme=largest["name"], name="new")
+    assert (page.rows()["new"]["count"], page.get("detail", problem=LEFT)["themes"]) == (
+        largest["count"],
+        rest,
     )
-    groups = page.get("detail", problem=LEFT)["themes"]
-    sizes = [group["count"] for group in groups]
-    assert sizes == sorted(sizes, reverse=True)
-    page.post("edits", kind="promote", problem=LEFT, theme=groups[0]["name"], name="din")
-    assert page.rows()["din"]["count"] == sizes[0]
-    assert {TRUTH[each["number"]] for each in page.get("detail", problem="din")["reviews"]} == {"loud"}
+    (planted,) = {TRUTH[each["number"]] for each in page.get("detail", problem="new")["reviews"]}
+    assert holders(refit(shop))[planted] == "new"
+
+
+def test_a_rename_changes_nothing_else(page, shop, names, first):
+    page.post("edits", kind="rename", problem=names["late"], name="cold food")
+    assert refit(shop).model.model.config == first.model.model.config
+    assert holders(shop.board) == {**names, "late": "cold food"}
 
 
 def test_undo_takes_back_each_change_in_the_files_too(page, shop, names):
@@ -211,11 +232,10 @@ def test_a_change_that_a_kill_cut_short_is_taken_back(page, shop, names, tmp_pat
     assert shop.files.contents() == before
 
 
-def test_answers_speak_of_one_problem_and_teach_it(page, shop, names):
-
+def test_answers_speak_of_one_problem_and_teach_it(page, shop, names, run, tmp_path):
     asked = []
     for _ in range(20):
-        asked.append(number := page.get("question", problem=names["rude"])["review"]["number"])
+        asked.append(number := page.get("question", problem=names["rude"])["number"])
         page.post("answers", problem=names["rude"], review=number, yes=TRUTH[number] == "rude")
     assert len(set(asked)) == 20
     saved = read_annotations(shop.files.labels.path)
@@ -227,29 +247,32 @@ def test_answers_speak_of_one_problem_and_teach_it(page, shop, names):
     # Now the user counts noise as rudeness.
     for number in [number for number, planted in enumerate(TRUTH) if planted == "loud"][:15]:
         page.post("answers", problem=names["rude"], review=number, yes=True)
-    assert holders(shop.board) == holders(refit(shop)) == {**names, "loud": names["rude"]}
+    assert holders(shop.board) == holders(refit(shop)) == (wanted := {**names, "loud": names["rude"]})
+
+    # An update with next month's reviews keeps what was taught.
+    may = write_reviews(tmp_path / "may.jsonl", [each.text.replace("Visit", "Day") for each in REVIEWS[:99]])
+    assert run("fit", may, "--update", shop.files.model, "-o", tmp_path / "may.aspectra").code == 0
+    model = FittedModel.load(tmp_path / "may.aspectra")
+    assert holders(Board.of(model, shop.lesson, REVIEWS, 1)) == wanted
 
 
 def test_checks_narrow_the_ranges_until_more_is_not_worth_it(page, names):
-    page.check(names, 9)
+    page.fill(names, 29)
     assert not page.rows()[names["late"]]["checked"]
-    page.check(names, 21)
-    early, enough = page.rows()[names["late"]], page.get("overview")["checks"]["enough"]
-    page.check(names, 120)
+    page.check(names, 1)
+    early = page.rows()[names["late"]]
+    assert (early["checked"], page.get("overview")["checks"]["enough"]) == (True, False)
+    page.fill(names, 150)
     page.post("edits", kind="rename", problem=names["late"], name="post")
     late = page.rows()["post"]
     assert late["checked"]
     assert late["high"] - late["low"] < (early["high"] - early["low"]) / 2
     assert late["low"] <= TRUTH.count("late") / len(TRUTH) <= late["high"]
-    assert not enough
-    for _ in range(4):
-        if not (enough := page.get("overview")["checks"]["enough"]):
-            page.check(names, 50)
-    assert enough
+    assert page.get("overview")["checks"]["enough"]
 
 
 def test_checks_of_another_export_are_set_aside(page, shop, names):
-    page.check(names, 12)
+    page.fill(names, 12)
     saved = records(shop.files.checks.path)
     others = replace(shop.fitting, reviews=[replace(each, text=f"{each.text} In May.") for each in REVIEWS])
     later = Workshop(others, shop.files, Inline(), None)
@@ -264,7 +287,7 @@ def test_fit_and_report_give_the_pages_figures(page, shop, names, run, tmp_path)
     page.post("edits", kind="merge", problem=names["loud"], to=names["dirty"])
     page.post("answers", problem="post", review=TRUTH.index("late"), yes=True)
     page.post("answers", problem="post", review=TRUTH.index("rude"), yes=False)
-    page.check({**names, "late": "post", "loud": names["dirty"]}, 20)
+    page.fill({**names, "late": "post", "loud": names["dirty"]}, 30)
     refit(shop)
     files, reviews = shop.files, write_reviews(tmp_path / "reviews.jsonl", TRUTH_OF)
     labels = ["--annotations", files.labels.path]

@@ -64,7 +64,7 @@ def fit(
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.destination import check_output, mark_output
-    from aspectra.pipeline.beside import labels_path
+    from aspectra.pipeline.beside import kept_lessons, labels_path
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.pipeline.model import FittedModel
 
@@ -75,8 +75,7 @@ def fit(
     settings = _settings(previous.settings if previous else Settings(), choices)
     checkpoint = CheckpointFile(output.with_name(f"{output.name}.checkpoint"), resume=resume)
     given = [annotation for path in annotations or () for annotation in read_annotations(path)]
-    if update and previous and previous.origin.taught and labels_path(update).exists():
-        given += read_annotations(labels_path(update))  # an update takes all the labels again
+    given += kept_lessons(previous, update) if update and previous else []
     guidance = read_aspects(aspects) if aspects else Guidance()
     texts, taught = rereadable(source) if llm else source, False
     options = {"mask": mask, "seed": settings.seed, "language": settings.text.language, "threads": threads}

@@ -98,7 +98,7 @@ def with_answers(
         for name in each.asked or ()
         if name in training.aspects
     ]
-    if not (given and batch.shard.n_words and sample.complaints.any()):
+    if not (given and batch.shard.n_words):
         return model
     classifier, pieces = model.classifier, pieces_of(batch.shard, model.config)
     segments, size, space = segments_of(pieces), len(pieces.gaps), training.meaning.space.plain
@@ -112,15 +112,19 @@ def with_answers(
     negativity /= np.bincount(sentences, negativity > 0)[sentences].clip(1)
     (asked, classes, truth), remarks = map(np.array, zip(*given, strict=True)), np.flatnonzero(negativity)
     owners, places = np.nonzero(asked[:, None] == batch.shard.review_of(segments.first[remarks]))
+    if not len(owners):
+        return model
+    points = space.points(batch, segments)
+    usual = space.points(sample.batch, sample.where(sample.complaints).spans.segments)
     words = classifier.features.matrix(batch.shard, pieces.edges)
     words = sparse.csr_array(words * Context.of(words, pieces.gaps, classifier.carry, model.config).scale)
     by_point, table, shift = correction(
         classifier.scores(batch, segments),
-        space.points(batch, segments),
+        points,
         words,
         negativity,
         Answers(classes, truth, owners, remarks[places]),
-        space.points(sample.batch, sample.where(sample.complaints).spans.segments),
+        np.vstack([usual, points[remarks]]),
     )
     old = classifier.weights
     dense = old.dense + np.pad(by_point, ((0, len(old.dense) - len(by_point)), (0, 0)))

@@ -21,6 +21,20 @@ def labels_path(model_file: Path) -> Path:
     return model_file.with_name(f"{model_file.stem}.taught.jsonl")
 
 
+def refined_path(model_file: Path) -> Path:
+    return model_file.with_name(f"{model_file.stem}.labels.jsonl")
+
+
+def kept_lessons(model: FittedModel, model_file: Path) -> list[Annotation]:
+    """What an update must learn again: a language model's labels, and the answers given in `refine`."""
+    if refined_path(model_file).exists():
+        refined = read_annotations(refined_path(model_file))
+        if lessons := [one for one in refined if one.asked is not None or one.labelled_by]:
+            return lessons
+    path = labels_path(model_file)
+    return read_annotations(path) if model.origin.taught and path.exists() else []
+
+
 def kept_aspects(path: Path) -> Guidance | None:
     """The list that a person or a language model wrote there. One that `save` wrote only describes a fit."""
     return read_aspects(path) if path.exists() and marked_kind(path) != "aspects" else None

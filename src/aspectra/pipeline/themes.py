@@ -7,7 +7,7 @@ import numpy as np
 from aspectra.models.base import SpanTable, Training
 from aspectra.models.meaning.names import Namer
 from aspectra.models.problems import centre_of
-from aspectra.models.themes.fit import Runs, with_centre, with_defined, with_found
+from aspectra.models.themes.fit import Runs, with_centre, with_defined, with_dropped, with_found
 from aspectra.models.themes.model import GENERAL, PRAISE, STANCES, Entry, Pattern, Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.naming import continued
@@ -35,9 +35,11 @@ def learn_themes(
         themes, {name: texts for name, texts in wanted.items() if texts != earlier.get(name)}
     )
     for name, home in guidance.homes.items():
+        centre = centre_of(name, guidance, space, training.vocabulary, theme=True)
         if name in guidance.centres and home in training.aspects:
-            centre = centre_of(name, guidance, space, training.vocabulary, theme=True)
             themes = with_centre(themes, name, training.aspects.index(home), centre)
+        elif name in guidance.centres and not home:
+            themes = with_dropped(themes, len(naming.classes), centre)
     spans = themes(batch, spans)
 
     entries = list(themes.entries)

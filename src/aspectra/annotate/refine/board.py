@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import logit, softmax
+from scipy.special import softmax
 
 from aspectra.annotate.learner import Lesson
 from aspectra.annotate.store import ConflictError
@@ -29,7 +29,7 @@ SHARPNESS, FLOOR = 12, 0.25
 # The words that a centre can be put into.
 _COMMON = 2000
 _LEAD = 0.1
-# Teaching asks first of reviews with this chance of a yes, give or take: the very least sure are often just odd.
+# Teaching asks of reviews with about this chance of a yes. The very least sure are often just odd.
 _DOUBTFUL, _CHANCE = 0.6, 0.6
 
 

@@ -34,7 +34,9 @@ class Editor:
         board = edit(self) or self.board
         # The first centre makes a fit go by centres alone, so problems that had only seed words need theirs.
         if places_by_meaning(self.guidance) and not had_centres:
-            self._settle(board, [groups.Group(name, board.rows(name)) for name in self._loose(board.problems)])
+            self._settle(
+                board, [groups.Group(name, board.rows(name)) for name in self._loose(board.problems)]
+            )
         if self.guidance != self.files.steering.guidance():
             write_aspects(self.guidance, self.files.steering.path)
         return board
@@ -106,9 +108,7 @@ class Editor:
         for name, (_, description, words) in zip(names, parts, strict=True):
             self._put(name, aspects=[], descriptions=_line(description), centres=words or None)
         board = self.board.without(problem)
-        for name, rows in (
-            found := groups.shared_out(board, self.board.rows(problem), names, self.guidance)
-        ):
+        for name, rows in (found := groups.shared_out(board, self.board.rows(problem), names, self.guidance)):
             board = board.moved(rows, name, "")
         self._settle(board, found)
         self._narrow(problem, names)
@@ -125,7 +125,9 @@ class Editor:
         taken = {*self.guidance.centres, *self.board.themes} - {theme} | {*self.guidance.aspects}
         name = first_free([typed(name or theme)], taken)
         self._put(name, themes=phrases, centres={}, homes=home and self.board.known(home))
-        return self._relabel(self._settle(self.board.moved(rows, home, name), [groups.Group(name, rows), *rest]))
+        return self._relabel(
+            self._settle(self.board.moved(rows, home, name), [groups.Group(name, rows), *rest])
+        )
 
     def promote(self, problem: str, theme: str, name: str) -> Board:
         """Make a problem of a theme."""
@@ -134,7 +136,9 @@ class Editor:
         self._narrow(problem, [problem])
         self._put(theme, homes=name if theme in self.guidance.themes else None)
         self._put(name, aspects=[])
-        return self._relabel(self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows), *rest]))
+        return self._relabel(
+            self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows), *rest])
+        )
 
     def _put(self, name: str, **entries: Any) -> None:
         """Set a name's entry in these tables of the aspects file. None takes it out."""
@@ -164,12 +168,12 @@ class Editor:
         return name
 
     def _theme(self, problem: str, theme: str) -> np.ndarray:
-        if (rows := dict(groups.details(self.board, self.reviews, problem)).get(theme)) is None:
+        if (rows := dict(groups.details(self.board, problem)).get(theme)) is None:
             raise ConflictError(f"“{theme}” is no longer under “{problem}”.")
         return rows
 
     def _unhomed(self, problem: str, theme: str, rows: np.ndarray) -> list[groups.Group]:
-        """Take a theme from its home. Gives the rest of that problem, if the theme's centre held some of it."""
+        """Take a theme from its home. Gives the rest of the problem, if its centre held some of that."""
         if theme not in self.guidance.homes:
             return []
         self._put(theme, homes=None, centres=None)

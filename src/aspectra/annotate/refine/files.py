@@ -8,6 +8,7 @@ from pathlib import Path
 from aspectra.annotate.steering import Steering
 from aspectra.annotate.store import Store, beside
 from aspectra.formats.files import atomic_write
+from aspectra.pipeline.beside import refined_path
 
 Contents = list[bytes | None]
 
@@ -15,7 +16,7 @@ Contents = list[bytes | None]
 class Files:
     def __init__(self, model: Path, aspects: Path) -> None:
         self.model, self.steering = model, Steering(aspects)
-        self.labels, self.checks = Store(self.named("labels.jsonl")), Store(self.named("checked.jsonl"))
+        self.labels, self.checks = Store(refined_path(model)), Store(self.named("checked.jsonl"))
         self.earlier_checks, self.report = (
             Store(self.named("checked-earlier.jsonl")),
             self.named("report.html"),

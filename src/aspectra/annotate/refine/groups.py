@@ -1,6 +1,7 @@
 """Groups of complaints: finding them by meaning, and putting them into words that a fit can find them by."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,14 +41,21 @@ def texts_of(board: Board, reviews: Sequence[Review], rows: np.ndarray) -> list[
     return [reviews[owners[row]].text[starts[row] : ends[row]] for row in rows[:: 1 + len(rows) // _READ]]
 
 
-def details(board: Board, reviews: Sequence[Review], problem: str) -> list[Group]:
-    """A problem's themes or, under no problem, groups by meaning. The largest come first."""
+def details(board: Board, problem: str) -> list[Group]:
+    """A problem's themes, the largest first."""
     rows = board.rows(problem)
-    if problem == LEFT:
-        return divided(board, reviews, rows, min(1 + len(rows) // _LEFT_SIZE, _LEFT_GROUPS), board.problems)
     themes = board.themes[rows]
     groups = [Group(name, rows[themes == name]) for name in sorted({*themes} - {""})]
     return sorted(groups, key=lambda group: -board.size(group.rows))
+
+
+def with_left_grouped(board: Board, reviews: Sequence[Review]) -> Board:
+    """With a theme for each complaint that is under no problem. The model has only tight ones there."""
+    rows, themes = np.flatnonzero((board.aspects == LEFT) & (board.themes == "")), board.themes.copy()
+    parts = min(1 + len(rows) // _LEFT_SIZE, _LEFT_GROUPS)
+    for name, own in divided(board, reviews, rows, parts, [*board.problems, *board.model.theme_names]):
+        themes[own] = name
+    return replace(board, themes=themes)
 
 
 def divided(

@@ -33,6 +33,10 @@ MOST_REVIEWS = 100_000
 
 def files_for(model: Path, aspects: Path | None, inputs: Sequence[Path]) -> Files:
     """Refuse now whatever would make the first change fail, or overwrite the reviews."""
+    if given := [path for path in inputs if path.suffix.lower() == ".aspectra"]:
+        raise AspectraError(
+            f"{given[0]}: is a model. To refine it, give it to -o, and the reviews alone before."
+        )
     if not model.exists():
         check_output(model, "model", inputs)
     elif not model.is_file() or not os.access(model, os.W_OK):

@@ -105,10 +105,9 @@ def create_app(
         return shop.undo()
 
     @routes.get("/question")
-    async def question(problem: str, skipped: str = "") -> Json:
+    async def question(problem: str, skipped: str = "") -> Json | None:
         row = shop.question(problem, [int(number) for number in skipped.split() if number.isdecimal()])
-        answers = sum(problem in (each.asked or ()) for each in shop.files.labels.annotations())
-        return {"answers": answers, "review": None if row is None else views.marked(shop, row)}
+        return None if row is None else views.marked(shop, row)
 
     @routes.post("/answers")
     async def answer(body: Answer) -> None:
@@ -154,7 +153,10 @@ def _edit_of(body: Edit) -> tuple[str, Callable[[Editor], Any]]:
             f"Renamed “{problem}” to “{name}”",
             lambda editor: editor.rename(problem, name, body.description),
         ),
-        "merge": (f"Merged “{problem}” into “{to}”", lambda editor: editor.merge(problem, editor.board.known(to))),
+        "merge": (
+            f"Merged “{problem}” into “{to}”",
+            lambda editor: editor.merge(problem, editor.board.known(to)),
+        ),
         "drop": (f"Dropped “{problem}”", lambda editor: editor.merge(problem, "")),
         "add": (f"Added “{name}”", lambda editor: editor.add(name, body.description)),
         "split": (f"Split “{problem}”", lambda editor: editor.split(problem, parts)),

@@ -1,6 +1,7 @@
 """What the page is sent."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,15 +9,16 @@ import numpy as np
 
 from aspectra.annotate.refine import groups
 from aspectra.annotate.refine.board import LEFT, Board
-from aspectra.annotate.refine.workshop import Workshop
+from aspectra.annotate.refine.workshop import FEWEST_CHECKS, Workshop
 from aspectra.records import Guidance
 from aspectra.report.checks import narrowing
 from aspectra.report.counts import COMPLAINT
 from aspectra.report.estimates import CHECKED
 from aspectra.report.quotes import readable
 from aspectra.report.rounding import about, between
-from aspectra.report.samples import FEWEST_CHECKED
 from aspectra.report.sections.overview import Overview
+from aspectra.report.statistics import Share
+from aspectra.wording import counted
 
 Json = dict[str, Any]
 
@@ -24,13 +26,14 @@ Json = dict[str, Any]
 _PAGE, _AROUND = 20, 140
 # A quote is the most typical complaint of this many characters.
 _QUOTE = range(25, 120)
-# More checking is worth it while this many reviews narrow the five first ranges by a point, on average.
-_MORE, _WORTH = 50, 0.01
+# More checking is worth it while this many reviews narrow the first ranges by a point, on average.
+_MORE, _FIRST, _WORTH = 50, 5, 0.01
 
 
 def overview(shop: Workshop) -> Json:
     board, guidance = shop.board, shop.lesson.guidance
     subject, needs = shop.subject(), shop.checking.needs(board.problems)
+    answers = Counter(name for each in shop.files.labels.annotations() for name in each.asked or ())
     items, rows = {subject.items[item].name: item for item in subject.items.aspects}, []
     for name in board.problems:
         share, own = subject.share(items[name], COMPLAINT), board.rows(name)
@@ -38,30 +41,36 @@ def overview(shop: Workshop) -> Json:
             share._asdict()
             | {"name": name, "about": about(share), "between": between(share), "count": board.size(own)}
             | {"checked": subject.estimates.basis[items[name], COMPLAINT] == CHECKED, "needs": needs[name]}
-            | {"details": [group.name for group in groups.details(board, shop.reviews, name)[:3]]}
-            | {"description": guidance.descriptions.get(name, "")}
+            | {"details": [group.name for group in groups.details(board, name)[:3]]}
+            | {"description": guidance.descriptions.get(name, ""), "answers": answers[name]}
         )
     rows.sort(key=lambda row: (-(row["value"] or 0), -row["count"]))
-    done, total = len(shop.checking.store.entries()), len(shop.checking.rows)
-    width = np.mean([row["high"] - row["low"] for row in rows[:5] if row["checked"]] or [1])
-    gain = narrowing(done, total, _MORE) or 0
-    sentences = Overview(subject)
+    sentences, complain = Overview(subject), subject.share(subject.items.everything, COMPLAINT)
+    lead = f"{counted(subject.reviews, subject.noun)}, and about {about(complain)} complain of something."
     return {
-        "lead": " ".join(
-            filter(None, [sentences.lead, "" if subject.knows_sentiment else sentences.warning])
-        ),
-        "noun": subject.noun,
-        "reviews": subject.reviews,
+        "lead": " ".join(filter(None, [complain.value and lead, sentences.warning])),
         "problems": rows,
         "left": {"name": LEFT, "count": board.size(board.rows(LEFT))},
-        "checks": {"done": done, "fewest": FEWEST_CHECKED, "more": _MORE, "gain": gain}
-        | {"enough": bool(done >= FEWEST_CHECKED and not needs and gain * width < _WORTH)},
+        "checks": _checks(shop, rows[:_FIRST], subject.reviews),
     }
+
+
+def _checks(shop: Workshop, first: Sequence[Json], reviews: int) -> Json:
+    """`gain` is the part of the first problems' ranges that more checking would take off."""
+    done, total = len(shop.checking.store.entries()), len(shop.checking.rows)
+    checks = {"done": done, "fewest": FEWEST_CHECKS, "more": min(_MORE, total - done)}
+    if not (first and all(row["checked"] for row in first)):
+        return checks | {"gain": None, "enough": False}
+    width = np.mean([row["high"] - row["low"] for row in first])
+    # Even a count of every review leaves chance in who wrote one.
+    least = np.mean([np.ptp(Share.of(row["value"] * reviews, reviews)[1:]) for row in first])
+    gain = float(np.clip(narrowing(done, total, _MORE) or 0, 0, max(1 - least / width, 0)))
+    return checks | {"gain": gain, "enough": bool(gain * width < _WORTH)}
 
 
 def detail(shop: Workshop, problem: str, theme: str | None, pages: int) -> Json:
     board = shop.board
-    found = groups.details(board, shop.reviews, problem)
+    found = groups.details(board, problem)
     rows = dict(found).get(theme or "", board.rows(problem))
     themes = [{"name": name, "count": board.size(own), "quote": quote(shop, own)} for name, own in found]
     # The likeliest place to merge or move it to comes first.
@@ -77,7 +86,7 @@ def search(shop: Workshop, words: str, pages: int) -> Json:
     centre = groups.centre(board, words, Guidance())
     rows = groups.grown(board, centre)
     names, counts = np.unique(board.aspects[board.typical(rows)], return_counts=True)
-    sources = [{"name": names[n], "count": int(counts[n])} for n in np.argsort(-counts)[:3] if names[n]]
+    sources = [{"name": names[n], "count": int(counts[n])} for n in np.argsort(-counts)[:3]]
     patterns = [re.compile(re.escape(word), re.IGNORECASE) for word in words.split()] or [re.compile("$^")]
     holding = [each for each in shop.reviews if all(pattern.search(each.text) for pattern in patterns)]
     places = ((each, patterns[0].search(each.text)) for each in holding[: pages * _PAGE])

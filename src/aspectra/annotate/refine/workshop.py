@@ -2,18 +2,20 @@
 
 import time
 import warnings
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from aspectra.annotate.learner import Learner, Lesson
 from aspectra.annotate.refine.board import Board
 from aspectra.annotate.refine.checking import Checking, answer_of, unasked, with_answer
 from aspectra.annotate.refine.edits import Editor
 from aspectra.annotate.refine.files import Contents, Files
+from aspectra.annotate.refine.groups import with_left_grouped
 from aspectra.annotate.sample import draw_sample, seed_for, text_key
 from aspectra.annotate.store import ConflictError
 from aspectra.errors import AspectraError, AspectraWarning, warn
@@ -24,13 +26,14 @@ from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.report.build import build_report
 from aspectra.report.people import by_respondent
-from aspectra.report.samples import FEWEST_CHECKED
 from aspectra.report.section import Subject
 from aspectra.settings import Settings
 from aspectra.wording import counted
 
-# Each step keeps the files as they were, so there is a limit.
-_UNDOS = 100
+# A smaller sample would give wider ranges than the model's own.
+FEWEST_CHECKS = 30
+# Each step of undo may keep a table of the complaints, so a large export has fewer steps.
+_UNDOS, _KEPT_COMPLAINTS = (10, 200), 3_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class Fitting:
                 model = fit(
                     self.reviews, lesson.annotations, lesson.guidance, self.settings, threads=self.threads
                 )
-            return Board.of(model, lesson, list(by_respondent(self.reviews)), self.threads)
+            reviews = list(by_respondent(self.reviews))
+            return with_left_grouped(Board.of(model, lesson, reviews, self.threads), reviews)
 
 
 class Step(NamedTuple):
@@ -70,7 +74,7 @@ class Workshop:
         self, fitting: Fitting, files: Files, learner: Learner[Board], implied: Guidance | None
     ) -> None:
         self.fitting, self.files, self.learner = fitting, files, learner
-        self.reviews, self.steps = list(by_respondent(fitting.reviews)), deque[Step](maxlen=_UNDOS)
+        self.reviews, self.steps = list(by_respondent(fitting.reviews)), list[Step]()
         self._implied = implied and (files.steering.guidance(), implied)
         self._shown: Board | None = None
         self._saved = fitting.first and fitting.first[0]
@@ -127,13 +131,13 @@ class Workshop:
 
     def usable_checks(self) -> list[Annotation]:
         checks = self.checking.store.annotations()
-        return checks if len(checks) >= min(FEWEST_CHECKED, len(self.checking.rows)) else []
+        return checks if len(checks) >= min(FEWEST_CHECKS, len(self.checking.rows)) else []
 
     def subject(self) -> Subject:
         """The report's own counts and estimates, for the board that is shown."""
         model, found = self.board.counted(self.reviews)
         subject = self._subject(model)
-        # Only the labelled reviews' texts are needed, and going through the others would take most of the time.
+        # Only the labelled reviews' texts are needed, and the others would take most of the time.
         labelled = {review_key(each.text) for each in (*subject.checked, *subject.annotations)}
         subject.read([([review if key in labelled else bare for key, review, bare in self._outlines], found)])
         return subject
@@ -160,10 +164,13 @@ class Workshop:
         with self.files.changing() as before:
             board = change() or self.board
         self.steps.append(Step(said, self.board, before, self.files.contents()))
+        del self.steps[: -int(np.clip(_KEPT_COMPLAINTS / (len(board.aspects) + 1), *_UNDOS))]
         self._shown = board
 
     def edit(self, said: str, edit: Callable[[Editor], Board | None]) -> None:
-        self.change(said, lambda: Editor(self.board, self.reviews, self.files, self.lesson.guidance).make(edit))
+        self.change(
+            said, lambda: Editor(self.board, self.reviews, self.files, self.lesson.guidance).make(edit)
+        )
 
     def undo(self) -> str:
         if not self.steps:

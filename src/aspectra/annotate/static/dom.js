@@ -43,3 +43,5 @@ export const splitWords = (typed) =>
 
 /** Keeps right-to-left words from reordering the sentence around them. */
 export const isolated = (text) => `\u2068${text}\u2069`;
+
+export const quoted = (name) => `“${isolated(name)}”`;

@@ -1,9 +1,8 @@
 // The refining page's dialogs. `act` runs a change, and hands back what went wrong, if anything did.
 
 import { address, request } from "./api.js";
-import { $, counted, element, isolated, setText } from "./dom.js";
+import { $, counted, element, quoted, setText } from "./dom.js";
 
-const quoted = (name) => `“${isolated(name)}”`;
 const note = (...content) => element("p", { class: "small muted" }, ...content);
 const input = (name, value, more) =>
   element("input", { name, value, type: "text", dir: "auto", maxlength: 200, autocomplete: "off", ...more });
@@ -39,7 +38,7 @@ const complain = (failure) => setText($("dialog").querySelector(".problem"), fai
 export function askName(title, action, { name, description }, act, submit) {
   const fields = [
     field("Name", "title", name, { required: "" }),
-    description !== undefined && field("What it means (optional)", "meaning", description, { maxlength: 1000 }),
+    description !== undefined && field("A note on what it means, for teaching and checking", "meaning", description, { maxlength: 1000 }),
   ];
   open(title, action, fields, act, ({ title, meaning }) => submit(title.value, meaning?.value ?? ""));
 }
@@ -120,7 +119,7 @@ const KEYS = [
   ["/", "Describe a problem to add, or search"],
   ["R M D", "Rename; merge or move; drop"],
   ["S P", "Split a problem; make a problem of a theme"],
-  ["T", "Teach the problem by Y and N"],
+  ["T", "Teach the problem by Y and N; → goes on to the next"],
   ["C", "Check the counts on random reviews"],
   ["PgDn PgUp +", "Scroll the reviews; show more"],
   ["U", "Show the counts of the latest refit"],

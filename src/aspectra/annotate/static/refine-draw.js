@@ -1,6 +1,6 @@
 // Draws the refining page from what the server said last, and from where the user is.
 
-import { $, counted, element, isolated, redraw, setText } from "./dom.js";
+import { $, counted, element, quoted, redraw, setText } from "./dom.js";
 
 /** The keys that tick a check's problems, in the list's own order. Z undoes, and so is not among them. */
 export const TICK_KEYS = [..."1234567890abcdefghijklmnopqrstuvwxy"];
@@ -138,27 +138,29 @@ function detail({ overview, detail, selected, theme, state }) {
         tool("Drop", "drop", "D"),
         state.llm && control("Have it reread", "reread", "A"),
       ),
-    themes.length && element("h3", {}, problem ? "Themes " : "Groups ", element("kbd", {}, theme ? "←" : "→")),
+    themes.length && element("h3", {}, `${counted(themes.length, problem ? "theme" : "group")} `, element("kbd", {}, theme ? "←" : "→")),
     element("ul", { id: "groups" }, ...themes),
-    element("h3", {}, theme ? `Reviews under “${isolated(theme)}”` : "Reviews, the most typical first"),
+    element("h3", {}, theme ? `Reviews under ${quoted(theme)}` : "Reviews, the most typical first"),
     reviews(detail),
   ];
 }
 
-function found({ detail: { meaning, words: literally }, words, literal }) {
-  const sources = meaning.sources.map((source) => `${source.count} under “${isolated(source.name)}”`);
+function found({ overview, detail: { meaning, words: literally }, words, literal: asked }) {
+  const place = (name) => (name === overview.left.name ? "under no problem" : name ? `under ${quoted(name)}` : "dropped");
+  const sources = meaning.sources.map((source) => `${source.count} ${place(source.name)}`);
+  const literal = asked || !meaning.count;
   const [other, count] = literal ? ["by meaning", meaning.count] : ["with these words", literally.count];
   return [
     element("h2", {}, name(words)),
     paragraph(
-      `${counted(meaning.count, "review")} complain of this, by meaning.`,
-      sources.length && ` Now: ${sources.join(", ")}.`,
+      `As a problem, this would take ${counted(meaning.count, "review")} by meaning`,
+      sources.length ? `: ${sources.join(", ")}.` : ".",
     ),
     element(
       "div",
       { class: "choices" },
       control("Add as a problem", "add", "Enter", "button primary"),
-      control(`Show the ${count.toLocaleString("en")} ${other}`, "literal"),
+      count && control(`Show the ${count.toLocaleString("en")} ${other}`, "literal"),
       control("Back", "leave", "Esc"),
     ),
     element("h3", {}, literal ? "Any review with these words" : "Complaints, the nearest first"),
@@ -193,39 +195,64 @@ function drawText(key, nodes) {
   });
 }
 
-function drawTeaching({ overview, selected, asked: { review, answers } }) {
-  const problem = overview.problems.find(({ name }) => name === selected);
-  setText($("ask-title"), `Does this review complain of “${isolated(selected)}”?`);
-  setText($("ask-about"), problem.description);
+/** The problems in the order that they had on entering, so that an answer moves no row. */
+const inOrder = ({ overview, order = [] }) =>
+  overview.problems.toSorted((one, other) => order.indexOf(one.name) - order.indexOf(other.name));
+
+const meaningOf = ({ description, details }) => description || details.join(" · ");
+
+const progress = (title, value, max, advice) => [
+  element("h2", {}, title),
+  element("progress", { max, value, "aria-label": title }),
+  element("p", { id: "advice", class: value < max ? "small muted" : "notice calm small" }, advice),
+];
+
+function drawTeaching(page) {
+  const { overview, selected, asked: review } = page;
+  const { answers, ...problem } = overview.problems.find(({ name }) => name === selected);
+  setText($("ask-title"), `Does this review complain of ${quoted(selected)}?`);
+  setText($("ask-about"), meaningOf(problem));
   drawText(["teach", review], review ? marked(review) : ["No review is left to ask about."]);
-  redraw($("ask-tools"), ["teach", Boolean(review)], () =>
-    review ? [control("Yes", "yes", "Y", "button"), control("No", "no", "N", "button"), control("Skip", "skip", "S")] : [],
-  );
-  redraw($("ask-side"), [problem, answers], () => [
-    element("h2", {}, `${answers} of ${ENOUGH_ANSWERS} answers`),
-    element("progress", { max: ENOUGH_ANSWERS, value: answers, "aria-label": "Answers" }),
-    paragraph(
-      answers < ENOUGH_ANSWERS
-        ? "These are the reviews that the model is least sure of. Judge the whole review, and only this problem."
-        : "That is enough for this problem. More answers teach less.",
+  redraw($("ask-tools"), ["teach", Boolean(review)], () => [
+    ...(review ? [control("Yes", "yes", "Y", "button"), control("No", "no", "N", "button"), control("Skip", "skip", "S")] : []),
+    control("Next problem", "onward", "→"),
+  ]);
+  const advice =
+    answers < ENOUGH_ANSWERS
+      ? "These are the reviews that the model is least sure of. Judge the whole review, and only this problem."
+      : "That is enough for this problem. More answers teach less.";
+  const found = (each) => [each.answers && counted(each.answers, "answer"), `${each.count.toLocaleString("en")} found`];
+  redraw($("ask-side"), [overview, selected, page.order], () => [
+    ...progress(`${answers} of ${ENOUGH_ANSWERS} answers`, answers, ENOUGH_ANSWERS, advice),
+    ...inOrder(page).map((each) =>
+      row(
+        { "data-problem": each.name, "aria-current": each.name === selected },
+        named(each.name, small(found(each).filter(Boolean).join(" · "))),
+        estimate(each, overview),
+      ),
     ),
-    element("div", { class: "row" }, small(`Found in ${counted(problem.count, "review")}`), estimate(problem, overview)),
   ]);
 }
 
-function drawChecking({ overview, asked, ticked, order = [] }) {
-  const { done, fewest, more, gain, enough } = overview.checks;
+function checkingAdvice({ checks: { done, fewest, more, gain, enough } }) {
+  if (!more) return "Every review is checked, so these are your own counts.";
+  if (done < fewest)
+    return `Reviews are drawn at random, and the model's reading is hidden. The counts are corrected from ${fewest} on.`;
+  if (gain === null) return "A problem is corrected once every checked review has been asked about it.";
+  if (enough) return `More checking is not worth it: ${more} more would narrow the ranges by less than a point.`;
+  return `${more} more would make the ranges ${Math.round(100 * gain)}% narrower.`;
+}
+
+function drawChecking(page) {
+  const { overview, asked, ticked } = page;
+  const { done, fewest, more, enough } = overview.checks;
   const names = keyed(overview);
-  const hint = (name) => {
-    const { description, details } = overview.problems.find((problem) => problem.name === name);
-    return description || details.join(", ");
-  };
-  const tick = (problem) =>
+  const tick = (each) =>
     element(
       "button",
-      { class: "choice", "data-tick": problem, "data-id": problem, "aria-pressed": ticked.includes(problem), title: hint(problem) },
-      TICK_KEYS[names.indexOf(problem)] && element("kbd", {}, TICK_KEYS[names.indexOf(problem)].toUpperCase()),
-      name(problem),
+      { class: "choice", "data-tick": each, "data-id": each, "aria-pressed": ticked.includes(each) },
+      element("kbd", {}, TICK_KEYS[names.indexOf(each)]?.toUpperCase() ?? "Tab"),
+      named(each, small(name(meaningOf(overview.problems.find((problem) => problem.name === each))))),
     );
   setText($("ask-title"), asked ? "What does this review complain of?" : "Every review is checked");
   setText($("ask-about"), asked?.again ? "You have checked this one. Only what has changed since is asked." : "");
@@ -235,19 +262,14 @@ function drawChecking({ overview, asked, ticked, order = [] }) {
       ? [
           element("div", { class: "ticks" }, ...names.filter((each) => asked.asked.includes(each)).map(tick)),
           control(ticked.length ? "Save" : "None of these", "confirm", "Enter", "button primary"),
+          small("Tick every problem that it raises."),
         ]
       : [],
   );
-  const advice =
-    done < fewest
-      ? `Each review is drawn at random, and the model's reading is hidden. The counts are corrected from ${fewest} on.`
-      : overview.problems.some(({ needs }) => needs)
-        ? "A problem is corrected once every checked review has been asked about it."
-        : `${more} more would make the ranges ${Math.round(100 * gain)}% narrower${enough ? ", which is less than a point: more checking is not worth it" : ""}.`;
-  redraw($("ask-side"), overview, () => [
-    element("h2", {}, `${counted(done, "review")} checked`),
-    asked && element("p", { id: "worth", class: enough ? "notice calm small" : "small muted" }, advice),
-    ...overview.problems.toSorted((one, other) => order.indexOf(one.name) - order.indexOf(other.name)).map((problem) =>
+  const goal = enough ? done : done < fewest ? fewest : done + more;
+  redraw($("ask-side"), [overview, page.order], () => [
+    ...progress(`${counted(done, "review")} checked`, done, goal, checkingAdvice(overview)),
+    ...inOrder(page).map((problem) =>
       element(
         "div",
         { class: "row" },

@@ -1,7 +1,7 @@
 // The refining page: where the user is, and the commands that keys and clicks ask for.
 
 import { request } from "./api.js";
-import { $, isolated, READING_MS, setText } from "./dom.js";
+import { $, quoted, READING_MS, setText } from "./dom.js";
 import { keyName } from "./keys.js";
 import { askName, askProblem, askReread, askSplit, showKeys, showReport } from "./refine-dialogs.js";
 import { draw, keyed, TICK_KEYS } from "./refine-draw.js";
@@ -19,7 +19,6 @@ let outage = null;
 let arrival = {};
 
 const get = (path, query) => request("GET", path, undefined, query);
-const quoted = (name) => `“${isolated(name)}”`;
 const names = () => page.overview.problems.map(({ name }) => name);
 const problem = () => page.overview.problems.find(({ name }) => name === page.selected);
 
@@ -81,8 +80,9 @@ async function select(selected, theme = null, words = "") {
 }
 
 function reveal() {
-  for (const current of document.querySelectorAll("[aria-current=true]")) current.scrollIntoView({ block: "nearest" });
-  if (!page.words && page.view === "list") [...document.querySelectorAll("[aria-current=true]")].at(-1)?.focus();
+  const current = [...document.querySelectorAll(".panes:not([hidden]) [aria-current=true]")];
+  for (const row of current) row.scrollIntoView({ block: "nearest" });
+  if (!page.words && page.view === "list") current.at(-1)?.focus();
 }
 
 /** Saves a change. The page then shows `selected`, and the theme that has taken the changed one's place. */
@@ -108,8 +108,8 @@ async function enter(view) {
   await reload(view);
   page.order = names();
   show();
-  if (view === "list") reveal();
-  else $("asking").focus();
+  reveal();
+  if (view !== "list") $("asking").focus();
 }
 
 function step(direction) {
@@ -133,10 +133,18 @@ const scroll = (direction) => () => {
 };
 
 async function answer(yes) {
-  if (!page.asked.review) return;
-  await request("POST", "answers", { problem: page.selected, review: page.asked.review.number, yes });
+  if (!page.asked) return;
+  await request("POST", "answers", { problem: page.selected, review: page.asked.number, yes });
   await reload();
   page.status = page.state.undo;
+}
+
+/** The problems keep their order while the user goes through them. */
+async function teach(selected) {
+  if (!selected) return;
+  const { order } = Object.assign(page, { selected });
+  await enter("teach");
+  page.order = order;
 }
 
 const COMMANDS = {
@@ -182,7 +190,9 @@ const COMMANDS = {
   teach: ofProblem(() => enter("teach")),
   yes: () => answer(true),
   no: () => answer(false),
-  skip: () => page.asked.review && (page.skipped.push(page.asked.review.number), reload()),
+  skip: () => page.asked && (page.skipped.push(page.asked.number), reload()),
+  onward: () => teach(page.order[page.order.indexOf(page.selected) + 1]),
+  backward: () => teach(page.order[page.order.indexOf(page.selected) - 1]),
   check: () => enter("check"),
   async confirm() {
     if (!page.asked) return;
@@ -213,7 +223,7 @@ const KEYS = {
     ...{ r: "rename", m: "merge", d: "drop", p: "promote", s: "split", t: "teach", a: "reread" },
     ...{ c: "check", u: "update", g: "report" },
   },
-  teach: { y: "yes", n: "no", s: "skip", ArrowDown: "down", ArrowUp: "up" },
+  teach: { y: "yes", n: "no", s: "skip", ArrowRight: "onward", ArrowLeft: "backward", ArrowDown: "down", ArrowUp: "up" },
   check: { Enter: "confirm", ArrowDown: "down", ArrowUp: "up" },
 };
 
@@ -256,7 +266,7 @@ document.addEventListener("click", ({ target, timeStamp }) => {
   // A problem's own buttons act on it even while one of its themes is chosen.
   if (command?.startsWith("whole ")) act(() => select(page.selected));
   if (command) run(command.split(" ").at(-1), timeStamp);
-  if (problem) act(() => select(problem));
+  if (problem) act(() => (page.view === "teach" ? teach : select)(problem));
   if (theme) act(() => select(page.selected, theme === page.theme ? null : theme));
   if (ticked) act(() => tick(ticked));
 });

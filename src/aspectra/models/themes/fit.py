@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from aspectra.config import SegmentConfig
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import SpanTable
 from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, totals
@@ -94,6 +95,12 @@ def with_centre(themes: Themes, name: str, home: int, centre: np.ndarray) -> The
     pattern = Pattern(len(themes.entries), home, [COMPLAINT, NEITHER, REQUEST], CENTRE_BAR)
     entries = [*themes.entries, Entry(name, home, DEFINED)]
     return _with(themes, entries, [*themes.patterns, pattern], [*themes.centres, unit(centre)])
+
+
+def with_dropped(themes: Themes, home: int, centre: np.ndarray) -> Themes:
+    """With a pattern that gives no theme, so that what the user has dropped is not found again."""
+    pattern = Pattern(-1, home, list(STANCES), SegmentConfig.bar / float(np.linalg.norm(centre) + 1e-9))
+    return _with(themes, [*themes.entries], [*themes.patterns, pattern], [*themes.centres, unit(centre)])
 
 
 def with_found(
