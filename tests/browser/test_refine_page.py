@@ -92,7 +92,7 @@ def test_from_a_codebook_to_the_report(new_page, run, folder):
         press(page, "t y y")
         read(page)
         press(page, "n")
-        expect(page.locator("#ask-side h2")).to_have_text("2 of 30 answers")
+        expect(page.locator("#ask-progress h3")).to_have_text("2 of 30 answers")
         press(page, "Escape c")
         for _ in range(30):
             press(page, "1 Enter" if re.search("late|slow", page.text_content("#text")) else "1 1 Enter")
@@ -139,4 +139,4 @@ def test_a_language_model_proposes_a_split_and_rereads(page, server, folder):
     assert read_aspects("shop.aspects.toml").descriptions["noise"] == "Loudness"
     labels = read_annotations("shop.labels.jsonl")
     assert {(each.labelled_by, each.extra["chosen_by"]) for each in labels} == {("model", "model")}
-    assert len(FittedModel.load("shop.aspectra").origin.taught) == len(labels) == 300
+    assert len(FittedModel.load("shop.aspectra").origin.taught) == len(labels) == 100

@@ -201,11 +201,12 @@ const inOrder = ({ overview, order = [] }) =>
 
 const meaningOf = ({ description, details }) => description || details.join(" · ");
 
-const progress = (title, value, max, advice) => [
-  element("h2", {}, title),
-  element("progress", { max, value, "aria-label": title }),
-  element("p", { id: "advice", class: value < max ? "small muted" : "notice calm small" }, advice),
-];
+const drawProgress = (title, value, max, advice) =>
+  redraw($("ask-progress"), [title, value, max, advice], () => [
+    element("h3", {}, title),
+    element("progress", { max, value, "aria-label": title }),
+    element("p", { class: value < max ? "small muted" : "small" }, advice),
+  ]);
 
 function drawTeaching(page) {
   const { overview, selected, asked: review } = page;
@@ -222,16 +223,17 @@ function drawTeaching(page) {
       ? "These are the reviews that the model is least sure of. Judge the whole review, and only this problem."
       : "That is enough for this problem. More answers teach less.";
   const found = (each) => [each.answers && counted(each.answers, "answer"), `${each.count.toLocaleString("en")} found`];
-  redraw($("ask-side"), [overview, selected, page.order], () => [
-    ...progress(`${answers} of ${ENOUGH_ANSWERS} answers`, answers, ENOUGH_ANSWERS, advice),
-    ...inOrder(page).map((each) =>
+  drawProgress(`${answers} of ${ENOUGH_ANSWERS} answers`, answers, ENOUGH_ANSWERS, advice);
+  redraw($("ask-side"), [overview, selected, page.order], () =>
+    inOrder(page).map((each, rank) =>
       row(
         { "data-problem": each.name, "aria-current": each.name === selected },
+        small(String(rank + 1)),
         named(each.name, small(found(each).filter(Boolean).join(" · "))),
         estimate(each, overview),
       ),
     ),
-  ]);
+  );
 }
 
 function checkingAdvice({ checks: { done, fewest, more, gain, enough } }) {
@@ -243,39 +245,28 @@ function checkingAdvice({ checks: { done, fewest, more, gain, enough } }) {
   return `${more} more would make the ranges ${Math.round(100 * gain)}% narrower.`;
 }
 
-function drawChecking(page) {
-  const { overview, asked, ticked } = page;
+function drawChecking({ overview, asked, ticked }) {
   const { done, fewest, more, enough } = overview.checks;
-  const names = keyed(overview);
-  const tick = (each) =>
-    element(
-      "button",
-      { class: "choice", "data-tick": each, "data-id": each, "aria-pressed": ticked.includes(each) },
-      element("kbd", {}, TICK_KEYS[names.indexOf(each)]?.toUpperCase() ?? "Tab"),
-      named(each, small(name(meaningOf(overview.problems.find((problem) => problem.name === each))))),
-    );
+  const again = "You have checked this one. Only what has changed since is asked.";
   setText($("ask-title"), asked ? "What does this review complain of?" : "Every review is checked");
-  setText($("ask-about"), asked?.again ? "You have checked this one. Only what has changed since is asked." : "");
+  setText($("ask-about"), asked?.again ? again : asked ? "Tick every problem that it raises." : "");
   drawText(["check", asked?.key], asked ? [asked.question && small(name(asked.question)), asked.text] : []);
-  redraw($("ask-tools"), [asked, ticked], () =>
-    asked
-      ? [
-          element("div", { class: "ticks" }, ...names.filter((each) => asked.asked.includes(each)).map(tick)),
-          control(ticked.length ? "Save" : "None of these", "confirm", "Enter", "button primary"),
-          small("Tick every problem that it raises."),
-        ]
-      : [],
-  );
-  const goal = enough ? done : done < fewest ? fewest : done + more;
-  redraw($("ask-side"), [overview, page.order], () => [
-    ...progress(`${counted(done, "review")} checked`, done, goal, checkingAdvice(overview)),
-    ...inOrder(page).map((problem) =>
-      element(
-        "div",
-        { class: "row" },
-        named(problem.name, problem.needs && small(`${problem.needs} to read again`)),
-        estimate(problem, overview),
-      ),
-    ),
+  const action = ticked.length ? "Save" : "None of these";
+  redraw($("ask-tools"), [Boolean(asked), ticked], () => [
+    asked && control(action, "confirm", "Enter", "button primary"),
+    small(ticked.map(quoted).join(", ")),
   ]);
+  const goal = enough ? done : done < fewest ? fewest : done + more;
+  drawProgress(`${counted(done, "review")} checked`, done, goal, checkingAdvice(overview));
+  const tick = (each, place) => {
+    const problem = overview.problems.find(({ name }) => name === each);
+    const state = asked?.asked.includes(each) ? { "aria-pressed": ticked.includes(each) } : { disabled: "" };
+    return row(
+      { "data-tick": each, "data-id": each, tabindex: 0, title: meaningOf(problem), ...state },
+      element("kbd", {}, TICK_KEYS[place]?.toUpperCase() ?? "⇥"),
+      named(each, small(problem.needs ? `${problem.needs} to read again` : name(meaningOf(problem)))),
+      estimate(problem, overview),
+    );
+  };
+  redraw($("ask-side"), [overview, asked, ticked], () => keyed(overview).map(tick));
 }
