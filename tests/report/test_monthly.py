@@ -158,6 +158,13 @@ def test_a_new_problem_shows_though_its_sentences_name_an_old_one(model, month):
     assert not re.search(r"[=,] ?table", new["command"])
 
 
+def test_a_cumulative_export_whose_few_new_reviews_all_have_the_problem(model, month, january):
+    seen = list(read_reviews(january / "january.csv", dedupe=True))
+    added = [Review(f"new {n}", f"{text} Disgusting.") for n, text in enumerate(BUGS)]
+    (new,) = build_report(Subject(model), seen + added, threads=1).to_json()["emerging"]
+    assert 12 <= new["complaints"] <= 25
+
+
 def test_a_fault_in_few_words_is_no_bare_verdict(model, month):
     faults = ["It crashes.", "Keeps crashing!", "Crashed again.", "So many glitches and crashes."]
     assert ["crash" in row["command"] for row in tables_of(model, month(2, (faults, 50)))["emerging"]] == [

@@ -119,6 +119,7 @@ def test_a_date_gives_every_row_the_same_comparison(model, html):
         ("service", "down", 0.5, 0.3667, "2024-04-10"),
         ("food", "up", 0.2333, 0.5, "2024-04-10"),
     ]
+    assert {row["against"] for row in report.to_json()["movement"]} == {"before 2024-04-10"}
     assert "Before and from 10 Apr 2024" in html(report)
     with pytest.raises(AspectraError, match="run from 2024-01-15 to 2024-06-15"):
         model.report(written(model, months(6), 1, {}), against=day("2025-01-01")).to_json()

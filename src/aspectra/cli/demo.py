@@ -33,7 +33,8 @@ def demo(
     from aspectra.formats.aspects import read_aspects
     from aspectra.formats.reviews import read_reviews
     from aspectra.pipeline.fit import fit as fit_model
-    from aspectra.report.build import write_report
+    from aspectra.report.build import build_report
+    from aspectra.report.section import Subject
     from aspectra.settings import Settings
 
     _copy_sample([sample.REVIEWS, sample.ANNOTATIONS, sample.CHECKED, sample.ASPECTS], folder)
@@ -54,10 +55,10 @@ def demo(
         for span in spans
     ]
     print_table(["Review", "Aspect", "Theme", "Sentiment", "Span"], rows)
-    checked, source = read_annotations(sample.CHECKED), "the model-written sample"
-    print_findings(
-        write_report(model, reviews, folder / "report.html", source=source, checked=checked, threads=threads)
-    )
+    subject = Subject(model, source="the model-written sample", checked=read_annotations(sample.CHECKED))
+    report = build_report(subject, reviews, threads=threads)
+    report.save(folder / "report.html")
+    print_findings(report)
     say(f"Next, try: aspectra topics {shlex.quote(str(folder / 'demo.aspectra'))}")
     say(f"Wrote {folder / 'report.html'}. Open it in a browser.")
 

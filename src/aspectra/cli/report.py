@@ -150,6 +150,8 @@ def report(
             model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
             source.note = None  # how the files are read has been said
         elif model and model_file:
+            if not model.baseline:
+                note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
             given = given or beside.kept_labels(model, model_file, source)
         else:
             note("No model was given, so one is fitted to these reviews first.")

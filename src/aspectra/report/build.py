@@ -134,7 +134,7 @@ def build_report(
         why = f": none of its {counted(subject.rows, 'row')} says anything" if subject.rows else ""
         raise AspectraError(
             f"{subject.source or 'The input'}: there are no reviews to report on{why}. "
-            "Give a file that has some, or choose their column with --text-column."
+            "Give some, or choose their column with `text_columns`."
         )
     if isinstance(reviews, ReviewFiles):
         subject.selection = reviews.options.selection()
@@ -151,20 +151,6 @@ def build_report(
         shift = drift_sentence(subject.timeline.main_drift, subject.calendar)
         warn(f"The reviews themselves shift over time, which can pass for a trend. {shift}")
     return Report(subject, sections)
-
-
-def write_report(
-    model: FittedModel,
-    reviews: Iterable[Review],
-    path: StrPath,
-    *,
-    source: str,
-    checked: Sequence[Annotation] = (),
-    threads: int | None = None,
-) -> Report:
-    report = build_report(Subject(model, source=source, checked=checked), reviews, threads=threads)
-    report.save(path)
-    return report
 
 
 def report_tables(

@@ -20,9 +20,9 @@ _STARTS, _ROUNDS = 60, 5
 # The cosines to its centre at which a group is tested. It is gathered at the first.
 _NEAR = (0.3, 0.37, 0.45)
 # The log likelihood ratio that makes a group new: that the baseline had only this part of it, or all.
-_EVIDENCE, _OLD_PART = 7.0, 0.25
+_EVIDENCE, _OLD_PART = 7.5, 0.25
 # A sentence is a member if the excess of its words lies this far in the group's direction.
-_MEMBER = 0.15
+_MEMBER = 0.14
 # Groups whose directions have this cosine are one subject.
 _SAME = 0.3
 
@@ -49,9 +49,6 @@ class Novelty:
         self._vectors = _vectors(sample)
         self._vectors -= self._vectors.mean(axis=0)
         self._novel = _meanings(sample, self._vectors, _damped(self.excess))
-        # Not the mean, which one large new subject would drag along.
-        self._usual = np.median(self._novel[:: 1 + len(self._novel) // 2_000], axis=0)
-        self._novel -= self._usual
 
     def topics(self) -> list[Topic]:
         """The surest first."""
@@ -113,7 +110,7 @@ class Novelty:
         _, here, there = np.intersect1d(sentences.words, self._sample.words, True, return_indices=True)
         vectors = _vectors(sentences)
         excess[here], vectors[here] = self.excess[there], self._vectors[there]
-        novel = _meanings(sentences, vectors, _damped(excess)) - self._usual
+        novel = _meanings(sentences, vectors, _damped(excess))
         reach = novel @ np.array([topic.direction for topic in topics]).T
         return np.where(reach.max(axis=1) > _MEMBER, reach.argmax(axis=1), -1)
 

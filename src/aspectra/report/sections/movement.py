@@ -243,7 +243,8 @@ class Movement(Section):
 
         def row(move: Move) -> list[Any]:
             dates = subject.calendar.dates(*move.steps) if move.steps else (None, None)
-            against = self._earlier.label if self._earlier and (self._cut or not move.steps) else None
+            against = self._earlier.label if self._earlier and not move.steps else None
+            against = f"before {subject.against}" if self._cut else against
             figures = move.then.value, move.now.value, move.people
             shifts = ", ".join(move.doubts) or None
             return [*subject.names(move.item), move.state, *figures, *dates, against, shifts]

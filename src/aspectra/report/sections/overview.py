@@ -65,7 +65,7 @@ class Overview(Section):
             # Praise of something that most people complain of is often sarcasm.
             praise, complaints = subject.counts[item, [PRAISE, COMPLAINT]]
             name, general = subject.items[item].name, subject.items[item].general
-            return praise > max(complaints, 1) and not general and not subject.model.states_fault(name)
+            return praise > complaints and not general and not subject.model.states_fault(name)
 
         chosen = ([a] if praised(a) else filter(praised, subject.themes(a, PRAISE)) for a in subject.aspects)
         return subject.ranking((item for some in chosen for item in some), PRAISE)
