@@ -47,7 +47,7 @@ class PlantedModel:
         np.ones(len(WORDS), dtype=np.int64),
     )
 
-    block, confidence, baseline, held = 1000, 1.0, None, ()
+    block, confidence, negativity, baseline, held = 1000, 1.0, None, None, ()
 
     def __init__(self, names=("food", "service", "parking"), themes=None, general=None):
         """`themes` gives each theme's aspect. The theme "general opinion" is the built-in one.
@@ -102,6 +102,8 @@ class PlantedModel:
             found = found_of(spans, self.aspects, [theme.name for theme in self.theme_list])
             confidence = [span.confidence or 1 for own in spans for span in own]
             answered = np.array([review.text not in ("", "N/A") for review in block])
+            if self.negativity:
+                found.sentiment_probabilities[found.sentiments == 0] = self.negativity, 0, 1 - self.negativity
             yield block, found._replace(confidence=np.array(confidence, float), answered=answered)
 
     def held_out(self, reviews):

@@ -57,6 +57,16 @@ def test_cross_validation_corrects_an_overcount_as_far_as_its_size_warrants():
     assert fair["complaint_low"] < good["complaint_low"] < good["complaint_high"] < fair["complaint_high"]
 
 
+def test_doubtful_complaints_count_for_less_until_cross_validation_outweighs_them():
+    def share(reviews):
+        model = PlantedModel()
+        model.model.estimate, model.negativity = {"reviews": reviews, "aspects": {}, "overcount": 100}, 0.64
+        tables = model.report([model.review(BAD if i < 200 else GOOD) for i in range(400)]).to_json()
+        return tables["problems"][0]["complaint_share"]
+
+    assert (share(20), share(2000)) == pytest.approx((0.4, 0.5), abs=0.005)
+
+
 def test_a_rare_aspect_stays_rare_beside_a_large_and_doubtful_one():
     model = PlantedModel()
     model.confidence = 0.6

@@ -20,7 +20,7 @@ def any_span(found: Found, chances: np.ndarray, n_aspects: int) -> np.ndarray:
     return -np.expm1(np.column_stack([cells, cells.sum(axis=1)]))
 
 
-def _chances(found: Found) -> np.ndarray:
+def span_chances(found: Found) -> np.ndarray:
     """float64[3, S]: the probability that each span is a mention, a complaint and praise."""
     chances = sayings(found)[:, : len(CORRECTED)].astype(float)
     known = found.sentiment_probabilities.any(axis=1)
@@ -31,7 +31,7 @@ def _chances(found: Found) -> np.ndarray:
 def moods(found: Found) -> np.ndarray:
     """float64[R, 3]: the part of each review's text, on any aspect, that is of each kind."""
     rows, size, lengths = owners(found), len(found.edges) - 1, found.ends - found.starts
-    parts = np.column_stack([np.bincount(rows, chance * lengths, size) for chance in _chances(found)])
+    parts = np.column_stack([np.bincount(rows, chance * lengths, size) for chance in span_chances(found)])
     return parts / (parts[:, [MENTION]] + _FEW_CHARS)
 
 
@@ -41,7 +41,9 @@ def predictors(found: Found, mood: np.ndarray, n_aspects: int) -> np.ndarray:
     p is the model's probability that a review counts for an aspect. A lone complaint in a happy review is
     more often a misreading.
     """
-    p = np.stack([any_span(found, chance * found.confidence, n_aspects) for chance in _chances(found)], -1)
+    p = np.stack(
+        [any_span(found, chance * found.confidence, n_aspects) for chance in span_chances(found)], -1
+    )
     return np.stack(np.broadcast_arrays(p * (1 + mood[:, None]) / 2, mood[:, None]), -1)
 
 

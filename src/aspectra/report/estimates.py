@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from aspectra.report.correction import CORRECTED, any_span, corrected_share
+from aspectra.report.correction import CORRECTED, any_span, corrected_share, span_chances
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, PRAISE, REQUEST, sayings
 from aspectra.report.samples import Evidence, Sample
 from aspectra.report.statistics import Share, ratio
@@ -21,14 +21,15 @@ MODEL, LANGUAGE_MODEL, CHECKED = "model", "language model", "checked"
 # saw no labels, a model that learnt from many, or a language model.
 UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.43
 # Where cross-validation measured the model, this takes TAUGHT's place: see `_reading`.
-VALIDATED = 0.6
+VALIDATED = 0.63
 # How far a range reaches for chance, in standard errors.
 CHANCE = 1.5
 # An aspect takes no more of the pooled doubt than this many times its own, so that a rare one stays rare.
 _MOST_REGAINED = 3
 # Fewer labelled reviews narrow no range, unless cross-validation measured what they taught.
 _FEWEST_TAUGHT = 100
-# Cross-validation on this many reviews counts as much as what is usual: an F1 of a half, and no overcount.
+# Cross-validation on this many reviews counts as much as what is usual: an F1 of a half, and the overcount
+# that the probabilities of the sentiments imply.
 _USUAL_REVIEWS = 20
 # Of ten ranges, how many held people's own count.
 HELD = {MODEL: 8, LANGUAGE_MODEL: 8, CHECKED: 9}
@@ -68,23 +69,28 @@ class Estimates:
         self._reconcile()
 
     def _sums(self) -> np.ndarray:
-        """float64[3, A + 1, 3]: the answers with a span, the unlabelled of those, and their confidence."""
+        """float64[4, A + 1, 3]: the answers with a span, and the unlabelled of those.
+
+        Then those again, by the probability of their aspect, and by that of their sentiment.
+        """
         given, n_aspects = self.evidence.given, len(self._tally.items.aspects)
-        sums = np.zeros((3, n_aspects + 1, len(CORRECTED)))
+        sums = np.zeros((4, n_aspects + 1, len(CORRECTED)))
         for block in self._tally.blocks:
             found, says = block.found, sayings(block.found)[:, :REQUEST].T
-            marked = np.stack([any_span(found, 1.0 * side, n_aspects) for side in says], -1).round()
-            likely = np.stack([any_span(found, found.confidence * side, n_aspects) for side in says], -1)
+            marked, likely, felt = (
+                np.stack([any_span(found, side, n_aspects) for side in says * chances], -1)
+                for chances in (1.0, found.confidence, span_chances(found))
+            )
             here = (given.numbers >= block.first) & (given.numbers < block.first + len(marked))
-            unlabelled = np.ones(marked.shape)
+            unlabelled, marked = np.ones(marked.shape), marked.round()
             unlabelled[given.numbers[here] - block.first] = ~given.known[here]
-            sums += np.sum([marked, marked * unlabelled, likely * unlabelled], axis=1)
+            sums += np.sum([marked, marked * unlabelled, likely * unlabelled, felt * unlabelled], axis=1)
         return sums
 
     def _reading(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """With no sample, float64[A + 1, 3] each: the answers found, those expected, and a range's reach."""
         tally, given = self._tally, self.evidence.given
-        found, marked, likely = self._sums()
+        found, marked, likely, felt = self._sums()
         named = np.zeros(len(found), bool)
         # A discovered aspect that was written down with its centre is still read as it was found.
         aspects, kept = tally.model.aspects, tally.model.guidance.centres
@@ -103,7 +109,9 @@ class Estimates:
 
         if scores:
             weight = scores["reviews"] / (scores["reviews"] + _USUAL_REVIEWS)
-            expected[:, COMPLAINT] /= np.clip(scores.get("overcount", 100) / 100, 0.5, 2) ** weight
+            measured = np.clip(scores.get("overcount", 100) / 100, 0.5, 2)
+            doubted = (marked[:, COMPLAINT] + 1) / (felt[:, COMPLAINT] + 1)
+            expected[:, COMPLAINT] /= measured**weight * doubted ** (1 - weight)
             for aspect in np.flatnonzero(taught):
                 f1 = np.full(len(CORRECTED), scores["aspects"].get(tally.items[aspect].name, 50.0))
                 f1[COMPLAINT] = scores.get("complaints", 50)
