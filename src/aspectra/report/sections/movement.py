@@ -2,7 +2,6 @@
 
 import datetime
 import shlex
-from collections import Counter
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -195,15 +194,14 @@ class Movement(Section):
             or (subject.themes(items[item].aspect) and move.people > (move.then.value or 0) * move.reviews)
         ]
 
-        parts, explained = [move for move in told if move.item not in items.aspects], Counter[int]()
-        for part in parts:
-            explained[items[part.item].aspect] += part.people
-        # An aspect is told once: by its parts if they are most of its move, or else whole.
-        wholes = {
-            m.item: m for m in told if m.item in items.aspects and 3 * explained[m.item] <= 2 * m.people
+        # An aspect is told once: by its parts if one of them is most of its move, or else whole.
+        wholes = {move.item: move.people for move in told if move.item in items.aspects}
+        parts = [move for move in told if move.item not in wholes]
+        divided = {
+            items[m.item].aspect for m in parts if 3 * m.people > 2 * wholes.get(items[m.item].aspect, 0)
         }
-        parts = [move for move in parts if move.state == "new" or items[move.item].aspect not in wholes]
-        return sorted([*wholes.values(), *parts], key=lambda move: (move.item not in items.new, -move.people))
+        kept = (move for move in told if (move.item in wholes) != (items[move.item].aspect in divided))
+        return sorted(kept, key=lambda move: (move.item not in items.new, -move.people))
 
     @property
     def news_heading(self) -> str:
