@@ -19,9 +19,9 @@ from aspectra.report.tally import Tally
 MODEL, LANGUAGE_MODEL, CHECKED = "model", "language model", "checked"
 # How far a range reaches on each side for the reader's own error, in log odds. The reader is a model that
 # saw no labels, a model that learnt from many, or a language model.
-UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.85, 0.55, 0.43
+UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.88, 0.52, 0.41
 # Where cross-validation measured the model, this takes TAUGHT's place: see `_reading`.
-VALIDATED = 0.63
+VALIDATED = 0.61
 # How far a range reaches for chance, in standard errors.
 CHANCE = 1.5
 # An aspect takes no more of the pooled doubt than this many times its own, so that a rare one stays rare.
@@ -117,7 +117,7 @@ class Estimates:
                 f1[COMPLAINT] = scores.get("complaints", 50)
                 wrong, share = weight * (1 - f1 / 100) + (1 - weight) / 2, found[aspect] / tally.answers
                 # A few false spans matter more to a rare aspect.
-                errors[aspect] = VALIDATED * np.sqrt(wrong / np.sqrt(share * (1 - share) + 0.02))
+                errors[aspect] = VALIDATED * np.sqrt(wrong / np.sqrt(share * (1 - share) + 0.005))
 
         # Reviews that someone labelled count as they were labelled, with none of the model's error.
         labelled = given.known.sum(axis=0) / tally.answers
