@@ -74,8 +74,8 @@ def teaching(shop: Workshop, truth: dict[str, np.ndarray], args: argparse.Namesp
     first, scored = shop.board, np.arange(len(shop.reviews)) % 2 != args.dev
     for name, true in truth.items():
         for _ in range(ANSWERS):
-            review = int(shop.board.complaints.reviews[shop.question(name)])
-            shop.answer(name, review, bool(true[review]))
+            review = int(shop.board.complaints.reviews[next(shop.questions(name))])
+            shop.teach("", name, {review: bool(true[review])})
             scored[review] = False
     refit(shop)
     before, after = f1(first, truth, scored), f1(shop.board, truth, scored)

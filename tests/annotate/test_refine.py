@@ -328,6 +328,23 @@ def test_labels_follow_an_edit_or_the_refit_would_undo_it(tmp_path, first):
     assert holders(refit(shop)) == wanted
 
 
+def test_a_problem_that_the_labels_are_silent_on_is_added_beside_them(tmp_path):
+    labelled = ("late", "rude", "dear")
+    files = Files(tmp_path / "m.aspectra", tmp_path / "m.aspects.toml")
+    labels = [
+        Annotation(
+            each.id, each.text, [Span(0, each.text.index("."), name, "negative")] if name in labelled else []
+        )
+        for each, name in zip(REVIEWS[:40], TRUTH, strict=False)
+    ]
+    files.labels.rewrite(lambda same: same, labels)
+    Page(shop := workshop(tmp_path)).post("edits", kind="add", name="din", description="noisy music")
+    assert not {*labelled} & {*files.steering.guidance().centres}
+    count, found = shop.board.size(shop.board.rows("din")), holders(refit(shop))
+    assert [found[name] for name in (*labelled, "loud")] == [*labelled, "din"]
+    assert shop.board.size(shop.board.rows("din")) == pytest.approx(count, rel=0.25)
+
+
 def test_it_starts_from_a_model_with_its_edits_and_resumes_after_a_kill(tmp_path, first, names):
     edits = Edits(rename=[(names["late"], "post")], merge=[(names["loud"], names["dirty"])])
     edited(first.model, edits).save(path := tmp_path / "m.aspectra")

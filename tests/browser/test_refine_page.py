@@ -9,7 +9,6 @@ import pytest
 from playwright.sync_api import expect
 
 from aspectra import read_annotations, read_aspects
-from aspectra.pipeline.model import FittedModel
 from tests.annotate.helpers import records, serving, write_reviews
 from tests.annotate.planted import REVIEWS
 from tests.browser.keyboard import answer, press, read, settle
@@ -138,5 +137,6 @@ def test_a_language_model_proposes_a_split_and_rereads(page, server, folder):
     assert "ann@example.org" not in json.dumps(server.requests)
     assert read_aspects("shop.aspects.toml").descriptions["noise"] == "Loudness"
     labels = read_annotations("shop.labels.jsonl")
-    assert {(each.labelled_by, each.extra["chosen_by"]) for each in labels} == {("model", "model")}
-    assert len(FittedModel.load("shop.aspectra").origin.taught) == len(labels) == 100
+    assert [(each.labelled_by, each.extra["chosen_by"], each.asked) for each in labels] == [
+        ("model", "model", ["noise"])
+    ] * 100

@@ -74,7 +74,9 @@ def refine(
             model_file=shlex.quote(output.name),
         )
         note(f"Your work is saved as you go, in {output} and the files beside it. Press Ctrl-C to stop.")
-        create = partial(create_app, shop, write_report, teacher and teacher.chat, wording=wording(context))
+        create = partial(
+            create_app, shop, write_report, teacher.chat if teacher else None, wording=wording(context)
+        )
         web.serve(create, listener, bookmark, partial(announce, open_browser=not no_browser))
         if not shop.poll():
             note("\nFinishing the model. If you stop this too, the next run will finish it.")

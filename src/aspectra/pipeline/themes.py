@@ -7,6 +7,7 @@ import numpy as np
 from aspectra.models.base import SpanTable, Training
 from aspectra.models.meaning.names import Namer
 from aspectra.models.problems import centre_of
+from aspectra.models.segment.guide import goes_by_meaning
 from aspectra.models.themes.fit import Runs, with_centre, with_defined, with_dropped, with_found
 from aspectra.models.themes.model import GENERAL, PRAISE, STANCES, Entry, Pattern, Themes
 from aspectra.pipeline.aspects import Aspect, Naming
@@ -37,7 +38,9 @@ def learn_themes(
     for name, home in guidance.homes.items():
         centre = centre_of(name, guidance, space, training.vocabulary, theme=True)
         if name in guidance.centres and home in training.aspects:
-            themes = with_centre(themes, name, training.aspects.index(home), centre)
+            themes = with_centre(
+                themes, name, training.aspects.index(home), centre, not goes_by_meaning(training)
+            )
         elif name in guidance.centres and not home:
             themes = with_dropped(themes, len(naming.classes), centre)
     spans = themes(batch, spans)

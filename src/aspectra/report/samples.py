@@ -143,7 +143,8 @@ class Evidence:
                 places = [aspect for aspect in map(self._aspect, each.asked) if aspect is not None]
                 truth[row, places, COMPLAINT], asked[row, places, COMPLAINT] = said[places, COMPLAINT], True
         # Nobody is taken to have looked for an aspect that the model found by itself, unless they used it.
-        named = [not aspect.discovered for aspect in self._tally.model.aspects]
+        model = self._tally.model
+        named = [not (aspect.discovered or aspect.name in model.guidance.centres) for aspect in model.aspects]
         named += [False] * (self._n_aspects - len(named)) + [True]
         known[:, ~(np.array(named) | truth.any(axis=(0, 2)) | asked.any(axis=(0, 2)))] = False
         if sides[None] > sides.total() / 2:

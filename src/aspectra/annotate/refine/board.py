@@ -1,6 +1,6 @@
 """The export's complaints as a table, which an edit changes at once. A refit then draws it anew."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
@@ -28,13 +28,14 @@ LEFT = OTHER_ASPECT
 SHARPNESS, FLOOR = 12, 0.25
 # The words that a centre can be put into.
 _COMMON = 2000
+# How far a complaint's own problem leads the others at least, in standard deviations of their scores.
 _LEAD = 0.1
 # Teaching asks of reviews with about this chance of a yes. The very least sure are often just odd.
 _DOUBTFUL, _CHANCE = 0.6, 0.6
 
 
 class Complaints(NamedTuple):
-    """What no edit changes. `spans` are their rows in a `Found`; `points` and `words` are what they say."""
+    """What no edit changes. `spans` are their rows in a `Found`, and `odds` the classifier's scores."""
 
     spans: np.ndarray
     reviews: np.ndarray
@@ -160,7 +161,7 @@ class Board:
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """Log odds: of its own problem as the model gave them, and of the others by meaning."""
+        """float32[C, P + 1]: the classifier's or, after an edit, the cosines. Its own problem leads."""
         if self.taught:
             return self.taught[-1]
         odds, classes = self.complaints.odds, [*self.model.naming.classes]
@@ -171,10 +172,11 @@ class Board:
         scores[np.arange(len(scores)), self.numbers] = scores.max(axis=1) + _LEAD * scores.std(axis=1)
         return scores
 
-    def answered(self, review: int, problem: str, yes: bool) -> Self:
-        """After one more answer of yes or no. All since the last refit or edit are learnt from together."""
+    def answered(self, problem: str, new: Mapping[int, bool]) -> Self:
+        """After these reviews' answers. All since the last refit or edit are learnt from together."""
         prior, given, _ = self.taught or (self.scores, (), None)
-        given, complaints = (*given, (review, self.problems.index(problem), yes)), self.complaints
+        number, complaints = self.problems.index(problem), self.complaints
+        given = [*given, *((review, number, yes) for review, yes in new.items())]
         asked, classes, truth = map(np.array, zip(*given, strict=True))
         answers = Answers(classes, truth, *np.nonzero(asked[:, None] == complaints.reviews))
         points, words = complaints.points, complaints.words
@@ -260,7 +262,7 @@ def _are_dropped(model: FittedModel, points: np.ndarray) -> np.ndarray:
 def _said(
     model: FittedModel, texts: Sequence[str], reviews: np.ndarray, starts: np.ndarray, ends: np.ndarray
 ) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The points and the words of stretches of these texts. `reviews` says which text each lies in."""
+    """The points, words and scores of stretches of these texts. `reviews` says which text each lies in."""
     assert isinstance(model.model, SegmentModel)
     batch = model.vocabulary.batch(texts)
     shard, offsets = batch.shard, np.cumsum([0, *map(len, texts)])[:-1]

@@ -7,14 +7,14 @@ from itertools import takewhile
 
 from aspectra.annotate.sample import Row, text_key
 from aspectra.annotate.store import ConflictError, Store, ticks_of, with_ticks
-from aspectra.records import Annotation, Review, aspect_key
+from aspectra.records import Annotation, Review, Sentiment, aspect_key
 
 
 def answer_of(review: Review, asked: Sequence[str], ticked: Sequence[str]) -> Annotation:
-    labels = dict.fromkeys(ticked, "negative") or None
+    labels: dict[str, Sentiment] = dict.fromkeys(ticked, "negative")
     return Annotation(
-        review.id, review.text, [], [(0, len(review.text))], review_labels=labels, asked=list(asked)
-    )  # type: ignore[arg-type]
+        review.id, review.text, [], [(0, len(review.text))], review_labels=labels or None, asked=list(asked)
+    )
 
 
 def with_answer(store: Store, answer: Annotation) -> None:

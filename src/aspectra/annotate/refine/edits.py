@@ -14,7 +14,7 @@ from aspectra.annotate.steering import spelling, typed, with_renamed
 from aspectra.annotate.store import ConflictError, ticks_of, with_ticks
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of
-from aspectra.formats.aspects import write_aspects
+from aspectra.formats.aspects import tidy, write_aspects
 from aspectra.models.meaning.names import first_free
 from aspectra.models.segment.guide import places_by_meaning
 from aspectra.records import Annotation, Guidance, Review, aspect_key
@@ -33,7 +33,7 @@ class Editor:
         self._write_down()
         board = edit(self) or self.board
         # The first centre makes a fit go by centres alone, so problems that had only seed words need theirs.
-        if places_by_meaning(self.guidance) and not had_centres:
+        if places_by_meaning(self.guidance) and not (had_centres or self._marked):
             self._settle(
                 board, [groups.Group(name, board.rows(name)) for name in self._loose(board.problems)]
             )
@@ -46,7 +46,8 @@ class Editor:
         board, naming = self.board, self.board.model.naming
         # What `aspectra topics` did to the model is in no file yet.
         for name, shown in zip(naming.classes, naming.shown, strict=False) if board.lesson else ():
-            if name not in self.guidance.aspects and (centre := board.learnt_centre(name)) is not None:
+            is_found = name not in self.guidance.aspects and self._loose([name])
+            if is_found and (centre := board.learnt_centre(name)) is not None:
                 self._put(name, aspects=[], centres=groups.worded(board, centre))
             if shown and shown.name == name:
                 continue
@@ -61,6 +62,10 @@ class Editor:
             self._put(name, aspects=[])
         self._settle(board, [groups.Group(name, board.rows(name)) for name in self._loose(unlisted)])
 
+    @property
+    def _marked(self) -> bool:
+        return any(each.spans for each in self.files.labels.annotations())
+
     def _loose(self, problems: Iterable[str]) -> list[str]:
         """Those that neither a centre nor labels hold in place."""
         labels = [each for each in self.files.labels.annotations() if each.asked is None]
@@ -69,8 +74,10 @@ class Editor:
 
     def _hold(self, problem: str) -> None:
         """Keep a problem where its name and its description have put it, whatever those become."""
-        if self._loose([problem]) and places_by_meaning(self.guidance):
+        if places_by_meaning(self.guidance) and not self._marked:
             self._put(problem, centres=self._centre(problem))
+        elif problem not in self.guidance.centres and self.board.model.vocabulary.terms_of(problem):
+            self._put(problem, aspects=tidy([*self.guidance.aspects.get(problem, ()), problem]))
 
     def _centre(self, name: str) -> Mapping[str, float]:
         words = self.guidance.centres.get(name)
@@ -177,20 +184,24 @@ class Editor:
         if theme not in self.guidance.homes:
             return []
         self._put(theme, homes=None, centres=None)
-        return [groups.Group(problem, np.setdiff1d(self.board.rows(problem), rows))] * (problem != LEFT)
+        return [groups.Group(problem, np.setdiff1d(self.board.rows(problem), rows))] * (
+            problem != LEFT and not self._marked
+        )
 
     def _absorb(self, problem: str, home: str) -> None:
         words = self._centre(problem)
+        is_learnt = self._marked and problem not in self.guidance.centres
         self._forget(problem)
         self._rename(problem, home or None, merging=True)
-        self._put(problem, homes=home, centres=words)
+        if not (is_learnt and home):  # Its labels bring it along.
+            self._put(problem, homes=home, centres=words)
 
     def _settle(self, board: Board, found: Sequence[groups.Group]) -> Board:
         """Write down these groups' centres. One with no complaints lies where it is described."""
         for name in (name for name, rows in found if not len(rows)):
             self._put(name, centres=self._centre(name))
         if filled := [each for each in found if len(each.rows)]:
-            for name, words in groups.settled(board, self.guidance, filled).items():
+            for name, words in groups.settled(board, self.guidance, filled, self._marked).items():
                 self._put(name, centres=words)
         return board
 
@@ -217,7 +228,7 @@ class Editor:
     def _relabel(self, new: Board, whole: str | None = None, parts: Sequence[str] = ()) -> Board:
         """Let labels follow their complaints, or the refit would learn from them to undo the edit."""
         old, moves = self.board, dict[str, list[int]]()
-        for row in np.flatnonzero((old.aspects != new.aspects) | (old.aspects == whole)):
+        for row in np.flatnonzero((old.aspects != new.aspects) | (old.aspects == whole)).tolist():
             moves.setdefault(text_key(self.reviews[old.complaints.reviews[row]].text), []).append(row)
 
         def followed(label: Annotation) -> Annotation:

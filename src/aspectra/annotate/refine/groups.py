@@ -14,6 +14,7 @@ from aspectra.kernels.meaning import unit
 from aspectra.models.meaning.clusters import k_means
 from aspectra.models.meaning.names import Namer, first_free
 from aspectra.models.problems import centre_of
+from aspectra.models.segment import centred
 from aspectra.records import Guidance, Review
 from aspectra.text.shard import Segments
 
@@ -103,24 +104,25 @@ def centre(board: Board, name: str, guidance: Guidance) -> np.ndarray:
     return centre_of(name, guidance, board.model.space, board.model.vocabulary)
 
 
-def settled(board: Board, guidance: Guidance, groups: Sequence[Group]) -> dict[str, Words]:
+def settled(board: Board, guidance: Guidance, groups: Sequence[Group], marked: bool) -> dict[str, Words]:
     """Centres for these aspects or themes, by which a fit sorts the complaints as the board does.
 
-    They start in the middle of their complaints, and climb the likelihood of each complaint's place.
+    They start in the middle of their complaints, and climb the likelihood of each complaint's place. Where
+    `marked` spans teach the other problems, they have to pass a bar, and otherwise to beat the other centres.
     """
     space, vocabulary, free = board.model.space, board.model.vocabulary, dict(groups)
     homes = {name: name for name in board.problems} | dict(guidance.homes)
-    fixed = [name for name in homes if name not in free]
+    fixed = [] if marked else [name for name in homes if name not in free]
     others = [centre_of(name, guidance, space, vocabulary, name in guidance.homes) for name in fixed]
-    centres, rows = (
-        np.array([*map(board.centre, free.values()), *others]),
-        slice(0, None, 1 + len(board.aspects) // _FITTED),
-    )
-    points = board.complaints.points[rows]
-    right = board.aspects[rows, None] == np.array([*(homes[name] for name in (*free, *fixed)), LEFT], object)
-    points, right = points[right.any(axis=1)], right[right.any(axis=1)]
-    start = centres[: len(free)] * np.median([np.linalg.norm(each) for each in others] or [1])
-    given = np.column_stack([points @ centres[len(free) :].T, np.full(len(points), SegmentConfig.bar)])
+    right = board.aspects[:, None] == np.array([*(homes[name] for name in (*free, *fixed)), LEFT], object)
+    if marked:
+        right[:, -1] = ~np.isin(np.arange(len(right)), np.concatenate([*free.values()]))
+    rows = np.flatnonzero(right.any(axis=1))[:: 1 + len(right) // _FITTED]
+    points, right = board.complaints.points[rows], right[rows]
+    length = float(np.median([np.linalg.norm(each) for each in others])) if others else 1
+    start = length * np.array([*map(board.centre, free.values())])
+    bars = np.full(len(points), centred.BAR if marked else SegmentConfig.bar)
+    given = np.column_stack([*(points @ each for each in others), bars])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         moved = flat.reshape(start.shape).astype(np.float32)
@@ -132,7 +134,13 @@ def settled(board: Board, guidance: Guidance, groups: Sequence[Group]) -> dict[s
         return _PULL / 2 * np.square(astray).sum() - np.log(hits).sum(), (slopes + _PULL * astray).ravel()
 
     found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x
-    return {name: worded(board, point) for name, point in zip(free, found.reshape(start.shape), strict=True)}
+    centres = found.reshape(start.shape)
+    if marked:
+        # Each takes as many complaints as its group has, even if no direction sets the group apart.
+        for point, own in zip(centres, free.values(), strict=True):
+            least = np.quantile(board.complaints.points @ point, 1 - len(own) / len(board.aspects))
+            point *= centred.BAR / max(least, 1e-3)
+    return {name: worded(board, point) for name, point in zip(free, centres, strict=True)}
 
 
 def shared_out(board: Board, rows: np.ndarray, names: Sequence[str], guidance: Guidance) -> list[Group]:

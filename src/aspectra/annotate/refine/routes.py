@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,7 +16,6 @@ from aspectra.annotate.refine import groups, views
 from aspectra.annotate.refine.edits import Editor
 from aspectra.annotate.refine.views import Json
 from aspectra.annotate.refine.workshop import Workshop
-from aspectra.annotate.sample import text_key
 from aspectra.annotate.web import Name, Wording, guarded_app
 from aspectra.errors import AspectraError
 from aspectra.records import Guidance
@@ -23,8 +23,8 @@ from aspectra.records import Guidance
 if TYPE_CHECKING:
     from aspectra.teachers.chat import Chat
 
-# The reviews that a language model rereads at one asking.
-REREAD = 100
+# The reviews that a language model rereads at one asking, and the complaints that it proposes a split from.
+REREAD, _TO_SPLIT = 100, 300
 Line = Annotated[str, Field(max_length=1000)]
 
 
@@ -44,8 +44,11 @@ class Edit(BaseModel):
     parts: list[Part] = []
 
 
-class Answer(BaseModel):
+class Problem(BaseModel):
     problem: str
+
+
+class Answer(Problem):
     review: int = Field(ge=0)
     yes: bool
 
@@ -106,12 +109,14 @@ def create_app(
 
     @routes.get("/question")
     async def question(problem: str, skipped: str = "") -> Json | None:
-        row = shop.question(problem, [int(number) for number in skipped.split() if number.isdecimal()])
-        return None if row is None else views.marked(shop, row)
+        shown = (views.marked(shop, row) for row in shop.questions(problem))
+        return next((each for each in shown if str(each["number"]) not in skipped.split()), None)
 
     @routes.post("/answers")
     async def answer(body: Answer) -> None:
-        shop.answer(body.problem, body.review, body.yes)
+        shop.teach(
+            f"{'Yes' if body.yes else 'No'} to “{body.problem}”", body.problem, {body.review: body.yes}
+        )
 
     @routes.get("/check")
     async def upcoming() -> Json | None:
@@ -176,11 +181,11 @@ def _language_model_routes(shop: Workshop, chat: "Chat") -> APIRouter:
     routes, show = APIRouter(), showing(shop.reviews, True)
 
     @routes.post("/llm/parts")
-    async def parts(body: Edit) -> list[Json]:
+    async def parts(body: Problem) -> list[Json]:
         board, guidance = shop.board, shop.lesson.guidance
-        rows = np.random.default_rng(0).permutation(board.rows(body.problem))
+        rows = np.random.default_rng(0).permutation(board.rows(board.known(body.problem)))
         reviews = (shop.reviews[number] for number in board.complaints.reviews[rows])
-        spans = zip(reviews, map(board.span, rows[: 3 * REREAD]), strict=False)
+        spans = zip(reviews, map(board.span, rows[:_TO_SPLIT]), strict=False)
         remarks = [show(review)[span.start : span.end] for review, span in spans]
         meaning = guidance.descriptions.get(body.problem, "")
         lines = await asyncio.to_thread(split, chat, body.problem, meaning, remarks)
@@ -188,23 +193,25 @@ def _language_model_routes(shop: Workshop, chat: "Chat") -> APIRouter:
         return views.proposal(shop, found, lines)
 
     @routes.post("/llm/reread")
-    async def reread(body: Edit) -> None:
-        board, known = shop.board, {text_key(each.text) for each in shop.files.labels.annotations()}
-        doubtful = (shop.reviews[board.complaints.reviews[row]] for row in board.doubts(body.problem))
-        reviews = [*{key: each for each in doubtful if (key := text_key(each.text)) not in known}.values()][
-            :REREAD
-        ]
-        guidance = shop.lesson.guidance
+    async def reread(body: Problem) -> None:
+        board, guidance, problem = shop.board, shop.lesson.guidance, body.problem
+        numbers = board.complaints.reviews[list(islice(shop.questions(problem), REREAD))].tolist()
+        if not numbers:
+            raise AspectraError(f"No review is left to ask about “{problem}”.")
         seeds = {
             name: guidance.aspects.get(name) or groups.keywords(board, board.rows(name))
             for name in board.problems
         }
         labeller = Labeller(replace(guidance, aspects=seeds), board.model.vocabulary.language, show)
-        read = await asyncio.to_thread(Reader(chat, labeller).read, reviews)
-        if shop.board.problems != board.problems:
-            raise AspectraError("The list has changed meanwhile. Ask again.")
-        labels = [replace(each, extra={"chosen_by": "model"}) for each in read if each]
-        said = f"{chat.model} reread {len(labels)} reviews for “{body.problem}”"
-        shop.edit(said, lambda editor: editor.files.labels.rewrite(lambda same: same, labels))
+        read = await asyncio.to_thread(Reader(chat, labeller).read, [shop.reviews[n] for n in numbers])
+        answers = {
+            number: (problem, "negative") in ((span.aspect, span.sentiment) for span in labels.spans)
+            for number, labels in zip(numbers, read, strict=True)
+            if labels
+        }
+        if not answers:
+            raise AspectraError(f"{chat.model} gave no usable answer.")
+        said = f"{chat.model} found “{problem}” in {sum(answers.values())} of {len(answers)} reviews"
+        shop.teach(said, problem, answers, "model")
 
     return routes

@@ -34,7 +34,7 @@ def overview(shop: Workshop) -> Json:
     board, guidance = shop.board, shop.lesson.guidance
     subject, needs = shop.subject(), shop.checking.needs(board.problems)
     answers = Counter(name for each in shop.files.labels.annotations() for name in each.asked or ())
-    items, rows = {subject.items[item].name: item for item in subject.items.aspects}, []
+    items, rows = {subject.items[item].name: item for item in subject.items.aspects}, list[Json]()
     for name in board.problems:
         share, own = subject.share(items[name], COMPLAINT), board.rows(name)
         rows.append(
@@ -48,7 +48,7 @@ def overview(shop: Workshop) -> Json:
     sentences, complain = Overview(subject), subject.share(subject.items.everything, COMPLAINT)
     lead = f"{counted(subject.reviews, subject.noun)}, and about {about(complain)} complain of something."
     return {
-        "lead": " ".join(filter(None, [complain.value and lead, sentences.warning])),
+        "lead": " ".join(filter(None, [lead if complain.value else "", sentences.warning])),
         "problems": rows,
         "left": {"name": LEFT, "count": board.size(board.rows(LEFT))},
         "checks": _checks(shop, rows[:_FIRST], subject.reviews),
@@ -63,7 +63,7 @@ def _checks(shop: Workshop, first: Sequence[Json], reviews: int) -> Json:
         return checks | {"gain": None, "enough": False}
     width = np.mean([row["high"] - row["low"] for row in first])
     # Even a count of every review leaves chance in who wrote one.
-    least = np.mean([np.ptp(Share.of(row["value"] * reviews, reviews)[1:]) for row in first])
+    least = np.ptp(np.array([Share.of(row["value"] * reviews, reviews) for row in first]), axis=1).mean()
     gain = float(np.clip(narrowing(done, total, _MORE) or 0, 0, max(1 - least / width, 0)))
     return checks | {"gain": gain, "enough": bool(gain * width < _WORTH)}
 

@@ -2,17 +2,17 @@
 
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from aspectra.annotate.learner import Learner, Lesson
 from aspectra.annotate.refine.board import Board
-from aspectra.annotate.refine.checking import Checking, answer_of, unasked, with_answer
+from aspectra.annotate.refine.checking import Checking, answer_of, unasked
 from aspectra.annotate.refine.edits import Editor
 from aspectra.annotate.refine.files import Contents, Files
 from aspectra.annotate.refine.groups import with_left_grouped
@@ -183,24 +183,29 @@ class Workshop:
         said, self._shown, *_ = self.steps.pop()
         return said
 
-    def question(self, problem: str, skipped: Sequence[int] = ()) -> int | None:
-        """The complaint whose review is best asked about next."""
-        self.board.known(problem)
-        labelled = {
-            text_key(each.text) for each in self.files.labels.annotations() if not unasked(each, [problem])
-        }
-        for row in self.board.doubts(problem):
-            number = self.board.complaints.reviews[row]
-            if number not in skipped and text_key(self.reviews[number].text) not in labelled:
-                return row
-        return None
+    def questions(self, problem: str) -> Iterator[int]:
+        """A complaint of each review that has no answer yet, with the best one to ask about first."""
+        labels = self.files.labels.annotations()
+        known = {text_key(each.text) for each in labels if not unasked(each, [problem])}
+        for row in self.board.doubts(self.board.known(problem)):
+            if (key := text_key(self.reviews[self.board.complaints.reviews[row]].text)) not in known:
+                known.add(key)
+                yield row
 
-    def answer(self, problem: str, review: int, yes: bool) -> None:
-        def teach(editor: Editor) -> Board:
-            if review >= len(self.reviews):
+    def teach(
+        self, said: str, problem: str, answers: Mapping[int, bool], by: Literal["model"] | None = None
+    ) -> None:
+        """`answers` say whether the reviews with these numbers complain of the problem."""
+
+        def edit(editor: Editor) -> Board:
+            if max(answers) >= len(self.reviews):
                 raise ConflictError("This review is not in the export. Reload the page.")
-            answer = answer_of(self.reviews[review], [self.board.known(problem)], [problem] * yes)
-            with_answer(self.files.labels, replace(answer, extra={"chosen_by": "model"}))
-            return self.board.answered(review, problem, yes)
+            asked = [self.board.known(problem)]
+            records = [answer_of(self.reviews[number], asked, asked * yes) for number, yes in answers.items()]
+            self.files.labels.rewrite(
+                lambda same: same,
+                (replace(each, extra={"chosen_by": "model"}, labelled_by=by) for each in records),
+            )
+            return self.board.answered(problem, answers)
 
-        self.edit(f"{'Yes' if yes else 'No'} to “{problem}”", teach)
+        self.edit(said, edit)

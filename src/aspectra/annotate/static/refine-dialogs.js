@@ -78,14 +78,17 @@ export async function askSplit(problem, llm, act, submit) {
       parts = await ask();
       drawParts();
     };
-    const onclick = async () => {
+    const onclick = async ({ target }) => {
       complain("");
+      setText(target, `${label}…`);
       complain(await act(propose));
+      setText(target, label);
+      rows.querySelector("input").select();
     };
     return element("button", { type: "button", class: "button", onclick }, label);
   };
   const offers = [2, 3, 4].map((count) => offer(`${count} parts`, () => request("GET", "parts", undefined, { problem, count })));
-  const asking = llm && offer(`Ask ${llm.name}`, () => request("POST", "llm/parts", { kind: "split", problem }));
+  const asking = llm && offer(`Ask ${llm.name}`, () => request("POST", "llm/parts", { problem }));
   drawParts();
   const fields = [
     note("Name each part. To divide the complaints another way, describe the parts in your own words."),
@@ -101,7 +104,7 @@ export async function askSplit(problem, llm, act, submit) {
 }
 
 export function askReread(problem, llm, act, submit) {
-  const text = `${llm.name} will read the ${llm.reviews} reviews that the model is least sure of, with contact details masked, and the model will learn from its labels.`;
+  const text = `${llm.name} will read the ${llm.reviews} reviews that the model is least sure of, with contact details masked, and the model will learn from its answers for this problem.`;
   open(`Have ${quoted(problem)} reread`, "Send them", [element("p", {}, text)], act, submit);
   $("ok").focus();
 }

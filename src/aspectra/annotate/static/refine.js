@@ -118,12 +118,6 @@ function step(direction) {
   if (next) return page.theme ? select(page.selected, next) : select(next);
 }
 
-async function refitted(status) {
-  page.status = status;
-  show();
-  while ((page.state = await get("state")).busy) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-}
-
 const ofProblem = (command) => () => problem() && !page.words && command();
 const ofEither = (ofTheme, whole) => () => (page.theme ? ofTheme() : ofProblem(whole)());
 const others = () => page.detail.nearest;
@@ -182,9 +176,7 @@ const COMMANDS = {
       page.state.llm &&
       askReread(page.selected, page.state.llm, act, async () => {
         setText($("ok"), "Reading…");
-        await change("llm/reread", { kind: "rename", problem: page.selected });
-        await refitted(page.status);
-        await request("POST", "catch-up").then(() => reload());
+        await change("llm/reread", { problem: page.selected }).finally(() => setText($("ok"), "Send them"));
       }),
   ),
   teach: ofProblem(() => enter("teach")),
@@ -208,7 +200,9 @@ const COMMANDS = {
   },
   update: () => enter("list"),
   async report() {
-    await refitted("Writing the report…");
+    page.status = "Writing the report…";
+    show();
+    while ((page.state = await get("state")).busy) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     const path = await request("POST", "report");
     await enter("list");
     showReport(path);

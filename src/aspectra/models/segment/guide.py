@@ -10,6 +10,7 @@ from aspectra.config import SegmentConfig
 from aspectra.kernels.segments import Pieces
 from aspectra.models.base import LANGUAGE_MODEL, PERSON, WHOLE_REVIEW, Labels, SpanTable, Training
 from aspectra.models.meaning.usage import weighted
+from aspectra.models.segment.centred import centred_classes, overruled
 from aspectra.models.segment.classifier import (
     LAYOUT,
     Classifier,
@@ -82,7 +83,13 @@ class Learner:
         assert training.meaning
         self.training, self.config = training, config
         self.usage, space, centres, self._feeling = training.meaning
-        self.nearness = Nearness(space, centres, len(training.aspects) + 1)
+        centred = centred_classes(training)
+        self._firm = [] if goes_by_meaning(training) else centred
+        # An aspect's own centre comes before those of its themes.
+        own = np.isin(np.arange(len(centres.classes)), np.unique(centres.classes, return_index=True)[1])
+        firm = np.isin(centres.classes, self._firm)
+        self._firm_centres = centres.where(firm & own)
+        self.nearness = Nearness(space, centres.where(~firm), len(training.aspects) + 1)
         self.features = weighted(training.vocabulary, self.usage.occurrences, self.usage.n_clauses)
         scale = np.interp(np.log(training.vocabulary.term_counts.sum()), np.log(CORPUS_TOKENS), WORD_SCALES)
         share = 1 if training.vocabulary.language == "en" else FOREIGN_SHARE
@@ -98,6 +105,7 @@ class Learner:
         self.words, self.weights, self.sources, self._unasked = _by_piece(
             training.annotated, self.annotated[1]
         )
+        self._unasked[:, centred] |= ~self.words[:, centred].any(axis=0)
         texts = (self.annotated, self.sample)
         self.points = np.vstack([space.plain.points(batch, segments_of(pieces)) for batch, pieces in texts])
         self._read: dict[tuple[int, int], Examples] = {}
@@ -162,7 +170,15 @@ class Learner:
             )
             # Without any example of "no aspect", the shares are all that says where it begins.
             shift = (MATCHING if words[:, -1].any() else 1) * matching_shift(scores, lengths, shares)
-            return classifier.shifted(shift), words, shares
+            classifier = classifier.shifted(shift)
+            if self._firm:
+                classifier = overruled(
+                    classifier, self._firm_centres, np.median((scores + shift).max(axis=1))
+                )
+                won = lengths @ softmax(classifier.scores(probe, segments_of(probed))) + 1
+                shares = shares.copy()
+                shares[self._firm] = won[self._firm] / won.sum()
+            return classifier, words, shares / shares.sum()
         found = lengths @ softmax(4 * scores) + 1
         return classifier, words, found / found.sum()
 
@@ -217,7 +233,7 @@ class Learner:
     def _seed_examples(self, nearness: Nearness, alone: bool) -> Examples:
         """A row for each seed that the corpus has. The aspects' centres know the others."""
         seeds = self.training.seeds
-        seeds = seeds.where(seeds.batch.shard.terms >= 0)
+        seeds = seeds.where((seeds.batch.shard.terms >= 0) & ~seeds.aspects[:, self._firm].any(axis=1))
         columns, space = seeds.batch.shard.terms[seeds.segments.first], nearness.space
         size, width = len(columns), len(space.centre) + (len(space.encoding.centre) if space.encoding else 0)
         words = sparse.csr_array(

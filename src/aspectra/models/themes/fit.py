@@ -12,6 +12,7 @@ from aspectra.kernels.meaning import unit
 from aspectra.models.base import SpanTable
 from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, totals
 from aspectra.models.meaning.names import Namer
+from aspectra.models.segment import centred
 from aspectra.models.themes.model import (
     COMPLAINT,
     DEFINED,
@@ -88,11 +89,12 @@ def with_defined(themes: Themes, definitions: Mapping[str, Sequence[str]]) -> Th
     return _with(themes, entries, patterns, centres)
 
 
-def with_centre(themes: Themes, name: str, home: int, centre: np.ndarray) -> Themes:
-    """With a user's theme that takes the remarks of one class which are near a centre."""
+def with_centre(themes: Themes, name: str, home: int, centre: np.ndarray, firm: bool) -> Themes:
+    """With a user's theme that takes the remarks near a centre: its home's or, if `firm`, any class's."""
     if aspect_key(name) in (aspect_key(entry.name) for entry in themes.entries):
         return themes
-    pattern = Pattern(len(themes.entries), home, [COMPLAINT, NEITHER, REQUEST], CENTRE_BAR)
+    bar = centred.BAR / float(np.linalg.norm(centre) + 1e-9) if firm else CENTRE_BAR
+    pattern = Pattern(len(themes.entries), -1 if firm else home, [COMPLAINT, NEITHER, REQUEST], bar)
     entries = [*themes.entries, Entry(name, home, DEFINED)]
     return _with(themes, entries, [*themes.patterns, pattern], [*themes.centres, unit(centre)])
 
