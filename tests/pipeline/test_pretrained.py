@@ -10,7 +10,7 @@ import pytest
 from aspectra import AspectExtractor, Guidance, Review
 from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.models.base import TEACHER
-from aspectra.pipeline import pretrained
+from aspectra.pipeline import learning, pretrained
 from aspectra.pipeline.fit import fit, prepare
 from aspectra.pipeline.model import FittedModel
 from aspectra.settings import Settings, TextOptions
@@ -89,9 +89,12 @@ def test_a_taught_model_needs_no_teacher(folder, tmp_path, monkeypatch):
     assert AspectExtractor.load(tmp_path / "model").extract(texts()[:9]) == extractor.extract(texts()[:9])
 
 
-def test_teachers_label_aspects_and_sentiments_softly(folder, tmp_path):
+def test_teachers_label_aspects_and_sentiments_softly(folder, tmp_path, monkeypatch):
     critic = tiny.classifier(tmp_path, ["negative", "neutral", "positive"], [2, 0, 0])
-    sentiments, aspects = trained(Settings(teacher=(folder, critic))).taught
+    spy = Mock(side_effect=learning.model_fitter("segment"))
+    monkeypatch.setattr(learning, "model_fitter", lambda name: spy)
+    fit(reviews()[:30], annotations(), settings=Settings(teacher=(folder, critic), iterations=2))
+    sentiments, aspects = spy.call_args.args[0].taught
     assert (sentiments.sentiments.argmax(axis=1) == 0).all() and not sentiments.aspects.any()
     assert aspects.aspects.sum(axis=1) == pytest.approx(1, abs=1e-5)
     for labels in (sentiments, aspects):

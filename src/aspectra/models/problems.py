@@ -7,8 +7,8 @@ import numpy as np
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import Centres, Remarks
 from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, settled, totals
-from aspectra.models.meaning.space import Space
-from aspectra.models.meaning.words import examples
+from aspectra.models.meaning.space import Space, sentences_around, words_in
+from aspectra.models.meaning.words import like
 from aspectra.records import Guidance
 from aspectra.text.vocabulary import Vocabulary
 
@@ -20,8 +20,10 @@ FINE = 50
 ALIKE, PLACED = 0.6, 0.3
 # At an update, the mean cosine of remarks that make a new subject, and their least share.
 COHERENT, LEAST_SHARE = 0.5, 0.005
-# A cluster is about something if its remarks are this much nearer to it than it is to words such as "awful".
-CLEAR = 0.15
+# A cluster is about something if specific words give this share of its direction, unlike "I never would".
+SPECIFIC = 0.7
+# Few complaints cluster by chance, so other remarks fill them up to this many, and the best of TRIES wins.
+FEW_REMARKS, TRIES = 1_000, 4
 # A longer centre takes remarks from farther away.
 LENGTHS = (0.7, 4.0)
 MOST_REMARKS = 12_000
@@ -59,57 +61,68 @@ def discovered(
     remarks: Remarks, space: Space, vocabulary: Vocabulary, known: np.ndarray, wanted: int | None, seed: int
 ) -> np.ndarray:
     """float32[n, dimensions]: subjects beside the `known` ones, first among complaints and then the rest."""
-    rng, found = np.random.default_rng(seed), known
+    rng, found, strict = np.random.default_rng(seed), known, len(known) > 0
     remarks = remarks.where(~space.are_bare(remarks.batch, remarks.spans.segments))
-    empty = [text for name in ("generic", "verdicts", "times") for text in examples(vocabulary, name)]
-    generic = space.of_texts([*empty, ""], vocabulary)
-    for side, most in ((remarks.complaints, PROBLEMS), (~remarks.complaints, SUBJECTS)):
-        rows = np.flatnonzero(side)
-        some = remarks.where(rows[:: 1 + len(rows) // MOST_REMARKS])
+    telling = space.specific & ~like(vocabulary, "times")
+    complaints, others = np.flatnonzero(remarks.complaints), np.flatnonzero(~remarks.complaints)
+    filled = np.union1d(complaints, _thinned(others, FEW_REMARKS - len(complaints)))
+    for rows, most in ((filled, PROBLEMS), (others, SUBJECTS)):
+        some = remarks.where(_thinned(rows, MOST_REMARKS))
         points = space.points(some.batch, some.spans.segments)
         far = points.any(axis=1) & ((points @ found.T).max(axis=1, initial=-1) < PLACED)
-        room = (wanted or most) - len(found) + len(known)
-        if room > 0:
-            found = np.vstack(
-                [found, _subjects(some.where(far), points[far], generic, room, len(known) > 0, rng)]
-            )
+        some, points, room = some.where(far), points[far], (wanted or most) - len(found) + len(known)
+        if room > 0 and len(points) >= LEAST_REVIEWS:
+            n_tries = int(np.clip(TRIES * FEW_REMARKS // len(points), 1, TRIES))
+            tries = [_subjects(some, points, space, telling, room, strict, rng) for _ in range(n_tries)]
+            fits = [some.weights @ (points @ centres.T).max(axis=1, initial=0) for centres in tries]
+            found = np.vstack([found, tries[np.argmax(fits)]])
     return found[len(known) :]
+
+
+def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: 1 + len(rows) // most] if most > 0 else rows[:0]
 
 
 def _subjects(
     remarks: Remarks,
     points: np.ndarray,
-    generic: np.ndarray,
+    space: Space,
+    telling: np.ndarray,
     most: int,
     strict: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
     reviews, weights = remarks.batch.shard.review_of(remarks.spans.segments.first), remarks.weights
-    n_reviews = len(np.unique(reviews))
-    if n_reviews < LEAST_REVIEWS:
-        return points[:0]
     fine = k_means(points, weights, min(FINE, 1 + len(points) // 3), rng)
-    sums = totals(points, weights, (points @ fine.T).argmax(axis=1), len(fine))
-    sizes = np.bincount((points @ fine.T).argmax(axis=1), weights, len(fine))
-    vague = (
-        np.linalg.norm(sums, axis=1) / sizes.clip(1e-9)
-        - np.sort(fine @ generic.T, axis=1)[:, -3:].mean(axis=1)
-        < CLEAR
+    labels = (points @ fine.T).argmax(axis=1)
+    sums, sizes = totals(points, weights, labels, len(fine)), np.bincount(labels, weights, len(fine))
+    clear = _specificity(remarks, space, telling, labels, fine) >= SPECIFIC
+    if not clear.any():
+        return points[:0]
+    room = FINE if strict else min(most, round(np.sqrt(len(np.unique(reviews))) / 1.5))
+    groups = merged(sums[clear], room, ALIKE, sizes[clear])
+    points, weights, reviews = points[clear[labels]], weights[clear[labels]], reviews[clear[labels]]
+    centres = settled(
+        points, weights, unit(totals(sums[clear], np.ones(len(groups)), groups, groups.max() + 1))
     )
-    if not vague.all():
-        clear = ~vague[(points @ fine.T).argmax(axis=1)]
-        sums, sizes = sums[~vague], sizes[~vague]
-        points, weights, reviews = points[clear], weights[clear], reviews[clear]
-    groups = merged(sums, FINE if strict else min(most, round(np.sqrt(n_reviews) / 1.5)), ALIKE, sizes)
-    centres = settled(points, weights, unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1)))
     cosines = points @ centres.T
     labels = cosines.argmax(axis=1)
     sizes = np.bincount(np.unique(reviews * len(centres) + labels) % len(centres), minlength=len(centres))
     kept = sizes >= LEAST_REVIEWS
     if strict:
-        kept &= np.bincount(labels, cosines.max(axis=1), len(centres)) >= COHERENT * np.bincount(
-            labels, minlength=len(centres)
-        )
+        kept &= np.bincount(labels, cosines.max(axis=1) - COHERENT, len(centres)) >= 0
         kept &= sizes >= LEAST_SHARE * len(remarks.batch.texts)
     order = np.argsort(-sizes, kind="stable")
     return centres[order[kept[order]][:most]]
+
+
+def _specificity(
+    remarks: Remarks, space: Space, telling: np.ndarray, labels: np.ndarray, centres: np.ndarray
+) -> np.ndarray:
+    """For each centre, the share of its remarks' nearness to it that `telling` forms give."""
+    owners, words = words_in(sentences_around(remarks.batch.shard, remarks.spans.segments))
+    forms = remarks.batch.shard.forms[words]
+    groups, forms = labels[owners][forms >= 0], forms[forms >= 0]
+    pulls = (space.vectors @ centres[:, : len(space.centre)].T)[forms, groups].clip(0)
+    named, total = (np.bincount(groups, pulls * kept, len(centres)) for kept in (telling[forms], 1))
+    return named / total.clip(1e-9)

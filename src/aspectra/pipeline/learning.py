@@ -173,7 +173,7 @@ def _with_problems(training: Training, remarks: Remarks, previous: FittedModel |
         classes = np.append(classes, len(aspects) + np.arange(len(new))).astype(np.int32)
         # They are named once their spans are known.
         aspects, centres = aspects + [""] * len(new), Centres(np.vstack([centres.points, new]), classes)
-        training = replace(training, complete=bool(aspects))
+        training = replace(training, complete=True)
 
     def widened(labels: Labels) -> Labels:
         places = [len(training.aspects)] * (len(aspects) - len(training.aspects))

@@ -56,8 +56,9 @@ def learn_themes(
     if settings.grain:
         left = (spans.themes < 0) & (spans.aspects != naming.general) & are_shown(spans, themes, naming)
         loose = [len(naming.classes), *settled]
+        subjects = [aspect.name if aspect else "" for aspect in naming.shown]
         runs = Runs.of(batch, spans.where(left))
-        themes = with_found(themes, batch, runs, namer, loose, settings.grain, settings.seed)
+        themes = with_found(themes, batch, runs, namer, subjects, loose, settings.grain, settings.seed)
     is_new = naming.general >= 0 and naming.general not in settled and naming.shown[naming.general]
     if is_new and all(aspect_key(entry.name) != GENERAL_THEME for entry in themes.entries):
         patterns = [Pattern(len(themes.entries), naming.general, list(STANCES), -1.0)]

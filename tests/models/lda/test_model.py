@@ -89,7 +89,7 @@ def test_a_sentence_is_cut_where_its_subject_changes(sslda):
 def test_a_review_is_read_the_same_alone_in_a_batch_and_after_a_restore(sslda):
     model, training = sslda
     texts = ["", "the", *(review.text for review in planted.reviews(20, seed=5)), "Unheard of."]
-    restored = WordModel.restore(model.topics, *model.state(), training.vocabulary)
+    restored = WordModel.restore(model.topics, *model.state(), training.vocabulary, None)
     for read in (
         lambda one, batch: one.label(batch).classes,
         lambda one, batch: one.label(batch).confidence,

@@ -7,8 +7,9 @@ from aspectra.kernels.meaning import unit
 
 # Fewer reviews than this make no aspect or theme.
 LEAST_REVIEWS = 3
-# Two groups say the same if a point of each has this cosine on average.
-CLOSE = 0.4
+# A cluster whose points have this mean cosine with it is a single wording. It says the same as another
+# cluster if a point of each has that cosine on average.
+TIGHT, CLOSE = 0.9, 0.4
 
 
 def totals(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
@@ -38,10 +39,9 @@ def settled(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, steps:
 def merged(sums: np.ndarray, most: int, alike: float, sizes: np.ndarray | None = None) -> np.ndarray:
     """Each cluster's group, numbered from 0. `sums` are the clusters' `totals`.
 
-    Groups whose centres have a cosine of `alike` merge. Given the clusters' `sizes`, so do those whose points
-    are CLOSE: a few wordings of one remark make tight clusters, whose centres average nothing out.
-    While there are more than `most` groups, the two merge whose points lose the least cosine by it, which is
-    Ward's criterion on the sphere.
+    Groups whose centres have a cosine of `alike` merge. Given the clusters' `sizes`, a TIGHT one also joins a
+    group that is CLOSE, since a single wording's centre averages nothing out. While there are more than
+    `most` groups, the two merge whose points lose the least cosine by it, which is Ward's criterion.
     """
     sums, groups = sums.astype(np.float64), np.arange(len(sums))
     while len(sums) > 1:
@@ -50,7 +50,10 @@ def merged(sums: np.ndarray, most: int, alike: float, sizes: np.ndarray | None =
         merit = np.where(others, dots / np.outer(lengths, lengths).clip(1e-12), -np.inf)
         if merit.max() < alike and sizes is not None:
             weights = np.bincount(groups, sizes).clip(1e-9)
-            merit = np.where(others, dots / np.outer(weights, weights) * alike / CLOSE, -np.inf)
+            tight = lengths >= TIGHT * weights
+            merit = np.where(
+                others & (tight | tight[:, None]), dots / np.outer(weights, weights) * alike / CLOSE, -np.inf
+            )
         if merit.max() < alike:
             if len(sums) <= most:
                 break

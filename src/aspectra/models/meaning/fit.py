@@ -25,7 +25,7 @@ FEW_CLAUSES, FREQUENT = 2_000, 0.15
 # The weights of a word that only judges, and of a proper name.
 GENERIC, NAME = 0.5, 0.2
 # A word names the whole if it is in this share of the sentences, as a brand may be, or if it stands beside
-# "this" in this share of its uses, and has this share of all such places.
+# "this" or "here" in this share of its uses, and has this share of all such places.
 EVERYWHERE, BESIDE, AMONG = 0.4, 0.1, 0.05
 # Each axis is divided by this power of its variance, so that fine differences count beside coarse ones.
 WHITENING = 0.15
@@ -131,7 +131,9 @@ def _word_vectors(
     parts = [meant, own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
     # A seed is specific, unless it names the whole: "Good app" is general even beside "app crashes".
     seeds = np.isin(vocabulary.form_terms, [term for terms in training.seed_terms for term in terms])
-    specific = (seeds | (content & ~names)) & ~(generic | whole)
+    labels = training.annotated
+    marked = np.isin(np.arange(len(forms)), labels.batch.shard.forms[labels.word_classes() >= 0])
+    specific = (seeds | (content & (marked | ~names))) & ~(generic | whole)
     return np.hstack(parts) * weights[:, None], pretrained, specific
 
 
@@ -157,11 +159,16 @@ def _names_and_wholes(batch: Batch, vocabulary: Vocabulary) -> tuple[np.ndarray,
     proper &= vocabulary.language != "de" and total[proper & content].sum() < 0.5 * total[content].sum()
     handles = uses(codes[starts - 1] == ord("@")) > total / 2
     coded = np.array([any(map(str.isdigit, form)) for form in forms], bool)
-    this, near = np.append(listed(vocabulary, "this"), False)[shard.forms], shard.gaps <= JOINED
-    follows = word_lists().get(vocabulary.language, {}).get("this_follows")
-    beside = uses(np.roll(this & near, -1) if follows else np.roll(this, 1) & near) * content
-    whole = (beside >= BESIDE * total) & (beside >= max(AMONG * beside.sum(), 3))
-    return proper | handles | coded, whole | (total > max(EVERYWHERE * np.count_nonzero(~inside), 20))
+    this, here = (np.append(listed(vocabulary, name), False)[shard.forms] for name in ("this", "here"))
+    near, follows = shard.gaps <= JOINED, word_lists().get(vocabulary.language, {}).get("this_follows")
+    whole, terms = total > max(EVERYWHERE * np.count_nonzero(~inside), 20), vocabulary.form_terms + 1
+    for places in (
+        np.roll(this & near, -1) if follows else np.roll(this, 1) & near,
+        np.roll(here & near, -1),
+    ):
+        beside, anywhere = (np.bincount(terms, counts * content) for counts in (uses(places), total))
+        whole |= ((beside >= BESIDE * anywhere) & (beside >= max(AMONG * beside.sum(), 3)))[terms]
+    return proper | handles | coded, whole
 
 
 def _forms_of_terms(vocabulary: Vocabulary) -> np.ndarray:

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.kernels.meaning import unit
-from aspectra.models.meaning.space import Space
+from aspectra.models.meaning.space import Space, words_in
 from aspectra.models.meaning.words import examples, like, listed
 from aspectra.records import aspect_key
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, JOINED, Segments
 from aspectra.text.vocabulary import Vocabulary
+from aspectra.text.words import forms_of
 
 # A model file holds no wording that fewer reviews share.
 LEAST_WRITERS = 2
@@ -24,6 +25,10 @@ COVERAGE = 0.2
 NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
 # A second subject joins an aspect's name if that brings it this much nearer to the aspect.
 GAIN = 1.12
+# What the merit of a theme's name is multiplied by if it only repeats its aspect's.
+REPEATED = 0.5
+# A bare subject is followed by a phrase that is felt this strongly and has this share of its merit: "room: dirty".
+VERDICT, RIVAL = 0.75, 0.6
 
 
 class Phrases(NamedTuple):
@@ -63,10 +68,12 @@ class Namer:
     ) -> None:
         self._space, self._vocabulary, self._leaning, self._batch = space, vocabulary, leaning, batch
         shard = batch.shard
-        content = self._marked(vocabulary.form_terms >= 0)
-        specific = self._marked(space.specific & ~like(vocabulary, "times") & (vocabulary.form_terms >= 0))
+        content, times = vocabulary.form_terms >= 0, like(vocabulary, "times")
+        specific = self._marked(space.specific & ~times & content)
         self._terms = np.where(specific, np.append(vocabulary.form_terms, -1)[shard.forms], -1)
-        self._phrases = self._shared(content)
+        self._phrases = self._shared(
+            self._marked(content), specific | self._marked(content & (times | like(vocabulary, "generic")))
+        )
 
     def subjects(self, segments: Segments) -> list[str]:
         """What the spans are about, such as "customer service" or "refunds and returns", best first."""
@@ -92,19 +99,27 @@ class Namer:
                 return [f"{names[0]} {words[0]} {found.texts[other]}", *names]
         return names
 
-    def remarks(self, segments: Segments, sentiment: int, apart_from: Segments | None = None) -> list[str]:
-        """What the spans say, such as "lost my bag", that sets them `apart_from` other spans."""
+    def remarks(
+        self, segments: Segments, sentiment: int, apart_from: Segments | None = None, subject: str = ""
+    ) -> list[str]:
+        """What the spans say, such as "lost my bag", that sets them `apart_from` others on their `subject`."""
         found = self._candidates(segments)
         common = self._direction(apart_from) if apart_from else self._space.centre
         cosines = (found.vectors @ unit(self._direction(segments) - 0.5 * common)).clip(0.01)
         felt = np.tanh(found.leanings * (sentiment - 1) / 1.5)
-        merits = (
-            cosines
-            * found.shares**COVERAGE
-            * PHRASE ** (found.sizes > 1)
-            * FELT ** np.minimum(felt, 3 * felt)
-        )
-        return [found.texts[place] for place in np.argsort(-merits, kind="stable")]
+        merits = cosines * found.shares**COVERAGE * PHRASE ** (found.sizes > 1)
+        merits *= FELT ** np.minimum(felt, 3 * felt)
+        *stems, known = (set(self._vocabulary.analyser.keys(forms_of(t))) for t in [*found.texts, subject])
+        merits *= [REPEATED if some <= known else 1 for some in stems]
+        order = np.argsort(-merits, kind="stable").tolist()
+        names = [found.texts[place] for place in order]
+        faults = [n for n in order if felt[n] > VERDICT and merits[n] > RIVAL * merits[order[0]]]
+        if faults and felt[order[0]] <= VERDICT:
+            if stems[order[0]] & stems[faults[0]]:
+                return [found.texts[faults[0]], *names]
+            if found.nouns[order[0]] > 0.5 and found.sizes[faults[0]] <= 2:
+                return [f"{names[0]}: {found.texts[faults[0]]}", *names]
+        return names
 
     def _marked(self, forms: np.ndarray) -> np.ndarray:
         return np.append(forms, False)[self._batch.shard.forms]
@@ -114,15 +129,15 @@ class Namer:
         points = self._space.words(self._batch, Segments(segments.first[::step], segments.last[::step]))
         return points.sum(axis=0) / max(len(points), 1)
 
-    def _shared(self, content: np.ndarray) -> Phrases:
-        """Each begins and ends as a name may, holds a specific word, and cuts no set phrase in two."""
+    def _shared(self, content: np.ndarray, telling: np.ndarray) -> Phrases:
+        """Each begins and ends with a `telling` word, holds a specific one, and cuts no set phrase in two."""
         vocabulary, shard, firsts = self._vocabulary, self._batch.shard, dict[str, int]()
         writers = np.array([firsts.setdefault(text, n) for n, text in enumerate(self._batch.texts)], int)
         writers, gaps = np.repeat(writers, np.diff(shard.review_start)), np.append(shard.gaps, CONJUNCTION)
         wordy = np.append(
             self._marked(np.array([not any(map(str.isdigit, f)) for f in vocabulary.forms], bool)), False
         )
-        opens = (content | self._marked(listed(vocabulary, "openers"))) & (gaps[:-1] != JOINED)
+        opens = (telling | self._marked(listed(vocabulary, "openers"))) & (gaps[:-1] != JOINED)
         particle, named = (
             self._marked(listed(vocabulary, "closers")),
             np.append(0, np.cumsum(self._terms >= 0)),
@@ -137,7 +152,7 @@ class Namer:
             runs = np.unique(runs * len(vocabulary.forms) + shard.forms[last], return_inverse=True)[1]
             used = np.bincount(np.unique(runs * len(writers) + writers[starts]) // max(len(writers), 1))[runs]
             # "Hung up" is a phrase since "hung" seldom comes without "up", and "bag in" is none.
-            closes = (content[last] | (particle[last] & (3 * used > before))) & (gaps[last + 1] != JOINED)
+            closes = (telling[last] | (particle[last] & (3 * used > before))) & (gaps[last + 1] != JOINED)
             whole = (used >= LEAST_WRITERS) & closes & (named[last + 1] > named[starts])
             _, heads, numbers = np.unique(runs[whole], return_index=True, return_inverse=True)
             places, columns = [*places, starts[whole]], [*columns, numbers + sum(map(len, first))]
@@ -156,7 +171,7 @@ class Namer:
 
     def _holds(self, segments: Segments) -> sparse.csr_array:
         """float32[S, V]: 1 where a segment holds a specific term."""
-        owners, words = _words_in(segments)
+        owners, words = words_in(segments)
         owners, terms = owners[self._terms[words] >= 0], self._terms[words][self._terms[words] >= 0]
         shape = len(segments.first), len(self._vocabulary.terms)
         return sparse.csr_array((np.ones(len(terms), bool), (owners, terms)), shape).astype(np.float32)
@@ -164,7 +179,7 @@ class Namer:
     def _candidates(self, segments: Segments) -> Candidates:
         """The phrases that the spans use most. A share goes half by the wording, and half by its words."""
         starts, terms, first, sizes, nouns = self._phrases
-        used = starts[_words_in(segments)[1]].sum(axis=0)
+        used = starts[words_in(segments)[1]].sum(axis=0)
         chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used))]
         needed = terms[:, chosen].toarray()
         holders = (self._holds(segments) @ needed == needed.sum(axis=0)).sum(axis=0)
@@ -181,13 +196,6 @@ class Namer:
             nouns[chosen],
             self._leaning(alone, wholes) if texts else np.zeros(0),
         )
-
-
-def _words_in(segments: Segments) -> tuple[np.ndarray, np.ndarray]:
-    """The segment and the position of each word that lies in one."""
-    sizes = segments.last - segments.first
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) + (segments.first - np.cumsum(sizes) + sizes)[owners]
 
 
 def first_free(names: Sequence[str], taken: Iterable[str]) -> str:

@@ -68,6 +68,13 @@ def sentences_around(shard: Shard, segments: Segments) -> Segments:
     return Segments(opens[first], opens[last])
 
 
+def words_in(segments: Segments) -> tuple[np.ndarray, np.ndarray]:
+    """The segment and the position of each word that lies in one."""
+    sizes = segments.last - segments.first
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (segments.first - np.cumsum(sizes) + sizes)[owners]
+
+
 @dataclass(frozen=True, eq=False)
 class Space:
     """For F forms and V terms, in d dimensions and those of any encoder.

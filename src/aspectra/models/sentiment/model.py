@@ -215,8 +215,10 @@ class SentimentModel:
     def _matched(self, batch: Batch) -> answers.Matched:
         shard, lexicon = batch.shard, self.lexicon
         languages, unknown = self.vocabulary.languages_of(shard), np.flatnonzero(shard.forms < 0)
-        keys = self.keys.take(shard.forms + self.keys.shape[1] * languages.astype(np.int32), mode="clip")
-        idle = self.idle.take(shard.forms)
+        keys, idle = (
+            np.pad(self.keys, ((0, 0), (0, 1)))[languages, shard.forms],
+            np.append(self.idle, True)[shard.forms],
+        )
         spellings, places = batch.spellings(unknown)
         new, stop_words = lexicon.keys(spellings), self.vocabulary.analyser.stop_words
         keys[unknown] = new[languages[unknown], places]

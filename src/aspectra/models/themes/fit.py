@@ -35,12 +35,13 @@ from aspectra.text.words import forms_of
 # The stances that the themes of each side take.
 SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), REQUEST: (REQUEST,), PRAISE: (PRAISE, NEITHER)}
 # The remarks of n reviews make up to this many √n clusters on each side.
-CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, REQUEST: 0.6, PRAISE: 0.2}, 18, 3_000
+CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, REQUEST: 0.6, PRAISE: 0.2}, 14, 3_000
 # Where this share of the remarks are plain statements, as questions are, they count with the complaints.
-RQ = 0.8
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
-ALIKE, SAME_NAME = 0.66, 0.68
+ALIKE, SAME_NAME = 0.75, 0.65
+# A request is worded unlike the complaint that it answers, so it joins its theme from this cosine.
+ALIKE_REQUEST = 0.53
 # A theme takes a remark with this cosine. The bar falls until this share of the complaints have a theme.
 BAR, THEMED = 0.3, 0.8
 # Among remarks with no aspect, and those that an update adds, a theme needs this mean cosine.
@@ -106,7 +107,14 @@ def with_dropped(themes: Themes, home: int, centre: np.ndarray) -> Themes:
 
 
 def with_found(
-    themes: Themes, batch: Batch, runs: Runs, namer: Namer, loose: Sequence[int], grain: float, seed: int
+    themes: Themes,
+    batch: Batch,
+    runs: Runs,
+    namer: Namer,
+    subjects: Sequence[str],
+    loose: Sequence[int],
+    grain: float,
+    seed: int,
 ) -> Themes:
     """With themes for these runs, which have none yet. In the `loose` classes, only close ones are themes."""
     entries, patterns, centres = list(themes.entries), list(themes.patterns), list(themes.centres)
@@ -122,12 +130,14 @@ def with_found(
         if side != REQUEST:
             earlier: list[tuple[int, np.ndarray, np.ndarray]] = []
         for members, centre, bar in _clusters(points, runs.reviews[rows], k, home in loose, side, rng):
-            names = namer.remarks(runs.at(rows[members]), NEITHER if side == REQUEST else side, runs.at(rows))
+            names = namer.remarks(
+                runs.at(rows[members]), NEITHER if side == REQUEST else side, runs.at(rows), subjects[home]
+            )
             said = themes.space.plain.of_texts(names[:1] or [""], themes.vocabulary)[0]
             twins = [
                 n
                 for n, other, name in earlier
-                if other @ centre >= ALIKE * RQ ** (side == REQUEST) or name @ said >= SAME_NAME
+                if other @ centre >= (ALIKE_REQUEST if side == REQUEST else ALIKE) or name @ said >= SAME_NAME
             ]
             if not twins:
                 if not (names := [name for name in names if aspect_key(name) not in taken]):
