@@ -6,7 +6,7 @@ import numpy as np
 
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import Centres, Remarks
-from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, settled, totals
+from aspectra.models.meaning.clusters import LEAST_REVIEWS, are_wordings, k_means, merged, settled, totals
 from aspectra.models.meaning.space import Space, sentences_around, words_in
 from aspectra.models.meaning.words import like
 from aspectra.records import Guidance
@@ -41,7 +41,7 @@ def described(
         aspects.index(home) if home in aspects else len(aspects) for some in homes for home in some.values()
     ]
     points = np.array(centres, np.float32).reshape(len(centres), space.dimensions)
-    return Centres(points, np.array(classes, np.int32)).where(points.any(axis=1))
+    return Centres(points, np.array(classes, np.int32)).where(np.flatnonzero(points.any(axis=1)))
 
 
 def centre_of(
@@ -75,7 +75,9 @@ def discovered(
             n_tries = int(np.clip(TRIES * FEW_REMARKS // len(points), 1, TRIES))
             tries = [_subjects(some, points, space, telling, room, strict, rng) for _ in range(n_tries)]
             fits = [some.weights @ (points @ centres.T).max(axis=1, initial=0) for centres in tries]
-            found = np.vstack([found, tries[np.argmax(fits)]])
+            found = np.vstack(
+                [found, tries[np.argmax(fits)][: (wanted or SUBJECTS) - len(found) + len(known)]]
+            )
     return found[len(known) :]
 
 
@@ -95,12 +97,13 @@ def _subjects(
     reviews, weights = remarks.batch.shard.review_of(remarks.spans.segments.first), remarks.weights
     fine = k_means(points, weights, min(FINE, 1 + len(points) // 3), rng)
     labels = (points @ fine.T).argmax(axis=1)
-    sums, sizes = totals(points, weights, labels, len(fine)), np.bincount(labels, weights, len(fine))
+    sums = totals(points, weights, labels, len(fine))
+    wordings = are_wordings(space.words(remarks.batch, remarks.spans.segments), labels, len(fine))
     clear = _specificity(remarks, space, telling, labels, fine) >= SPECIFIC
     if not clear.any():
         return points[:0]
     room = FINE if strict else min(most, round(np.sqrt(len(np.unique(reviews))) / 1.5))
-    groups = merged(sums[clear], room, ALIKE, sizes[clear])
+    groups = merged(sums[clear], room, ALIKE, wordings[clear])
     points, weights, reviews = points[clear[labels]], weights[clear[labels]], reviews[clear[labels]]
     centres = settled(
         points, weights, unit(totals(sums[clear], np.ones(len(groups)), groups, groups.max() + 1))
@@ -113,7 +116,7 @@ def _subjects(
         kept &= np.bincount(labels, cosines.max(axis=1) - COHERENT, len(centres)) >= 0
         kept &= sizes >= LEAST_SHARE * len(remarks.batch.texts)
     order = np.argsort(-sizes, kind="stable")
-    return centres[order[kept[order]][:most]]
+    return centres[order[kept[order]]]
 
 
 def _specificity(

@@ -33,7 +33,9 @@ class Edits(NamedTuple):
 def edited(fitted: FittedModel, edits: Edits) -> FittedModel:
     """An edit may use a name that another gives, so one call can merge and then rename, or the reverse."""
     changes = (add, rename, merge, rename_theme, merge_theme, move_theme)
-    waiting = [(change, *pair) for change in changes for pair in getattr(edits, change.__name__)]
+    waiting: list[tuple[Any, ...]] = [
+        (change, *pair) for change in changes for pair in getattr(edits, change.__name__)
+    ]
     while waiting:
         # An edit waits for those that still need the name which it takes away.
         def is_needed(edit: tuple[Any, ...]) -> bool:

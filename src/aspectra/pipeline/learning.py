@@ -157,7 +157,8 @@ def _usage(training: Training, previous: FittedModel | None) -> Usage:
 def _with_problems(training: Training, remarks: Remarks, previous: FittedModel | None) -> Training:
     """With the centres of aspects that an earlier fit found and, where the user names none, with new ones."""
     assert training.meaning
-    aspects, (_, space, centres, _) = list(training.aspects), training.meaning
+    aspects, meaning = list(training.aspects), training.meaning
+    space, centres = meaning.space, meaning.centres
     if previous and isinstance(previous.model, SegmentModel):
         old, names = previous.model.classifier.nearness.centres, [*previous.naming.classes, None]
         old = old.where(np.array([names[n] not in (*training.guided, None) for n in old.classes], bool))
@@ -188,5 +189,5 @@ def _with_problems(training: Training, remarks: Remarks, previous: FittedModel |
         annotated=widened(training.annotated),
         seeds=widened(training.seeds),
         taught=list(map(widened, training.taught)),
-        meaning=training.meaning._replace(centres=centres),
+        meaning=meaning._replace(centres=centres),
     )

@@ -100,9 +100,8 @@ def _add_space(
     if encoder:
         space |= {"encoder_centre": arrays["model.centre"]}
         space |= {"encoder_axes": np.zeros((0, len(arrays["model.centre"])), np.float32)}
-        space |= {
-            n.removeprefix("model."): arrays.pop(n) for n in list(arrays) if n.startswith("model.adapter.")
-        }
+        for name in [name for name in arrays if name.startswith("model.adapter.")]:
+            space[name.removeprefix("model.")] = arrays.pop(name)
     if old and old["encoder"]:
         encoder = encoder or {"name": old["encoder"][0], "fingerprint": old["encoder"][1], "scale": 1.0}
         space = (

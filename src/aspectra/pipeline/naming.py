@@ -14,8 +14,8 @@ from aspectra.text.words import forms_of
 _LEAST_LIKENESS = 0.3
 # The annotated bare verdicts, and their share, that show an aspect to be the catch-all.
 _LEAST_VOTES, _LEAST_SHARE = 4, 0.6
-# An aspect with this many complaints is named after them alone.
-_ENOUGH_COMPLAINTS = 40
+# An aspect with this many complaints, and this share, is named after them alone.
+_ENOUGH_COMPLAINTS, _ENOUGH_SHARE = 40, 0.25
 
 
 def general_class(training: Training, topics: Topics, previous: Parts | None) -> int:
@@ -70,7 +70,7 @@ def name_classes(
     ).tolist()
     for number in (number for number in fresh if number not in shown):
         own = sample.where(sample.spans.aspects == number)
-        if own.complaints.sum() >= _ENOUGH_COMPLAINTS:
+        if own.complaints.sum() >= max(_ENOUGH_COMPLAINTS, _ENOUGH_SHARE * len(own.weights)):
             own = own.where(own.complaints)
         commonest = training.vocabulary.labels[
             topics.counts[:, topics.classes == number].sum(axis=1).argmax()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from aspectra.text.words import code_points
 
 _MOST_REASONS = 5
 SENTIMENT_OF = (*SENTIMENTS, None)
-# The columns of `Found` that every span has.
-COLUMNS = slice(2, 10)
 
 
 class Found(NamedTuple):
@@ -41,12 +39,17 @@ class Found(NamedTuple):
     classes: np.ndarray = np.empty(0, np.int32)
     patterns: np.ndarray = np.empty(0, np.int32)
 
+    @property
+    def columns(self) -> list[Any]:
+        """The columns that every span has, from `starts` to `themes`."""
+        return list(self[2:10])
+
     def of_reviews(self, reviews: np.ndarray) -> "Found":
         """The spans of these reviews, in this order, without explanations."""
         sizes = np.diff(self.edges)[reviews]
         edges = np.append(0, np.cumsum(sizes))
         rows = np.arange(edges[-1]) + np.repeat(self.edges[reviews] - edges[:-1], sizes)
-        return Found(edges, self.answered[reviews], *(column[rows] for column in self[COLUMNS]))
+        return Found(edges, self.answered[reviews], *(column[rows] for column in self.columns))
 
     @property
     def sentiment_confidence(self) -> np.ndarray:
@@ -159,7 +162,9 @@ def interleaved(one: Found, other: Found, from_other: np.ndarray, explain: bool)
     reviews = np.repeat(np.argsort(from_other, kind="stable"), sizes)
     order = np.argsort(reviews, kind="stable")
     edges = np.searchsorted(reviews[order], np.arange(len(from_other) + 1))
-    columns = [np.concatenate(pair)[order] for pair in zip(one[COLUMNS], other[COLUMNS], strict=True)]
+    columns: list[Any] = [
+        np.concatenate(pair)[order] for pair in zip(one.columns, other.columns, strict=True)
+    ]
     explained = (one.explanations or []) + [{} for _ in other.starts]
     answered = np.ones(len(from_other), bool)
     answered[~from_other], answered[from_other] = one.answered, other.answered

@@ -14,7 +14,7 @@ from aspectra.models.themes.model import COMPLAINT
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.baseline import Sentences, checksums
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.spans import COLUMNS, Found, found_of
+from aspectra.pipeline.spans import Found, found_of
 from aspectra.records import Review, Span, aspect_key
 from aspectra.report.counts import owners
 from aspectra.report.novelty import Novelty, Topic
@@ -202,6 +202,6 @@ def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:
     """Some of the reviews' spans, and others, in order."""
     rows = np.append(owners(found)[kept], owners(added))
     order = np.lexsort((np.append(found.starts[kept], added.starts), rows))
-    parts: Any = found[COLUMNS], added[COLUMNS]
+    parts = found.columns, added.columns
     columns: Any = [np.concatenate([old[kept], new])[order] for old, new in zip(*parts, strict=True)]
     return Found(np.searchsorted(rows[order], np.arange(len(found.edges))), found.answered, *columns)

@@ -11,6 +11,7 @@ def test_small_clusters_merge_into_the_planted_ones():
     centres = k_means(points, ones, 40, rng)
     labels = (points @ centres.T).argmax(axis=1)
     sums = totals(points, ones, labels, len(centres))
-    for most, alike in ((4, 2), (40, 0.5)):
+    for most, alike in ((1, 2), (40, 0.5)):
         assert len(set(zip(merged(sums, most, alike)[labels], planted, strict=True))) == 4
-    assert merged(sums, 2, 2).max() == 1
+    assert merged(sums, 1, 2).max() == 3, "unrelated groups stay apart"
+    assert merged(totals(unit(points + 0.3), ones, labels, len(centres)), 2, 2).max() == 1

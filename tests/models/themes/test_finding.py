@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -22,12 +23,11 @@ from tests.models.themes.planted import (
 SEEDS = Guidance({"crashes": ["crash", "app"], "cost": ["expensive", "subscription"]})
 
 
-def test_each_planted_remark_has_themes_of_its_own():
+def test_each_planted_remark_has_one_theme_of_its_own():
     found = {kind: {span(model(), text).theme for text in wordings} for kind, wordings in REMARKS.items()}
     assert None not in set.union(*found.values())
     assert len(set.union(*found.values())) == sum(map(len, found.values())), "no theme mixes two remarks"
-    # These keep their subject and their fault or merit through all wordings.
-    assert [len(found[kind]) for kind in ("crash", "battery", "support", "design")] == [1] * 4
+    assert all(len(themes) == 1 for themes in found.values())
 
 
 def test_names_are_phrases_from_the_reviews_that_say_what_is_wrong():
@@ -35,13 +35,13 @@ def test_names_are_phrases_from_the_reviews_that_say_what_is_wrong():
         "crash": "crash",
         "login": "login",
         "battery": "drain",
-        "price": "expensive",
+        "price": "expensive|overpriced",
         "support": "rude",
     }
     written = " ".join(review.text.lower() for review in reviews())
     for kind, word in telling.items():
         name = theme_of(model(), kind).lower()
-        assert word in name and " " in name and name in written
+        assert re.search(word, name) and " " in name and name in written
 
 
 def test_a_complaint_takes_no_praise():
@@ -196,10 +196,26 @@ def test_one_problem_in_many_wordings_is_one_theme():
     assert "park" in aspect and "park" in theme
 
 
+def test_a_few_seeded_aspects_do_not_take_the_rest_of_the_corpus():
+    seeded = fitted(guidance=SEEDS)
+    others = [text for kind in ("ads", "login", "support", "playlists") for text in REMARKS[kind]]
+    assert not {span(seeded, text).aspect for text in others} & {*SEEDS.aspects}
+
+
+def test_remarks_that_name_nothing_make_no_problem_though_they_are_many():
+    empty = [
+        f"I {verb} think that {end}"
+        for verb in ("don't", "would not")
+        for end in ("it is", "they will get there")
+    ]
+    found = fitted(reviews(REMARKS | {"empty": [f"{text}, it is bad" for text in empty]}))
+    assert not any("think" in aspect.name for aspect in found.aspects)
+
+
 def test_a_word_that_the_fit_never_saw_is_read_by_its_meaning():
-    assert "costly" not in model().vocabulary.forms and "nasty" not in model().vocabulary.forms
+    assert "costly" not in model().vocabulary.forms and "commercials" not in model().vocabulary.forms
     assert span(model(), "Far too costly").theme == theme_of(model(), "price")
-    assert span(model(), "The agent was nasty").theme == theme_of(model(), "support")
+    assert span(model(), "Too many commercials").theme == theme_of(model(), "ads")
 
 
 def test_a_description_guides_an_aspect_whose_name_says_nothing():

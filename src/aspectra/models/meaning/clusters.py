@@ -7,9 +7,11 @@ from aspectra.kernels.meaning import unit
 
 # Fewer reviews than this make no aspect or theme.
 LEAST_REVIEWS = 3
-# A cluster whose points have this mean cosine with it is a single wording. It says the same as another
-# cluster if a point of each has that cosine on average.
-TIGHT, CLOSE = 0.9, 0.4
+# Groups with a lower cosine than this never merge: spoilt food is no part of a draining battery.
+RELATED = 0.12
+# A cluster whose words have this mean cosine with their sum is a single wording. It says the same as
+# another cluster if their centres have that cosine.
+WORDING, CLOSE = 0.93, 0.3
 
 
 def totals(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
@@ -36,29 +38,31 @@ def settled(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, steps:
     return centres
 
 
-def merged(sums: np.ndarray, most: int, alike: float, sizes: np.ndarray | None = None) -> np.ndarray:
+def are_wordings(words: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
+    """Whether each cluster repeats one wording. `words` are its points' own, with no context."""
+    lengths = np.linalg.norm(totals(words, np.ones(len(words)), labels, size), axis=1)
+    return lengths >= WORDING * np.bincount(labels, minlength=size)
+
+
+def merged(sums: np.ndarray, most: int, alike: float, wordings: np.ndarray | None = None) -> np.ndarray:
     """Each cluster's group, numbered from 0. `sums` are the clusters' `totals`.
 
-    Groups whose centres have a cosine of `alike` merge. Given the clusters' `sizes`, a TIGHT one also joins a
-    group that is CLOSE, since a single wording's centre averages nothing out. While there are more than
-    `most` groups, the two merge whose points lose the least cosine by it, which is Ward's criterion.
+    Groups whose centres have a cosine of `alike` merge. A group of single `wordings` needs only CLOSE, since
+    its centre averages nothing out. While more than `most` groups are RELATED to another, the two merge whose
+    points lose the least cosine by it, which is Ward's criterion.
     """
     sums, groups = sums.astype(np.float64), np.arange(len(sums))
+    varied = np.ones(len(sums)) if wordings is None else ~wordings
     while len(sums) > 1:
-        dots = sums @ sums.T
+        dots, narrow = sums @ sums.T, np.bincount(groups, varied) == 0
         lengths, others = np.sqrt(np.diag(dots)), ~np.eye(len(sums), dtype=bool)
-        merit = np.where(others, dots / np.outer(lengths, lengths).clip(1e-12), -np.inf)
-        if merit.max() < alike and sizes is not None:
-            weights = np.bincount(groups, sizes).clip(1e-9)
-            tight = lengths >= TIGHT * weights
-            merit = np.where(
-                others & (tight | tight[:, None]), dots / np.outer(weights, weights) * alike / CLOSE, -np.inf
-            )
-        if merit.max() < alike:
-            if len(sums) <= most:
+        cosines = np.where(others, dots / np.outer(lengths, lengths).clip(1e-12), -np.inf)
+        merit = cosines - np.where(narrow | narrow[:, None], CLOSE, alike)
+        if merit.max() < 0:
+            if (cosines.max(axis=1) >= RELATED).sum() <= most:
                 break
             together = np.sqrt((np.add.outer(lengths**2, lengths**2) + 2 * dots).clip(0))
-            merit = np.where(others, together - np.add.outer(lengths, lengths), -np.inf)
+            merit = np.where(cosines >= RELATED, together - np.add.outer(lengths, lengths), -np.inf)
         kept, gone = sorted(np.unravel_index(merit.argmax(), merit.shape))
         sums[kept] += sums[gone]
         sums, groups = np.delete(sums, gone, axis=0), np.where(groups == gone, kept, groups - (groups > gone))

@@ -20,14 +20,14 @@ from aspectra.text.words import forms_of
 LEAST_WRITERS = 2
 LONGEST, CANDIDATES = 5, 60
 # A name's merit is its cosine with the group, times this power of the share of the spans that hold its words.
-COVERAGE = 0.2
+COVERAGE, THEME_COVERAGE = 0.2, 0.27
 # What that is multiplied by for a noun, for more than one word, and for saying how people feel.
 NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
 # A second subject joins an aspect's name if that brings it this much nearer to the aspect.
 GAIN = 1.12
-# What the merit of a theme's name is multiplied by if it only repeats its aspect's.
+# The factor for a theme's name that only repeats its aspect's, unless the theme is most of the aspect.
 REPEATED = 0.5
-# A bare subject is followed by a phrase that is felt this strongly and has this share of its merit: "room: dirty".
+# A phrase that is felt this strongly, with this share of its merit, follows a bare subject: "room: dirty".
 VERDICT, RIVAL = 0.75, 0.6
 
 
@@ -102,15 +102,16 @@ class Namer:
     def remarks(
         self, segments: Segments, sentiment: int, apart_from: Segments | None = None, subject: str = ""
     ) -> list[str]:
-        """What the spans say, such as "lost my bag", that sets them `apart_from` others on their `subject`."""
+        """What the spans say, such as "lost my bag", and sets them `apart_from` others on the `subject`."""
         found = self._candidates(segments)
         common = self._direction(apart_from) if apart_from else self._space.centre
         cosines = (found.vectors @ unit(self._direction(segments) - 0.5 * common)).clip(0.01)
         felt = np.tanh(found.leanings * (sentiment - 1) / 1.5)
-        merits = cosines * found.shares**COVERAGE * PHRASE ** (found.sizes > 1)
+        merits = cosines * found.shares**THEME_COVERAGE * PHRASE ** (found.sizes > 1)
         merits *= FELT ** np.minimum(felt, 3 * felt)
         *stems, known = (set(self._vocabulary.analyser.keys(forms_of(t))) for t in [*found.texts, subject])
-        merits *= [REPEATED if some <= known else 1 for some in stems]
+        if apart_from and len(segments.first) < len(apart_from.first) / 2:
+            merits *= [REPEATED if some <= known else 1 for some in stems]
         order = np.argsort(-merits, kind="stable").tolist()
         names = [found.texts[place] for place in order]
         faults = [n for n in order if felt[n] > VERDICT and merits[n] > RIVAL * merits[order[0]]]

@@ -213,4 +213,8 @@ class Space:
                 raise ValueError("a tuned weight is not a number")
             pretrained = Pretrained(encoder["name"], encoder["fingerprint"], adapters)
             encoding = Encoding(pretrained, float(encoder["scale"]), centre, axes)
-        return cls(SpaceConfig.restore(values["config"]), *(arrays[name] for name in shapes), encoding)
+        return cls(
+            SpaceConfig.restore(values["config"]),
+            encoding=encoding,
+            **{name: arrays[name] for name in shapes},
+        )

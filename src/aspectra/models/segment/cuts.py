@@ -29,7 +29,7 @@ def segments_of(pieces: Pieces) -> Segments:
 
 def learn_carry(pieces: Pieces, words: np.ndarray) -> np.ndarray:
     """What a neighbour counts across each kind of gap. `words[p, c]` counts piece p's words in class c."""
-    classes, known = words.argmax(axis=1), words.any(axis=1)
+    classes, known = words.argmax(axis=1), words.sum(axis=1) > 0
     seen = np.flatnonzero(known[1:] & known[:-1] & (pieces.gaps[1:] < REVIEW)) + 1
     gaps, changes = pieces.gaps[seen], classes[seen] != classes[seen - 1]
     # A change to the same class can't be seen, so changes are scaled up by their chance.

@@ -40,7 +40,8 @@ POINT_SCALES = (0.5, 3.0)
 # From this many marked reviews on, the classifier also learns from sentence, review and layout. The pieces
 # of a review share those, so with fewer it would learn each review by heart, however long they are.
 MANY_REVIEWS = 200
-USUAL_UNMARKED = 0.2
+# This share of the words has no aspect, or more if more have less than this cosine with every aspect.
+USUAL_UNMARKED, FAR = 0.2, 0.05
 # How many annotated words the guessed shares, and USUAL_UNMARKED, are worth.
 SHARE_PRIOR_WORDS, UNMARKED_PRIOR = 600, 100
 GUESS_PER_WORD = 0.15
@@ -113,6 +114,9 @@ class Learner:
         whole = training.annotated.where(training.annotated.sources == WHOLE_REVIEW)
         self._of_complaints = whole.sentiments[:, 0].any() and not whole.sentiments[:, 2].any()
         self._heeded = self._heed(self.annotated)
+        near, _ = self.nearness.plain.read(self.probe[0], segments_of(self.probe[1]), config)
+        far = near[:, :-1].max(axis=1, initial=-np.inf) < config.sharpness * (FAR - config.bar)
+        self._far = float(np.diff(self.probe[1].edges) @ far / max(self.probe[0].shard.n_words, 1))
 
     def guide(self, words: np.ndarray) -> Guide:
         classifier, words, shares = self._trained(self.nearness, words)
@@ -164,7 +168,7 @@ class Learner:
         by_people, by_model = (words[self.sources == who].sum(axis=0) for who in (PERSON, LANGUAGE_MODEL))
         if not goes_by_meaning(training):
             shares = (
-                _shares(by_people, by_model, _guessed_shares(training, scores, lengths))
+                _shares(by_people, by_model, _guessed_shares(training, scores, lengths), self._far)
                 if shares is None
                 else shares
             )
@@ -299,14 +303,16 @@ def _guessed_shares(training: Training, scores: np.ndarray, lengths: np.ndarray)
     return found / found.sum()
 
 
-def _shares(by_people: np.ndarray, by_model: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+def _shares(by_people: np.ndarray, by_model: np.ndarray, guessed: np.ndarray, far: float) -> np.ndarray:
     """Each class's share of the words: as people marked them and, with few annotations, as guessed.
 
     A language model's reviews need not be typical. Its labels only make the guess, which is measured on the
     corpus, worth more, and say how much text is usually left unmarked.
     """
     seen = by_people.astype(np.float64)
-    usual = (by_model[-1] + UNMARKED_PRIOR * USUAL_UNMARKED) / (by_model.sum() + UNMARKED_PRIOR)
+    usual = (by_model[-1] + UNMARKED_PRIOR * np.clip(far, USUAL_UNMARKED, 0.9)) / (
+        by_model.sum() + UNMARKED_PRIOR
+    )
     unmarked = (seen[-1] + UNMARKED_PRIOR * usual) / (seen.sum() + UNMARKED_PRIOR)
     marked = seen[:-1] + (SHARE_PRIOR_WORDS + GUESS_PER_WORD * by_model.sum()) * guessed
     return np.append(marked / marked.sum() * (1 - unmarked), unmarked)

@@ -10,7 +10,7 @@ import numpy as np
 from aspectra.config import SegmentConfig
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import SpanTable
-from aspectra.models.meaning.clusters import LEAST_REVIEWS, k_means, merged, totals
+from aspectra.models.meaning.clusters import LEAST_REVIEWS, are_wordings, k_means, merged, totals
 from aspectra.models.meaning.names import Namer
 from aspectra.models.segment import centred
 from aspectra.models.themes.model import (
@@ -125,11 +125,11 @@ def with_found(
         rows = np.flatnonzero((runs.classes == home) & (sides == side))
         k = grain * min(CLUSTERS[side] * np.sqrt(len(np.unique(runs.reviews[rows]))), MOST_CLUSTERS)
         rows = rows[:: 1 + len(rows) // MOST_RUNS]
-        points = themes.space.points(batch, runs.at(rows))
+        points, words = themes.space.points(batch, runs.at(rows)), themes.space.words(batch, runs.at(rows))
         # A request may join a complaint's theme, but praise may not.
         if side != REQUEST:
             earlier: list[tuple[int, np.ndarray, np.ndarray]] = []
-        for members, centre, bar in _clusters(points, runs.reviews[rows], k, home in loose, side, rng):
+        for members, centre, bar in _clusters(points, words, runs.reviews[rows], k, home in loose, side, rng):
             names = namer.remarks(
                 runs.at(rows[members]), NEITHER if side == REQUEST else side, runs.at(rows), subjects[home]
             )
@@ -175,7 +175,13 @@ def counted(themes: Themes, batch: Batch, spans: SpanTable) -> Themes:
 
 
 def _clusters(
-    points: np.ndarray, reviews: np.ndarray, k: float, loose: bool, side: int, rng: np.random.Generator
+    points: np.ndarray,
+    words: np.ndarray,
+    reviews: np.ndarray,
+    k: float,
+    loose: bool,
+    side: int,
+    rng: np.random.Generator,
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
     """Each cluster's points, its centre and its bar, the largest first."""
     ones, k = np.ones(len(points)), int(np.ceil(k))
@@ -183,8 +189,8 @@ def _clusters(
         return
     centres = k_means(points, ones, 2 * k, rng)
     labels = (points @ centres.T).argmax(axis=1)
-    sums, sizes = totals(points, ones, labels, len(centres)), np.bincount(labels, minlength=len(centres))
-    groups = merged(sums, 2 * k if loose else k, ALIKE, sizes)
+    sums = totals(points, ones, labels, len(centres))
+    groups = merged(sums, 2 * k if loose else k, ALIKE, are_wordings(words, labels, len(centres)))
     centres = unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1))
     labels, cosines = (points @ centres.T).argmax(axis=1), (points @ centres.T).max(axis=1)
     bar = BAR if loose or side != COMPLAINT else min(BAR, float(np.quantile(cosines, 1 - THEMED)))
