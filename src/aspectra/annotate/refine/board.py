@@ -31,7 +31,7 @@ _COMMON = 2000
 # How far a complaint's own problem leads the others at least, in standard deviations of their scores.
 _LEAD = 0.1
 # Teaching asks of reviews with about this chance of a yes. The very least sure are often just odd.
-_DOUBTFUL, _CHANCE = 0.6, 0.6
+_DOUBTFUL, _CHANCE, _SOFTNESS = 0.6, 0.6, 2.0
 
 
 class Complaints(NamedTuple):
@@ -165,8 +165,8 @@ class Board:
         if self.taught:
             return self.taught[-1]
         odds, classes = self.complaints.odds, [*self.model.naming.classes]
-        if self.lesson and {*self.problems} <= {*classes}:
-            scores = odds[:, [*map(classes.index, self.problems), -1]]
+        if self.lesson:
+            scores = odds[:, [classes.index(name) if name in classes else -1 for name in (*self.problems, LEFT)]]
         else:
             scores = SHARPNESS * self.cosines
         scores[np.arange(len(scores)), self.numbers] = scores.max(axis=1) + _LEAD * scores.std(axis=1)
@@ -199,9 +199,8 @@ class Board:
 
     def doubts(self, problem: str) -> Iterator[int]:
         """A complaint of each review that has one, starting with the reviews whose answer is least sure."""
-        chances = softmax(self.scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99) * (
-            self.aspects != ""
-        )
+        scores = self.scores * (_SOFTNESS / (self.scores.std(axis=1).mean() + 1e-6))
+        chances = softmax(scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99) * (self.aspects != "")
         reviews = self.complaints.reviews
         doubt = np.abs(np.exp(np.bincount(reviews, np.log1p(-chances))) - 1 + _DOUBTFUL)
         doubt += _CHANCE * np.random.default_rng(self.model.settings.seed).random(len(doubt))
