@@ -146,13 +146,13 @@ def speed(shop: Workshop) -> None:
     timed("undo", "undo", None, "detail", problem=three)
 
 
-def on_set(folder: Path, args: argparse.Namespace) -> dict[str, float]:
+def on_set(folder: Path, seed: int, args: argparse.Namespace) -> dict[str, float]:
     coded = [json.loads(line) for line in (folder / "reviews.jsonl").read_bytes().splitlines()]
     reviews = [Review(str(n), each["text"], question=each.get("question")) for n, each in enumerate(coded)]
     largest = Counter(name for each in coded for name in each["reasons"]).most_common(5)
     truth = {name: np.array([name in each["reasons"] for each in coded]) for name, _ in largest}
     with tempfile.TemporaryDirectory() as scratch:
-        shop = opened(reviews, read_aspects(folder / "aspects.toml"), scratch, args.seed)
+        shop = opened(reviews, read_aspects(folder / "aspects.toml"), scratch, seed)
         return {"teaching": teaching, "checking": checking}[args.what](shop, truth, args)
 
 
@@ -162,20 +162,22 @@ def main() -> None:
     parser.add_argument("path", type=Path)
     parser.add_argument("--dev", action="store_true", help="other reviews and samples, for tuning")
     parser.add_argument("--draws", type=int, default=50, help="samples to check, for each set")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, default=1, help="fits of each set")
     args, rows = parser.parse_args(), []
     if args.what == "speed":
         reviews = list(islice(ReviewFiles([args.path], ReadOptions()), TIMED))
         with tempfile.TemporaryDirectory() as scratch:
-            return speed(opened(reviews, Guidance(), scratch, args.seed))
+            speed(opened(reviews, Guidance(), scratch, 0))
+        return
 
-    def show(name, figures):
-        print(f"{name:10}", *(f"{key} {value:5.2f} " for key, value in figures.items()), flush=True)
+    def show(name, runs):
+        means = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
+        print(f"{name:10}", *(f"{key} {value:5.2f} " for key, value in means.items()), flush=True)
+        return means
 
     for folder in sorted(filter(Path.is_dir, args.path.iterdir())):
-        rows.append(on_set(folder, args))
-        show(folder.name, rows[-1])
-    return show("mean", {key: np.mean([row[key] for row in rows]) for key in rows[0]})
+        rows.append(show(folder.name, [on_set(folder, seed, args) for seed in range(args.seeds)]))
+    show("mean", rows)
 
 
 if __name__ == "__main__":

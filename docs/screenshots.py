@@ -1,4 +1,4 @@
-"""Remake the pictures of the two pages from the demo. Needs Chromium on PATH, and the `test` extra."""
+"""Remake the pictures of the pages from the demo. Needs Chromium on PATH, and the `test` extra."""
 
 import shutil
 import subprocess
@@ -19,6 +19,18 @@ def report(browser: Browser, demo: Path) -> bytes:
     page.goto((demo / "report.html").as_uri())
     height = page.evaluate("document.getElementById('overview').getBoundingClientRect().bottom") - 8
     return page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
+
+
+def refine(browser: Browser, demo: Path) -> bytes:
+    command = [*ASPECTRA, "refine", "reviews.csv", "-o", "shop.aspectra", "--no-browser"]
+    page = browser.new_page(viewport={"width": WIDTH, "height": 640}, device_scale_factor=1.5)
+    with subprocess.Popen(command, cwd=demo, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.goto(server.stdout.readline())
+            expect(page.locator("#reviews li").first).to_be_visible(timeout=REFIT_MS)
+            return page.screenshot()
+        finally:
+            server.terminate()
 
 
 def annotate(browser: Browser, demo: Path) -> bytes:
@@ -48,7 +60,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         subprocess.run([*ASPECTRA, "demo", folder], check=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for take in (report, annotate):
+        for take in (report, refine, annotate):
             (IMAGES / f"{take.__name__}.png").write_bytes(take(browser, Path(folder)))
 
 

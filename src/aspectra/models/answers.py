@@ -2,66 +2,105 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from aspectra.models.base import Remarks, SpanTable, Training
+from aspectra.kernels.meaning import unit
+from aspectra.models.base import Meaning, SpanTable, Training
 from aspectra.models.segment.classifier import Context
 from aspectra.models.segment.cuts import pieces_of, segments_of
 from aspectra.models.segment.model import SegmentModel
 from aspectra.records import Annotation, Review
+from aspectra.text.batch import Batch
 from aspectra.text.shard import SENTENCE
 
-# The prior's standard deviations of what a remark's point, its words and an aspect's bias add to a score.
-POINT_SCALE, WORD_SCALE, BIAS_SCALE = 2.5, 6.0, 0.7
 # Scores are first scaled to this spread over the classes, since a model that is too sure would learn nothing.
-SPREAD = 2.0
-# The chances that a remark on an aspect is not what the person saw, and that they saw one which is not there.
-MISREAD, UNSEEN = 0.3, 0.07
+SPREAD = 1.6
+# The prior's standard deviations of what a complaint's point, its words and an aspect's bias add to a score.
+POINT_SCALE, WORD_SCALE, BIAS_SCALE = 2.5, 5.0, 0.9
+# The chances that a complaint is not what the person saw, and that they saw one which the model missed.
+MISREAD, UNSEEN = 0.25, 0.08
+# With this many answers, the middle of a class's complaints counts half as much as its scores.
+HALF_TRUST = 10
 _STEPS = 25
 
 
-class Answers(NamedTuple):
-    """B answers, and S pairs of an answer and a remark of its review.
+class Said(NamedTuple):
+    """C complaints. A review has as many complaints as their `negativity` adds up to."""
 
-    classes  int[B]    what was asked about
-    truth    bool[B]   whether the review complains of it
-    owners   int[S]    each pair's answer
-    rows     int[S]    each pair's remark
+    reviews: np.ndarray
+    scores: np.ndarray
+    points: np.ndarray
+    words: sparse.csr_array
+    negativity: np.ndarray
+
+    @classmethod
+    def stacked(cls, parts: Sequence[Self]) -> Self:
+        columns = zip(*parts, strict=True)
+        return cls._make(
+            sparse.vstack(each, "csr") if sparse.issparse(each[0]) else np.concatenate(each)
+            for each in columns
+        )
+
+
+class Answer(NamedTuple):
+    """Whether a review complains of a class."""
+
+    review: int
+    asked: int
+    yes: bool
+
+
+class Correction(NamedTuple):
+    by_point: np.ndarray
+    by_word: np.ndarray
+    bias: np.ndarray
+
+    def scores(self, said: Said) -> np.ndarray:
+        return said.scores + said.points @ self.by_point + said.words @ self.by_word + self.bias
+
+
+def correction(said: Said, answers: Sequence[Answer]) -> Correction:
+    """The answers sort the complaints anew, each class moves toward its own, and the answers correct that.
+
+    So the many complaints that nobody was asked about have a say too.
     """
+    spread = float(said.scores.std(axis=1).mean()) + 1e-6
+    first = _fitted(said, answers, spread / SPREAD)
+    classes = first.scores(said).argmax(axis=1)
+    by_point, bias = np.zeros_like(first.by_point), np.zeros_like(first.bias)
+    for asked, count in zip(
+        *np.unique([answer.asked for answer in answers], return_counts=True), strict=True
+    ):
+        if (own := classes == asked).any():
+            middle = unit(said.points[own].sum(axis=0))
+            cosines = said.points @ middle
+            weight = count / (count + HALF_TRUST) * spread / (cosines.std() + 0.01)
+            # As many complaints gain as the class has, so that it changes its shape and keeps its size.
+            by_point[:, asked], bias[asked] = weight * middle, -weight * np.quantile(cosines, 1 - own.mean())
+    moved = said._replace(scores=said.scores + said.points @ by_point + bias)
+    second = _fitted(moved, answers, float(moved.scores.std(axis=1).mean()) / SPREAD + 1e-6)
+    return Correction(by_point + second.by_point, second.by_word, bias + second.bias)
 
-    classes: np.ndarray
-    truth: np.ndarray
-    owners: np.ndarray
-    rows: np.ndarray
 
+def _fitted(said: Said, answers: Sequence[Answer], scale: float) -> Correction:
+    """The most probable correction, if P(yes) = 1 − Π (1 − negativity · softmax(scores / scale)[asked]).
 
-def correction(
-    scores: np.ndarray,
-    points: np.ndarray,
-    words: sparse.csr_array,
-    negativity: np.ndarray,
-    answers: Answers,
-    usual: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """P, W and b, by which the remarks' `scores + points @ P + words @ W + b` best explain the answers.
-
-    A review complains of a class if any remark does: p = 1 − Π (1 − negativity · softmax(scores)[class]).
-    P's prior has the covariance of the `usual` complaints' points, so that a few answers move whole subjects.
+    A point's weights have the points' own covariance as their prior, so that few answers move whole subjects.
     """
-    classes, truth, owners, rows = answers
-    middle, (variances, axes) = usual.mean(axis=0), np.linalg.eigh(np.cov(usual.T, bias=True))
-    axes = POINT_SCALE * axes * np.sqrt(variances.clip(0) / (np.linalg.norm(variances) + 1e-9) ** 2)
-    seen, taught = np.unique(words[rows].indices), np.unique(classes)
-    dense = np.column_stack([(points[rows] - middle) @ axes, np.full(len(rows), BIAS_SCALE)])
-    features = sparse.hstack([sparse.csr_array(dense), WORD_SCALE * words[rows][:, seen]], format="csr")
+    reviews, classes, truth = map(np.array, zip(*answers, strict=True))
+    owners, rows = np.nonzero(reviews[:, None] == said.reviews)
+    middle, (variances, axes) = said.points.mean(axis=0), np.linalg.eigh(np.cov(said.points.T, bias=True))
+    axes = POINT_SCALE * axes * np.sqrt(variances.clip(0)) / (np.linalg.norm(variances) + 1e-3)
+    seen, taught = np.unique(said.words[rows].indices), np.unique(classes)
+    dense = np.column_stack([(said.points[rows] - middle) @ axes, np.full(len(rows), BIAS_SCALE)])
+    features = sparse.hstack([sparse.csr_array(dense), WORD_SCALE * said.words[rows][:, seen]], format="csr")
     shape, asked = (features.shape[1], len(taught)), (np.arange(len(rows)), classes[owners])
-    scale = float(scores.std(axis=1).mean()) / SPREAD + 1e-6
-    offsets, gates = scores[rows].astype(float) / scale, (1 - MISREAD) * negativity[rows]
+    offsets, gates = said.scores[rows].astype(float) / scale, (1 - MISREAD) * said.negativity[rows]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         moved = offsets.copy()
@@ -76,57 +115,52 @@ def correction(
         return flat @ flat / 2 - fit, flat + (features.T @ by_score[:, taught]).ravel()
 
     found = minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
-    weights = np.zeros((shape[0], scores.shape[1]))
+    weights = np.zeros((shape[0], said.scores.shape[1]), np.float32)
     weights[:, taught] = scale * found.x.reshape(shape)
-    by_point, table = axes @ weights[: len(axes)], np.zeros((words.shape[1], scores.shape[1]), np.float32)
-    table[seen] = WORD_SCALE * weights[len(axes) + 1 :]
-    bias = BIAS_SCALE * weights[len(axes)] - middle @ by_point
-    return by_point.astype(np.float32), table, bias.astype(np.float32)
+    by_point = (axes @ weights[: len(axes)]).astype(np.float32)
+    by_word = np.zeros((said.words.shape[1], weights.shape[1]), np.float32)
+    by_word[seen] = WORD_SCALE * weights[len(axes) + 1 :]
+    return Correction(by_point, by_word, BIAS_SCALE * weights[len(axes)] - middle @ by_point)
 
 
 def with_answers(
-    model: SegmentModel, training: Training, sample: Remarks, records: Sequence[Annotation]
+    model: SegmentModel, training: Training, sample: Batch, records: Sequence[Annotation]
 ) -> SegmentModel:
     """The model after the records that have `asked`. Only its classifier's weights change."""
     assert training.meaning
     # In its row of the export, a review also has its rating and its question.
     rows = {review.text: review for review in training.sample.reviews}
     batch = training.vocabulary.batch_of([rows.get(each.text) or Review("", each.text) for each in records])
-    given = [
-        (number, list(training.aspects).index(name), (each.review_labels or {}).get(name) == "negative")
+    answers = [
+        Answer(number, list(training.aspects).index(name), (each.review_labels or {}).get(name) == "negative")
         for number, each in enumerate(records)
         for name in each.asked or ()
         if name in training.aspects
     ]
-    if not (given and batch.shard.n_words):
+    if not (answers and batch.shard.n_words and sample.shard.n_words):
         return model
-    classifier, pieces = model.classifier, pieces_of(batch.shard, model.config)
-    segments, size, space = segments_of(pieces), len(pieces.gaps), training.meaning.space.plain
-    felt = training.meaning.feeling(
-        batch, SpanTable.of(segments, np.arange(size, dtype=np.int32), np.ones(size))
-    )
+    answered, others = (_said(model, training.meaning, each) for each in (batch, sample))
+    if not len(answered.reviews):
+        return model
+    said = Said.stacked([answered, others._replace(reviews=others.reviews + len(records))])
+    (by_point, by_word, bias), old = correction(said, answers), model.classifier.weights
+    dense = old.dense + np.pad(by_point, ((0, len(old.dense) - len(by_point)), (0, 0)))
+    weights = old._replace(table=old.table + by_word, dense=dense, bias=old.bias + bias)
+    return replace(model, classifier=model.classifier._replace(weights=weights))
+
+
+def _said(model: SegmentModel, meaning: Meaning, batch: Batch) -> Said:
+    """The pieces that complain of something. Those of one sentence are one complaint between them."""
+    classifier, pieces, space = model.classifier, pieces_of(batch.shard, model.config), meaning.space.plain
+    segments, size = segments_of(pieces), len(pieces.gaps)
+    felt = meaning.feeling(batch, SpanTable.of(segments, np.arange(size, dtype=np.int32), np.ones(size)))
     negativity, sentences = np.zeros(size), np.cumsum(pieces.gaps >= SENTENCE)
     negativity[felt.aspects] = felt.sentiment_probabilities[:, 0] * (felt.sentiments == 0)
     negativity[space.are_bare(batch, segments)] = 0
-    # The pieces of one sentence are one remark.
     negativity /= np.bincount(sentences, negativity > 0)[sentences].clip(1)
-    (asked, classes, truth), remarks = map(np.array, zip(*given, strict=True)), np.flatnonzero(negativity)
-    owners, places = np.nonzero(asked[:, None] == batch.shard.review_of(segments.first[remarks]))
-    if not len(owners):
-        return model
-    points = space.points(batch, segments)
-    usual = space.points(sample.batch, sample.where(sample.complaints).spans.segments)
     words = classifier.features.matrix(batch.shard, pieces.edges)
     words = sparse.csr_array(words * Context.of(words, pieces.gaps, classifier.carry, model.config).scale)
-    by_point, table, shift = correction(
-        classifier.scores(batch, segments),
-        points,
-        words,
-        negativity,
-        Answers(classes, truth, owners, remarks[places]),
-        np.vstack([usual, points[remarks]]),
+    columns = classifier.scores(batch, segments), space.points(batch, segments), words, negativity
+    return Said._make(
+        each[np.flatnonzero(negativity)] for each in (batch.shard.review_of(segments.first), *columns)
     )
-    old = classifier.weights
-    dense = old.dense + np.pad(by_point, ((0, len(old.dense) - len(by_point)), (0, 0)))
-    weights = old._replace(table=old.table + table, dense=dense, bias=old.bias + shift)
-    return replace(model, classifier=classifier._replace(weights=weights))

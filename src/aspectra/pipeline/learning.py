@@ -61,7 +61,7 @@ def learn(
         training = pretrained.with_taught_aspects(_with_problems(training, remarks, previous))
     model = model_fitter(settings.model)(training)
     if answers and isinstance(model, SegmentModel):
-        model = with_answers(model, training, remarks, answers)
+        model = with_answers(model, training, remarks.batch, answers)
 
     training.progress("Finding themes", 0, None)
     batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)

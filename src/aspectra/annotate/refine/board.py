@@ -12,7 +12,7 @@ from scipy.special import softmax
 from aspectra.annotate.learner import Lesson
 from aspectra.annotate.store import ConflictError
 from aspectra.kernels.meaning import unit
-from aspectra.models.answers import Answers, correction
+from aspectra.models.answers import Answer, Said, correction
 from aspectra.models.meaning.clusters import totals
 from aspectra.models.segment.cuts import pieces_of, segments_of
 from aspectra.models.segment.model import SegmentModel
@@ -31,7 +31,9 @@ _COMMON = 2000
 # How far a complaint's own problem leads the others at least, in standard deviations of their scores.
 _LEAD = 0.1
 # Teaching asks of reviews with about this chance of a yes. The very least sure are often just odd.
-_DOUBTFUL, _CHANCE, _SOFTNESS = 0.6, 0.6, 2.0
+_DOUBTFUL, _CHANCE = 0.5, 0.6
+# It takes scores to have this spread, which is less than the model's, and so asks far from the line too.
+_SOFTNESS = 1.2
 
 
 class Complaints(NamedTuple):
@@ -62,7 +64,7 @@ class Board:
     aspects: np.ndarray
     themes: np.ndarray
     confidence: np.ndarray
-    taught: tuple[np.ndarray, Sequence[tuple[int, int, bool]], np.ndarray] | None = None
+    taught: tuple[np.ndarray, Sequence[Answer], np.ndarray] | None = None
     """The scores before the latest answers, those answers, and the scores after them."""
 
     @classmethod
@@ -166,7 +168,9 @@ class Board:
             return self.taught[-1]
         odds, classes = self.complaints.odds, [*self.model.naming.classes]
         if self.lesson:
-            scores = odds[:, [classes.index(name) if name in classes else -1 for name in (*self.problems, LEFT)]]
+            scores = odds[
+                :, [classes.index(name) if name in classes else -1 for name in (*self.problems, LEFT)]
+            ]
         else:
             scores = SHARPNESS * self.cosines
         scores[np.arange(len(scores)), self.numbers] = scores.max(axis=1) + _LEAD * scores.std(axis=1)
@@ -175,13 +179,10 @@ class Board:
     def answered(self, problem: str, new: Mapping[int, bool]) -> Self:
         """After these reviews' answers. All since the last refit or edit are learnt from together."""
         prior, given, _ = self.taught or (self.scores, (), None)
-        number, complaints = self.problems.index(problem), self.complaints
-        given = [*given, *((review, number, yes) for review, yes in new.items())]
-        asked, classes, truth = map(np.array, zip(*given, strict=True))
-        answers = Answers(classes, truth, *np.nonzero(asked[:, None] == complaints.reviews))
-        points, words = complaints.points, complaints.words
-        by_point, by_word, bias = correction(prior, points, words, complaints.negativity, answers, points)
-        scores = prior + points @ by_point + words @ by_word + bias
+        given = [*given, *(Answer(review, self.problems.index(problem), yes) for review, yes in new.items())]
+        _, reviews, _, _, negativity, points, words, _ = self.complaints
+        said = Said(reviews, prior, points, words, negativity)
+        scores = correction(said, given).scores(said)
         aspects = np.array([*self.problems, LEFT], object)[scores.argmax(axis=1)]
         aspects[self.aspects == ""] = ""
         themes, confidence = (
@@ -200,7 +201,9 @@ class Board:
     def doubts(self, problem: str) -> Iterator[int]:
         """A complaint of each review that has one, starting with the reviews whose answer is least sure."""
         scores = self.scores * (_SOFTNESS / (self.scores.std(axis=1).mean() + 1e-6))
-        chances = softmax(scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99) * (self.aspects != "")
+        chances = softmax(scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99) * (
+            self.aspects != ""
+        )
         reviews = self.complaints.reviews
         doubt = np.abs(np.exp(np.bincount(reviews, np.log1p(-chances))) - 1 + _DOUBTFUL)
         doubt += _CHANCE * np.random.default_rng(self.model.settings.seed).random(len(doubt))

@@ -41,7 +41,7 @@ def overview(shop: Workshop) -> Json:
             share._asdict()
             | {"name": name, "about": about(share), "between": between(share), "count": board.size(own)}
             | {"checked": subject.estimates.basis[items[name], COMPLAINT] == CHECKED, "needs": needs[name]}
-            | {"details": [group.name for group in groups.details(board, name)[:3]]}
+            | {"details": [group.name for group in groups.details(board, name) if group.name != name][:3]}
             | {"description": guidance.descriptions.get(name, ""), "answers": answers[name]}
         )
     rows.sort(key=lambda row: (-(row["value"] or 0), -row["count"]))
