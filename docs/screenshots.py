@@ -23,7 +23,7 @@ def report(browser: Browser, demo: Path) -> bytes:
 
 def refine(browser: Browser, demo: Path) -> bytes:
     command = [*ASPECTRA, "refine", "reviews.csv", "-o", "shop.aspectra", "--no-browser"]
-    page = browser.new_page(viewport={"width": WIDTH, "height": 640}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": WIDTH, "height": 672}, device_scale_factor=1.5)
     with subprocess.Popen(command, cwd=demo, stdout=subprocess.PIPE, text=True) as server:
         try:
             page.goto(server.stdout.readline())

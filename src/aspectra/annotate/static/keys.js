@@ -70,13 +70,13 @@ export const canWait = ({ key, ctrlKey, metaKey, altKey, isComposing }) =>
   !altKey &&
   (ctrlKey || metaKey ? key === "z" : key?.length === 1 || key in COMMANDS || key === "Process");
 
-export function showKeys() {
+/** The terms and descriptions of a list of keys. */
+export function keyRows(rows) {
   const cap = (key) => (key === "…" ? key : element("kbd", {}, key));
-  $("keys").replaceChildren(
-    ...KEYS.flatMap(([, shown, meaning]) => [
-      element("dt", {}, ...shown.split(" ").map(cap)),
-      element("dd", {}, meaning),
-    ]),
-  );
+  return rows.flatMap(([shown, meaning]) => [element("dt", {}, ...shown.split(" ").map(cap)), element("dd", {}, meaning)]);
+}
+
+export function showKeys() {
+  $("keys").replaceChildren(...keyRows(KEYS.map((row) => row.slice(1))));
   $("help-dialog").showModal();
 }

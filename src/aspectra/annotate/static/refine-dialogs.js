@@ -2,6 +2,7 @@
 
 import { address, request } from "./api.js";
 import { $, counted, element, quoted, setText } from "./dom.js";
+import { keyRows } from "./keys.js";
 
 const note = (...content) => element("p", { class: "small muted" }, ...content);
 const input = (name, value, more) =>
@@ -130,10 +131,4 @@ const KEYS = [
   ["G", "Get the report"],
 ];
 
-export function showKeys() {
-  const rows = KEYS.flatMap(([keys, meaning]) => [
-    element("dt", {}, ...keys.split(" ").map((key) => element("kbd", {}, key))),
-    element("dd", {}, meaning),
-  ]);
-  open("Keys", "Close", [element("dl", { id: "keys" }, ...rows)]);
-}
+export const showKeys = () => open("Keys", "Close", [element("dl", { id: "keys" }, ...keyRows(KEYS))]);
