@@ -63,41 +63,35 @@ def segment(replaced=None, calibrate=False):
 
 
 def configured(**fields):
-    return {"models.segment.model.SegmentConfig": partial(SegmentConfig, **fields)}
+    return {"models.segment.fit.SegmentConfig": partial(SegmentConfig, **fields)}
 
 
-def classifier_alone(batch, pieces, scorers, chain, config):
+def classifier_alone(batch, pieces, scorer, chain):
     """In place of `posteriors`: the classifier's probabilities, shared evenly among each class's topics."""
-    classes = classifier.softmax(config.scorer_weight * scorers[0].scores(batch, cuts.segments_of(pieces)))
+    classes = classifier.softmax(scorer.config.scorer_weight * scorer.scores(batch, cuts.segments_of(pieces)))
     return (classes / np.bincount(chain.owner))[:, chain.owner].astype(np.float32), None
 
 
-def usual_cuts(pieces, words):
-    return cuts.learn_cuts(pieces, words * 0)
-
-
-def fixed_cuts(chance):
-    """A cut at every candidate, or at none but sentence ends."""
-
-    def learn(pieces, words):
-        hazard = np.full_like(usual_cuts(pieces, words).hazard, chance)
-        return cuts.Cuts(np.where(cuts.LEAST_HAZARD < 1, 1 - chance, 0), hazard)
-
-    return learn
+def unconsulted(context, scores):
+    return context.mix(scores)
 
 
 PARTS = {
     "the default": segment(calibrate=True),
     "without the topic model": segment({"models.segment.model.posteriors": classifier_alone}),
     "without the classifier at extraction": segment(configured(scorer_weight=0.0)),
-    "cut priors not learnt": segment({"models.segment.guide.learn_cuts": usual_cuts}),
-    "a cut at every candidate": segment({"models.segment.guide.learn_cuts": fixed_cuts(0.999)}),
-    "whole sentences": segment(
-        {"models.segment.guide.learn_cuts": fixed_cuts(0.001), **configured(neighbours=1.0)}
+    "without the aspects' centres and the pieces' points": segment(
+        {"models.segment.guide.POINT_SCALES": (0.0, 0.0), **configured(sharpness=0.0)}
     ),
     "without word vectors in the classifier": segment({"models.segment.classifier.VECTOR_SCALE": 0.0}),
     "without related words": segment({"pipeline.labels._related_seeds": lambda *_, **__: []}),
-    "without names as seeds": segment({"models.segment.guide.SEED_WEIGHT": 0.0}),
+    "without balanced classes": segment({"models.segment.classifier._balanced": np.float32}),
+    "without matching the shares": segment({"models.segment.guide.MATCHING": 0.0}),
+    "without a learnt carry": segment({"models.segment.guide.learn_carry": lambda *_: cuts.USUAL_CARRY}),
+    "without a discount on neighbours": segment(configured(neighbours=1.0)),
+    "neighbours count even against clear words": segment(
+        {"models.segment.classifier.Context.consult": unconsulted}
+    ),
 }
 BASELINES = {
     "TF-IDF and logistic regression on clauses": baselines.tf_idf,

@@ -7,8 +7,8 @@ import numpy as np
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import Centres, Remarks
 from aspectra.models.meaning.clusters import LEAST_REVIEWS, are_wordings, k_means, merged, settled, totals
-from aspectra.models.meaning.space import Space, sentences_around, words_in
-from aspectra.models.meaning.words import like
+from aspectra.models.meaning.names import Namer
+from aspectra.models.meaning.space import Space
 from aspectra.records import Guidance
 from aspectra.text.vocabulary import Vocabulary
 
@@ -20,8 +20,6 @@ FINE = 50
 ALIKE, PLACED = 0.6, 0.3
 # At an update, the mean cosine of remarks that make a new subject, and their least share.
 COHERENT, LEAST_SHARE = 0.5, 0.005
-# A cluster is about something if specific words give this share of its direction, unlike "I never would".
-SPECIFIC = 0.7
 # Few complaints cluster by chance, so other remarks fill them up to this many, and the best of TRIES wins.
 FEW_REMARKS, TRIES = 1_000, 4
 # A longer centre takes remarks from farther away.
@@ -58,12 +56,11 @@ def centre_of(
 
 
 def discovered(
-    remarks: Remarks, space: Space, vocabulary: Vocabulary, known: np.ndarray, wanted: int | None, seed: int
+    remarks: Remarks, space: Space, namer: Namer, known: np.ndarray, wanted: int | None, seed: int
 ) -> np.ndarray:
     """float32[n, dimensions]: subjects beside the `known` ones, first among complaints and then the rest."""
     rng, found, strict = np.random.default_rng(seed), known, len(known) > 0
     remarks = remarks.where(~space.are_bare(remarks.batch, remarks.spans.segments))
-    telling = space.specific & ~like(vocabulary, "times")
     complaints, others = np.flatnonzero(remarks.complaints), np.flatnonzero(~remarks.complaints)
     filled = np.union1d(complaints, _thinned(others, FEW_REMARKS - len(complaints)))
     for rows, most in ((filled, PROBLEMS), (others, SUBJECTS)):
@@ -73,7 +70,7 @@ def discovered(
         some, points, room = some.where(far), points[far], (wanted or most) - len(found) + len(known)
         if room > 0 and len(points) >= LEAST_REVIEWS:
             n_tries = int(np.clip(TRIES * FEW_REMARKS // len(points), 1, TRIES))
-            tries = [_subjects(some, points, space, telling, room, strict, rng) for _ in range(n_tries)]
+            tries = [_subjects(some, points, space, namer, room, strict, rng) for _ in range(n_tries)]
             fits = [some.weights @ (points @ centres.T).max(axis=1, initial=0) for centres in tries]
             found = np.vstack(
                 [found, tries[np.argmax(fits)][: (wanted or SUBJECTS) - len(found) + len(known)]]
@@ -89,7 +86,7 @@ def _subjects(
     remarks: Remarks,
     points: np.ndarray,
     space: Space,
-    telling: np.ndarray,
+    namer: Namer,
     most: int,
     strict: bool,
     rng: np.random.Generator,
@@ -99,7 +96,7 @@ def _subjects(
     labels = (points @ fine.T).argmax(axis=1)
     sums = totals(points, weights, labels, len(fine))
     wordings = are_wordings(space.words(remarks.batch, remarks.spans.segments), labels, len(fine))
-    clear = _specificity(remarks, space, telling, labels, fine) >= SPECIFIC
+    clear = namer.are_telling(remarks.spans.segments, labels, fine)
     if not clear.any():
         return points[:0]
     room = FINE if strict else min(most, round(np.sqrt(len(np.unique(reviews))) / 1.5))
@@ -117,15 +114,3 @@ def _subjects(
         kept &= sizes >= LEAST_SHARE * len(remarks.batch.texts)
     order = np.argsort(-sizes, kind="stable")
     return centres[order[kept[order]]]
-
-
-def _specificity(
-    remarks: Remarks, space: Space, telling: np.ndarray, labels: np.ndarray, centres: np.ndarray
-) -> np.ndarray:
-    """For each centre, the share of its remarks' nearness to it that `telling` forms give."""
-    owners, words = words_in(sentences_around(remarks.batch.shard, remarks.spans.segments))
-    forms = remarks.batch.shard.forms[words]
-    groups, forms = labels[owners][forms >= 0], forms[forms >= 0]
-    pulls = (space.vectors @ centres[:, : len(space.centre)].T)[forms, groups].clip(0)
-    named, total = (np.bincount(groups, pulls * kept, len(centres)) for kept in (telling[forms], 1))
-    return named / total.clip(1e-9)

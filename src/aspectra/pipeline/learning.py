@@ -54,17 +54,17 @@ def learn(
     training.progress("Learning what words mean", 0, None)
     usage = with_teacher(_usage(training, previous), training)
     space = learn_space(training, remarks, usage, previous.space if previous else None)
+    batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)
     centres = problems.described(training.guidance, training.guided, training.aspects, space, vocabulary)
     training = replace(training, meaning=Meaning(usage, space, centres, sentiment.model))
     warn_of_unguided(training)
     if settings.model == "segment":
-        training = pretrained.with_taught_aspects(_with_problems(training, remarks, previous))
+        training = pretrained.with_taught_aspects(_with_problems(training, remarks, namer, previous))
     model = model_fitter(settings.model)(training)
     if answers and isinstance(model, SegmentModel):
         model = with_answers(model, training, remarks.batch, answers)
 
     training.progress("Finding themes", 0, None)
-    batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)
     general = general_class(training, model.topics, previous)
     spans = _with_sentiments(classified(batch, model, space, general), remarks.spans)
     naming = name_classes(
@@ -154,7 +154,9 @@ def _usage(training: Training, previous: FittedModel | None) -> Usage:
     return combined(old.usage, places, usage)
 
 
-def _with_problems(training: Training, remarks: Remarks, previous: FittedModel | None) -> Training:
+def _with_problems(
+    training: Training, remarks: Remarks, namer: Namer, previous: FittedModel | None
+) -> Training:
     """With the centres of aspects that an earlier fit found and, where the user names none, with new ones."""
     assert training.meaning
     aspects, meaning = list(training.aspects), training.meaning
@@ -167,9 +169,7 @@ def _with_problems(training: Training, remarks: Remarks, previous: FittedModel |
             centres = Centres(np.vstack([centres.points, old.points]), np.append(centres.classes, classes))
     if len(training.guided) < len(aspects) or not (aspects or training.complete):
         settings = training.settings
-        new = problems.discovered(
-            remarks, space, training.vocabulary, centres.points, settings.n_topics, settings.seed
-        )
+        new = problems.discovered(remarks, space, namer, centres.points, settings.n_topics, settings.seed)
         classes = np.where(centres.classes < len(aspects), centres.classes, len(aspects) + len(new))
         classes = np.append(classes, len(aspects) + np.arange(len(new))).astype(np.int32)
         # They are named once their spans are known.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.kernels.meaning import unit
-from aspectra.models.meaning.space import Space, words_in
+from aspectra.models.meaning.space import Space, sentences_around, words_in
 from aspectra.models.meaning.words import examples, like, listed
 from aspectra.records import aspect_key
 from aspectra.text.batch import Batch
@@ -18,6 +18,8 @@ from aspectra.text.words import forms_of
 
 # A model file holds no wording that fewer reviews share.
 LEAST_WRITERS = 2
+# A cluster is about something if specific words give this share of its direction.
+TELLING = 0.7
 LONGEST, CANDIDATES = 5, 60
 # A name's merit is its cosine with the group, times this power of the share of the spans that hold its words.
 COVERAGE, THEME_COVERAGE = 0.2, 0.27
@@ -26,7 +28,7 @@ NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
 # A second subject joins an aspect's name if that brings it this much nearer to the aspect.
 GAIN = 1.12
 # The factor for a theme's name that only repeats its aspect's, unless the theme is most of the aspect.
-REPEATED = 0.5
+REPEATED = 0.75
 # A phrase that is felt this strongly, with this share of its merit, follows a bare subject: "room: dirty".
 VERDICT, RIVAL = 0.75, 0.6
 
@@ -75,6 +77,15 @@ class Namer:
             self._marked(content), specific | self._marked(content & (times | like(vocabulary, "generic")))
         )
 
+    def are_telling(self, segments: Segments, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Whether each cluster of spans is about something, unlike "I never would" or "last time"."""
+        owners, words = words_in(sentences_around(self._batch.shard, segments))
+        forms, groups = self._batch.shard.forms[words], labels[owners]
+        pulls = self._space.vectors @ centres[:, : len(self._space.centre)].T
+        pulls = pulls[forms, groups].clip(0) * (forms >= 0)
+        named = np.bincount(groups, pulls * (self._terms[words] >= 0), len(centres))
+        return named > TELLING * np.bincount(groups, pulls, len(centres))
+
     def subjects(self, segments: Segments) -> list[str]:
         """What the spans are about, such as "customer service" or "refunds and returns", best first."""
         found, centre = self._candidates(segments), unit(self._direction(segments) - self._space.centre)
@@ -114,11 +125,12 @@ class Namer:
             merits *= [REPEATED if some <= known else 1 for some in stems]
         order = np.argsort(-merits, kind="stable").tolist()
         names = [found.texts[place] for place in order]
-        faults = [n for n in order if felt[n] > VERDICT and merits[n] > RIVAL * merits[order[0]]]
+        is_fault = (felt > VERDICT) & (found.nouns < 0.5) & (merits > RIVAL * merits.max(initial=0))
+        faults = [place for place in order if is_fault[place]]
         if faults and felt[order[0]] <= VERDICT:
-            if stems[order[0]] & stems[faults[0]]:
+            if found.sizes[faults[0]] > 1:
                 return [found.texts[faults[0]], *names]
-            if found.nouns[order[0]] > 0.5 and found.sizes[faults[0]] <= 2:
+            if found.nouns[order[0]] > 0.5:
                 return [f"{names[0]}: {found.texts[faults[0]]}", *names]
         return names
 
@@ -178,12 +190,15 @@ class Namer:
         return sparse.csr_array((np.ones(len(terms), bool), (owners, terms)), shape).astype(np.float32)
 
     def _candidates(self, segments: Segments) -> Candidates:
-        """The phrases that the spans use most. A share goes half by the wording, and half by its words."""
+        """The phrases that the spans use most. A share goes by the wording, and partly by its words."""
         starts, terms, first, sizes, nouns = self._phrases
         used = starts[words_in(segments)[1]].sum(axis=0)
         chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used))]
         needed = terms[:, chosen].toarray()
         holders = (self._holds(segments) @ needed == needed.sum(axis=0)).sum(axis=0)
+        # A span on the room doesn't say "no room", so only the very wording counts for that.
+        negated = self._vocabulary.form_terms[self._batch.shard.forms[first[chosen]]] < 0
+        holders = np.minimum(holders, used[chosen] * np.where(negated, 1, 3))
         runs = Segments(first[chosen], first[chosen] + sizes[chosen])
         texts = [" ".join(text.split()) for text in self._batch.strings(runs)]
         texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]

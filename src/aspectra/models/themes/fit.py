@@ -130,9 +130,10 @@ def with_found(
         if side != REQUEST:
             earlier: list[tuple[int, np.ndarray, np.ndarray]] = []
         for members, centre, bar in _clusters(points, words, runs.reviews[rows], k, home in loose, side, rng):
-            names = namer.remarks(
-                runs.at(rows[members]), NEITHER if side == REQUEST else side, runs.at(rows), subjects[home]
-            )
+            own = runs.at(rows[members])
+            if home in loose and not namer.are_telling(own, 0 * members, centre[None])[0]:
+                continue
+            names = namer.remarks(own, NEITHER if side == REQUEST else side, runs.at(rows), subjects[home])
             said = themes.space.plain.of_texts(names[:1] or [""], themes.vocabulary)[0]
             twins = [
                 n
