@@ -101,7 +101,7 @@ def main():
     folders = [suite / name for name in args.sets] or sorted(filter(Path.is_dir, suite.iterdir()))
     for folder in folders:
         records = list(map(json.loads, (folder / "reviews.jsonl").read_text(encoding="utf-8").splitlines()))
-        reviews = list(read_reviews(folder / "reviews.jsonl", text_column="text"))
+        reviews = list(read_reviews(folder / "reviews.jsonl", text_columns=["text"]))
         taught = {one.id for one in read_annotations(folder / "taught.jsonl")}
         reasons = {str(record["id"]): record["reasons"] for record in records}
         scored = {number for number, review in enumerate(reviews) if number % 2 and review.id not in taught}
