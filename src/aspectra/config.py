@@ -54,6 +54,8 @@ class SegmentConfig(Config):
     background: float = 0.2
     # Beside named aspects, much of what is left is about nothing. A discovered aspect must be this probable.
     least_discovered: float = 0.4
+    # A piece must also have this cosine with the aspect's subject, since a free topic gathers leftovers.
+    least_nearness: float = 0.1
     # The log-odds for each unit of cosine with an aspect's centre, and the cosine at which they are 0.
     sharpness: float = 4.0
     bar: float = 0.2

@@ -31,6 +31,7 @@ def demo(
     from aspectra.cli.summary import print_summary
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects
+    from aspectra.formats.destination import check_output, mark_output
     from aspectra.formats.reviews import read_reviews
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.report.build import build_report
@@ -38,6 +39,8 @@ def demo(
     from aspectra.settings import Settings
 
     _copy_sample([sample.REVIEWS, sample.ANNOTATIONS, sample.CHECKED, sample.ASPECTS], folder)
+    check_output(folder / "demo.aspectra", "model")
+    check_output(folder / "report.html", "report")
     reviews = read_reviews(sample.REVIEWS, dates=True)
     annotations, guidance = read_annotations(sample.ANNOTATIONS), read_aspects(sample.ASPECTS)
     note("The sample is model-written and model-labelled. A first run compiles the kernels, once.")
@@ -46,6 +49,7 @@ def demo(
             reviews, annotations, guidance, Settings(seed=seed), threads=threads, progress=progress
         )
     model.save(folder / "demo.aspectra")
+    mark_output(folder / "demo.aspectra", "model")
     print_summary(model, folder / "demo.aspectra")
 
     say("\nSpans in three reviews that it has not seen:\n")
@@ -59,6 +63,7 @@ def demo(
     report = build_report(subject, reviews, threads=threads)
     report.save(folder / "report.html")
     print_findings(report)
+    mark_output(folder / "report.html", "report")
     say(f"Next, try: aspectra topics {shlex.quote(str(folder / 'demo.aspectra'))}")
     say(f"Wrote {folder / 'report.html'}. Open it in a browser.")
 

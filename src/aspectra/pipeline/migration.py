@@ -65,4 +65,6 @@ def _fold_numbers(document: dict[str, Any], arrays: State) -> None:
     owners = np.minimum(arrays["topics.classes"], len(bias) - 1)
     shares = np.bincount(owners, arrays["topics.alpha"], len(bias)).clip(1e-3)
     shift = config.pop("shares_in_scores") / config["scorer_weight"] * np.log(shares)
+    config["least_nearness"] = 0.0
+    arrays["model.subjects"] = np.zeros((len(owners), len(arrays["space.centre"])), np.float32)
     arrays["model.bias"] = (bias - shift).astype(np.float32)

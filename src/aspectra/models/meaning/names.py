@@ -29,6 +29,8 @@ NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
 GAIN = 1.12
 # The factor for a theme's name that only repeats its aspect's, unless the theme is most of the aspect.
 REPEATED = 0.75
+# And for a lone word that is neither a noun nor a verdict, such as "eat".
+LONE = 0.6
 # A phrase that is felt this strongly, with this share of its merit, follows a bare subject: "room: dirty".
 VERDICT, RIVAL = 0.75, 0.6
 
@@ -121,6 +123,7 @@ class Namer:
         merits = cosines * found.shares**THEME_COVERAGE * PHRASE ** (found.sizes > 1)
         merits *= FELT ** np.minimum(felt, 3 * felt)
         *stems, known = (set(self._vocabulary.analyser.keys(forms_of(t))) for t in [*found.texts, subject])
+        merits *= np.where((found.sizes == 1) & (found.nouns < 0.5) & (felt <= VERDICT), LONE, 1)
         if apart_from and len(segments.first) < len(apart_from.first) / 2:
             merits *= [REPEATED if some <= known else 1 for some in stems]
         order = np.argsort(-merits, kind="stable").tolist()

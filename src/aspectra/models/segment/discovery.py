@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aspectra.kernels.meaning import unit
 from aspectra.models.meaning.clusters import merged
 
 # Free topics whose pieces have this cosine are about one subject.
@@ -27,3 +28,12 @@ def discover(
         if shares[group] >= LEAST_SHARE:
             classes[free[groups == group]] = n_named + 1 + number
     return classes
+
+
+def subjects_of(classes: np.ndarray, posteriors: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """float32[K, d]: the direction of each topic's class. Far pieces count little in it."""
+    beliefs = posteriors @ (classes == classes[:, None])
+    subjects = unit(beliefs.T @ (points - points.mean(axis=0)))
+    for _ in range(3):
+        subjects = unit((beliefs * (points @ subjects.T).clip(0)).T @ points)
+    return subjects.astype(np.float32)

@@ -14,7 +14,7 @@ from aspectra.kernels.segments import Pieces
 from aspectra.models.base import PERSON, Previous, SpanTable, Topics, Training
 from aspectra.models.meaning.clusters import k_means
 from aspectra.models.segment.cuts import HAZARD, segments_of
-from aspectra.models.segment.discovery import discover
+from aspectra.models.segment.discovery import discover, subjects_of
 from aspectra.models.segment.guide import Guide, Learner, goes_by_meaning
 from aspectra.models.segment.model import SegmentModel, calibrated, class_scores, margins, posteriors
 from aspectra.models.segment.topics import (
@@ -68,12 +68,16 @@ def fit(training: Training) -> SegmentModel:
     counts, trace = sample_corpus(training, guide.supervision, prior, counts, annotated)
     for aspect, terms in enumerate(training.excluded_terms):
         counts.terms[np.ix_(terms, owner == aspect)] = 0
+    subjects = np.zeros((len(owner), learner.points.shape[1]), np.float32)
+    if old:
+        subjects[: len(old.subjects)] = old.subjects
     if classes is None and training.complete:
         classes = owner
     elif classes is None:
         topics, _ = posteriors(*learner.probe, guide.classifier, prior.chain(counts))
         points = learner.nearness.space.plain.points(learner.probe[0], segments_of(learner.probe[1]))
         classes = discover(counts.terms, topics, points, owner, len(training.aspects))
+        subjects = subjects_of(classes, topics, points) * (classes > len(training.aspects))[:, None]
 
     chain = prior.chain(counts)
     gamma = np.eye(len(training.aspects) + 1)[owner] + guide.supervision.phi
@@ -86,6 +90,7 @@ def fit(training: Training) -> SegmentModel:
         calibration=calibration,
         usage=learner.usage._replace(vectors=learner.usage.vectors.astype(np.float16)),
         segments=counts.segments,
+        subjects=subjects,
         estimate=estimate,
         held_out=held_out,
     )

@@ -17,7 +17,7 @@ from aspectra.models.segment.classifier import LAYOUT, Classifier, Nearness, Wei
 from aspectra.models.segment.cuts import LONG, pieces_of, segments_of
 from aspectra.models.segment.topics import lift_of, unigram_of
 from aspectra.text.batch import Batch
-from aspectra.text.shard import GAPS
+from aspectra.text.shard import GAPS, Segments
 from aspectra.text.vocabulary import Vocabulary
 
 MOST_REASONS = 3
@@ -51,7 +51,10 @@ def calibrated(margin: np.ndarray, calibration: np.ndarray) -> np.ndarray:
 
 @dataclass
 class SegmentModel:
-    """`usage` and `segments` (how many each topic has) serve only a later fit."""
+    """`subjects` has the direction of each topic's discovered aspect, or zeros.
+
+    `usage` and `segments` (how many each topic has) serve only a later fit.
+    """
 
     config: SegmentConfig
     topics: Topics
@@ -60,6 +63,7 @@ class SegmentModel:
     calibration: np.ndarray
     usage: Usage
     segments: np.ndarray
+    subjects: np.ndarray
     estimate: dict[str, Any] | None = None
     held_out: SpanTable | None = None
 
@@ -77,7 +81,14 @@ class SegmentModel:
         pooled = segments.pool(topics[rest], self.topics.classes, max(self.topics.classes.max(), unnamed) + 1)
         by_class = pooled[:, unnamed:]
         best = by_class.max(axis=1)
-        classes[rest] += by_class.argmax(axis=1) * (best >= (self.config.least_discovered if unnamed else 0))
+        found, is_likely = by_class.argmax(axis=1), best >= (self.config.least_discovered if unnamed else 0)
+        if self.subjects.any():
+            first, last = segments_of(pieces)
+            points = self.classifier.nearness.space.plain.points(batch, Segments(first[rest], last[rest]))
+            subjects = self.subjects[(self.topics.classes == unnamed + found[:, None]).argmax(axis=1)]
+            nearness = np.einsum("sd,sd->s", points, subjects)
+            is_likely &= (nearness >= self.config.least_nearness) | ~subjects.any(axis=1)
+        classes[rest] += found * is_likely
         confidence[rest] *= best / np.maximum(by_class.sum(axis=1), 1e-12)
 
         reasons = None
@@ -127,6 +138,7 @@ class SegmentModel:
             "occurrences": self.usage.occurrences,
             "vectors": self.usage.vectors,
             "segments": self.segments,
+            "subjects": self.subjects,
         }
 
     @classmethod
@@ -147,7 +159,8 @@ class SegmentModel:
         )
         usage = Usage(arrays["occurrences"], values["clauses"], arrays["vectors"], arrays["vectors"][:, :0])
         chain = Chain(lift, owner, topics.alpha, arrays["hazard"], config.longest_segment)
-        return cls(config, topics, chain, classifier, arrays["calibration"], usage, arrays["segments"])
+        calibration, sizes, subjects = (arrays[name] for name in ("calibration", "segments", "subjects"))
+        return cls(config, topics, chain, classifier, calibration, usage, sizes, subjects)
 
 
 def _check(arrays: State, topics: Topics, n_features: int, space: Space) -> None:
@@ -171,6 +184,7 @@ def _check(arrays: State, topics: Topics, n_features: int, space: Space) -> None
         "calibration": ((2,), "f8"),
         "occurrences": ((n_features,), "i8"),
         "segments": ((n_topics,), "f8"),
+        "subjects": ((n_topics, len(space.centre)), "f4"),
     }
     check_arrays(arrays, shapes)
     if ((owners < 0) | (owners >= n_classes)).any():
