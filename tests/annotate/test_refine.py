@@ -10,6 +10,7 @@ from aspectra import AspectraError, Guidance, read_annotations, read_aspects
 from aspectra.annotate.refine.board import LEFT, Board
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
+from aspectra.annotate.refine.groups import details
 from aspectra.annotate.refine.opening import files_for, open_workshop
 from aspectra.annotate.refine.routes import create_app
 from aspectra.annotate.refine.workshop import Workshop
@@ -212,6 +213,7 @@ def test_undo_takes_back_each_change_in_the_files_too(page, shop, names):
     [
         ({"kind": "rename", "name": " "}, 400),
         ({"kind": "rename", "name": "Other Complaints"}, 400),
+        ({"kind": "add", "name": "🙂"}, 400),
         ({"kind": "merge", "to": "gone"}, 409),
         ({"kind": "split", "parts": [{"name": "a"}, {"name": "A"}]}, 400),
         ({"kind": "promote", "theme": "gone"}, 409),
@@ -340,13 +342,15 @@ def test_a_problem_that_the_labels_are_silent_on_is_added_beside_them(tmp_path):
     files.labels.rewrite(lambda same: same, labels)
     Page(shop := workshop(tmp_path)).post("edits", kind="add", name="din", description="noisy music")
     assert not {*labelled} & {*files.steering.guidance().centres}
-    count, found = shop.board.size(shop.board.rows("din")), holders(refit(shop))
-    assert [found[name] for name in (*labelled, "loud")] == [*labelled, "din"]
-    assert shop.board.size(shop.board.rows("din")) == pytest.approx(count, rel=0.25)
+    count, board = shop.board.size(shop.board.rows("din")), refit(shop)
+    assert [holders(board)[name] for name in labelled] == [*labelled]
+    assert {TRUTH[number] for number in board.complaints.reviews[board.rows("din")]} == {"loud"}
+    assert board.size(board.rows("din")) == pytest.approx(count, rel=0.25)
 
 
 def test_it_starts_from_a_model_with_its_edits_and_resumes_after_a_kill(tmp_path, first, names):
     edits = Edits(rename=[(names["late"], "post")], merge=[(names["loud"], names["dirty"])])
+    edits = edits._replace(rename_theme=[(details(first, names["dear"])[0].name, "the bill")])
     edited(first.model, edits).save(path := tmp_path / "m.aspectra")
     original = path.read_bytes()
     with open_workshop(REVIEWS, files_for(path, None, []), [], 0, 1) as shop:
@@ -361,6 +365,7 @@ def test_it_starts_from_a_model_with_its_edits_and_resumes_after_a_kill(tmp_path
     with open_workshop(REVIEWS, files_for(path, None, []), [], 0, 1) as shop:
         shop.finish()
         assert holders(shop.board) == {**names, "late": "post", "loud": names["dirty"], "rude": "manners"}
+        assert "the bill" in dict(details(shop.board, names["dear"]))
     assert path.read_bytes() == shop.board.model.to_bytes()
 
 

@@ -1,3 +1,5 @@
+from itertools import accumulate
+
 import numpy as np
 import pytest
 
@@ -31,8 +33,10 @@ def test_what_is_annotated_already_is_not_asked_for_again(model):
 def test_chosen_reviews_show_more_themes_than_as_many_others(model, demo_reviews):
     texts = [review.text for review in read_reviews(demo_reviews)]
     themes = [{span.theme for span in spans} for spans in model.extract(texts)]
-    runs = [rank(model, texts, [], 10), *np.arange(300).reshape(30, 10)]
-    chosen, *others = (len(set().union(*(themes[place] for place in run))) for run in runs)
+    rng = np.random.default_rng(0)
+    runs = [rank(model, texts, [], 20), *(rng.choice(len(texts), 20, replace=False) for _ in range(100))]
+    # Summed over every length of the run, since the count at any one is mostly luck.
+    chosen, *others = (sum(map(len, accumulate((themes[place] for place in run), set.union))) for run in runs)
     assert chosen > np.percentile(others, 75)
 
 

@@ -200,6 +200,8 @@ class Board:
 
     def doubts(self, problem: str) -> Iterator[int]:
         """A complaint of each review that has one, starting with the reviews whose answer is least sure."""
+        if not len(self.aspects):
+            return iter(())
         scores = self.scores * (_SOFTNESS / (self.scores.std(axis=1).mean() + 1e-6))
         chances = softmax(scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99) * (
             self.aspects != ""

@@ -17,6 +17,7 @@ from aspectra.formats.annotations import aspects_of
 from aspectra.formats.aspects import tidy, write_aspects
 from aspectra.models.meaning.names import first_free
 from aspectra.models.segment.guide import places_by_meaning
+from aspectra.pipeline.parts import Theme
 from aspectra.records import Annotation, Guidance, Review, aspect_key
 
 
@@ -61,6 +62,20 @@ class Editor:
         for name in unlisted:
             self._put(name, aspects=[])
         self._settle(board, [groups.Group(name, board.rows(name)) for name in self._loose(unlisted)])
+        for theme in self._edited_themes() if board.lesson else ():
+            if theme.aspect in board.problems and theme.name not in {*self.guidance.homes, *board.problems}:
+                self._put(theme.name, homes=theme.aspect, themes=theme.phrases if theme.defined else None)
+                self._settle(board, [groups.Group(theme.name, np.flatnonzero(board.themes == theme.name))])
+
+    def _edited_themes(self) -> list[Theme]:
+        """Those that `aspectra topics` has renamed, or moved from the class that they were found in."""
+        model = self.board.model
+        entries, patterns = model.themes.entries, model.themes.patterns
+        moved = {p.theme for p in patterns if p.theme >= 0 and p.home not in (-1, entries[p.theme].owner)}
+        names = {entries[number].name for number in moved}
+        return [
+            each for each in model.theme_list if (each.renamed or each.name in names) and not each.general
+        ]
 
     @property
     def _marked(self) -> bool:
@@ -99,8 +114,8 @@ class Editor:
 
     def add(self, name: str, description: str) -> Board:
         name = self._free(name)
+        rows = groups.grown(self.board, self._meant(description or name))
         self._close_checks()
-        rows = groups.grown(self.board, groups.centre(self.board, description or name, Guidance()))
         self._put(name, aspects=[], descriptions=_line(description))
         return self._relabel(self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows)]))
 
@@ -162,6 +177,13 @@ class Editor:
     def _forget(self, name: str) -> None:
         """Take an aspect out of the list. Its labels and themes stay."""
         self.guidance = replace(with_renamed(self.guidance, name, None), homes=self.guidance.homes)
+
+    def _meant(self, words: str) -> np.ndarray:
+        if not (centre := groups.centre(self.board, words, Guidance())).any():
+            raise AspectraError(
+                f"The model knows none of the words “{words}”. Use some that the reviews use."
+            )
+        return centre
 
     def _free(self, name: str, but: str = "") -> str:
         name = typed(name)
