@@ -340,7 +340,10 @@ def test_a_problem_that_the_labels_are_silent_on_is_added_beside_them(tmp_path):
         for each, name in zip(REVIEWS[:40], TRUTH, strict=False)
     ]
     files.labels.rewrite(lambda same: same, labels)
-    Page(shop := workshop(tmp_path)).post("edits", kind="add", name="din", description="noisy music")
+    page = Page(shop := workshop(tmp_path))
+    for found in {*shop.board.problems} - {*labelled}:
+        page.post("edits", kind="drop", problem=found)
+    page.post("edits", kind="add", name="din", description="noisy music")
     assert not {*labelled} & {*files.steering.guidance().centres}
     count, board = shop.board.size(shop.board.rows("din")), refit(shop)
     assert [holders(board)[name] for name in labelled] == [*labelled]

@@ -124,6 +124,7 @@ const KEYS = [
   ["R M D", "Rename; merge or move; drop"],
   ["S P", "Split a problem; make a problem of a theme"],
   ["T", "Teach the problem by Y and N; → goes on to the next"],
+  ["A", "With --llm, have the language model give the answers"],
   ["C", "Check the counts on random reviews"],
   ["PgDn PgUp +", "Scroll the reviews; show more"],
   ["U", "Show the counts of the latest refit"],

@@ -21,6 +21,7 @@ export const keyed = ({ problems }) =>
 export function draw(page) {
   const { state, overview, view } = page;
   $("menu").hidden = !overview;
+  $("opening").hidden = Boolean(overview || state?.problem);
   $("list-view").hidden = !overview || view !== "list";
   $("ask-view").hidden = !overview || view === "list";
   if (!overview) return;
