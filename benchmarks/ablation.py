@@ -22,6 +22,8 @@ from aspectra.evaluation.calibration import calibration_error, reliability
 from aspectra.evaluation.f1 import score
 from aspectra.models.segment import classifier, cuts
 from aspectra.models.segment.fit import USUAL_CALIBRATION
+from aspectra.models.sentiment.clauses import Reading
+from aspectra.models.sentiment.model import SentimentConfig
 from aspectra.pipeline.fit import fit
 from aspectra.settings import Settings
 
@@ -93,6 +95,32 @@ PARTS = {
         {"models.segment.classifier.Context.consult": unconsulted}
     ),
 }
+
+
+def unheard(method, *columns):
+    """Fits with these columns of one kind of sentiment's evidence set to zero."""
+    usual = getattr(Reading, method)
+
+    def evidence(*arguments):
+        values = usual(*arguments)
+        values[:, list(columns)] = 0
+        return values
+
+    return segment({f"models.sentiment.clauses.Reading.{method}": evidence})
+
+
+SENTIMENT = {
+    "the default": segment(),
+    "without the words' learnt weights": unheard("for_praise", 2),
+    "without the rest of the sentence": unheard("for_praise", 3),
+    "without the sentences beside it": unheard("for_praise", 4),
+    "without the rest of the review": unheard("for_praise", 5),
+    "without the corpus's base rate": unheard("for_praise", 6),
+    "without the signs of a plain statement": unheard("for_opinion", 2, 3),
+    "without asking whether the review complains": segment(
+        {"models.sentiment.model.SentimentConfig.within_reviews": SentimentConfig.odds}
+    ),
+}
 BASELINES = {
     "TF-IDF and logistic regression on clauses": baselines.tf_idf,
     "MiniLM and logistic regression on clauses": baselines.minilm,
@@ -112,6 +140,20 @@ def print_table(methods, cases):
         print(f"| {name} | {' | '.join(cells)} | {error} |", flush=True)
 
 
+def has_sentiment(case):
+    return any(span.sentiment for review in case.gold for span in review.spans)
+
+
+def print_sentiment(cases):
+    """The mean of the tasks that mark sentiment."""
+    print("\n| | sentiment | against the review's mood | complaint F1 |\n|---|--:|--:|--:|")
+    felt = [case for draws in cases.values() for case in draws if has_sentiment(case)]
+    for name, method in SENTIMENT.items():
+        scores = [score(case.gold, method(case, [review.text for review in case.gold])) for case in felt]
+        means = np.mean([(one.sentiment, one.against, one.complaints) for one in scores], axis=0)
+        print(f"| {name} |", *(f"{mean:.1f} |" for mean in means), flush=True)
+
+
 def measure(method, case):
     spans = method(case, [review.text for review in case.gold])
     scores = score(case.gold, spans)
@@ -123,7 +165,7 @@ def without_text(case, texts):
 
 
 def main():
-    parts = ["parts", "baselines", "labels", "text"]
+    parts = ["parts", "sentiment", "baselines", "labels", "text"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -144,6 +186,8 @@ def main():
         if part == "labels":
             for size in (5, 50, 200):
                 print_table({f"{size} annotated reviews": segment()}, cases(size))
+        elif part == "sentiment":
+            print_sentiment(cases())
         elif part == "text":
             print_table({"no unannotated text": without_text}, cases())
         else:

@@ -212,6 +212,17 @@ def test_remarks_that_name_nothing_make_no_problem_though_they_are_many():
     assert not any("think" in aspect.name for aspect in found.aspects)
 
 
+def test_the_verb_of_using_the_whole_is_no_problem_but_a_fault_that_recurs_is():
+    verdicts = [
+        f"I {will} shop {where}" for will in ("will not", "would never") for where in ("here", "elsewhere")
+    ]
+    found = fitted(
+        reviews(REMARKS | {"verdict": verdicts, "sync": ["The sync failed again", "It failed again"]})
+    )
+    assert {span(found, text).aspect for text in verdicts} == {"general"}
+    assert "fail" in span(found, "It failed again").aspect
+
+
 def test_a_word_that_the_fit_never_saw_is_read_by_its_meaning():
     assert "costly" not in model().vocabulary.forms and "commercials" not in model().vocabulary.forms
     assert span(model(), "Far too costly").theme == theme_of(model(), "price")

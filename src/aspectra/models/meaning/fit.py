@@ -27,6 +27,8 @@ GENERIC, NAME = 0.5, 0.2
 # A word names the whole if it is in this share of the sentences, as a brand may be, or if it stands beside
 # "this" or "here" in this share of its uses, and has this share of all such places.
 EVERYWHERE, BESIDE, AMONG = 0.4, 0.1, 0.05
+# The least such uses of a noun and of a verb. A verb needs more, as "can't park here" is about parking.
+LEAST_BESIDE = (3, 20)
 # Each axis is divided by this power of its variance, so that fine differences count beside coarse ones.
 WHITENING = 0.15
 # The share of the mean remark that is taken off every point.
@@ -162,12 +164,10 @@ def _names_and_wholes(batch: Batch, vocabulary: Vocabulary) -> tuple[np.ndarray,
     this, here = (np.append(listed(vocabulary, name), False)[shard.forms] for name in ("this", "here"))
     near, follows = shard.gaps <= JOINED, word_lists().get(vocabulary.language, {}).get("this_follows")
     whole, terms = total > max(EVERYWHERE * np.count_nonzero(~inside), 20), vocabulary.form_terms + 1
-    for places in (
-        np.roll(this & near, -1) if follows else np.roll(this, 1) & near,
-        np.roll(here & near, -1),
-    ):
+    nouns = np.roll(this & near, -1) if follows else np.roll(this, 1) & near
+    for places, least in zip((nouns, np.roll(here & near, -1)), LEAST_BESIDE, strict=True):
         beside, anywhere = (np.bincount(terms, counts * content) for counts in (uses(places), total))
-        whole |= ((beside >= BESIDE * anywhere) & (beside >= max(AMONG * beside.sum(), 3)))[terms]
+        whole |= ((beside >= BESIDE * anywhere) & (beside >= max(AMONG * beside.sum(), least)))[terms]
     return proper | handles | coded, whole
 
 

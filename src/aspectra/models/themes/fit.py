@@ -134,7 +134,11 @@ def with_found(
             if home in loose and not namer.are_telling(own, 0 * members, centre[None])[0]:
                 continue
             names = namer.remarks(own, NEITHER if side == REQUEST else side, runs.at(rows), subjects[home])
-            said = themes.space.plain.of_texts(names[:1] or [""], themes.vocabulary)[0]
+            # Most names hold their aspect's, so that part counts half.
+            said, subject = themes.space.plain.of_texts(
+                [*names, ""][:1] + [subjects[home]], themes.vocabulary
+            )
+            said = unit(said - said @ subject * subject / 2)
             twins = [
                 n
                 for n, other, name in earlier
