@@ -136,7 +136,7 @@ def with_found(
             names = namer.remarks(own, NEITHER if side == REQUEST else side, runs.at(rows), subjects[home])
             # Most names hold their aspect's, so that part counts half.
             said, subject = themes.space.plain.of_texts(
-                [*names, ""][:1] + [subjects[home]], themes.vocabulary
+                [next(iter(names), ""), subjects[home]], themes.vocabulary
             )
             said = unit(said - said @ subject * subject / 2)
             twins = [
