@@ -52,12 +52,15 @@ class Phrases(NamedTuple):
 
 
 class Candidates(NamedTuple):
+    """C phrases for S spans. `held` (bool[S, C]) marks the spans that have all of a phrase's terms."""
+
     texts: list[str]
     vectors: np.ndarray
     shares: np.ndarray
     sizes: np.ndarray
     nouns: np.ndarray
     leanings: np.ndarray
+    held: np.ndarray
 
 
 class Namer:
@@ -133,7 +136,8 @@ class Namer:
         if faults and felt[order[0]] <= VERDICT:
             if found.sizes[faults[0]] > 1:
                 return [found.texts[faults[0]], *names]
-            if found.nouns[order[0]] > 0.5:
+            together = found.held[:, [order[0], faults[0]]].all(axis=1).sum()
+            if found.nouns[order[0]] > 0.5 and together >= LEAST_WRITERS:
                 return [f"{names[0]}: {found.texts[faults[0]]}", *names]
         return names
 
@@ -198,10 +202,10 @@ class Namer:
         used = starts[words_in(segments)[1]].sum(axis=0)
         chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used))]
         needed = terms[:, chosen].toarray()
-        holders = (self._holds(segments) @ needed == needed.sum(axis=0)).sum(axis=0)
+        held = self._holds(segments) @ needed == needed.sum(axis=0)
         # A span on the room doesn't say "no room", so only the very wording counts for that.
         negated = self._vocabulary.form_terms[self._batch.shard.forms[first[chosen]]] < 0
-        holders = np.minimum(holders, used[chosen] * np.where(negated, 1, 3))
+        holders = np.minimum(held.sum(axis=0), used[chosen] * np.where(negated, 1, 3))
         runs = Segments(first[chosen], first[chosen] + sizes[chosen])
         texts = [" ".join(text.split()) for text in self._batch.strings(runs)]
         texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]
@@ -214,6 +218,7 @@ class Namer:
             sizes[chosen],
             nouns[chosen],
             self._leaning(alone, wholes) if texts else np.zeros(0),
+            held,
         )
 
 

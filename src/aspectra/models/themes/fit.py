@@ -134,16 +134,9 @@ def with_found(
             if home in loose and not namer.are_telling(own, 0 * members, centre[None])[0]:
                 continue
             names = namer.remarks(own, NEITHER if side == REQUEST else side, runs.at(rows), subjects[home])
-            # Most names hold their aspect's, so that part counts half.
-            said, subject = themes.space.plain.of_texts(
-                [next(iter(names), ""), subjects[home]], themes.vocabulary
-            )
-            said = unit(said - said @ subject * subject / 2)
-            twins = [
-                n
-                for n, other, name in earlier
-                if other @ centre >= (ALIKE_REQUEST if side == REQUEST else ALIKE) or name @ said >= SAME_NAME
-            ]
+            said = themes.space.plain.of_texts(names[:1] or [""], themes.vocabulary)[0]
+            alike = ALIKE_REQUEST if side == REQUEST else ALIKE
+            twins = [n for n, other, name in earlier if other @ centre >= alike or name @ said >= SAME_NAME]
             if not twins:
                 if not (names := [name for name in names if aspect_key(name) not in taken]):
                     continue
