@@ -126,7 +126,7 @@ class Baseline(NamedTuple):
         return counts
 
     def state(self) -> tuple[dict[str, Any], State]:
-        values = dict(zip(self._fields[:-3], self, strict=False))
+        values: dict[str, Any] = dict(zip(self._fields[:-3], self, strict=False))
         values |= {"first": self.first and str(self.first), "last": self.last and str(self.last)}
         words = np.array([self.words, self.word_counts], np.uint32)
         return values, {"complaints": self.complaints, "words": words}

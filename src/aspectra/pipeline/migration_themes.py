@@ -88,7 +88,7 @@ def _add_space(
         terms = arrays["vocabulary.form_terms"]
         of_term[terms[terms >= 0]] = np.flatnonzero(terms >= 0)
     nothing = np.zeros((0, codes.shape[1]), np.float32)
-    space = {
+    space: State = {
         "codes": codes[rows],
         "scales": scales[rows],
         "specific": roles[rows] >= _SPECIFIC,
