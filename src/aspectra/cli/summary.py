@@ -90,8 +90,8 @@ def _print_estimate(estimate: dict[str, Any] | None) -> None:
     )
     if "complaints" in estimate:
         say(
-            f"Complaints: F1 {estimate['complaints']:.0f}, "
-            f"with {estimate['overcount']:.0f} found for each 100 that were marked."
+            f"Complaints: F1 {estimate['complaints']:.0f}. "
+            f"The model finds {estimate['overcount'] / 100:.1f} times as many as were marked."
         )
     scores = estimate["aspects"]
     if weakest := sorted(scores, key=scores.get)[: min(_WEAKEST, len(scores) // 2)]:

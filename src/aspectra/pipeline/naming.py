@@ -10,6 +10,8 @@ from aspectra.pipeline.parts import Parts
 from aspectra.records import aspect_key
 from aspectra.text.words import forms_of
 
+# The name of a class whose spans have no word that a model may hold.
+UNNAMED = "other"
 # The least cosine between the word counts of a discovered aspect and of the one that it continues.
 _LEAST_LIKENESS = 0.3
 # The annotated bare verdicts, and their share, that show an aspect to be the catch-all.
@@ -72,10 +74,7 @@ def name_classes(
         own = sample.where(sample.spans.aspects == number)
         if own.complaints.sum() >= max(_ENOUGH_COMPLAINTS, _ENOUGH_SHARE * len(own.weights)):
             own = own.where(own.complaints)
-        commonest = training.vocabulary.labels[
-            topics.counts[:, topics.classes == number].sum(axis=1).argmax()
-        ]
-        taken.append(first_free([*namer.subjects(own.spans.runs(own.batch.shard)[1]), commonest], taken))
+        taken.append(first_free(namer.subjects(own.spans.runs(own.batch.shard)[1]) or [UNNAMED], taken))
         shown[number] = Aspect(taken[-1], True)
         names[number : min(number + 1, none)] = taken[-1:] * (number < none)
     return Naming(names, [shown.get(n) for n in range(max(general + 1, none + 1 + counts.shape[1]))], general)

@@ -223,6 +223,17 @@ def test_the_verb_of_using_the_whole_is_no_problem_but_a_fault_that_recurs_is():
     assert "fail" in span(found, "It failed again").aspect
 
 
+def test_copies_of_one_text_are_named_by_a_word_of_their_own():
+    said = ["N/A", "No comment", "The nurse was kind", "The wait was too long"] * 5
+    found = fitted([Review(str(number), text) for number, text in enumerate(said)])
+    assert [span(found, text).aspect in text.split() for text in said[2:4]] == [True, True]
+
+
+def test_a_problem_that_is_told_in_many_small_words_is_found():
+    text = "I did not get what I had been told that I would get with the voucher, so that was bad"
+    assert "voucher" in span(fitted(reviews(REMARKS | {"voucher": [text]})), text).aspect
+
+
 def test_a_word_that_the_fit_never_saw_is_read_by_its_meaning():
     assert "costly" not in model().vocabulary.forms and "commercials" not in model().vocabulary.forms
     assert span(model(), "Far too costly").theme == theme_of(model(), "price")

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.kernels.meaning import unit
+from aspectra.models.meaning.clusters import LEAST_REVIEWS, totals
 from aspectra.models.meaning.space import Space, sentences_around, words_in
 from aspectra.models.meaning.words import examples, like, listed
 from aspectra.records import aspect_key
@@ -18,8 +19,9 @@ from aspectra.text.words import forms_of
 
 # A model file holds no wording that fewer reviews share.
 LEAST_WRITERS = 2
-# A cluster is about something if specific words give this share of its direction.
-TELLING = 0.7
+# A cluster is about something if specific words give this share of its direction. Half of that will do if its
+# spans have this mean cosine: they repeat one wording, whose small words don't average out.
+TELLING, REWORDED = 0.7, 0.6
 LONGEST, CANDIDATES = 5, 60
 # A name's merit is its cosine with the group, times this power of the share of the spans that hold its words.
 COVERAGE, THEME_COVERAGE = 0.2, 0.27
@@ -89,7 +91,12 @@ class Namer:
         pulls = self._space.vectors @ centres[:, : len(self._space.centre)].T
         pulls = pulls[forms, groups].clip(0) * (forms >= 0)
         named = np.bincount(groups, pulls * (self._terms[words] >= 0), len(centres))
-        return named > TELLING * np.bincount(groups, pulls, len(centres))
+        sizes = np.bincount(labels, minlength=len(centres))
+        sums = totals(self._space.words(self._batch, segments), np.ones(len(labels)), labels, len(centres))
+        alike = (np.square(sums).sum(axis=1) - sizes > REWORDED * sizes * (sizes - 1)) & (
+            sizes >= LEAST_REVIEWS
+        )
+        return named > TELLING / (1 + alike) * np.bincount(groups, pulls, len(centres))
 
     def subjects(self, segments: Segments) -> list[str]:
         """What the spans are about, such as "customer service" or "refunds and returns", best first."""
@@ -99,6 +106,14 @@ class Namer:
         merits /= FELT ** np.tanh(found.leanings).clip(0)
         order = np.argsort(-merits, kind="stable")
         names = [found.texts[place] for place in order]
+        if not names:
+            # Copies of one text share no phrase, but the model has their words.
+            forms = self._batch.shard.forms[words_in(segments)[1]]
+            forms = forms[np.append(self._vocabulary.form_terms, -1)[forms] >= 0]
+            pulls = np.bincount(
+                forms, self._space.vectors[forms] @ centre * (1 + self._space.specific[forms])
+            )
+            return [self._vocabulary.forms[pulls.argmax()]] if len(forms) else []
         words = examples(self._vocabulary, "and")
         for other in order[1:8] if words else ():
             best, pair = order[0], unit(found.vectors[order[0]] + found.vectors[other])

@@ -69,7 +69,7 @@ def fit(training: Training) -> SegmentModel:
     for aspect, terms in enumerate(training.excluded_terms):
         counts.terms[np.ix_(terms, owner == aspect)] = 0
     subjects = np.zeros((len(owner), learner.points.shape[1]), np.float32)
-    if old:
+    if old and old.subjects.size:
         subjects[: len(old.subjects)] = old.subjects
     if classes is None and training.complete:
         classes = owner
