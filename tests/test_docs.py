@@ -61,8 +61,43 @@ def test_examples_run(page, folder, run, request):
                 assert result.code == 0, f"{line}\n{result.err}"
 
 
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def links(page):
+    """The file and the anchor of each link within the project."""
+    found = re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page))
+    return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in found]
+
+
+def anchors(page):
+    """Those that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @each_page
 def test_links_lead_somewhere(page):
-    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    broken = [
+        (target.name, anchor)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *others = (page.resolve() for page in PAGES)
+    assert set(others) - {target for target, _ in links(readme)} == set()
+
+
+def test_the_files_that_the_map_names_exist():
+    files = {path.as_posix() for folder in ("src", "tests") for path in (ROOT / folder).rglob("*")}
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", prose(ROOT / "docs" / "code.md"))
+    missing = [
+        name
+        for name in named
+        if not (ROOT / name).exists() and not any(file.endswith(f"/{name.rstrip('/')}") for file in files)
+    ]
+    assert named and missing == []
