@@ -88,7 +88,7 @@ def aspectra(corpus, folder, topics, threads, target, seed):
     def score(stage, done, total):
         if stage != "Sampling" or done % CHECK_EVERY:
             return
-        states = list(training.engine.each(lambda part, shared: part.state))
+        states = [part.state for part in training.engine.parts]
         terms, drawn = (np.concatenate([state[name] for state in states]) for name in ("terms", "topics"))
         doc_start = np.cumsum(np.concatenate([[0], *(np.diff(state["doc_start"]) for state in states)]))
         scores[done] = log_joint(terms, drawn, doc_start, topics)
@@ -112,12 +112,12 @@ def aspectra(corpus, folder, topics, threads, target, seed):
 
 def scaling(corpus, topics, threads):
     """One thread, all threads, and as many separate chains take turns, so that drift hits them alike."""
-    from aspectra.engine.threads import ThreadEngine
+    from aspectra.engine.threads import Engine
     from aspectra.models.lda.gibbs import Chain, warm_start
     from aspectra.models.lda.problem import pose
 
     def chain_on(count):
-        engine = stack.enter_context(closing(ThreadEngine(count)))
+        engine = stack.enter_context(closing(Engine(count)))
         for part in training.engine.parts:
             engine.add(part.shard)
         return Chain(replace(training, engine=engine), pose(training))
@@ -135,8 +135,8 @@ def scaling(corpus, topics, threads):
             every.warm(-number, *stage)
         for chain in (one, *separate):
             chain.restore(every.state())
-            for shard, state in enumerate(every.engine.states()):
-                chain.engine.set_state(shard, state)
+            for shard in range(every.engine.n_shards):
+                chain.engine.set_state(shard, every.engine.changed_state(shard))
         rates = [
             (rate(one, turn), rate(every, turn), sum(pool.map(rate, separate, [turn] * threads)))
             for turn in range(TURNS + 1)

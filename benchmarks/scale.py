@@ -30,7 +30,7 @@ import psutil
 
 from aspectra import Guidance, read_annotations, read_reviews
 from aspectra.engine import connect
-from aspectra.engine.cluster import Sites
+from aspectra.engine.sites import Sites
 from aspectra.evaluation.f1 import score
 from aspectra.formats.annotations import write_annotations
 from aspectra.formats.reviews import ReadOptions, ReviewFiles

@@ -24,12 +24,11 @@ class Config:
         )
 
 
-def check_arrays(
-    arrays: Mapping[str, np.ndarray], expected: Mapping[str, tuple[tuple[int, ...], str]]
-) -> None:
+def check_arrays(arrays: Mapping[str, Any], expected: Mapping[str, tuple[tuple[int, ...], Any]]) -> None:
     """Each has its shape and type. Kernels don't check bounds, so a damaged file must not reach them."""
     for name, (shape, kind) in expected.items():
-        if (arrays[name].shape, arrays[name].dtype) != (shape, kind) or not np.isfinite(arrays[name]).all():
+        array = np.asarray(arrays[name])
+        if not (array.shape == shape and np.issubdtype(array.dtype, kind) and np.isfinite(array).all()):
             raise ValueError(f"the array {name} is not {shape} finite numbers")
 
 

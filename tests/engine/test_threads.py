@@ -8,7 +8,7 @@ import pytest
 
 from aspectra import Guidance, Review
 from aspectra.engine.base import blocks
-from aspectra.engine.threads import Arena, ThreadEngine, thaw
+from aspectra.engine.threads import Arena, Engine, thaw
 from aspectra.pipeline.fit import prepare
 from aspectra.settings import Settings
 from tests.fits import reviews
@@ -69,7 +69,7 @@ def test_sums_too_large_to_have_one_for_each_thread_are_added_up_by_fewer(engine
 
 def test_map_keeps_order_and_reads_only_a_little_ahead():
     endless = count()
-    with closing(ThreadEngine(3)) as engine:
+    with closing(Engine(3)) as engine:
         assert list(islice(engine.map(str, endless), 10)) == list("0123456789")
     assert next(endless) <= 14
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from aspectra.engine.base import Source
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine.threads import Engine
 from aspectra.inputs import as_reviews
 from aspectra.pipeline.held import NONE_HELD, now_held, take_new
 from aspectra.progress import silent
@@ -15,7 +15,7 @@ TEXTS = [
 
 
 def taken(reviews, held):
-    with closing(ThreadEngine(1)) as engine:
+    with closing(Engine(1)) as engine:
         take_new(engine, Source(reviews, 500, lambda review: "day 10" in review.text), held, silent)
         return [text for block in engine.blocks for text in block.texts], now_held(engine, held)
 

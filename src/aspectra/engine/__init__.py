@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from aspectra.engine.base import Driver
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine.threads import Engine
 from aspectra.errors import AspectraError
 
 if TYPE_CHECKING:
@@ -15,17 +14,17 @@ if TYPE_CHECKING:
 _CONNECT_SECONDS = 10
 
 
-def open_engine(threads: int | None, client: "Client | None", processes: bool = False) -> "closing[Driver]":
+def open_engine(threads: int | None, client: "Client | None", processes: bool = False) -> "closing[Engine]":
     """With `processes`, a stream may be worked through in as many processes as there would be threads."""
-    if client is None and processes:
+    if client is not None:
+        from aspectra.engine.cluster import ClusterEngine
+
+        return closing(ClusterEngine(client, threads))
+    if processes:
         from aspectra.engine.processes import ProcessEngine
 
         return closing(ProcessEngine(threads))
-    if client is None:
-        return closing(ThreadEngine(threads))
-    from aspectra.engine.cluster import ClusterEngine
-
-    return closing(ClusterEngine(client, threads))
+    return closing(Engine(threads))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""The interface: `Engine` for models, and `Driver` for the pipeline that fills it with blocks of reviews."""
+"""What an engine works on: blocks of reviews as they are read, and parts of shards once it holds them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,14 +17,8 @@ _REVIEW_CHARS = 100
 
 Shared = dict[str, Any]
 """The tables that every task reads. Each worker process has its own copy."""
-
 State = dict[str, np.ndarray]
-
 Task = Callable[..., R]
-Shapes = list[tuple[int, ...]]
-Slice = tuple[int, int]
-"""(b, n) is the b-th of n fixed slices of every shard."""
-Join = Callable[[list[R]], R]
 Work = Callable[[list[Review]], T]
 Finish = Callable[[list[Review], T], R]
 
@@ -39,39 +33,6 @@ class Part(NamedTuple):
     state: State
     low: int
     high: int
-
-
-class Engine(Protocol):
-    """Tasks are module-level functions that release the GIL for their real work.
-
-    How reviews are dealt into parts depends on the number of workers, so a task's effect on a review
-    must not depend on its part, and only integers may be added up across parts.
-    """
-
-    n_reviews: int
-    n_words: int
-    shared: Shared
-    """The coordinator's copy. Read it freely, and change it only through `update`."""
-
-    def update(self, change: Task[None], *args: Any) -> None:
-        """Call `change(shared, *args)` on every copy of the shared tables."""
-
-    def prepare(self, task: Task[State], *args: Any) -> None:
-        """Add the arrays that `task(shard, shared, *args)` returns to each shard's state."""
-
-    def each(self, task: Task[R], *args: Any) -> Iterator[R]:
-        """Yield `task(part, shared, *args)` for every whole shard, in the corpus's order."""
-
-    def run(
-        self, task: Task[R], *args: Any, batch: Slice = (0, 1), join: Join[R] | None = None
-    ) -> Iterator[R]:
-        """Yield `task(part, shared, *args)` for the parts of a batch, in the corpus's order.
-
-        Results that have to travel may first be made into one by `join`.
-        """
-
-    def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = (0, 1)) -> list[np.ndarray]:
-        """Let `task(part, shared, sums, *args)` add into int64 arrays of these shapes, and return them."""
 
 
 class Block(NamedTuple):
@@ -120,29 +81,6 @@ def blocks(reviews: Iterable[Review], block_chars: int, first: int = 0) -> Itera
     for run in runs(reviews, lambda review: len(review.text), block_chars):
         yield Block(first, run)
         first += len(run)
-
-
-class Driver(Engine, Protocol):
-    """The corpus is held by sites, each a `ThreadEngine` with a consecutive run of its blocks."""
-
-    def take(self, source: Source, progress: Progress) -> None:
-        """Give each site its `blocks`, which it can read once."""
-
-    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
-        """`task(site, *args)` for each site, in the corpus's order."""
-
-    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
-        """Each block with `finish(reviews, task(reviews))`, in order. Only `finish` sees ids."""
-
-    def states(self) -> Iterator[State]:
-        """For one shard at a time, the arrays of its state that have changed since `prepare`."""
-
-    def set_state(self, shard: int, state: State) -> None: ...
-
-    def surviving(self, work: Callable[[], R]) -> R:
-        """Call `work`. Whenever a worker dies, call it again with the engine emptied."""
-
-    def close(self) -> None: ...
 
 
 class Checkpoint:

@@ -12,7 +12,8 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import safetensors.numpy
 
-from aspectra.engine.base import Checkpoint, Driver, State
+from aspectra.engine.base import Checkpoint, State
+from aspectra.engine.threads import Engine
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.files import atomic_write
 
@@ -46,7 +47,7 @@ class CheckpointFile(Checkpoint):
         elif isinstance(error, KeyboardInterrupt) and self._usable:
             error.add_note("To go on from the last checkpoint, run the same command with `resume`.")
 
-    def attach(self, engine: Driver, identity: Mapping[str, str]) -> None:
+    def attach(self, engine: Engine, identity: Mapping[str, str]) -> None:
         """`identity` has a digest of each thing that decides the result, under the name that users know."""
         self._engine, self._identity = engine, identity
         self._due: float | None = None
@@ -77,7 +78,8 @@ class CheckpointFile(Checkpoint):
         try:
             with atomic_write(self.path) as file, ZipFile(file, "w") as records:
                 records.writestr("identity", json.dumps(self._identity))
-                for number, state in enumerate(chain([arrays()], self._engine.states())):
+                shards = map(self._engine.changed_state, range(self._engine.n_shards))
+                for number, state in enumerate(chain([arrays()], shards)):
                     tensors = {name: np.asarray(array, order="C") for name, array in state.items()}
                     records.writestr(str(number), safetensors.numpy.save(tensors))
         except AspectraError as error:

@@ -1,25 +1,23 @@
-"""The engine of a Dask cluster: a `ThreadEngine` on each worker, which is called a site.
+"""The engine of a Dask cluster, and how reviews reach its workers.
 
 Shards stay on the sites; arguments, results and count changes travel. Each site holds a run of the very
 blocks that threads would cut, so the result is the same.
 """
 
-import pickle
-import time
 import warnings
-from asyncio import CancelledError
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import cached_property, partial
 from itertools import accumulate, chain, islice, pairwise
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from operator import attrgetter, methodcaller
+from typing import Any
 
 import numpy as np
-from distributed import Client, get_worker
+from distributed import Client
 
-from aspectra._version import __version__
-from aspectra.engine.base import Block, Finish, Join, Shapes, Shared, Slice, Source, State, Task, Work, runs
-from aspectra.engine.threads import Arena, ThreadEngine, thaw, thread_count
+from aspectra.engine.base import Block, Finish, R, Source, State, T, Task, Work, runs
+from aspectra.engine.sites import Sites, WorkerLost, workers_of
+from aspectra.engine.threads import Engine, Shapes, Slice, thaw, thread_count
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.repeats import Seen, repeats_note
@@ -27,41 +25,32 @@ from aspectra.formats.reviews.sources import open_table
 from aspectra.progress import Progress, silent
 from aspectra.records import Review
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 # Workers that keep dying are short of memory, or of something else that trying again won't mend.
 _MOST_LOSSES = 10
-_WAIT_FOR_WORKERS = 60
-_ANSWER_SECONDS = 30
-_POLL_SECONDS = 1
-
-Args = tuple[Any, ...]
-Call = tuple[Task[Any], Args]
 
 
-class ClusterEngine:
-    """A `Driver` for one source of reviews. `threads` is for each worker, whose own count is the default."""
+class ClusterEngine(Engine):
+    """The coordinator, which holds no shard and passes each call on. It takes one source of reviews."""
 
     def __init__(self, client: Client, threads: int | None = None) -> None:
-        self.shared: Shared = {}
-        self._client, self._threads = client, threads and thread_count(threads)
-        self._sites: Sites | None = None
-        self._supply: FromFiles | FromHere | None = None
-        self._shard_counts: tuple[int, ...] = ()
-        self.n_reviews = self.n_words = 0
+        """`threads` is for each worker, whose own count is the default."""
+        super().__init__(1)
+        self._client, self._site_threads = client, threads and thread_count(threads)
+        self._files: _Files | None = None
+        self._frozen: list[np.ndarray] = []
+        self._places: list[tuple[int, int]] = []
         self._losses = 0
 
-    @property
-    def sites(self) -> "Sites":
-        if self._sites is None:
-            self._sites = Sites(self._client, self._threads)
-        return self._sites
+    @cached_property
+    def sites(self) -> Sites:
+        return Sites(self._client, self._site_threads)
 
     def close(self) -> None:
-        if self._sites is not None:
-            self._sites.close()
-        self._sites, self.shared = None, {}
+        """The next call finds the workers afresh."""
+        if sites := vars(self).pop("sites", None):
+            sites.close()
+        self.shared = {}
+        self.arena.close()
 
     def surviving(self, work: Callable[[], R]) -> R:
         while True:
@@ -70,82 +59,87 @@ class ClusterEngine:
             except WorkerLost as lost:
                 self._recover(lost)
 
-    def take(self, source: Source, progress: Progress) -> None:
-        self._supplied(source, progress, quiet=False).deal(self.sites)
-        progress("Reading reviews on the workers", 0, None)
-
-    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
-        results = self.sites.call_all(task, *args)
-        self._shard_counts, reviews, words = zip(*self.sites.call_all(_holding), strict=True)
-        self.n_reviews, self.n_words = sum(reviews), sum(words)
-        return results
-
     def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
         """Sites work through their blocks at once, and hold the results on disk until their turn comes."""
-        supply = self.surviving(lambda: self._supplied(source, silent, quiet=True))
-        blocks, done = supply.blocks(), 0
+        self.surviving(partial(self._plan, source, silent))
+        blocks, done = source.blocks() if self._files else map(thaw, self._frozen), 0
         while True:
             try:
-                supply.deal(self.sites)
-                for site, count in enumerate(self.sites.call_all(_work_through, task, done)):
-                    for number in range(count):
-                        result = self.sites.call_one(site, _result, number)
-                        block = next(blocks)
-                        done += len(block.reviews)
-                        yield block, finish(block.reviews, result)
+                self._deal()
+                for site, number in _places(self.sites.call_all(_work_through, task, done)):
+                    result, block = self.sites.call_one(site, _result, number), next(blocks)
+                    done += len(block.reviews)
+                    yield block, finish(block.reviews, result)
                 break
             except WorkerLost as lost:
                 self._recover(lost)
         # Reading to the end brings out the reader's last warnings.
         if next(blocks, None):
-            raise AspectraError(
-                "The files of reviews grew during the run. Run it again once they are complete."
-            )
+            raise AspectraError("The files of reviews grew during the run. Run it again once they are whole.")
 
-    def states(self) -> Iterator[State]:
-        for site, shard in self._places():
-            yield self.sites.call_one(site, ThreadEngine.changed_state, shard)
+    def take(self, source: Source, progress: Progress = silent) -> None:
+        if not (self._files or self._frozen):
+            self._plan(source, progress)
+            if self._files:
+                self._files.tell()
+        self._deal()
+        progress("Reading reviews on the workers", 0, None)
 
-    def set_state(self, shard: int, state: State) -> None:
-        site, number = self._places()[shard]
-        self.sites.call_one(site, ThreadEngine.set_state, number, state)
+    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
+        results = self.sites.call_all(task, *args)
+        sizes = self.sites.call_all(attrgetter("n_shards", "n_reviews", "n_words"))
+        shards, reviews, words = zip(*sizes, strict=True)
+        self._places, self.n_reviews, self.n_words = _places(shards), sum(reviews), sum(words)
+        return results
 
     def update(self, change: Task[None], *args: Any) -> None:
-        self.sites.update(change, args)
+        self.sites.queue(Engine.update, change, *args)
         change(self.shared, *args)
 
     def prepare(self, task: Task[State], *args: Any) -> None:
-        self.sites.call_all(ThreadEngine.prepare, task, *args)
+        self.sites.call_all(Engine.prepare, task, *args)
 
-    def each(self, task: Task[R], *args: Any) -> Iterator[R]:
-        return chain.from_iterable(self.sites.call_all(_each, task, args))
-
-    def run(
-        self, task: Task[R], *args: Any, batch: Slice = (0, 1), join: Join[R] | None = None
-    ) -> Iterator[R]:
-        return chain.from_iterable(self.sites.call_all(_run, task, args, batch, join))
+    def run(self, task: Task[R], *args: Any, batch: Slice = (0, 1)) -> list[R]:
+        return list(chain(*self.sites.call_all(methodcaller("run", task, *args, batch=batch))))
 
     def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = (0, 1)) -> list[np.ndarray]:
         totals = [np.zeros(shape, np.int64) for shape in shapes]
-        for sums in self.sites.call_all(_total, task, shapes, args, batch):
+        for sums in self.sites.call_all(_sparse, methodcaller("total", task, shapes, *args, batch=batch)):
             for total, (cells, values) in zip(totals, sums, strict=True):
                 total.reshape(-1)[cells] += values
         return totals
 
-    def _supplied(self, source: Source, progress: Progress, quiet: bool) -> "FromFiles | FromHere":
-        if self._supply is None:
-            files = source.reviews
-            if isinstance(files, ReviewFiles) and files.separable:
-                self._supply = FromFiles(source, files, self.sites, progress, quiet)
-            else:
-                self._supply = FromHere(source, progress)
-        return self._supply
+    @property
+    def n_shards(self) -> int:
+        return len(self._places)
 
-    def _places(self) -> list[tuple[int, int]]:
-        return [(site, shard) for site, count in enumerate(self._shard_counts) for shard in range(count)]
+    def changed_state(self, shard: int) -> State:
+        site, number = self._places[shard]
+        return self.sites.call_one(site, Engine.changed_state, number)
 
-    def _recover(self, lost: "WorkerLost") -> None:
-        _workers(self._client)
+    def set_state(self, shard: int, state: State) -> None:
+        site, number = self._places[shard]
+        self.sites.call_one(site, Engine.set_state, number, state)
+
+    def _plan(self, source: Source, progress: Progress) -> None:
+        if isinstance(source.reviews, ReviewFiles) and source.reviews.separable:
+            self._files = _Files(source, source.reviews, self.sites, progress)
+        else:
+            # Reviews that only this process has are held on its disk, to be sent again if a worker dies.
+            self._frozen = [self.arena.freeze(block) for block in source.blocks(progress)]
+
+    def _deal(self) -> None:
+        """Give each site a run of the blocks, in proportion to its threads."""
+        n_blocks = self._files.n_blocks if self._files else len(self._frozen)
+        threads = list(accumulate(self.sites.threads, initial=0))
+        for site, (low, high) in enumerate(pairwise(round(n_blocks * n / threads[-1]) for n in threads)):
+            if self._files:
+                self.sites.call_one(site, _read_own, *self._files.share(low, high))
+            for frozen in self._frozen[low:high]:
+                self.sites.call_one(site, _receive, frozen)
+
+    def _recover(self, lost: WorkerLost) -> None:
+        workers_of(self._client)
         self._losses += 1
         if self._losses > _MOST_LOSSES:
             raise AspectraError(
@@ -156,268 +150,101 @@ class ClusterEngine:
         self.close()
 
 
-def _holding(site: ThreadEngine) -> tuple[int, int, int]:
-    return len(site.parts), site.n_reviews, site.n_words
+def _places(counts: Iterable[int]) -> list[tuple[int, int]]:
+    """The site of each of the things that the sites have so many of, and its number there."""
+    return [(site, number) for site, count in enumerate(counts) for number in range(count)]
 
 
-def _each(site: ThreadEngine, task: Task[R], args: Args) -> list[R]:
-    return list(site.each(task, *args))
+def _sparse(site: Engine, total: Task[list[np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each sum's cells that are not zero, and their values, in the narrowest types that hold them."""
+
+    def narrowed(values: np.ndarray) -> np.ndarray:
+        return values.astype(np.min_scalar_type(-1 - int(np.abs(values).max(initial=0))))
+
+    found = [(sums, np.flatnonzero(sums != 0)) for sums in total(site)]
+    return [(narrowed(cells), narrowed(sums.take(cells))) for sums, cells in found]
 
 
-def _run(site: ThreadEngine, task: Task[R], args: Args, batch: Slice, join: Join[R] | None) -> list[R]:
-    results = list(site.run(task, *args, batch=batch))
-    return [join(results)] if join and results else results
+def _receive(site: Engine, frozen: np.ndarray) -> None:
+    held = site.shared.setdefault("received", [])
+    held.append(site.arena.keep(frozen))
+    site.blocks = map(thaw, held)
 
 
-def _total(site: ThreadEngine, task: Task[None], shapes: Shapes, args: Args, batch: Slice) -> list[Any]:
-    return [_sparse(sums.reshape(-1)) for sums in site.total(task, shapes, *args, batch=batch)]
-
-
-def _sparse(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The cells that are not zero, and their values, in the narrowest types that hold them."""
-    cells = np.flatnonzero(sums != 0)
-    values = sums[cells]
-    narrow = np.min_scalar_type(-1 - int(np.abs(values).max(initial=0)))
-    return cells.astype(np.min_scalar_type(-1 - len(sums))), values.astype(narrow)
-
-
-def _work_through(site: ThreadEngine, task: Work[Any], first: int) -> int:
+def _work_through(site: Engine, task: Work[Any], first: int) -> int:
     left = (block for block in site.blocks if block.first >= first)
     site.shared["results"] = list(site.map(lambda block: site.arena.freeze(task(block.reviews)), left))
     return len(site.shared["results"])
 
 
-def _result(site: ThreadEngine, number: int) -> Any:
+def _result(site: Engine, number: int) -> Any:
     return thaw(site.shared["results"][number])
 
 
-class WorkerLost(Exception):
-    """A worker died, and its shards with it. The argument is its address."""
-
-
-class Site:
-    def __init__(self, threads: int | None) -> None:
-        self.engine = ThreadEngine(threads or get_worker().state.nthreads)
-
-    def call(self, message: bytes, *updates: bytes) -> bytes:
-        """An error goes back as a value, so that any error of the call itself means a lost worker."""
-        try:
-            task, args = pickle.loads(message)
-            for change, change_args in map(pickle.loads, updates):
-                self.engine.update(change, *change_args)
-            return _dumps((task(self.engine, *args), None))
-        except Exception as error:
-            return _dumps((None, error))
-
-
-class Sites:
-    """The sites in the order of their addresses, which is also the order of their shards.
-
-    They are actors, whose calls go straight to the worker. Dask's futures pass through the scheduler and cost
-    five times as much (`benchmarks/scale.py calls`), and a fit of `lda` makes thousands of rounds.
-    """
-
-    def __init__(self, client: Client, threads: int | None) -> None:
-        self._client, patience = client, time.monotonic() + _WAIT_FOR_WORKERS
-        while not (addresses := _workers(client)):
-            if time.monotonic() > patience:
-                raise AspectraError(
-                    f"The Dask scheduler has had no workers for {_WAIT_FOR_WORKERS} seconds. "
-                    "Start some with `dask worker ADDRESS`."
-                )
-            time.sleep(_POLL_SECONDS / 10)
-        self._addresses = addresses
-        self._updates: list[list[bytes]] = [[] for _ in self._addresses]
-        self._futures = [
-            client.submit(Site, threads, actor=True, pure=False, workers=[address])
-            for address in self._addresses
-        ]
-        self._actors = [self._actor(site) for site in range(len(self))]
-        self.threads, versions = zip(*self.call_all(_introduce), strict=True)
-        if others := set(versions) - {__version__}:
-            raise AspectraError(
-                f"A worker has aspectra {others.pop()}, and this is {__version__}. Install the same one."
-            )
-
-    def __len__(self) -> int:
-        return len(self._addresses)
-
-    def close(self) -> None:
-        for future in self._futures:
-            future.release()
-        self._actors.clear()
-
-    def update(self, change: Task[None], args: Args) -> None:
-        """A change rides on each site's next call, which saves a round trip."""
-        message = _dumps((change, args))
-        for waiting in self._updates:
-            waiting.append(message)
-
-    def call_all(self, task: Task[Any], *args: Any) -> list[Any]:
-        return self.call(dict.fromkeys(range(len(self)), (task, args)))
-
-    def call_one(self, site: int, task: Task[Any], *args: Any) -> Any:
-        return self.call({site: (task, args)})[0]
-
-    def call(self, calls: Mapping[int, Call]) -> list[Any]:
-        """Run `task(engine, *args)` on these sites at once, and return the results in the same order."""
-        replies = {site: self._send(site, call) for site, call in calls.items()}
-        return [self._receive(site, reply) for site, reply in replies.items()]
-
-    def _actor(self, site: int) -> Any:
-        future = self._futures[site]
-        while not future.done():
-            with suppress(Exception):
-                future.exception(timeout=_POLL_SECONDS)
-            self._check_alive(site)
-        try:
-            return future.result()
-        except Exception as error:
-            self._check_alive(site)
-            raise AspectraError(
-                f"The worker at {self._addresses[site]} can't run aspectra ({error}). Install it there."
-            ) from None
-
-    def _send(self, site: int, call: Call) -> Any:
-        updates, self._updates[site] = self._updates[site], []
-        try:
-            return self._actors[site].call(_dumps(call), *updates)
-        except (RuntimeError, ValueError) as error:
-            raise WorkerLost(self._addresses[site]) from error
-
-    def _receive(self, site: int, reply: Any) -> Any:
-        while True:
-            try:
-                message = reply.result(timeout=_POLL_SECONDS)
-                break
-            except TimeoutError:
-                self._check_alive(site)
-            except (Exception, CancelledError) as error:
-                raise WorkerLost(self._addresses[site]) from error
-        result, failure = pickle.loads(message)
-        if failure:
-            raise failure
-        return result
-
-    def _check_alive(self, site: int) -> None:
-        if self._addresses[site] not in _workers(self._client):
-            raise WorkerLost(self._addresses[site])
-
-
-def _workers(client: Client) -> list[str]:
-    """Their addresses. A scheduler takes its workers with it, so ask this before blaming one of them."""
-    with suppress(Exception):  # Which one depends on how far the client has got with closing.
-        if client.status == "running":
-            return sorted(client.nthreads(callback_timeout=_ANSWER_SECONDS))
-    raise AspectraError(
-        "The Dask scheduler has stopped, or can no longer be reached. See its log, and start it and its "
-        "workers again. A fit can then go on with `resume`."
-    )
-
-
-def _introduce(engine: ThreadEngine) -> tuple[int, str]:
-    return engine.threads, __version__
-
-
-def _dumps(value: object) -> bytes:
-    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-
-
-class Measured(NamedTuple):
-    """What reading a file said, and for each review its length (-1 if left out) and two fingerprints.
-
-    `rows` is None for an empty file.
-    """
-
-    rows: np.ndarray | None
-    notes: list[str]
-    warned: list[str]
-
-
-class FromFiles:
+class _Files:
     """Workers read the files twice: to measure the reviews for a plan of blocks, then for their own share."""
 
-    def __init__(
-        self, source: Source, files: ReviewFiles, sites: Sites, progress: Progress, quiet: bool
-    ) -> None:
-        self._source = source
-        self._files = files.parts()
+    def __init__(self, source: Source, files: ReviewFiles, sites: Sites, progress: Progress) -> None:
+        self._whole, self._parts, self._source = files, files.parts(), source
+        self._notes: list[str] = []
+        self._warnings: list[str] = []
         self._file_starts = [0]
+        lengths = chain.from_iterable(self._lengths(self._measured(sites, progress)))
+        self._block_starts = [0, *accumulate(map(len, runs(lengths, int, source.block_chars)))]
+        self.n_blocks = len(self._block_starts) - 1
+
+    def tell(self) -> None:
+        """What reading the files here would have told the user."""
+        notes = self._notes[:1]
+        if repeats := sum(len(part.skipped) for part in self._parts):
+            notes.append(repeats_note(self._whole.name, repeats))
+        for message in self._warnings:
+            warn(message)
+        if self._whole.note:
+            for note in notes:
+                self._whole.note(note)
+
+    def share(self, low: int, high: int) -> tuple[list[tuple[Source, int, int]], int]:
+        """The files that these blocks lie in, with a range of each; and the number of the first review."""
+        first, last = self._block_starts[low], self._block_starts[high]
+        pieces = [
+            (self._source._replace(reviews=part), max(first - start, 0), min(last, end) - start)
+            for part, (start, end) in zip(self._parts, pairwise(self._file_starts), strict=True)
+            if max(first, start) < min(last, end)
+        ]
+        return pieces, first
+
+    def _lengths(self, measured: Iterator[Any]) -> Iterator[np.ndarray]:
+        """For each file, those of the reviews that the blocks will hold."""
+        whole, n_rows = self._whole, 0
         with closing(Seen()) as seen:
-            lengths = chain.from_iterable(self._measure(files, sites, seen, progress, quiet))
-            self._block_starts = [0, *accumulate(map(len, runs(lengths, int, source.block_chars)))]
-        if (repeats := sum(len(file.skipped) for file in self._files)) and files.note and not quiet:
-            files.note(repeats_note(files.name, repeats))
+            for path, part, (rows, notes, warned) in zip(whole.paths, self._parts, measured, strict=True):
+                n_rows += len(rows)
+                self._notes += notes
+                self._warnings += warned if len(rows) else [f"{path}: holds no reviews."]
+                kept = rows[:, 0] >= 0
+                if whole.options.dedupe:
+                    is_new = np.fromiter((new for _, new in seen.sift(rows[:, 1:], np.ndarray.tolist)), bool)
+                    part.skipped = frozenset(np.flatnonzero(~is_new).tolist())
+                    kept &= is_new
+                self._file_starts.append(self._file_starts[-1] + int(kept.sum()))
+                yield rows[kept, 0]
+        if not n_rows:
+            raise AspectraError(f"{whole.name}: is empty: it holds no reviews. Check the path.")
 
-    def blocks(self) -> Iterator[Block]:
-        return self._source.blocks()
-
-    def deal(self, sites: Sites) -> None:
-        calls = {}
-        for site, (low, high) in enumerate(_shares(len(self._block_starts) - 1, sites.threads)):
-            first, last = self._block_starts[low], self._block_starts[high]
-            files = zip(self._files, pairwise(self._file_starts), strict=True)
-            pieces = [
-                (self._source._replace(reviews=file), max(first - start, 0), min(last, end) - start)
-                for file, (start, end) in files
-                if max(first, start) < min(last, end)
-            ]
-            calls[site] = _read_own, (pieces, first, self._source.block_chars)
-        sites.call(calls)
-
-    def _measure(
-        self, given: ReviewFiles, sites: Sites, seen: Seen, progress: Progress, quiet: bool
-    ) -> Iterator[list[int]]:
-        empty: list[Path] = []
-        for done in range(0, len(self._files), len(sites)):
-            progress("Measuring files", done, len(self._files))
-            wave = enumerate(self._files[done : done + len(sites)])
-            calls = {site: (_measure, (self._source._replace(reviews=file), file)) for site, file in wave}
-            for number, (rows, notes, warned) in enumerate(sites.call(calls), done):
-                if rows is None:
-                    empty.append(given.paths[number])
-                    rows, warned = np.empty((0, 3), np.int64), [f"{given.paths[number]}: holds no reviews."]
-                if len(empty) == len(self._files):
-                    raise AspectraError(f"{given.name}: is empty: it holds no reviews. Check the path.")
-                for message in () if quiet else warned:
-                    warn(message)
-                if notes and given.note and not quiet and number == len(empty):
-                    given.note(notes[0])
-                if given.options.dedupe:
-                    sifted = seen.sift(rows[:, 1:], np.ndarray.tolist)
-                    repeats = [n for n, (_, is_new) in enumerate(sifted) if not is_new]
-                    self._files[number].skipped = frozenset(repeats)
-                    rows = np.delete(rows, repeats, axis=0)
-                lengths = rows[rows[:, 0] >= 0, 0]
-                self._file_starts.append(self._file_starts[-1] + len(lengths))
-                yield from (lengths[at : at + 100_000].tolist() for at in range(0, len(lengths), 100_000))
+    def _measured(self, sites: Sites, progress: Progress) -> Iterator[Any]:
+        for done in range(0, len(self._parts), len(sites)):
+            progress("Measuring files", done, len(self._parts))
+            wave = enumerate(self._parts[done : done + len(sites)])
+            yield from sites.call({site: (_measure, part, self._source.leave_out) for site, part in wave})
 
 
-class FromHere:
-    """Reviews that only this process has are held on its disk, to be sent again if a worker dies."""
+def _measure(site: Engine, file: ReviewFiles, leave_out: Any) -> tuple[np.ndarray, list[str], list[str]]:
+    """Each review's length (-1 if it is left out) and two fingerprints; the reader's notes and warnings."""
 
-    def __init__(self, source: Source, progress: Progress) -> None:
-        arena = Arena()
-        self._held = [arena.freeze(block) for block in source.blocks(progress)]
-        arena.close()
-
-    def blocks(self) -> Iterator[Block]:
-        return map(thaw, self._held)
-
-    def deal(self, sites: Sites) -> None:
-        for site, (low, high) in enumerate(_shares(len(self._held), sites.threads)):
-            for frozen in self._held[low:high]:
-                sites.call_one(site, _receive, frozen)
-
-
-def _shares(n_blocks: int, threads: Sequence[int]) -> Iterator[tuple[int, int]]:
-    return pairwise(round(n_blocks * before / sum(threads)) for before in accumulate(threads, initial=0))
-
-
-def _measure(site: ThreadEngine, source: Source, file: ReviewFiles) -> Measured:
     def measured(review: Review) -> tuple[int, int, int]:
         marks = review.fingerprints or (0,)
-        return -1 if source.leave_out and source.leave_out(review) else len(review.text), marks[0], marks[-1]
+        return -1 if leave_out and leave_out(review) else len(review.text), marks[0], marks[-1]
 
     notes: list[str] = []
     file.note = notes.append
@@ -430,17 +257,15 @@ def _measure(site: ThreadEngine, source: Source, file: ReviewFiles) -> Measured:
             with open_table(file.paths[0], file.options) as table:
                 if next(iter(table.rows), None):
                     raise
-            return Measured(None, [], [])
-    return Measured(rows, notes, [str(one.message) for one in caught if one.category is AspectraWarning])
+            rows = np.empty((0, 3), np.int64)
+    return rows, notes, [str(one.message) for one in caught if one.category is AspectraWarning]
 
 
-def _read_own(
-    site: ThreadEngine, pieces: list[tuple[Source, int, int]], first: int, block_chars: int
-) -> None:
+def _read_own(site: Engine, pieces: list[tuple[Source, int, int]], first: int) -> None:
     def read() -> Iterator[Block]:
         reviews = chain.from_iterable(islice(source.kept(), low, high) for source, low, high in pieces)
         missing = sum(high - low for _, low, high in pieces)
-        for block in Source(reviews, block_chars).blocks(first=first):
+        for block in Source(reviews, pieces[0][0].block_chars).blocks(first=first):
             missing -= len(block.reviews)
             yield block
         if missing:
@@ -449,10 +274,4 @@ def _read_own(
                 "Give every worker the same files at the same paths."
             )
 
-    site.blocks = read()
-
-
-def _receive(site: ThreadEngine, frozen: np.ndarray) -> None:
-    held = site.shared.setdefault("received", [])
-    held.append(site.arena.keep(frozen))
-    site.blocks = map(thaw, held)
+    site.blocks = read() if pieces else ()

@@ -10,21 +10,18 @@ import signal
 import sys
 import threading
 import warnings
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from itertools import chain, islice, starmap
-from typing import Any, TypeVar
+from typing import Any
 
-from aspectra.engine.base import Block, Finish, Source, Work
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine.base import Block, Finish, R, Source, T, Work
+from aspectra.engine.threads import Engine, in_order
 from aspectra.errors import AspectraError
 from aspectra.formats.spool import as_tuple
 from aspectra.records import Review
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # A fork starts at once, with the model and the kernels that are loaded. Elsewhere a worker takes seconds to
 # start, which only a long run repays.
@@ -34,10 +31,9 @@ _MOST_WORKERS = 61  # on Windows
 _work: Any = None
 
 
-class ProcessEngine(ThreadEngine):
+class ProcessEngine(Engine):
     def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
-        self.take(source)
-        blocks = iter(self.blocks)
+        blocks = source.blocks()
         yield from self._finished(islice(blocks, _BLOCKS_HERE), task, finish)
         ahead = list(islice(blocks, min(self.threads, _MOST_WORKERS)))
         try:
@@ -48,21 +44,20 @@ class ProcessEngine(ThreadEngine):
         if not pool:
             yield from self._finished(chain(ahead, blocks), task, finish)
             return
-        waiting: deque[tuple[Block, Future[R]]] = deque()
         try:
-            for block in chain(ahead, blocks):
-                # Python warns of any fork beside a thread. A worker takes no lock that those threads use.
-                with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                    waiting.append((block, pool.submit(_run, list(map(as_tuple, block.reviews)))))
-                if len(waiting) > 2 * len(ahead):
-                    yield waiting[0][0], waiting.popleft()[1].result()
-            yield from ((block, future.result()) for block, future in waiting)
+            yield from in_order(partial(_submit, pool), chain(ahead, blocks), 2 * len(ahead))
         except BrokenProcessPool:
             raise AspectraError(
                 "A worker process was killed, perhaps for lack of memory. Try again with a lower `n_jobs`."
             ) from None
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _submit(pool: ProcessPoolExecutor, block: Block) -> Future[Any]:
+    # Python warns of any fork beside a thread. A worker takes no lock that those threads use.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return pool.submit(_run, list(map(as_tuple, block.reviews)))
 
 
 def _adopt(*work: Any) -> None:

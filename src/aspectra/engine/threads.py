@@ -11,19 +11,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from numbers import Integral
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
-from aspectra.engine.base import Block, Finish, Join, Part, Shapes, Shared, Slice, Source, State, Task, Work
+from aspectra.engine.base import Block, Finish, Part, R, Shared, Source, State, T, Task, Work
 from aspectra.errors import AspectraError
 from aspectra.formats.spool import no_room
 from aspectra.progress import Progress, silent
 from aspectra.text.shard import Shard
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # Waking a thread costs as much as sampling a few thousand words.
 _LEAST_WORDS = 10_000
@@ -32,6 +30,10 @@ _MOST_SUMS = 1 << 27
 # One mapping for each array would run into the limit on open files, so many share a large, sparse one.
 _FIRST_BYTES, _MOST_BYTES = 1 << 24, 1 << 30
 _CACHE_LINE = 64
+
+Shapes = list[tuple[int, ...]]
+Slice = tuple[int, int]
+"""(b, n) is the b-th of n fixed slices of every shard."""
 
 
 def thread_count(threads: int | None) -> int:
@@ -93,8 +95,13 @@ def thaw(frozen: np.ndarray) -> Any:
     return pickle.loads(frozen.data)
 
 
-class ThreadEngine:
-    """A `Driver` by itself, and also what each worker of a cluster holds."""
+class Engine:
+    """Holds a corpus, and runs tasks over it. A cluster has one of these on each worker, called a site.
+
+    Tasks are module-level functions that release the GIL for their real work. How reviews are dealt into
+    parts depends on the number of workers, so a task's effect on a review must not depend on its part, and
+    only integers may be added up across parts. Read `shared` freely, and change it only through `update`.
+    """
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
@@ -108,28 +115,38 @@ class ThreadEngine:
         # and it would push a working one off its core.
         self._helpers = ThreadPoolExecutor(max(1, self.threads - 1), thread_name_prefix="aspectra-round")
         self._prepared: dict[tuple[int, str], int] = {}
-        self._cuts: dict[tuple[tuple[int, int], int], list[Part]] = {}
+        self._cuts: dict[tuple[Slice, int], list[Part]] = {}
 
     def close(self) -> None:
         for pool in (self._pool, self._helpers):
             pool.shutdown(cancel_futures=True)
         self.arena.close()
 
+    def surviving(self, work: Callable[[], R]) -> R:
+        """Call `work`. Whenever a worker dies, call it again with the engine emptied."""
+        return work()
+
+    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
+        """Each block with `finish(reviews, task(reviews))`, in order. Only `finish` is sure to see ids."""
+        return self._finished(source.blocks(), task, finish)
+
+    def take(self, source: Source, progress: Progress = silent) -> None:
+        """Give each site a consecutive run of the corpus as its `blocks`, which it can read once."""
+        self.blocks = source.blocks(progress)
+
+    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
+        """`task(site, *args)` for each site, in the corpus's order."""
+        return [task(self, *args)]
+
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """Results in order. It reads only a little ahead, so `items` may be larger than memory."""
+        """On this site's threads, in order. It reads only a little ahead, so `items` may outgrow memory."""
         if self.threads == 1:
-            yield from map(task, items)
-            return
-        waiting: deque[Future[R]] = deque()
-        for item in items:
-            waiting.append(self._pool.submit(task, item))
-            if len(waiting) > self.threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+            return map(task, items)
+        results = in_order(lambda item: self._pool.submit(task, item), items, self.threads)
+        return (result for _, result in results)
 
     def add(self, shard: Shard) -> None:
-        """Append a shard to the corpus, without its offsets."""
+        """Append a shard to this site, without its offsets."""
         none = np.empty(0, np.int32)
         kept = map(self.arena.keep, (shard.review_start, shard.forms, shard.terms, shard.gaps, none, none))
         self.parts.append(Part(Shard._make([*kept, shard.first]), {}, 0, shard.n_reviews))
@@ -137,62 +154,30 @@ class ThreadEngine:
         self.n_words += shard.n_words
         self._cuts.clear()
 
-    def take(self, source: Source, progress: Progress = silent) -> None:
-        self.blocks = source.blocks(progress)
-
-    def surviving(self, work: Callable[[], R]) -> R:
-        return work()
-
-    def on_sites(self, task: Task[R], *args: Any) -> list[R]:
-        return [task(self, *args)]
-
-    def stream(self, source: Source, task: Work[T], finish: Finish[T, R]) -> Iterator[tuple[Block, R]]:
-        self.take(source)
-        return self._finished(self.blocks, task, finish)
-
-    def _finished(
-        self, blocks: Iterable[Block], task: Work[T], finish: Finish[T, R]
-    ) -> Iterator[tuple[Block, R]]:
-        return self.map(lambda block: (block, finish(block.reviews, task(block.reviews))), blocks)
-
-    def states(self) -> Iterator[State]:
-        return map(self.changed_state, range(len(self.parts)))
-
-    def changed_state(self, shard: int) -> State:
-        """Most arrays stay as `prepare` made them, and a checkpoint can leave those out."""
-        state = self.parts[shard].state.items()
-        return {name: array for name, array in state if zlib.crc32(array.data) != self._prepared[shard, name]}
-
-    def set_state(self, shard: int, state: State) -> None:
-        for name, array in state.items():
-            self.parts[shard].state[name][...] = array
-
     def update(self, change: Task[None], *args: Any) -> None:
+        """Call `change(shared, *args)` on every copy of the shared tables."""
         change(self.shared, *args)
 
     def prepare(self, task: Task[State], *args: Any) -> None:
+        """Add the arrays that `task(shard, shared, *args)` returns to each shard's state."""
         states = self.map(lambda part: task(part.shard, self.shared, *args), self.parts)
         for shard, state in enumerate(states):
             for name, array in state.items():
                 kept = self.parts[shard].state[name] = self.arena.keep(array)
                 self._prepared[shard, name] = zlib.crc32(kept.data)
 
-    def each(self, task: Task[R], *args: Any) -> Iterator[R]:
-        return self.map(lambda part: task(part, self.shared, *args), self.parts)
+    def run(self, task: Task[R], *args: Any, batch: Slice = (0, 1)) -> list[R]:
+        """`task(part, shared, *args)` for a batch's parts, which are the same each time, in order."""
 
-    def run(
-        self, task: Task[R], *args: Any, batch: Slice = (0, 1), join: Join[R] | None = None
-    ) -> Iterator[R]:
-        results: dict[int, R] = {}
+        def work(parts: Iterator[tuple[int, Part]]) -> list[tuple[int, R]]:
+            return [(place, task(part, self.shared, *args)) for place, part in parts]
 
-        def work(parts: Iterator[tuple[int, Part]]) -> None:
-            for place, part in parts:
-                results[place] = task(part, self.shared, *args)
-
-        self._share(work, batch, self.threads)
-        return (results[place] for place in range(len(results)))
+        results = dict(chain(*self._share(work, batch, self.threads)))
+        return [results[place] for place in range(len(results))]
 
     def total(self, task: Task[None], shapes: Shapes, *args: Any, batch: Slice = (0, 1)) -> list[np.ndarray]:
+        """Let `task(part, shared, sums, *args)` add into int64 arrays of these shapes, and return them."""
+
         def add_up(parts: Iterator[tuple[int, Part]]) -> list[np.ndarray]:
             sums = [np.zeros(shape, np.int64) for shape in shapes]
             for _, part in parts:
@@ -205,9 +190,25 @@ class ThreadEngine:
                 total += addend
         return totals
 
-    def _share(
-        self, work: Callable[[Iterator[tuple[int, Part]]], R], batch: Slice, most_threads: int
-    ) -> list[R]:
+    @property
+    def n_shards(self) -> int:
+        return len(self.parts)
+
+    def changed_state(self, shard: int) -> State:
+        """Most arrays stay as `prepare` made them, and a checkpoint can leave those out."""
+        state = self.parts[shard].state.items()
+        return {name: array for name, array in state if zlib.crc32(array.data) != self._prepared[shard, name]}
+
+    def set_state(self, shard: int, state: State) -> None:
+        for name, array in state.items():
+            self.parts[shard].state[name][...] = array
+
+    def _finished(
+        self, blocks: Iterable[Block], task: Work[T], finish: Finish[T, R]
+    ) -> Iterator[tuple[Block, R]]:
+        return self.map(lambda block: (block, finish(block.reviews, task(block.reviews))), blocks)
+
+    def _share(self, work: Task[R], batch: Slice, most_threads: int) -> list[R]:
         """Call `work` on several threads, each of which takes the batch's next part when it is free.
 
         Cores seldom run equally fast, and with fixed shares every round would wait for the slowest.
@@ -232,6 +233,16 @@ class ThreadEngine:
         finally:
             # After an error or Ctrl-C, the other threads stop too.
             waiting.clear()
+
+
+def in_order(submit: Callable[[T], Future[R]], items: Iterable[T], ahead: int) -> Iterator[tuple[T, R]]:
+    """Each item with its result. While one is awaited, `ahead` more are being worked on."""
+    waiting: deque[tuple[T, Future[R]]] = deque()
+    for item in items:
+        waiting.append((item, submit(item)))
+        if len(waiting) > ahead:
+            yield waiting[0][0], waiting.popleft()[1].result()
+    yield from ((item, future.result()) for item, future in waiting)
 
 
 def _cut(parts: list[Part], batch: Slice, threads: int) -> Iterator[Part]:

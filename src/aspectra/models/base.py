@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from aspectra.engine.base import Checkpoint, Engine, State
+from aspectra.engine.base import Checkpoint, State
+from aspectra.engine.threads import Engine
 from aspectra.models.meaning.space import Space
 from aspectra.models.meaning.usage import Usage
 from aspectra.progress import Progress

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from aspectra.engine import Driver
 from aspectra.engine.base import Block, Source
-from aspectra.engine.threads import Arena, ThreadEngine, thaw
+from aspectra.engine.threads import Arena, Engine, thaw
 from aspectra.formats.annotations import review_key
 from aspectra.pipeline.origin import digest
 from aspectra.records import Annotation, Guidance, Review
@@ -40,7 +39,7 @@ def unannotated(reviews: Iterable[Review], annotations: Sequence[Annotation]) ->
     return Source(reviews, SHARD_CHARS, _IsAnnotated(annotations) if annotations else None)
 
 
-def survey(engine: Driver) -> tuple[list[Review], str]:
+def survey(engine: Engine) -> tuple[list[Review], str]:
     """Split the engine's blocks into words, which stay on its sites. Returns a sample and a hash."""
     samples, digests = zip(*engine.on_sites(_split), strict=True)
     ranked = sorted(_thinned(chain.from_iterable(samples)), key=itemgetter(1))
@@ -48,7 +47,7 @@ def survey(engine: Driver) -> tuple[list[Review], str]:
 
 
 def choose_vocabulary(
-    engine: Driver,
+    engine: Engine,
     sample: Sequence[Review],
     annotations: Sequence[Annotation],
     guidance: Guidance,
@@ -80,7 +79,7 @@ def choose_vocabulary(
     )
 
 
-def encode(engine: Driver, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
+def encode(engine: Engine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     """Make the shards. Returns each term's count, and the number of reviews that have no usable word."""
     counts, unusable = zip(*engine.on_sites(_encode, vocabulary), strict=True)
     return np.sum(counts, axis=0), sum(unusable)
@@ -114,7 +113,7 @@ def _digest(reviews: list[Review]) -> str:
     return digest("\0".join(map("\1".join, columns)).encode(errors="surrogatepass"))
 
 
-def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
+def _split(site: Engine) -> tuple[list[_Ranked], list[str]]:
     def split(block: Block) -> tuple[Block, Words, str]:
         # Masked, so that no phone number or address becomes a word, however many reviews give it.
         texts, bodies = list(map(masked, block.texts)), [review.body for review in block.reviews]
@@ -137,12 +136,12 @@ def _split(site: ThreadEngine) -> tuple[list[_Ranked], list[str]]:
     return sample, digests
 
 
-def _count(site: ThreadEngine, analyser: Analyser) -> Tally:
+def _count(site: Engine, analyser: Analyser) -> Tally:
     trimmed = analyser.trimmer(site.shared["forms"])
     return tally(site.shared["forms"], (trimmed(thaw(words)[0]) for words in site.shared["words"]), analyser)
 
 
-def _encode(site: ThreadEngine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
+def _encode(site: Engine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     counts, unusable = np.zeros(len(vocabulary.terms), np.int64), 0
     forms = site.shared.pop("forms")
     trimmed, make = vocabulary.analyser.trimmer(forms), vocabulary.shard_maker(forms)

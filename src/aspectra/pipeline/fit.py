@@ -13,10 +13,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from aspectra._version import __version__
-from aspectra.engine import Driver, open_engine
+from aspectra.engine import open_engine
 from aspectra.engine.base import Checkpoint
 from aspectra.engine.checkpoints import CheckpointFile
-from aspectra.engine.threads import ThreadEngine, thread_count
+from aspectra.engine.threads import Engine, thread_count
 from aspectra.errors import AspectraError, warn
 from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
@@ -71,7 +71,7 @@ def fit(
         guidance, aspects={name: [] for one in answers for name in one.asked or ()} | {**guidance.aspects}
     )
 
-    def fitted(engine: Driver) -> FittedModel:
+    def fitted(engine: Engine) -> FittedModel:
         training, origin, held = _read(engine, reviews, annotated, guidance, settings, previous, progress)
         if previous and not (engine.n_reviews or answers) and _has_no_news(training, origin, previous):
             warn("The model already holds all of these reviews, so it stays as it is.")
@@ -103,12 +103,12 @@ def prepare(
     threads: int | None = None,
 ) -> Iterator[Training]:
     """A `Training` on threads, for driving a model directly."""
-    with closing(ThreadEngine(threads)) as engine:
+    with closing(Engine(threads)) as engine:
         yield _read(engine, reviews, *labels.reconciled(annotations, guidance), settings, None, silent)[0]
 
 
 def _read(
-    engine: Driver,
+    engine: Engine,
     reviews: Iterable[Review],
     annotations: Sequence[Annotation],
     guidance: Guidance,

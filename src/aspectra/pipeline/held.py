@@ -9,15 +9,15 @@ from functools import partial
 
 import numpy as np
 
-from aspectra.engine.base import Block, Driver, Source
-from aspectra.engine.threads import ThreadEngine
+from aspectra.engine.base import Block, Source
+from aspectra.engine.threads import Engine
 from aspectra.progress import Progress
 from aspectra.records import Review
 
 NONE_HELD = np.empty(0, np.int64)
 
 
-def take_new(engine: Driver, source: Source, held: np.ndarray, progress: Progress) -> None:
+def take_new(engine: Engine, source: Source, held: np.ndarray, progress: Progress) -> None:
     """Give the engine the reviews that are not among those `held`."""
     if len(held):
         source = source._replace(leave_out=partial(_is_left_out, source._replace(reviews=()), held))
@@ -25,7 +25,7 @@ def take_new(engine: Driver, source: Source, held: np.ndarray, progress: Progres
     engine.on_sites(_watch)
 
 
-def now_held(engine: Driver, held: np.ndarray) -> np.ndarray:
+def now_held(engine: Engine, held: np.ndarray) -> np.ndarray:
     """Those `held` and the new ones. Call it once the blocks have been read."""
     return np.unique(np.concatenate([held, *engine.on_sites(_watched)]))
 
@@ -36,7 +36,7 @@ def _is_left_out(source: Source, held: np.ndarray, review: Review) -> bool:
     return is_held or bool(source.leave_out and source.leave_out(review))
 
 
-def _watch(site: ThreadEngine) -> None:
+def _watch(site: Engine) -> None:
     fingerprints = site.shared["fingerprints"] = array("q")
 
     def watched(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -47,5 +47,5 @@ def _watch(site: ThreadEngine) -> None:
     site.blocks = watched(site.blocks)
 
 
-def _watched(site: ThreadEngine) -> np.ndarray:
+def _watched(site: Engine) -> np.ndarray:
     return np.array(site.shared.pop("fingerprints"), np.int64)

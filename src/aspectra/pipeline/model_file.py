@@ -1,11 +1,12 @@
 """What a model file holds. Later versions must go on reading what this one writes."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from aspectra import limits
+from aspectra.config import check_arrays
 from aspectra.engine.base import State
 from aspectra.errors import AspectraError
 from aspectra.formats import archive
@@ -17,24 +18,18 @@ from aspectra.models.themes.model import Themes
 from aspectra.pipeline.aspects import Aspect, Naming
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.held_out import HeldOut
-from aspectra.pipeline.migration import upgraded
 from aspectra.pipeline.origin import Origin
 from aspectra.pipeline.parts import Parts
 from aspectra.records import Guidance
 from aspectra.settings import InferenceOptions, Settings, TextOptions
 from aspectra.text.vocabulary import Vocabulary
 
-_TOPIC_ARRAYS = ("counts", "alpha", "gamma", "classes")
-
 
 def encode(fitted: Parts) -> bytes:
-    topics = fitted.model.topics
+    topics = vars(fitted.model.topics).copy()
     parts = {
         "vocabulary": fitted.vocabulary.state(),
-        "topics": (
-            {"eta": topics.eta, "trace": topics.trace},
-            {name: getattr(topics, name) for name in _TOPIC_ARRAYS},
-        ),
+        "topics": ({name: topics.pop(name) for name in ("eta", "trace")}, topics),
         "origin": (asdict(fitted.origin), {"held": fitted.held}),
     }
     for name in ("space", "model", "sentiment", "themes", "baseline", "cross_fitted"):
@@ -46,9 +41,7 @@ def encode(fitted: Parts) -> bytes:
         "guidance": asdict(fitted.guidance),
         "factors": [factor._asdict() for factor in fitted.factors],
         "estimate": fitted.model.estimate,
-    }
-    document["config"] = {
-        part: values.pop("config") for part, (values, _) in parts.items() if "config" in values
+        "config": {part: values.pop("config") for part, (values, _) in parts.items() if "config" in values},
     }
     document |= {part: values for part, (values, _) in parts.items()}
     arrays = {f"{part}.{name}": array for part, (_, state) in parts.items() for name, array in state.items()}
@@ -59,7 +52,10 @@ def decode(data: bytes, name: str) -> dict[str, Any]:
     """The fields of `Parts`."""
     document, arrays, number = archive.unpack(data, name)
     try:
-        document, arrays = upgraded(document, arrays, number)
+        if number < archive.FORMAT:
+            from aspectra.pipeline.migration import upgrade
+
+            upgrade(document, arrays, number)
         for part, section in document["config"].items():
             document[part]["config"] = section
         return _fields(document, arrays)
@@ -70,36 +66,33 @@ def decode(data: bytes, name: str) -> dict[str, Any]:
 
 
 def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
-    def state(part: str) -> State:
-        return {
-            name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{part}.")
-        }
+    def stored(part: str) -> tuple[dict[str, Any], State]:
+        own = {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(f"{part}.")}
+        return document[part], own
 
-    settings = _settings(document["settings"])
-    vocabulary = Vocabulary.restore(document["vocabulary"], state("vocabulary"))
-    trace = [(sweep, value) for sweep, value in document["topics"]["trace"]]
-    topics = Topics(**state("topics"), eta=float(document["topics"]["eta"]), trace=trace)
+    settings, vocabulary = _settings(document["settings"]), Vocabulary.restore(*stored("vocabulary"))
+    values, tables = stored("topics")
+    topics = Topics(**tables, eta=float(values["eta"]), trace=[(n, fit) for n, fit in values["trace"]])
     naming = Naming(**document["naming"])
     naming = naming._replace(shown=[pair and Aspect(*pair) for pair in naming.shown])
     factors = [Factor(f["kind"], tuple(f["words"]), tuple(f["terms"])) for f in document["factors"]]
     _check(vocabulary, topics, naming, factors)
-    space = Space.restore(document["space"], state("space"), vocabulary)
-    model = model_class(settings.model).restore(topics, document["model"], state("model"), vocabulary, space)
+    space = Space.restore(*stored("space"), vocabulary)
+    model = model_class(settings.model).restore(topics, *stored("model"), vocabulary, space)
     model.estimate = document["estimate"]
     encoder, n_classes = space.encoding and space.encoding.pretrained, len(naming.shown)
-    themes = Themes.restore(document["themes"], state("themes"), space, vocabulary, n_classes)
-    baseline, tested = document.get("baseline"), document.get("cross_fitted")
+    themes = Themes.restore(*stored("themes"), space, vocabulary, n_classes)
     return {
         "settings": settings,
         "vocabulary": vocabulary,
         "space": space,
         "model": model,
-        "sentiment": SentimentModel.restore(document["sentiment"], state("sentiment"), vocabulary, encoder),
+        "sentiment": SentimentModel.restore(*stored("sentiment"), vocabulary, encoder),
         "themes": themes,
         "held": arrays["origin.held"],
-        "baseline": baseline and Baseline.restore(baseline, state("baseline")),
-        "cross_fitted": tested
-        and HeldOut.restore(tested, state("cross_fitted"), n_classes, len(themes.patterns)),
+        "baseline": document.get("baseline") and Baseline.restore(*stored("baseline")),
+        "cross_fitted": document.get("cross_fitted")
+        and HeldOut.restore(*stored("cross_fitted"), n_classes, len(themes.patterns)),
         "naming": naming,
         "guidance": Guidance(**document["guidance"]),
         "factors": factors,
@@ -110,35 +103,30 @@ def _fields(document: dict[str, Any], arrays: State) -> dict[str, Any]:
 def _settings(values: dict[str, Any]) -> Settings:
     words = values["text"]["stop_words"]
     text = TextOptions(**values["text"] | {"stop_words": None if words is None else tuple(words)})
-    values = values | {"teacher": tuple(values.get("teacher", ()))}
-    return replace(Settings(**values), text=text, inference=InferenceOptions(**values["inference"]))
+    inference, teacher = InferenceOptions(**values["inference"]), tuple(values.get("teacher", ()))
+    return Settings(**values | {"text": text, "inference": inference, "teacher": teacher})
 
 
 def _check(vocabulary: Vocabulary, topics: Topics, naming: Naming, factors: list[Factor]) -> None:
     """Kernels don't check bounds, so the sizes that they rely on are checked here."""
-    n_terms, n_topics = len(vocabulary.terms), len(topics.alpha)
+    n_terms, n_topics, n_classes = len(vocabulary.terms), len(topics.alpha), len(naming.shown)
     if not 0 < n_topics <= limits.MAX_TOPICS or not 0 < n_terms * n_topics <= limits.MAX_TOPIC_TERMS:
         raise ValueError(f"{n_topics:,} topics × {n_terms:,} terms is outside the limits")
     shapes = {
-        "form_terms": (vocabulary.form_terms.shape, (len(vocabulary.forms),)),
-        "term_counts": (vocabulary.term_counts.shape, (n_terms,)),
-        "labels": ((len(vocabulary.labels),), (n_terms,)),
-        "counts": (topics.counts.shape, (n_terms, n_topics)),
-        "alpha": (topics.alpha.shape, (n_topics,)),
-        "gamma": (topics.gamma.shape, (n_topics, len(naming.classes) + 1)),
-        "classes": (topics.classes.shape, (n_topics,)),
+        "form_terms": ((len(vocabulary.forms),), np.signedinteger),
+        "term_counts": ((n_terms,), np.number),
+        "counts": ((n_terms, n_topics), np.floating),
+        "alpha": ((n_topics,), np.floating),
+        "eta": ((), np.floating),
+        "gamma": ((n_topics, len(naming.classes) + 1), np.floating),
+        "classes": ((n_topics,), np.signedinteger),
     }
-    for name, (shape, expected) in shapes.items():
-        if shape != expected:
-            raise ValueError(f"{name} has the shape {shape} instead of {expected}")
-    indices = {
-        "form_terms": (vocabulary.form_terms, -1, n_terms),
-        "classes": (topics.classes, 0, len(naming.shown)),
-        "general": (np.array(naming.general), -1, len(naming.shown)),
-        "factors": (np.array([term for factor in factors for term in factor.terms], np.int64), 0, n_terms),
-    }
-    for name, (values, low, high) in indices.items():
-        if values.dtype.kind != "i" or ((values < low) | (values >= high)).any():
-            raise ValueError(f"{name} points outside the model")
-    if not all(np.isfinite(array).all() for array in (topics.counts, topics.alpha, topics.gamma, topics.eta)):
-        raise ValueError("a topic has a value that is not a number")
+    check_arrays(vars(vocabulary) | vars(topics), shapes)
+    if not (
+        len(vocabulary.labels) == n_terms
+        and ((vocabulary.form_terms >= -1) & (vocabulary.form_terms < n_terms)).all()
+        and all(number in range(n_classes) for number in topics.classes.tolist())
+        and naming.general in range(-1, n_classes)
+        and all(term in range(n_terms) for factor in factors for term in factor.terms)
+    ):
+        raise ValueError("a term or a class points outside the model")

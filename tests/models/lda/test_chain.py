@@ -29,7 +29,7 @@ KINDS = {
 
 
 def states_of(training):
-    return training.engine.each(lambda part, shared: part.state)
+    return [part.state for part in training.engine.parts]
 
 
 @pytest.fixture
@@ -120,7 +120,9 @@ class Remembering:
     def offer(self, arrays):
         self.offers += 1
         if self.offers == self.due:
-            self.saved = copy.deepcopy((arrays(), list(self.engine.states())))
+            self.saved = copy.deepcopy(
+                (arrays(), list(map(self.engine.changed_state, range(self.engine.n_shards))))
+            )
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.engine.base import Engine, Part, Shared, State
+from aspectra.engine.base import Part, Shared, State
+from aspectra.engine.threads import Engine
 from aspectra.kernels.gibbs import padded, sweep_documents
 from aspectra.kernels.gibbs_classes import sweep_classes
 from aspectra.kernels.gibbs_state import (
@@ -270,7 +271,7 @@ class Chain:
     def measure(self, learn: bool) -> float:
         """The log joint probability of words and topics, a token. `learn` then refits the free priors."""
         annotated = sparse_tally(tally_documents(self.annotated, self.n_topics))
-        documents = merge([annotated, *self.engine.run(_tally, self.n_topics, join=merge)])
+        documents = merge([annotated, *self.engine.run(_tally, self.n_topics)])
         words = merge([tally_columns(self.counts.word_topic), self._without_words])
         alpha, eta, n_terms = self.priors.alpha, np.array([self.priors.eta]), len(self.counts.word_topic)
         fit = log_probability(documents, alpha) + log_probability(words, eta, n_terms)
@@ -299,7 +300,7 @@ class Chain:
 
     def _draw_batch(self, step: _Step, batch: tuple[int, int]) -> None:
         if self.engine.n_words < _DENSE * self.counts.word_topic.size * batch[1]:
-            moves = self.engine.run(_sample, step, batch=batch, join=join_moves)
+            moves = self.engine.run(_sample, step, batch=batch)
             self.engine.update(add_moves, list(moves))
             return
         shapes = [table.shape for table in self.counts]

@@ -33,7 +33,7 @@ class UncollapsedChain(gibbs.Chain):
         gamma = _dirichlets(rng, counts.class_topic[:, : self.n_topics] + phi)
         drawn = Parameters(beta, gamma, alpha)
         self.engine.update(put, {"drawn": drawn})
-        moves = list(self.engine.run(_sample, self.seed, number, join=gibbs.join_moves))
+        moves = list(self.engine.run(_sample, self.seed, number))
         moves.append(_moves(self.annotated, drawn, counts, stream(self.seed, number, gibbs.ANNOTATED), 0))
         self.engine.update(gibbs.add_moves, moves)
 

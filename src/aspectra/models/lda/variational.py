@@ -34,7 +34,7 @@ def infer(training: Training, problem: Problem) -> Posterior:
     settings, engine, annotated = training.settings, training.engine, problem.annotated
     n_topics = len(problem.priors.alpha)
     engine.prepare(_lay_out, settings.unit, n_topics)
-    sizes = [(len(annotated.terms), len(annotated.doc_held)), *engine.each(_size)]
+    sizes = [(len(annotated.terms), len(annotated.doc_held)), *engine.run(_size)]
     n_tokens, n_docs = np.sum(sizes, axis=0).tolist()
 
     mixtures = np.zeros((len(annotated.doc_held), n_topics), np.float32)
@@ -140,7 +140,8 @@ def _lay_out(shard: Shard, shared: Shared, unit: str, n_topics: int) -> State:
 
 
 def _size(part: Part, shared: Shared) -> tuple[int, int]:
-    return len(part.state["terms"]), len(part.state["doc_held"])
+    tokens, _ = tokens_of(part)
+    return len(tokens.terms), len(tokens.doc_held)
 
 
 def _expect(part: Part, shared: Shared, sums: list[np.ndarray], restart: bool) -> None:
