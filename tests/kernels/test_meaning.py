@@ -1,33 +1,39 @@
 import numpy as np
+import pytest
 
-from aspectra.kernels.meaning import Table, nearest, points, products, unit
+from aspectra.kernels.meaning import Table, nearest, points, products, unit, widened
+from aspectra.kernels.scan import REVIEW, SENTENCE, SPACE
 
 RNG = np.random.default_rng(0)
 
 
-def plain_points(table, bounds, weights, centre):
-    vectors = np.array([table.known[row] if row >= 0 else table.unknown[-1 - row] for row in table.rows])
-    mixed = [
-        unit(
-            sum(
-                weight * unit(vectors[first:last].sum(axis=0))
-                for (first, last), weight in zip(*span, strict=True)
-            )
-        )
-        for span in zip(bounds, weights, strict=True)
-    ]
-    return np.array([unit(point - centre) if point.any() else point for point in mixed])
-
-
-def test_points_match_their_formula():
-    known, unknown = (RNG.normal(size=(size, 9)).astype(np.float32) for size in (6, 3))
+@pytest.mark.parametrize("width", [9, 64, 130])
+@pytest.mark.parametrize("context", [(0.8, 5.0, 2.0), (0, 0, 0)])
+def test_points_match_their_formula(width, context):
+    known, unknown = (RNG.normal(size=(size, width)).astype(np.float32) for size in (6, 3))
     unknown[2] = 0
-    table = Table(np.array([0, 5, -1, 2, 2, -2, 4, -3], np.int32), known, unknown)
-    bounds = np.array([[[0, 2], [0, 7]], [[2, 5], [0, 7]], [[5, 7], [5, 7]], [[7, 8], [7, 8]]])
-    weights, centre = RNG.uniform(size=(4, 2)), RNG.normal(size=9).astype(np.float32) / 9
-    found = points(table, bounds, weights, centre)
-    np.testing.assert_allclose(found, plain_points(table, bounds, weights, centre), atol=1e-5)
-    assert not found[3].any()
+    rows = np.array([0, 5, -1, 2, 3, -2, 4, 1, -3], np.int32)
+    gaps = np.array([REVIEW, SPACE, SPACE, SENTENCE, SPACE, SENTENCE, REVIEW, SPACE, REVIEW], np.uint8)
+    # Each run, its sentences and its review. The third spans two sentences, and the fifth goes back.
+    bounds = [
+        [(0, 2), (0, 3), (0, 6)],
+        [(2, 3), (0, 3), (0, 6)],
+        [(2, 4), (0, 5), (0, 6)],
+        [(4, 5), (3, 5), (0, 6)],
+        [(1, 2), (0, 3), (0, 6)],
+        [(6, 7), (6, 8), (6, 8)],
+        [(8, 9), (8, 9), (8, 9)],
+    ]
+    vectors = np.array([known[row] if row >= 0 else unknown[-1 - row] for row in rows])
+    centre, expected = RNG.normal(size=width).astype(np.float32) / width, []
+    for runs in bounds:
+        weights = 1, context[0], min(context[1] / (runs[2][1] - runs[2][0]), context[2])
+        point = unit(weights @ np.array([unit(vectors[first:last].sum(axis=0)) for first, last in runs]))
+        expected.append(unit(point - centre) if point.any() else point)
+    table = Table(rows, gaps, widened(known), widened(unknown))
+    found = points(table, np.array(bounds)[:, 0].T, centre, context)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    assert not found[-1].any()
 
 
 def test_a_point_takes_the_nearest_centre_that_its_group_allows():

@@ -58,12 +58,10 @@ def sweep(terms, pieces, evidence, chain, draws, number=0, reviews=None):
 def test_posteriors_equal_the_enumeration(gaps):
     case = *_, chain = review(gaps, (0, 1) if len(gaps) > LONGEST else (0, 1, 1))
     listed, theta = list(plain.outcomes(*case)), chain.alpha / chain.alpha.sum()
-    for rounds in (1, 2, 3):
-        expected, used, _ = plain.given_theta(listed, theta)
-        theta = (chain.alpha + used) / (chain.alpha + used).sum()
-        found, mixtures = segments.posteriors(*case, rounds)
-        np.testing.assert_allclose(found, expected, atol=1e-6)
-        np.testing.assert_allclose(mixtures[0], theta, atol=1e-6)
+    expected, used, _ = plain.given_theta(listed, theta)
+    found, mixtures = segments.posteriors(*case)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+    np.testing.assert_allclose(mixtures[0], (chain.alpha + used) / (chain.alpha + used).sum(), atol=1e-6)
 
 
 @pytest.mark.parametrize("gaps", GAPS.values(), ids=GAPS)
@@ -71,8 +69,10 @@ def test_the_likelihood_equals_the_enumeration_and_adds_over_reviews(gaps):
     terms, pieces, evidence, chain = review(gaps, (0, 1))
     listed = list(plain.outcomes(terms, pieces, np.ones_like(evidence), chain))
     *_, total = plain.given_theta(listed, chain.alpha / chain.alpha.sum())
-    terms, pieces, *_ = repeated(terms, pieces, evidence, chain, 3)
-    assert segments.log_likelihood(terms, pieces, chain) == pytest.approx(3 * np.log(total), abs=1e-5)
+    # So large an alpha holds θ at its mean.
+    case = repeated(terms, pieces, np.ones_like(evidence), chain._replace(alpha=1e14 * chain.alpha), 3)
+    *_, weight = sweep(*case, fresh(case[1], chain))
+    assert weight / segments.FIXED_POINT == pytest.approx(3 * np.log(total), abs=3 / segments.FIXED_POINT)
 
 
 def test_sweeps_visit_cuttings_and_topics_as_often_as_the_enumeration_says():
@@ -134,13 +134,9 @@ def test_a_huge_review_without_punctuation_stays_finite():
     chain.lift[:] = [1e6, 0.2, 1e5]
     case = terms, pieces, np.ones((len(pieces.gaps), 2), np.float32), chain
 
-    found, mixtures = segments.posteriors(*case, 2)
+    found, mixtures = segments.posteriors(*case)
     np.testing.assert_allclose(found[:, 0], 1, atol=1e-3)
     assert mixtures.sum() == pytest.approx(1)
-    assert segments.log_likelihood(terms, pieces, chain) / len(terms) == pytest.approx(np.log(1e6), abs=0.2)
-    assert sweep(*case, fresh(pieces, chain))[0][:, 0].sum() > 0.99 * len(terms)
-
-
-def test_pool_adds_the_columns_of_each_group():
-    topics = np.float32([[1, 2, 4], [8, 16, 32]])
-    assert segments.pool(topics, np.int32([2, 0, 2]), 3).tolist() == [[2, 0, 5], [16, 0, 40]]
+    counts, _, weight = sweep(*case, fresh(pieces, chain))
+    assert weight / segments.FIXED_POINT / len(terms) == pytest.approx(np.log(1e6), abs=0.2)
+    assert counts[:, 0].sum() > 0.99 * len(terms)

@@ -1,4 +1,4 @@
-"""Finds where a segment may be cut, and spreads each piece's scores over its neighbours."""
+"""Finds where a segment may be cut, lists each piece's features, and spreads scores over its neighbours."""
 
 import numpy as np
 
@@ -41,6 +41,34 @@ def _piece_edges(
         start = end
     edges[n] = len(terms)
     return n + 1
+
+
+def listed_features(
+    forms: np.ndarray, terms: np.ndarray, of_form: np.ndarray, edges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's feature and that of any phrase which it begins, in one list, and where each run's begin."""
+    columns, rows = np.empty(2 * len(forms) + 1, np.int32), np.zeros(len(edges), np.int32)
+    _listed_features(forms, terms, of_form, edges, columns, rows)
+    return columns[: rows[-1]], rows
+
+
+@kernel(allocates=False)
+def _listed_features(
+    forms: np.ndarray,
+    terms: np.ndarray,
+    of_form: np.ndarray,
+    edges: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    count = 0
+    for run in range(len(edges) - 1):
+        for word in range(edges[run], edges[run + 1]):
+            own = columns[count] = of_form[forms[word]]
+            count += own >= 0
+            term = columns[count] = terms[word]
+            count += (term >= 0) & (term != own)
+        rows[run + 1] = count
 
 
 def spread(values: np.ndarray, links: np.ndarray) -> np.ndarray:

@@ -95,19 +95,18 @@ def padded(chain: Chain) -> Chain:
 
 
 def posteriors(
-    terms: np.ndarray, pieces: Pieces, evidence: np.ndarray, chain: Chain, rounds: int
+    terms: np.ndarray, pieces: Pieces, evidence: np.ndarray, chain: Chain
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each piece's topic posterior (float32[P, K]), and each review's θ after `rounds` re-estimates.
+    """Each piece's topic posterior (float32[P, K]) with θ at its prior mean, and each review's θ after that.
 
     emission[p, k] is evidence[p, owner[k]] times the lifts of the piece's terms.
     """
-    return _read(terms, pieces, evidence, padded(chain), rounds)[:2]
-
-
-def log_likelihood(terms: np.ndarray, pieces: Pieces, chain: Chain) -> float:
-    """log p(words) with θ at its prior mean, less the words' log probability under the background."""
-    no_evidence = np.ones((len(pieces.gaps), chain.owner.max() + 1), np.float32)
-    return _read(terms, pieces, no_evidence, padded(chain), 1)[2]
+    chain, n_reviews = padded(chain), len(pieces.review_start) - 1
+    found = np.empty((len(pieces.gaps), len(chain.alpha)), np.float32)
+    used, room = np.tile(chain.alpha, (n_reviews, 1)), _Room.of(pieces, 0, n_reviews, chain)
+    room.rows[_THETA, : len(chain.alpha)] = chain.alpha / chain.alpha.sum()
+    _posteriors(terms, pieces, evidence, chain, found, used, room)
+    return found, used / used.sum(axis=1, keepdims=True)
 
 
 def sweep(
@@ -129,13 +128,6 @@ def sweep(
     _sweep(terms, pieces, evidence, chain, draws, place, sums, _Room.of(pieces, *place[3:], chain))
 
 
-def pool(topics: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
-    """The sum of each group's columns. Unlike with BLAS, a row's rounding doesn't depend on its place."""
-    sums = np.zeros((len(topics), n_groups), topics.dtype)
-    _pool(topics, groups, sums)
-    return sums
-
-
 def compile_kernels() -> None:
     """Put the two largest kernels into the cache, by running them on a review of one word."""
     terms, one, evidence = np.zeros(1, np.int32), np.ones(1, np.float32), np.ones((1, 1), np.float32)
@@ -144,17 +136,7 @@ def compile_kernels() -> None:
     draws = Draws(np.full(1, -1, np.int16), np.zeros(1, np.uint8), one, one, 0.0)
     sums = np.zeros((1, 1), np.int64), np.zeros(1, np.int64), np.zeros(1, np.int64)
     sweep(terms, pieces, evidence, chain, draws, (0, 0, 0, 0, 1), sums)
-    posteriors(terms, pieces, evidence, chain, 1)
-
-
-def _read(
-    terms: np.ndarray, pieces: Pieces, evidence: np.ndarray, chain: Chain, rounds: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    n_reviews = len(pieces.review_start) - 1
-    found = np.empty((len(pieces.gaps), len(chain.alpha)), np.float32)
-    mixtures = np.tile(chain.alpha / chain.alpha.sum(), (n_reviews, 1))
-    room = _Room.of(pieces, 0, n_reviews, chain)
-    return found, mixtures, _posteriors(terms, pieces, evidence, chain, rounds, found, mixtures, room)
+    posteriors(terms, pieces, evidence, chain)
 
 
 @inner
@@ -223,8 +205,8 @@ def _smooth(size: int, room: _Room) -> None:
     for p in range(size + 1):
         ends[p] = p == size
         for k in range(0, rows.shape[1], LANES):
-            store(sums, p, k, 0.0)
-            store(rows, _USED, k, 0.0)
+            store(sums, p, k, zeros())
+            store(rows, _USED, k, zeros())
     for p in range(size - 1, -1, -1):
         for length in range(prior.shape[1]):
             if prior[p, length] == 0:
@@ -249,31 +231,23 @@ def _posteriors(
     pieces: Pieces,
     evidence: np.ndarray,
     chain: Chain,
-    rounds: int,
     found: np.ndarray,
-    mixtures: np.ndarray,
+    used: np.ndarray,
     room: _Room,
-) -> float:
-    rows, sums, n_topics, log_weight = room.rows, room.sums, len(chain.alpha), 0.0
-    for review in range(len(mixtures)):
+) -> None:
+    rows, sums, n_topics = room.rows, room.sums, len(chain.alpha)
+    for review in range(len(used)):
         first, last = pieces.review_start[review], pieces.review_start[review + 1]
         edges = pieces.edges[first:]
         _emit(terms, edges, evidence[first:last], chain, room)
-        for _ in range(rounds):
-            for k in range(n_topics):
-                rows[_THETA, k] = mixtures[review, k]
-            log_weight += _filter(edges, pieces.gaps[first:last], chain.hazard, room)
-            _smooth(last - first, room)
-            mass = 0.0
-            for k in range(n_topics):
-                mass += chain.alpha[k] + rows[_USED, k]
-            for k in range(n_topics):
-                mixtures[review, k] = (chain.alpha[k] + rows[_USED, k]) / mass
+        _filter(edges, pieces.gaps[first:last], chain.hazard, room)
+        _smooth(last - first, room)
+        for k in range(n_topics):
+            used[review, k] += rows[_USED, k]
         for p in range(last - first):
             row, into = sums[p + 1], found[first + p]
             for k in range(n_topics):
                 into[k] = row[k] if row[k] > 0 else 0.0
-    return log_weight
 
 
 @_loops
@@ -337,10 +311,3 @@ def _sweep(
             end = start
         for token in range(count):
             counts[tokens[token, 1], topics[tokens[token, 0]]] += 1
-
-
-@_loops
-def _pool(topics: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
-    for p in range(len(topics)):
-        for k in range(len(groups)):
-            sums[p, np.uint32(groups[k])] += topics[p, k]

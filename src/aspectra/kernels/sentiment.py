@@ -43,22 +43,33 @@ def match(keys: np.ndarray, gaps: np.ndarray, patterns: Patterns) -> tuple[np.nd
 
     Returns uint8[N] twice: a cue's class and its number of words, at its first word and 0 elsewhere.
     """
-    classes, lengths = np.zeros((2, len(keys)), np.uint8)
-    _match(keys, gaps, patterns, classes, lengths)
+    classes, lengths = np.empty((2, len(keys)), np.uint8)
+    _match(keys, gaps, patterns, classes, lengths, np.empty(len(keys), np.int64))
     return classes, lengths
 
 
 @kernel(allocates=False)
 def _match(
-    keys: np.ndarray, gaps: np.ndarray, patterns: Patterns, classes: np.ndarray, lengths: np.ndarray
+    keys: np.ndarray,
+    gaps: np.ndarray,
+    patterns: Patterns,
+    classes: np.ndarray,
+    lengths: np.ndarray,
+    hopeful: np.ndarray,
 ) -> None:
     singles, openings, opened, slots, shapes, accepts, pairs = patterns
-    at = 0
-    while at < len(keys):
+    # First the single words, and the few places where a phrase may begin, with no branch to mispredict.
+    count = end = 0
+    for at in range(len(keys)):
+        key, second = np.uint32(keys[at]), np.uint32(keys[np.uint64(at + 1)] if at + 1 < len(keys) else 0)
+        classes[at], lengths[at], hopeful[np.uint64(count)] = singles[key], singles[key] > 0, at
+        count += pairs[key, second >> np.uint32(3)] >> (second & np.uint32(7)) & 1
+    for at in hopeful[:count]:
+        if at < end:
+            continue
         key, end = np.uint32(keys[np.uint64(at)]), at + 1
         found, second = singles[key], np.uint32(keys[np.uint64(end)] if end < len(keys) else 0)
-        hopeful = pairs[key, second >> np.uint32(3)] >> (second & np.uint32(7)) & 1
-        for place in range(openings[key], openings[key + np.uint32(1)] if hopeful else 0):
+        for place in range(openings[key], openings[key + np.uint32(1)]):
             pattern = np.uint32(opened[np.uint32(place)])
             size, optional = shapes[pattern, 0], shapes[pattern, 1]
             if size > 1 and not optional & 2 and not accepts[np.uint32(slots[pattern, 1]), second]:
@@ -81,9 +92,8 @@ def _match(
                         following |= 2 << slot
                     slot += 1
                 states, word = following, word + 1
-        if found:
-            classes[at], lengths[at] = found, end - at
-        at = end
+        for word in range(at, end if found else at):
+            classes[word], lengths[word] = (found, end - at) if word == at else (0, 0)
 
 
 class Scopes(NamedTuple):

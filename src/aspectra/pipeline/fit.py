@@ -1,13 +1,12 @@
 """A fit, or an update, from top to bottom."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,14 +15,14 @@ from aspectra._version import __version__
 from aspectra.engine import open_engine
 from aspectra.engine.base import Checkpoint
 from aspectra.engine.checkpoints import CheckpointFile
-from aspectra.engine.threads import Engine, thread_count
+from aspectra.engine.threads import Engine
 from aspectra.errors import AspectraError, warn
 from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
 from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import OTHER_ASPECT
 from aspectra.pipeline.held import NONE_HELD, now_held, take_new
-from aspectra.pipeline.learning import learn
+from aspectra.pipeline.learning import learn, meanwhile
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import Origin, digest, text_hash
 from aspectra.progress import Progress, silent
@@ -35,8 +34,6 @@ from aspectra.text.language import DETECTOR
 
 if TYPE_CHECKING:
     from distributed import Client
-
-R = TypeVar("R")
 
 
 def fit(
@@ -82,7 +79,7 @@ def fit(
             training = replace(training, checkpoint=checkpoint)
         # BLAS adds up in an order that depends on its number of threads.
         with threadpool_limits(1):
-            return learn(pretrained.with_pretrained(training), previous, origin, held, answers)
+            return learn(pretrained.with_pretrained(training), previous, origin, held, answers, threads)
 
     with ExitStack() as stack:
         if client and not checkpoint:
@@ -90,7 +87,7 @@ def fit(
             checkpoint = CheckpointFile(Path(folder, "checkpoint"))
         engine = stack.enter_context(open_engine(threads, client))
         if not (settings.text.language or previous):
-            stack.enter_context(_meanwhile(DETECTOR.load, threads))
+            stack.enter_context(meanwhile(DETECTOR.load, threads))
         return engine.surviving(partial(fitted, engine))
 
 
@@ -207,13 +204,3 @@ def _origin(
         taught=sorted(annotated - by_people),
         skipped={"no usable words": unusable} if unusable else {},
     )
-
-
-@contextmanager
-def _meanwhile(work: Callable[[], R], threads: int | None) -> Iterator[Callable[[], R]]:
-    """Start `work`, and give a function that waits for its result. On one thread, that function does it."""
-    if thread_count(threads) == 1:
-        yield work
-        return
-    with ThreadPoolExecutor(1, thread_name_prefix="aspectra") as pool:
-        yield pool.submit(work).result

@@ -1,12 +1,17 @@
 """Learns the steps of extraction one after another, each from what those before it make of the sample."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from aspectra.config import SegmentConfig
+from aspectra.engine.threads import thread_count
 from aspectra.models import model_fitter, problems
 from aspectra.models.answers import with_answers
 from aspectra.models.base import Centres, Labels, Meaning, Remarks, SpanTable, Stage, Training
@@ -32,6 +37,8 @@ from aspectra.records import Annotation, Review
 from aspectra.teachers.reading import sharing
 from aspectra.text.batch import Batch
 
+R = TypeVar("R")
+
 # What a remark that is no complaint counts, beside one that is, when meaning is learnt.
 OTHER_WEIGHT = 0.2
 # The multiplications that an encoder may spend on the sample.
@@ -44,15 +51,17 @@ def learn(
     origin: Origin,
     held: np.ndarray,
     answers: Sequence[Annotation],
+    threads: int | None,
 ) -> FittedModel:
     """Sentiment owes nothing to aspects, and is learnt first, since problems are found among complaints."""
     settings, vocabulary = training.settings, training.vocabulary
     training.progress("Learning sentiment", 0, None)
-    sentiment = SentimentFit(training, previous.sentiment if previous else None)
-    remarks = _remarks(_sample(training), sentiment.model)
+    with meanwhile(partial(_usage, training, previous), threads) as own_usage:
+        sentiment = SentimentFit(training, previous.sentiment if previous else None)
+        remarks = _remarks(_sample(training), sentiment.model)
 
     training.progress("Learning what words mean", 0, None)
-    usage = with_teacher(_usage(training, previous), training)
+    usage = with_teacher(own_usage(), training)
     space = learn_space(training, remarks, usage, previous.space if previous else None)
     batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)
     centres = problems.described(training.guidance, training.guided, training.aspects, space, vocabulary)
@@ -99,6 +108,16 @@ def learn(
         Baseline.of(batch.reviews, found(batch, spans), vocabulary.analyser),
         cross_fitted,
     )
+
+
+@contextmanager
+def meanwhile(work: Callable[[], R], threads: int | None) -> Iterator[Callable[[], R]]:
+    """Start `work`, and give a function that waits for its result. On one thread, that function does it."""
+    if thread_count(threads) == 1:
+        yield work
+        return
+    with ThreadPoolExecutor(1, thread_name_prefix="aspectra") as pool:
+        yield pool.submit(work).result
 
 
 def _sample(training: Training) -> Batch:

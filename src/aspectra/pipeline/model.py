@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
-BLOCK_CHARS, ENCODED_BLOCK_CHARS = 1_000_000, 40_000
+BLOCK_CHARS, ENCODED_BLOCK_CHARS = 2_000_000, 40_000
 # A text of this many terms has a span, and so passes through every stage.
 _WARMING_TERMS = 200
 

@@ -63,6 +63,7 @@ class Candidates(NamedTuple):
     nouns: np.ndarray
     leanings: np.ndarray
     held: np.ndarray
+    stems: list[set[str]]
 
 
 class Namer:
@@ -140,10 +141,10 @@ class Namer:
         felt = np.tanh(found.leanings * (sentiment - 1) / 1.5)
         merits = cosines * found.shares**THEME_COVERAGE * PHRASE ** (found.sizes > 1)
         merits *= FELT ** np.minimum(felt, 3 * felt)
-        *stems, known = (set(self._vocabulary.analyser.keys(forms_of(t))) for t in [*found.texts, subject])
         merits *= np.where((found.sizes == 1) & (found.nouns < 0.5) & (felt <= VERDICT), LONE, 1)
         if apart_from and len(segments.first) < len(apart_from.first) / 2:
-            merits *= [REPEATED if some <= known else 1 for some in stems]
+            known = set(self._vocabulary.analyser.keys(forms_of(subject)))
+            merits *= [REPEATED if some <= known else 1 for some in found.stems]
         order = np.argsort(-merits, kind="stable").tolist()
         names = [found.texts[place] for place in order]
         is_fault = (felt > VERDICT) & (found.nouns < 0.5) & (merits > RIVAL * merits.max(initial=0))
@@ -185,7 +186,8 @@ class Namer:
         for size in range(1, LONGEST + 1):
             last = starts + size - 1
             runs = np.unique(runs * len(vocabulary.forms) + shard.forms[last], return_inverse=True)[1]
-            used = np.bincount(np.unique(runs * len(writers) + writers[starts]) // max(len(writers), 1))[runs]
+            pairs = np.sort(runs * len(writers) + writers[starts])
+            used = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] // max(len(writers), 1))[runs]
             # "Hung up" is a phrase since "hung" seldom comes without "up", and "bag in" is none.
             closes = (telling[last] | (particle[last] & (3 * used > before))) & (gaps[last + 1] != JOINED)
             whole = (used >= LEAST_WRITERS) & closes & (named[last + 1] > named[starts])
@@ -216,8 +218,8 @@ class Namer:
         starts, terms, first, sizes, nouns = self._phrases
         used = starts[words_in(segments)[1]].sum(axis=0)
         chosen = np.argsort(-used * sizes, kind="stable")[: min(CANDIDATES, np.count_nonzero(used))]
-        needed = terms[:, chosen].toarray()
-        held = self._holds(segments) @ needed == needed.sum(axis=0)
+        needed = terms[:, chosen]
+        held = (self._holds(segments) @ needed).toarray() == np.diff(needed.indptr)
         # A span on the room doesn't say "no room", so only the very wording counts for that.
         negated = self._vocabulary.form_terms[self._batch.shard.forms[first[chosen]]] < 0
         holders = np.minimum(held.sum(axis=0), used[chosen] * np.where(negated, 1, 3))
@@ -226,6 +228,8 @@ class Namer:
         texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]
         alone = self._vocabulary.batch(texts)
         wholes = Segments(alone.shard.review_start[:-1], alone.shard.review_start[1:])
+        assert alone.words
+        stems = self._vocabulary.analyser.keys([alone.words.forms[number] for number in alone.words.numbers])
         return Candidates(
             texts,
             self._space.words(self._batch, runs),
@@ -234,6 +238,7 @@ class Namer:
             nouns[chosen],
             self._leaning(alone, wholes) if texts else np.zeros(0),
             held,
+            [set(stems[low:high]) for low, high in zip(*wholes, strict=True)],
         )
 
 

@@ -113,21 +113,18 @@ class Space:
     def points(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float32[S, dimensions]: unit vectors of the segments, which lean toward sentence and review."""
         config, shard = self.config, batch.shard
-        owners, edges = shard.review_of(segments.first), shard.review_start
-        reviews = Segments(edges[owners], edges[owners + 1])
-        context = np.minimum(config.most_context, config.context_words / (reviews.last - reviews.first))
-        sentences = sentences_around(shard, segments)
-        bounds = np.array([segments, sentences, reviews]).transpose(2, 0, 1)
-        weights = np.column_stack([np.ones(len(context)), np.full(len(context), config.sentence), context])
-        points = kernels.points(self._read(batch)[0], bounds, weights, self.centre)
+        around = config.sentence, config.context_words, config.most_context
+        points = kernels.points(self._read(batch)[0], segments, self.centre, around)
         if not self.encoding:
             return points
-        present, places = np.unique(owners, return_inverse=True)
-        own, around = (
+        present, places = np.unique(shard.review_of(segments.first), return_inverse=True)
+        edges = shard.review_start
+        context = np.minimum(config.most_context, config.context_words / np.diff(edges)[present])[places]
+        own, review = (
             unit(products(self.encoded(batch, runs), self.encoding.axes))
             for runs in (segments, Segments(edges[present], edges[present + 1]))
         )
-        encoded = unit(own + (context / (1 + config.sentence)).astype(np.float32)[:, None] * around[places])
+        encoded = unit(own + (context / (1 + config.sentence)).astype(np.float32)[:, None] * review[places])
         share = np.float32(config.encoder_share)
         return np.hstack([points * np.sqrt(1 - share), encoded * np.sqrt(share)])
 
@@ -149,17 +146,21 @@ class Space:
 
     def words(self, batch: Batch, segments: Segments) -> np.ndarray:
         """float32[S, d]: the direction of each segment's own words, with nothing taken off."""
-        bounds = np.array([segments]).transpose(2, 0, 1)
-        return kernels.points(self._read(batch)[0], bounds, np.ones((len(bounds), 1)), 0 * self.centre)
+        return kernels.points(self._read(batch)[0], segments, 0 * self.centre, (0, 0, 0))
 
     def are_bare(self, batch: Batch, segments: Segments) -> np.ndarray:
         """bool[S]: whether each segment's sentence names nothing, as in "Worst ever" or "Please help"."""
-        sentences = sentences_around(batch.shard, segments)
-        named = np.diff(self._read(batch)[1][np.array(sentences)], axis=0)[0]
+        first, last = sentences_around(batch.shard, segments)
+        before = self._read(batch)[1]
+        named = before[last] - before[first]
         bare, short = named == 0, np.flatnonzero((named > 0) & (named <= 2))
-        points = self.words(batch, Segments(sentences.first[short], sentences.last[short]))
-        bare[short] = products(points, self.verdicts).max(axis=1, initial=0) >= self.config.verdict
+        points = self.words(batch, Segments(first[short], last[short]))
+        bare[short] = (products(self.verdicts, points) >= self.config.verdict).any(axis=0)
         return bare
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return kernels.widened(self.vectors)
 
     def _read(self, batch: Batch) -> tuple[kernels.Table, np.ndarray]:
         """The words' vectors, and how many specific words stand before each place."""
@@ -169,14 +170,15 @@ class Space:
             rows, unknown = shard.forms.copy(), np.flatnonzero(shard.forms < 0)
             rows[unknown] = np.append(self.of_term, -1)[shard.terms[unknown]]
             unknown, vectors = unknown[rows[unknown] < 0], np.zeros((1, len(self.centre)), np.float32)
-            specific = np.append(self.specific, True)[rows]
+            specific = np.append(self.specific, True).take(rows)
             if len(unknown) and self.axes.size and batch.words:
                 spellings, places = batch.spellings(unknown)
-                known = static_vectors(spellings, self.config)
-                known[[not (word.isascii() and word.isalpha()) for word in spellings]] = 0
+                english = [word if word.isascii() and word.isalpha() else "" for word in spellings]
+                known = static_vectors(english, self.config)
                 rows[unknown], vectors = -1 - places, products(known, self.axes)
                 specific[unknown] = are_specific(known)[places]
-            kept[self.plain] = kernels.Table(rows, self.vectors, vectors), np.append(0, np.cumsum(specific))
+            table = kernels.Table(rows, shard.gaps, self._table, kernels.widened(vectors))
+            kept[self.plain] = table, np.append(np.int32(0), np.cumsum(specific, dtype=np.int32))
         return kept[self.plain]
 
     def state(self) -> tuple[dict[str, Any], State]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from aspectra.kernels.meaning import unit
+from aspectra.kernels.pieces import listed_features
 from aspectra.text.shard import CONJUNCTION, SENTENCE, Shard
 from aspectra.text.vocabulary import Vocabulary
 
@@ -43,10 +44,10 @@ class Features:
 
     def matrix(self, shard: Shard, edges: np.ndarray) -> sparse.csr_array:
         """A row for each run of words. A feature that a run repeats has several entries."""
-        features = self.of_words(shard).ravel()
-        places = np.flatnonzero(features >= 0)
-        columns, rows = features[places], np.searchsorted(places, 2 * edges).astype(np.int32)
-        return sparse.csr_array((self.weights[columns], columns, rows), (len(edges) - 1, len(self.weights)))
+        columns, rows = listed_features(shard.forms, shard.terms, self._padded, edges)
+        return sparse.csr_array(
+            (self.weights.take(columns), columns, rows), (len(edges) - 1, len(self.weights))
+        )
 
 
 def unweighted(vocabulary: Vocabulary) -> Features:

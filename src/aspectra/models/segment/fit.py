@@ -16,7 +16,7 @@ from aspectra.models.meaning.clusters import k_means
 from aspectra.models.segment.cuts import HAZARD, segments_of
 from aspectra.models.segment.discovery import discover, subjects_of
 from aspectra.models.segment.guide import Guide, Learner, goes_by_meaning
-from aspectra.models.segment.model import SegmentModel, calibrated, class_scores, margins, posteriors
+from aspectra.models.segment.model import SegmentModel, calibrated, margins, pooled, posteriors
 from aspectra.models.segment.topics import (
     Assignments,
     Counts,
@@ -229,7 +229,7 @@ def _validate(
         groups = [replace(annotated, terms=np.where(held_out, np.int32(-1), annotated.terms)), sample]
         counts = prior.total(sample_briefly(prior, counts, groups, TRIAL_SWEEPS, training.settings.seed))
         topics, _ = posteriors(batch, pieces, guide.classifier, prior.chain(counts))
-        scores[folds == fold] = class_scores(topics, owner, words.shape[1])[folds == fold]
+        scores[folds == fold] = pooled(topics, owner, words.shape[1]).T[folds == fold]
     training.progress("Cross-validating", FOLDS, FOLDS)
     checked = fair & ~np.isin(reviews, reviews[learner.sources != PERSON])
     estimate, calibration, size = None, USUAL_CALIBRATION, len(np.unique(reviews[checked]))
@@ -240,7 +240,7 @@ def _validate(
         calibration = _calibration(words[checked], scores[checked])
     tested, scores = Segments(pieces.edges[:-1][fair], pieces.edges[1:][fair]), scores[fair]
     spans = SpanTable.of(
-        tested, scores.argmax(axis=1).astype(np.int32), calibrated(margins(scores), calibration)
+        tested, scores.argmax(axis=1).astype(np.int32), calibrated(margins(scores.T), calibration)
     )
     return estimate, calibration, spans
 
@@ -264,7 +264,7 @@ def _calibration(words: np.ndarray, scores: np.ndarray) -> np.ndarray:
     marked = np.flatnonzero((chosen < words.shape[1] - 1) & words.any(axis=1))
     # A sentence's words are right or wrong together, so twenty of them count as one observation.
     right, seen = words[marked, chosen[marked]] / 20, words[marked].sum(axis=1) / 20
-    margin = margins(scores)[marked]
+    margin = margins(scores.T)[marked]
 
     def loss(calibration: np.ndarray) -> float:
         p = calibrated(margin, calibration).clip(1e-6, 1 - 1e-6)

@@ -1,7 +1,6 @@
 """The fitted segment model: the classifier gives the evidence, and the chain of topics has the last word."""
 
 from dataclasses import asdict, dataclass
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from aspectra.config import SegmentConfig, check_arrays
 from aspectra.engine.base import State
 from aspectra.kernels import segments
+from aspectra.kernels.meaning import products
 from aspectra.kernels.segments import Chain, Pieces
 from aspectra.models.base import Centres, Labelled, SpanTable, Topics
 from aspectra.models.meaning.space import Space
@@ -31,17 +31,20 @@ def posteriors(
     """Each piece's distribution over topics, and each review's θ."""
     scores, config = classifier.scores(batch, segments_of(pieces)), classifier.config
     evidence = softmax(config.scorer_weight * scores) + config.least_evidence
-    return segments.posteriors(batch.shard.terms, pieces, evidence.astype(np.float32), chain, 1)
+    return segments.posteriors(batch.shard.terms, pieces, evidence.astype(np.float32), chain)
 
 
-def class_scores(topics: np.ndarray, owner: np.ndarray, n_classes: int) -> np.ndarray:
-    """float32[P, C]: log probabilities."""
-    return np.log(segments.pool(topics, owner, n_classes) + np.float32(1e-6))
+def pooled(topics: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
+    """float32[C, P]: the probability of each group of topics, never 0. NumPy is quick at such long rows."""
+    sums = np.full((n_groups, len(topics)), 1e-6, np.float32)
+    for group, column in zip(groups, np.ascontiguousarray(topics.T), strict=True):
+        sums[group] += column
+    return sums
 
 
-def margins(scores: np.ndarray) -> np.ndarray:
-    """The log odds of each row's best class."""
-    best = reduce(np.maximum, softmax(scores).T).astype(np.float64).clip(1e-6, 1 - 1e-6)
+def margins(chances: np.ndarray) -> np.ndarray:
+    """The log odds of each piece's best class, from its `pooled` chances."""
+    best = (chances.max(axis=0) / chances.sum(axis=0)).astype(np.float64).clip(1e-6, 1 - 1e-6)
     return np.log(best / (1 - best))
 
 
@@ -75,21 +78,21 @@ class SegmentModel:
         """A piece with no named aspect goes to a likely discovered one, or else to "no aspect" itself."""
         pieces, topics, _ = self._read(batch)
         unnamed = len(self.classifier.weights.bias) - 1
-        scores = class_scores(topics, self.chain.owner, unnamed + 1)
-        classes, confidence = scores.argmax(axis=1), calibrated(margins(scores), self.calibration)
+        chances = pooled(topics, self.topics.classes, max(self.topics.classes.max(), unnamed) + 1)
+        named = np.vstack([chances[:unnamed], chances[unnamed:].sum(axis=0)])
+        classes, confidence = named.argmax(axis=0), calibrated(margins(named), self.calibration)
         rest = np.flatnonzero(classes == unnamed)
-        pooled = segments.pool(topics[rest], self.topics.classes, max(self.topics.classes.max(), unnamed) + 1)
-        by_class = pooled[:, unnamed:]
-        best = by_class.max(axis=1)
-        found, is_likely = by_class.argmax(axis=1), best >= (self.config.least_discovered if unnamed else 0)
+        by_class = chances[unnamed:, rest]
+        best = by_class.max(axis=0)
+        found, is_likely = by_class.argmax(axis=0), best >= (self.config.least_discovered if unnamed else 0)
         if self.subjects.any():
             first, last = segments_of(pieces)
             points = self.classifier.nearness.space.plain.points(batch, Segments(first[rest], last[rest]))
-            subjects = self.subjects[(self.topics.classes == unnamed + found[:, None]).argmax(axis=1)]
-            nearness = np.einsum("sd,sd->s", points, subjects)
-            is_likely &= (nearness >= self.config.least_nearness) | ~subjects.any(axis=1)
+            subjects = self.subjects[(self.topics.classes == np.c_[unnamed : len(chances)]).argmax(axis=1)]
+            nearness = products(points, subjects)[np.arange(len(rest)), found]
+            is_likely &= (nearness >= self.config.least_nearness) | ~subjects.any(axis=1)[found]
         classes[rest] += found * is_likely
-        confidence[rest] *= best / np.maximum(by_class.sum(axis=1), 1e-12)
+        confidence[rest] *= best / np.maximum(by_class.sum(axis=0), 1e-12)
 
         reasons = None
         if explain:

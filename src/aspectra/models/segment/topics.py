@@ -20,9 +20,10 @@ from aspectra.text.shard import Shard
 CONVICTION = 5.0
 TOLERANCE = 2e-3
 # The moving average spans this many tokens, within these bounds on sweeps: a small corpus's fit is noisy.
-WINDOW_TOKENS = 1_000_000
-WINDOW_SWEEPS = (4, 30)
-MOST_WINDOWS = 8
+WINDOW_TOKENS = 250_000
+WINDOW_SWEEPS = (2, 30)
+# The burn-in ends after this many windows, or tokens. Further sweeps of a large corpus gain no accuracy.
+MOST_WINDOWS, MOST_TOKENS = 8, 10_000_000
 
 
 class Counts(NamedTuple):
@@ -209,7 +210,7 @@ def sample_corpus(
         if 0 <= state["plan"][0] <= sweep:
             state["summed_terms"] = state["summed_terms"] + terms
             state["summed_segments"] = state["summed_segments"] + used
-        elif state["plan"][0] < 0 and _settled(state["fits"], window):
+        elif state["plan"][0] < 0 and _settled(state["fits"], window, tokens):
             state["plan"] = sweep + 1 + np.array([0, window])
         training.checkpoint.offer(state.copy)
     training.progress("Sampling segments", sweep, sweep)
@@ -219,12 +220,12 @@ def sample_corpus(
     return prior.total(mean), list(enumerate(state["fits"].tolist(), 1))
 
 
-def _settled(fits: np.ndarray, window: int) -> bool:
+def _settled(fits: np.ndarray, window: int, tokens: int) -> bool:
     """Whether the fit's moving average has stopped rising. The first sweep is no fair measure."""
     if len(fits) <= 2 * window:
         return False
     rise = fits[-window:].mean() - fits[-2 * window : -window].mean()
-    return rise < TOLERANCE or len(fits) >= MOST_WINDOWS * window
+    return rise < TOLERANCE or len(fits) >= min(MOST_WINDOWS * window, MOST_TOKENS / tokens)
 
 
 def _prepare(shard: Shard, shared: Shared) -> State:

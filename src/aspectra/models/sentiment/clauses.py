@@ -63,8 +63,10 @@ class Clauses(NamedTuple):
         return np.maximum.reduceat(values, np.flatnonzero(np.diff(self.reviews, prepend=-1)))
 
     def pooling(self, segments: Segments) -> sparse.csr_array:
-        """[S, C]: each clause's share of each segment's words."""
-        low, high = np.searchsorted(self.edges, segments.first), np.searchsorted(self.edges, segments.last)
+        """[S, C]: each clause's share of each segment's words. They are the segments of `Clauses.of`."""
+        at_word = np.empty(self.edges[-1] + 1, np.int64)
+        at_word[self.edges] = np.arange(len(self.edges))
+        low, high = at_word[segments.first], at_word[segments.last]
         rows = np.append(0, np.cumsum(high - low))
         inside = np.arange(rows[-1]) + np.repeat(low - rows[:-1], high - low)
         shares = np.diff(self.edges)[inside] / np.repeat(segments.last - segments.first, high - low)
@@ -93,7 +95,8 @@ class Reading(NamedTuple):
 
     def context(self) -> list[np.ndarray]:
         """What the rest of each clause's statement says, the statements beside it, and its review."""
-        (_, statements, reviews, linked), voice = self.clauses, self.own / np.hypot(1, self.own / LOUDEST)
+        (_, statements, reviews, linked), own = self.clauses, self.own
+        voice = own / np.sqrt(1 + (own / LOUDEST) ** 2)
         said, size = np.bincount(statements, voice), np.bincount(statements)
         tone, near = said / np.sqrt(size), np.zeros(len(said))
         near[1:] += linked[1:] * tone[:-1]
@@ -132,7 +135,8 @@ class Reading(NamedTuple):
 
 def chances(praise: np.ndarray, opinion: np.ndarray) -> np.ndarray:
     """[n, 3]: the probabilities of SENTIMENTS, from the log-odds of praise and of an opinion."""
-    return np.column_stack([expit(opinion) * expit(-praise), expit(-opinion), expit(opinion) * expit(praise)])
+    opines, blames = expit(opinion), expit(-praise)
+    return np.array([opines * blames, 1 - opines, opines * (1 - blames)]).T
 
 
 def heed(loudness: np.ndarray) -> np.ndarray:

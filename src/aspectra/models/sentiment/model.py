@@ -215,10 +215,9 @@ class SentimentModel:
     def _matched(self, batch: Batch) -> answers.Matched:
         shard, lexicon = batch.shard, self.lexicon
         languages, unknown = self.vocabulary.languages_of(shard), np.flatnonzero(shard.forms < 0)
-        keys, idle = (
-            np.pad(self.keys, ((0, 0), (0, 1)))[languages, shard.forms],
-            np.append(self.idle, True)[shard.forms],
-        )
+        places = languages * np.int64(len(self.idle) + 1) + shard.forms + 1
+        keys = np.pad(self.keys, ((0, 0), (1, 0))).take(places)
+        idle = np.append(self.idle, True).take(shard.forms)
         spellings, places = batch.spellings(unknown)
         new, stop_words = lexicon.keys(spellings), self.vocabulary.analyser.stop_words
         keys[unknown] = new[languages[unknown], places]
