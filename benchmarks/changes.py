@@ -18,9 +18,9 @@ import numpy as np
 from aspectra import read_reviews
 from aspectra.pipeline.fit import fit
 from aspectra.report.changes import History, find_changes
+from aspectra.report.movement import RISING, Movement
 from aspectra.report.periods import Calendar
 from aspectra.report.section import Subject
-from aspectra.report.sections.movement import RISING, Movement
 
 MONTHS, REVIEWS = 24, 200
 # What a report of 8 aspects and 60 themes searches: its two families of series share the 5%.

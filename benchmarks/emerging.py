@@ -72,11 +72,12 @@ def outcome(model, texts):
     subject, best = report.subject, (0.0, 0.0, "")
     for item in subject.items.new:
         rows = (
-            (block.ids, block.marks[:, [column(item, COMPLAINT)]].nonzero()[0]) for block in subject.blocks
+            (block.reviews, block.marks[:, [column(item, COMPLAINT)]].nonzero()[0])
+            for block in subject.blocks
         )
-        affected = [int(ids[row]) < AFFECTED for ids, held in rows for row in held]
+        affected = [int(reviews[row].id) < AFFECTED for reviews, held in rows for row in held]
         best = max(best, (sum(affected) / AFFECTED, np.mean(affected), subject.items[item].name))
-    return len(subject.items.new), bool(report.sections["movement"].news), *best
+    return len(subject.items.new), bool(report.overview.movement.news), *best
 
 
 def main():

@@ -95,7 +95,7 @@ def paired(subject, rows, truth):
     reasons = {row["id"]: row["reasons"] for row in rows}
     problems = subject.problems[:ON_SCREEN]
     both = sum(
-        np.array([[name in reasons[each] for each in block.ids] for name in truth], int)
+        np.array([[name in reasons[each.id] for each in block.reviews] for name in truth], int)
         @ block.marks[:, [column(item, COMPLAINT) for item in problems]]
         for block in subject.blocks
     )

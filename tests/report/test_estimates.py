@@ -112,8 +112,7 @@ def test_corrected_shares_never_contradict_each_other_and_parts_add_up(seed):
     assert (shares[items.everything] >= shares).all()
     assert (shares[0] >= shares[items.themes[0]]).all()
 
-    (block,), counts = subject.blocks, np.zeros((3, *subject.counts.shape), int)
-    block.add_to(counts, np.arange(150) % 3)
+    _, counts, _ = subject.split(3, lambda _: np.arange(150) % 3, lambda _: np.ones((150, 1)))
     for item in range(len(items)):
         for measure in (COMPLAINT, PRAISE):
             parts = np.array(estimates.parts(item, measure, counts[:, item, measure], [50] * 3))

@@ -107,9 +107,9 @@ def test_the_terminal_says_what_the_page_does(model, screen, capsys):
     assert lines[-1] in words
     assert "such ranges held" in lines[-1]
     assert lines[-2] == "What people love: kind waiter (20%)."
-    for row in report.sections["overview"].problems:
-        about, between = re.search(rf"^{row.name} +(\d+%) +(\d+ to \d+%)", out, re.MULTILINE).groups()
-        assert f"about {about} ({between}) {row.count} found" in words
+    for row in report.to_json()["problems"]:
+        about, between = re.search(rf"^{row['aspect']} +(\d+%) +(\d+ to \d+%)", out, re.MULTILINE).groups()
+        assert f"about {about} ({between}) {row['complaints']} found" in words
 
 
 def test_a_models_sentences_are_marked_and_linked_to_their_reviews(model, html):

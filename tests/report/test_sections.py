@@ -12,6 +12,7 @@ import pytest
 
 from aspectra import Annotation, AspectraError, Review, Span
 from aspectra.report import build, groups, quotes
+from aspectra.report.links import Links
 from aspectra.report.section import Section, Table
 from aspectra.report.sections import reviews as browser
 from tests.report.planted import PlantedModel, pick
@@ -183,7 +184,7 @@ def test_memory_does_not_grow_with_the_reviews(model, monkeypatch):
         tracemalloc.start()
         report = model.report(reviews)
         report.to_json()
-        report.sections["reviews"].listing([], {})
+        report.sections["reviews"].listing(Links(report.subject))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak
@@ -211,7 +212,7 @@ def test_a_new_section_needs_only_a_class_and_its_registration(model, monkeypatc
         name, title = "lengths", "Lengths"
 
         def tables(self):
-            longest = max(len(text) for block in self.subject.blocks for text in block.texts)
+            longest = max(len(each.text) for block in self.subject.blocks for each in block.reviews)
             return {"lengths": Table(["longest_review"], [[longest]])}
 
     monkeypatch.setattr(build, "SECTIONS", [*build.SECTIONS, Lengths])

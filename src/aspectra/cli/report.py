@@ -1,10 +1,11 @@
 """`aspectra report`"""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
-from itertools import chain
+from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,6 +29,7 @@ from aspectra.formats.reviews.options import ReadOptions
 from aspectra.records import Annotation, Guidance, Review
 
 if TYPE_CHECKING:
+    from aspectra.formats.reviews import ReviewFiles
     from aspectra.report.build import Report
 
 _DEFAULT_OUTPUT = Path("report.html")
@@ -94,7 +96,6 @@ def report(
     from aspectra.engine import connect
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.destination import check_output
-    from aspectra.formats.files import is_stream
     from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import beside
     from aspectra.pipeline.model import FittedModel
@@ -121,10 +122,7 @@ def report(
     checks, theme_checks = read_checked(checked)
     marked = read_annotations(gold) if gold else ()
 
-    reviews: Iterable[Review] = source
-    first: Iterable[Review] = ReviewFiles(paths, replace(read.counted_once(), ids=False))
-    if (llm or not model_file) and any(str(path) == "-" or is_stream(path) for path in source.paths):
-        first = reviews = _Kept(source)
+    reviews = source if model_file and not llm else _Kept(source)
     model = FittedModel.load(model_file) if model_file else None
     choices = {"mask": not no_mask, "seed": seed, "threads": threads}
     with (
@@ -137,7 +135,7 @@ def report(
             from aspectra.pipeline.fit import fit
 
             settings = Settings(seed=seed)
-            return fit(first, labels, listed, settings, threads=threads, client=client, progress=progress)
+            return fit(reviews, labels, listed, settings, threads=threads, client=client, progress=progress)
 
         words: dict[str, Any] = {}
         if teacher:
@@ -148,7 +146,6 @@ def report(
             else:
                 distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
             model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
-            source.note = None  # how the files are read has been said
         elif model and model_file:
             if not model.baseline:
                 note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
@@ -173,7 +170,7 @@ def report(
             period=period and period.value,
             against=earlier,
             selection=read.selection(),
-            duplicates=source.counts.duplicates,  # A pipe has been read by now.
+            duplicates=source.counts.duplicates,  # Kept reviews have been read by now.
             arguments=shlex.join([*names, *as_flags(read)]),
             model_file=shlex.quote(model_file.name) if model_file else None,
             **words,
@@ -191,55 +188,35 @@ def report(
 
 def print_findings(result: "Report") -> None:
     """The first screen, in the same words."""
-    from aspectra.report.counts import MENTION, PRAISE, REQUEST
+    from aspectra.report.counts import COMPLAINT, MENTION, PRAISE, REQUEST
     from aspectra.report.rounding import about, between
-    from aspectra.report.sections.movement import Movement
-    from aspectra.report.sections.overview import ON_SCREEN, Overview
+    from aspectra.report.sections.overview import ON_SCREEN
 
-    overview, movement = result.sections["overview"], result.sections["movement"]
-    assert isinstance(overview, Overview) and isinstance(movement, Movement)
-    say(" ".join(filter(None, [overview.lead, overview.left_out, overview.warning])))
-    if news := [[movement.label(m.item), str(m), result.subject.quote(m.item) or ""] for m in movement.news]:
+    subject, overview, movement = result.subject, result.overview, result.overview.movement
+    say(overview.opening)
+    if news := [[movement.label(m.item), str(m), subject.quote(m.item) or ""] for m in movement.news]:
         print_table([movement.news_heading, "Change", "Typical quote"], news[:ON_SCREEN])
     elif movement.calm:
         say(movement.calm)
     if movement.command:
         say(f"To add what is new to the model: {movement.command}")
-    rows = [
-        [
-            each.name,
-            about(each.share) + " ✓" * (each.basis == "checked"),
-            between(each.share),
-            each.found,
-            "; ".join(each.details),
-            each.quote or "",
-        ]
-        for each in overview.problems[:ON_SCREEN]
-    ]
+    rows, problems = [], {item: subject.items[item].name for item in subject.problems[:ON_SCREEN]}
+    for item, name in problems.items():
+        share, checked = subject.share(item, COMPLAINT), subject.estimates.basis[item, COMPLAINT] == "checked"
+        figures = about(share) + " ✓" * checked, between(share), overview.found(item)
+        rows.append([name, *figures, "; ".join(overview.details(item)), subject.quote(item) or ""])
     if rows:
-        print_table(
-            [
-                "To fix" if result.subject.ranked else "Complaint",
-                "About",
-                "Range",
-                "Reviews",
-                "Largest themes",
-                "Typical quote",
-            ],
-            rows,
-        )
-        for each in overview.problems[:ON_SCREEN]:
-            if sentences := [sentence for sentence, _ in overview.summaries[each.item]]:
-                say(f"A language model's summary of {each.name}: {' '.join(sentences)}")
-    subject = result.subject
+        heading = "To fix" if subject.ranked else "Complaint"
+        print_table([heading, "About", "Range", "Reviews", "Largest themes", "Typical quote"], rows)
+    for item, name in problems.items():
+        if sentences := [sentence for sentence, _ in overview.summaries[item]]:
+            say(f"A language model's summary of {name}: {' '.join(sentences)}")
     for heading, items, measure in (
         ("ask for", subject.requested, REQUEST),
         ("love", overview.loved, PRAISE),
         ("mention most", [] if subject.knows_sentiment else subject.aspects, MENTION),
     ):
-        if named := [
-            f"{subject.items[item].name} ({about(subject.share(item, measure))})" for item in items[:3]
-        ]:
+        if named := [f"{subject.items[i].name} ({about(subject.share(i, measure))})" for i in items[:3]]:
             say(f"What people {heading}: {', '.join(named)}.")
     if overview.lead:
         say(" ".join(filter(None, [overview.unplaced, overview.trust, overview.advice])))
@@ -256,13 +233,18 @@ def _is_model(path: Path) -> bool:
 
 
 class _Kept:
-    """Reviews from a pipe, which both the fit and the report have to read."""
+    """Reviews that both a fit and the report need. Their files are read once, as a pipe has to be."""
 
-    def __init__(self, reviews: Iterable[Review]) -> None:
-        from aspectra.formats.spool import batches
+    def __init__(self, source: "ReviewFiles") -> None:
+        self._source, self.name = source, source.name
+
+    @cached_property
+    def _tape(self) -> Iterable[list[Any]]:
+        from aspectra.formats.spool import as_tuple, batches
         from aspectra.report.counts import Tape
 
-        self._tape = Tape(batches(reviews, 256))
+        return Tape(batches(map(as_tuple, self._source), 256))
 
-    def __iter__(self) -> Any:
-        return chain.from_iterable(self._tape)
+    def __iter__(self) -> Iterator[Review]:
+        for batch in self._tape:
+            yield from starmap(Review, batch)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -28,10 +28,10 @@ from aspectra.report.digest import render_digest
 from aspectra.report.earlier import Export, read_beside
 from aspectra.report.notebook import Tables
 from aspectra.report.page import render_page
-from aspectra.report.people import Extracted, by_respondent
 from aspectra.report.section import Section, Subject, Table
 from aspectra.report.sections import SECTIONS
-from aspectra.report.wording import drift_sentence
+from aspectra.report.sections.overview import Overview
+from aspectra.report.tally import Extracted, by_respondent
 from aspectra.wording import counted
 
 if TYPE_CHECKING:
@@ -47,6 +47,10 @@ class Report:
     subject: Subject
     sections: Mapping[str, Section]
 
+    @property
+    def overview(self) -> Overview:
+        return cast(Overview, self.sections["overview"])
+
     def tables(self) -> dict[str, Table]:
         return {
             name: Table(header, ([_tidy(cell) for cell in row] for row in rows))
@@ -55,10 +59,7 @@ class Report:
         }
 
     def to_json(self) -> dict[str, list[dict[str, Any]]]:
-        tables = self.tables().items()
-        return {
-            name: [dict(zip(header, row, strict=True)) for row in rows] for name, (header, rows) in tables
-        }
+        return {name: table.records() for name, table in self.tables().items()}
 
     def save(self, path: StrPath) -> None:
         check_format(path)
@@ -67,7 +68,7 @@ class Report:
             write_workbook(path, self.tables() | sheets)
         else:
             is_digest = Path(path).suffix.lower() == ".md"
-            page = render_digest(self.sections) if is_digest else render_page(self.subject, self.sections)
+            page = render_digest(self.overview) if is_digest else render_page(self.subject, self.sections)
             with atomic_write(path) as file:
                 file.write(encodable(page).encode())
         mark_output(path, "report")
@@ -110,9 +111,8 @@ def read_against(against: Any, options: ReadOptions) -> Export | datetime.date |
     if isinstance(against, str | os.PathLike):
         files = ReviewFiles([Path(against)], options)
         return Export(source_label(files.paths), files, files.paths)
-    return Export(
-        "the earlier reviews", as_reviews(against, dedupe=options.dedupe is not False, options=options)
-    )
+    reviews = as_reviews(against, dedupe=options.dedupe is not False, options=options)
+    return Export("the earlier reviews", reviews)
 
 
 def build_report(
@@ -126,19 +126,18 @@ def build_report(
     def extract(model: FittedModel, reviews: Iterable[Review]) -> Extracted:
         return model.stream_found(by_respondent(reviews), threads=threads, client=client, progress=progress)
 
-    export = subject.against if isinstance(subject.against, Export) else None
-    subject.new_problems, subject.earlier = read_beside(
-        subject, as_annotated(reviews, subject.checked), extract, export, subject.namer
-    )
+    subject.read(extract(subject.model, as_annotated(reviews, subject.checked)))
     if not subject.reviews:
-        why = f": none of its {counted(subject.rows, 'row')} says anything" if subject.rows else ""
+        rows = subject.ratings_alone + subject.non_answers
+        why = f": none of its {counted(rows, 'row')} says anything" if rows else ""
         raise AspectraError(
             f"{subject.source or 'The input'}: there are no reviews to report on{why}. "
             "Give some, or choose their column with `text_columns`."
         )
+    export = subject.against if isinstance(subject.against, Export) else None
+    subject.new_problems, subject.earlier = read_beside(subject, extract, export, subject.namer)
     if isinstance(reviews, ReviewFiles):
-        subject.selection = reviews.options.selection()
-        subject.duplicates = reviews.counts.duplicates
+        subject.selection, subject.duplicates = reviews.options.selection(), reviews.counts.duplicates
     elif isinstance(reviews, Unrepeated):
         subject.duplicates = reviews.duplicates
     for caution in subject.cautions:
@@ -148,8 +147,7 @@ def build_report(
             warn(f"No review has a value in the column {grouping.column!r}, so nothing is compared by it.")
     sections = {kind.name: section for kind in SECTIONS if (section := kind(subject)).applies()}
     if subject.timeline.drifts:
-        shift = drift_sentence(subject.timeline.main_drift, subject.calendar)
-        warn(f"The reviews themselves shift over time, which can pass for a trend. {shift}")
+        warn(subject.timeline.warning)
     return Report(subject, sections)
 
 
@@ -160,33 +158,17 @@ def report_tables(
     *,
     by: Sequence[str],
     checked: StrPath | Iterable[Annotation] | None,
-    annotations: Sequence[Annotation],
-    gold: Sequence[Annotation],
     threads: int | None,
     client: "Client | None",
     dedupe: bool = True,
-    mask: bool = True,
     against: Any = None,
-    period: str | None = None,
-    **words: Any,
+    **about: Any,
 ) -> Tables:
-    """What `AspectExtractor.report` does. `words` are a language model's, as fields of `Subject`."""
-    sample, theme_checks = read_checked(checked)
+    """What `AspectExtractor.report` does. `about` holds further fields of `Subject`."""
     by = (by,) if isinstance(by, str) else tuple(by)
-    subject = Subject(
-        model,
-        model.settings.seed,
-        by,
-        gold=gold,
-        checked=sample,
-        theme_checks=theme_checks,
-        annotations=annotations,
-        mask=mask,
-        against=read_against(against, ReadOptions(dates=True, dedupe=dedupe)),
-        period=period,
-        **words,
-    )
-    inputs: list[Path] = []
+    about["checked"], about["theme_checks"] = read_checked(checked)
+    about["against"] = read_against(against, ReadOptions(dates=True, dedupe=dedupe))
+    subject, inputs = Subject(model, model.settings.seed, by, **about), list[Path]()
     reviews = as_reviews(items, dedupe=dedupe, options=ReadOptions(dates=True, by=by))
     if isinstance(reviews, ReviewFiles):
         subject.source, inputs = source_label(reviews.paths), reviews.paths
@@ -196,7 +178,7 @@ def report_tables(
     report = build_report(subject, reviews, threads=threads, client=client)
     if path is not None:
         report.save(path)
-    return Tables(report.tables(), render_digest(report.sections), FrameMaker.like(items, reviews))
+    return Tables(report.tables(), render_digest(report.overview), FrameMaker.like(items, reviews))
 
 
 def source_label(paths: Sequence[Path]) -> str:

@@ -13,8 +13,7 @@ from scipy.special import chdtrc, fdtrc
 from aspectra.report.statistics import LEVEL, contrast, difference_interval, log_likelihood, p_value, ratio
 
 # With enough reviews any wobble is significant. A change must be two points, or half as much again.
-SMALLEST_CHANGE = 0.02
-SMALLEST_FACTOR = 1.5
+SMALLEST_CHANGE, SMALLEST_FACTOR = 0.02, 1.5
 # A series that wobbles is tested against its own wobble. But where its odds change by SMALLEST_FACTOR, no
 # more wobble is allowed for than this part of its level: the rest of a spike would otherwise hide its peak.
 _MOST_WOBBLE = 0.15
@@ -82,15 +81,12 @@ class History(NamedTuple):
             return "new" if now.baseline < NEW * now.value else "up"
         # Every other share dips while one spikes, and the end of such a dip is no news.
         dip, usual = earlier[-1], earlier[-1].baseline
-        brief = (
-            len(earlier) == 1 and 2 * (now.first - dip.first) < dip.first - dip.before + now.last - now.first
-        )
-        if brief and not dip.rise and now.value - usual < NEAR * (usual - dip.value):
+        brief = 2 * (now.first - dip.first) < dip.first - dip.before + now.last - now.first
+        if len(earlier) == 1 and brief and not dip.rise and now.value - usual < NEAR * (usual - dip.value):
             return "steady"
-        highs = (
-            c.baseline > min(SMALLEST_FACTOR * c.value, (1 - NEAR) * now.value) for c in earlier if not c.rise
-        )
-        return "up again" if any(highs) or any(a.rise > b.rise for a, b in pairwise(earlier)) else "up"
+        falls = (change for change in earlier if not change.rise)
+        was_high = any(c.baseline > min(SMALLEST_FACTOR * c.value, (1 - NEAR) * now.value) for c in falls)
+        return "up again" if was_high or any(a.rise > b.rise for a, b in pairwise(earlier)) else "up"
 
     @property
     def levels(self) -> list[tuple[int, int]]:
@@ -152,16 +148,6 @@ def differ(share: float, other: float) -> bool:
     return high - low >= SMALLEST_CHANGE or high > SMALLEST_FACTOR * low
 
 
-class _Cut(NamedTuple):
-    """A stretch to cut out, the best by `score`. `evidence` is its G, and it is one of `tries` alike."""
-
-    score: float
-    evidence: float
-    tries: int
-    factor: float
-    edges: list[int]
-
-
 class _Series:
     """Periods that all have reviews. `edges` divide them into levels, and start with 0 and end with `n`."""
 
@@ -208,9 +194,10 @@ class _Series:
                 kept = edges
         return kept
 
-    def _best_cut(self, start: int, stop: int) -> _Cut:
+    def _best_cut(self, start: int, stop: int) -> tuple[float, float, int, float, list[int]]:
+        """The best stretch to cut out: its score and G, how many were tried, its odds ratio and edges."""
         if stop - start < 2:
-            return _Cut(np.inf, 0.0, 1, 1.0, [])
+            return np.inf, 0.0, 1, 1.0, []
         first, last = np.array(np.triu_indices(stop - start, 1)) + start
         evidence = contrast(*self.sums(first, last), *self.sums(start, stop))
         # Steps and episodes each get half of the level, so that the many episodes don't hide a step.
@@ -220,7 +207,7 @@ class _Series:
         inside = self.sums(first[best], last[best])
         odds = [(hits + 1) / (total - hits + 1) for hits, total in (inside, self.sums(start, stop) - inside)]
         edges = [int(first[best]), int(last[best])]
-        return _Cut(scores[best], evidence[best], tries[best], max(odds) / min(odds), edges)
+        return scores[best], evidence[best], tries[best], max(odds) / min(odds), edges
 
     def refined(self, edges: list[int], costs: np.ndarray) -> list[int]:
         """Each edge at its likeliest place between its neighbours, which may have been cut after it."""
@@ -228,9 +215,8 @@ class _Series:
         for i in range(1, len(edges) - 1):
             places = np.arange(edges[i - 1] + 1, edges[i + 1])
             before, after = self.sums(edges[i - 1], places), self.sums(places, edges[i + 1])
-            edges[i] = int(
-                places[(log_likelihood(*before) + log_likelihood(*after) - costs[places]).argmax()]
-            )
+            fits = log_likelihood(*before) + log_likelihood(*after) - costs[places]
+            edges[i] = int(places[fits.argmax()])
         return edges
 
     def merged(self, edges: list[int]) -> list[int]:
@@ -241,9 +227,8 @@ class _Series:
             for before, edge, stop in zip(edges, edges[1:], edges[2:], strict=False):
                 old, new = self.sums(before, edge), self.sums(edge, stop)
                 evidence = float(contrast(*new, *(old + new))) / dispersion
-                if p_value(evidence) * (stop - before - 1) > LEVEL or not differ(
-                    old[0] / old[1], new[0] / new[1]
-                ):
+                is_chance = p_value(evidence) * (stop - before - 1) > LEVEL
+                if is_chance or not differ(old[0] / old[1], new[0] / new[1]):
                     weak.append((evidence, edge))
             if not weak:
                 break
@@ -258,13 +243,10 @@ class _Series:
         if len(edges) < 3 or edges[-1] - edges[-2] < 2:
             return edges
         places = np.arange(edges[-2] + 1, self.n)
-        usual, raised = (
-            np.clip(np.divide(*self.sums(*ends)), 1e-4, 1 - 1e-4)
-            for ends in (edges[-3:-1], (edges[-2], places))
-        )
+        levels = self.sums(*edges[-3:-1]), self.sums(edges[-2], places)
+        usual, raised = (np.clip(hits / totals, 1e-4, 1 - 1e-4) for hits, totals in levels)
         hits, totals = self.sums(places, self.n)
         gains = hits * np.log(usual / raised) + (totals - hits) * np.log((1 - usual) / (1 - raised))
         gains = (gains / self.dispersion(edges)[0] - costs[places]) * (raised > usual)
-        return (
-            [*edges[:-1], int(places[gains.argmax()]), self.n] if gains.max() > np.log(4 / LEVEL) else edges
-        )
+        has_ended = gains.max() > np.log(4 / LEVEL)
+        return [*edges[:-1], int(places[gains.argmax()]), self.n] if has_ended else edges

@@ -2,13 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from aspectra.errors import AspectraError
 from aspectra.formats.files import StrPath
-from aspectra.records import aspect_key
 
 _SUFFIX = ".themes.jsonl"
 
@@ -53,23 +51,6 @@ def read_theme_checks(path: StrPath) -> list[ThemeCheck]:
             )
         checks[check[:3]] = check
     return list(checks.values())
-
-
-def theme_fits(
-    checks: Iterable[ThemeCheck], themes: Mapping[str, int]
-) -> tuple[dict[int, tuple[int, int]], list[str]]:
-    """Each checked theme's fitting and checked spans, and a caution if some checks are of no theme."""
-    numbers = {aspect_key(name): number for name, number in themes.items()}
-    fits: dict[int, tuple[int, int]] = {}
-    unknown = set()
-    for check in checks:
-        if (theme := numbers.get(aspect_key(check.theme))) is None:
-            unknown.add(check.theme)
-        else:
-            fitting, checked = fits.get(theme, (0, 0))
-            fits[theme] = fitting + check.fits, checked + 1
-    caution = f"Checks of themes that the model lacks are left out: {', '.join(sorted(unknown))}."
-    return fits, [caution] if unknown else []
 
 
 def narrowing(checked: int, reviews: int | None = None, more: int = 100) -> float | None:

@@ -41,9 +41,8 @@ def predictors(found: Found, mood: np.ndarray, n_aspects: int) -> np.ndarray:
     p is the model's probability that a review counts for an aspect. A lone complaint in a happy review is
     more often a misreading.
     """
-    p = np.stack(
-        [any_span(found, chance * found.confidence, n_aspects) for chance in span_chances(found)], -1
-    )
+    chances = span_chances(found) * found.confidence
+    p = np.stack([any_span(found, side, n_aspects) for side in chances], -1)
     return np.stack(np.broadcast_arrays(p * (1 + mood[:, None]) / 2, mood[:, None]), -1)
 
 

@@ -7,13 +7,17 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from aspectra.formats.reviews.table import cell_text
+from aspectra.formats.spool import as_tuple
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.spans import Found
+from aspectra.records import Review
 
 T = TypeVar("T")
 
@@ -56,14 +60,6 @@ class Items(list[Item]):
         items = (aspects, own, np.full(len(spans), self.everything), np.full(len(bare), self.all_unthemed))
         return np.concatenate([spans, spans, spans, bare]), np.concatenate(items)
 
-    def marks(self, found: Found) -> sparse.csr_array:
-        """bool[R, I × 4]: whether each review counts for each item by each measure. See `column`."""
-        spans, items = self.of_spans(found.aspects, found.themes)
-        pairs, measures = np.nonzero(sayings(found)[spans])
-        places = owners(found)[spans[pairs]], column(items[pairs], measures)
-        shape = len(found.edges) - 1, len(self) * len(MEASURES)
-        return sparse.csr_array((np.ones(len(places[0]), bool), places), shape)
-
 
 def column(item: T, measure: T | int) -> T:
     return item * len(MEASURES) + measure  # type: ignore[operator, return-value]
@@ -80,33 +76,52 @@ def sayings(found: Found) -> np.ndarray:
     return np.column_stack([np.ones(len(sentiments), bool), sentiments == 0, sentiments == 2, found.requests])
 
 
-class Block(NamedTuple):
-    """R reviews as columns, starting with review number `first`.
+class Block:
+    """R reviews, starting with review number `first`, and what is counted of them as columns.
 
-    texts    as they were written: `Tally.shown` gives one that may be handed on
+    marks    bool[R, I × 4], whether each counts for each item by each measure. See `column`.
     people   int64[R], each review's writer, from 0. In a survey, several answers have the same.
     ratings  float64[R], or NaN
     days     int64[R], as `date.toordinal` gives them, or 0
+    sizes    int64[R], the characters of each text
+    lengths  int64[R], the characters of its spans. A signature or quoted mail adds none.
     labels   for the entity, and then for each column to compare by, the cell of every review
     lots     float64[R], random numbers, by which reviews are sampled
     """
 
-    first: int
-    ids: Sequence[str]
-    texts: Sequence[str]
-    authors: Sequence[str | None]
-    people: np.ndarray
-    ratings: np.ndarray
-    days: np.ndarray
-    labels: Sequence[Sequence[str]]
-    lots: np.ndarray
-    found: Found
-    marks: sparse.csr_array
+    def __init__(
+        self,
+        first: int,
+        reviews: Sequence[Review],
+        found: Found,
+        items: Items,
+        by: Sequence[str],
+        lots: np.ndarray,
+    ) -> None:
+        self.first, self.found, self.lots = first, found, lots
+        spans, owned = items.of_spans(found.aspects, found.themes)
+        pairs, measures = np.nonzero(sayings(found)[spans])
+        places = owners(found)[spans[pairs]], column(owned[pairs], measures)
+        self.marks = sparse.csr_array(
+            (np.ones(len(pairs), bool), places), (len(reviews), column(len(items), 0))
+        )
+        numbers: dict[str | int, int] = {}
+        writers = (row if each.respondent is None else each.respondent for row, each in enumerate(reviews))
+        self.people = np.array([numbers.setdefault(writer, len(numbers)) for writer in writers])
+        self.authors = {review.author for review in reviews}
+        self.ratings = np.array([review.rating for review in reviews], float)
+        self.days = np.array([review.date.toordinal() if review.date else 0 for review in reviews])
+        self.sizes = np.array([len(review.text) for review in reviews])
+        self.lengths = np.diff(np.append(0, np.cumsum(found.ends - found.starts))[found.edges])
+        self.labels = [[cell_text(review.entity) for review in reviews]]
+        self.labels += [[cell_text((review.columns or {}).get(name)) for review in reviews] for name in by]
+        # Most passes over the blocks need no text, so it stays packed.
+        self._reviews = pickle.dumps(list(map(as_tuple, reviews)))
 
     @property
-    def lengths(self) -> np.ndarray:
-        """int64[R]: the characters of each review's spans. A signature or quoted mail adds none."""
-        return np.diff(np.append(0, np.cumsum(self.found.ends - self.found.starts))[self.found.edges])
+    def reviews(self) -> list[Review]:
+        """As they were written: `Tally.shown` gives a text that may be handed on."""
+        return list(starmap(Review, pickle.loads(self._reviews)))
 
     def by_person(self, groups: np.ndarray | None = None) -> tuple[np.ndarray, sparse.csr_array]:
         """A row for each person in each group: that of their first answer, and the marks of them all."""
@@ -116,18 +131,6 @@ class Block(NamedTuple):
         _, firsts, owner = np.unique(keys, return_index=True, return_inverse=True)
         joined = sparse.csr_array((np.ones(len(keys), bool), (owner, np.arange(len(keys)))))
         return firsts, joined @ self.marks
-
-    def add_to(self, counts: np.ndarray, groups: np.ndarray) -> None:
-        """Add to counts[G, I, 4] the marks of the people in each group. Group -1 is left out."""
-        firsts, marks = self.by_person(groups)
-        rows, columns = marks.nonzero()
-        own = groups[firsts[rows]]
-        np.add.at(counts.reshape(len(counts), -1), (own[own >= 0], columns[own >= 0]), counts.dtype.type(1))
-
-    def sizes(self, groups: np.ndarray, n_groups: int) -> np.ndarray:
-        """int64[G]: the people in each group. Group -1 is left out."""
-        keys = np.unique((self.people + len(self.people) * groups)[groups >= 0])
-        return np.bincount(keys // len(self.people), minlength=n_groups)
 
 
 class Tape(Generic[T]):

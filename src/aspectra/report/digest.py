@@ -1,14 +1,12 @@
 """The first screen as a short text in Markdown, to paste or mail."""
 
 import re
-from collections.abc import Mapping
 
+from aspectra.report.counts import COMPLAINT
 from aspectra.report.periods import date_range
 from aspectra.report.rounding import about, between
-from aspectra.report.section import Section
-from aspectra.report.sections.movement import Movement
 from aspectra.report.sections.overview import ON_SCREEN, Overview
-from aspectra.report.wording import doubt
+from aspectra.report.timeline import doubt
 from aspectra.wording import counted
 
 NEWS_SHOWN, _QUOTE_CHARS = 4, 110
@@ -31,14 +29,11 @@ def _quoted(quote: str | None) -> str:
     return f" “{inert(quote)}”" if quote else ""
 
 
-def render_digest(sections: Mapping[str, Section]) -> str:
-    overview, movement = sections["overview"], sections["movement"]
-    assert isinstance(overview, Overview) and isinstance(movement, Movement)
-    subject, days = overview.subject, overview.subject.calendar.days
-    facts = [counted(subject.reviews, subject.noun), date_range(days[0], days[-1]) if days else ""]
+def render_digest(overview: Overview) -> str:
+    subject, movement = overview.subject, overview.movement
+    facts = [counted(subject.reviews, subject.noun), date_range(subject.calendar.days)]
     facts += [inert(subject.source), inert(subject.selection and f"only {subject.selection}")]
-    opening = " ".join(filter(None, [overview.lead, overview.left_out, overview.warning]))
-    paragraphs = [f"# What customers say: {', '.join(filter(None, facts))}", opening]
+    paragraphs = [f"# What customers say: {', '.join(filter(None, facts))}", overview.opening]
 
     news = []
     for move in movement.news[:NEWS_SHOWN]:
@@ -51,13 +46,15 @@ def render_digest(sections: Mapping[str, Section]) -> str:
     paragraphs.append("\n".join([f"## {movement.news_heading}", *news]) if news else inert(movement.calm))
 
     rows = []
-    for rank, problem in enumerate(overview.problems[:ON_SCREEN], 1):
-        details = f" ({inert('; '.join(problem.details))})" if problem.details else ""
-        size = f"about {about(problem.share)} ({between(problem.share)})"
-        change = movement.move(problem.item) if movement.heading else None
+    for rank, item in enumerate(subject.problems[:ON_SCREEN], 1):
+        details, share = inert("; ".join(overview.details(item))), subject.share(item, COMPLAINT)
+        name = f"**{inert(subject.items[item].name)}**{details and f' ({details})'}"
+        change = movement.move(item) if movement.heading else None
         moved = f" {change}." if change and change.state != "steady" else ""
         mark = f"{rank}." if subject.ranked else "-"
-        rows.append(f"{mark} **{inert(problem.name)}**{details}: {size}.{moved}{_quoted(problem.quote)}")
+        rows.append(
+            f"{mark} {name}: about {about(share)} ({between(share)}).{moved}{_quoted(subject.quote(item))}"
+        )
     if rows and subject.knows_sentiment:
         heading = "Top things to fix" if subject.ranked else "What people complain of"
         heading += f" (then: {inert(subject.earlier.label)})" if subject.earlier else ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,10 @@ from aspectra.errors import AspectraError
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Review
-from aspectra.report.counts import COMPLAINT, Tape
+from aspectra.report.counts import COMPLAINT
 from aspectra.report.emerging import Emerging, Namer, NewProblem
-from aspectra.report.people import Extracted
 from aspectra.report.periods import date_range, without_strays
-from aspectra.report.tally import Tally
+from aspectra.report.tally import Extracted, Tally
 
 Extract = Callable[[FittedModel, Iterable[Review]], Extracted]
 
@@ -55,73 +54,70 @@ class Earlier(NamedTuple):
 
 
 def read_beside(
-    tally: Tally, reviews: Iterable[Review], extract: Extract, against: Export | None, namer: Namer | None
-) -> tuple[Sequence[NewProblem], Earlier | None]:
-    """Have the tally count the reviews, with any new problems among its aspects."""
-    model, extracted = tally.model, extract(tally.model, reviews)
-    baseline = model.baseline
-    if not (baseline or against):
-        tally.read(extracted)
-        return [], None
+    tally: Tally, extract: Extract, against: Export | None, namer: Namer | None
+) -> tuple[dict[int, NewProblem], Earlier | None]:
+    """By their items, any new problems, with which the tally is counted again. And what to compare with."""
     # Without the labels, but with any aspects that they add.
-    model, extracted = replace(model, given={}) if tally.annotations else model, Tape(extracted)
-    facts = (_facts(model, review) for block, _ in extracted for review in block)
-    days, unseen, lengths = np.fromiter(facts, np.dtype((np.int32, 3))).T
-    answered = np.fromiter(chain.from_iterable(found.answered for _, found in extracted), bool)
-
-    def read_again() -> Iterable[Review]:
-        return chain.from_iterable(block for block, _ in extracted)
-
-    chosen = _sample(days, (unseen > 0) & answered, lengths, tally.seed)
-    emerging = baseline and Emerging(model, list(compress(read_again(), chosen)), namer)
+    model, baseline = (
+        replace(tally.model, given={}) if tally.annotations else tally.model,
+        tally.model.baseline,
+    )
+    if not (baseline or against):
+        return {}, None
+    days, sizes = np.hstack([np.array([block.days, block.sizes], np.int32) for block in tally.blocks])
+    unseen = np.concatenate([_unseen(model, block.reviews) for block in tally.blocks])
+    sample = list(compress(_reviews(tally), _sample(days, unseen, sizes, tally.seed))) if unseen.any() else []
+    emerging = Emerging(model, sample, namer) if baseline else None
     problems = emerging.problems if emerging else []
 
-    def counted(counter: Tally, extracted: Extracted) -> Tally:
-        marked = map(emerging.marked, extracted) if emerging and problems else extracted
-        counter.read(marked, [problem.name for problem in problems])
+    def with_problems(counter: Tally) -> Tally:
+        if emerging and problems:
+            marked = (emerging.marked(block.reviews, block.found) for block in counter.blocks)
+            counter.count(marked, [problem.name for problem in problems])
         return counter
 
-    counted(tally, extracted)
-    added: Collection[int] = ()
+    def counted(reviews: Iterable[Review]) -> Tally:
+        (counter := Tally(model)).read(extract(model, reviews))
+        return with_problems(counter)
+
+    new, added = dict(zip(with_problems(tally).items.new, problems, strict=True)), set[int]()
     if against:
-        earlier = counted(Tally(model), extract(model, against.reviews))
-        if not earlier.reviews:
+        if not (earlier := counted(against.reviews)).reviews:
             raise AspectraError(f"{against.source}: has no reviews to compare with. Give another export.")
-        dates = without_strays(earlier.days)
-        label, then = date_range(dates[0], dates[-1]) if dates else against.source, Side.of(earlier)
+        label, then = date_range(without_strays(earlier.days)) or against.source, Side.of(earlier)
     elif baseline and _is_later(baseline, days, unseen):
-        label = date_range(baseline.first, baseline.last) if baseline.first and baseline.last else ""
-        label, then = label or "the model's fit", _remembered(tally, baseline)
-        added = _added(tally, baseline)
+        label = date_range([day for day in (baseline.first, baseline.last) if day]) or "the model's fit"
+        then, added = _remembered(tally, baseline), _added(tally, baseline)
     else:
-        return problems, None
+        return new, None
     # Labels are not the model's reading, so they would pass for a change.
-    now = Side.of(counted(Tally(model), extract(model, read_again())) if tally.annotations else tally)
+    now = Side.of(counted(_reviews(tally)) if tally.annotations else tally)
     same = not against and now.reviews == then.reviews and np.array_equal(now.complaints, then.complaints)
-    return problems, None if same else Earlier(label, then, now, added)
+    return new, None if same else Earlier(label, then, now, added)
 
 
-def _facts(model: FittedModel, review: Review) -> tuple[int, bool, int]:
-    held = model.held
-    seen = len(held) and any(
-        held[held.searchsorted(mark) % len(held)] == mark for mark in review.fingerprints
-    )
-    # The fit keeps no fingerprints of the reviews that were annotated.
-    seen = seen or (len(model.origin.annotated) and model.trained_on(review.text))
-    return review.date.toordinal() if review.date else 0, not seen, len(review.text)
+def _reviews(tally: Tally) -> Iterable[Review]:
+    return (review for block in tally.blocks for review in block.reviews)
 
 
-def _sample(days: np.ndarray, unseen: np.ndarray, lengths: np.ndarray, seed: int) -> np.ndarray:
+def _unseen(model: FittedModel, reviews: Sequence[Review]) -> np.ndarray:
+    """bool[R]: the reviews that the fit didn't have. It keeps no fingerprints of the annotated ones."""
+    marks = [mark for review in reviews for mark in review.fingerprints] if len(model.held) else []
+    held = set(model.held.take(model.held.searchsorted(marks), mode="clip").tolist()) if marks else set()
+    annotated = model.trained_on if len(model.origin.annotated) else lambda _: False
+    return np.array([held.isdisjoint(each.fingerprints) and not annotated(each.text) for each in reviews])
+
+
+def _sample(days: np.ndarray, unseen: np.ndarray, sizes: np.ndarray, seed: int) -> np.ndarray:
     """bool[R]: late reviews that the fit didn't have."""
     latest = np.sort(days[unseen])[-_LAST_REVIEWS:]
-    since = min(latest[0], np.median(latest) - _LAST_DAYS) if len(latest) else 0
-    late = unseen & ((days >= since) | (days == 0))
-    return late & (np.random.default_rng(seed % 2**64).random(len(days)) * lengths[late].sum() < _MOST_CHARS)
+    late = unseen & ((days >= min(latest[0], np.median(latest) - _LAST_DAYS)) | (days == 0))
+    return late & (np.random.default_rng(seed % 2**64).random(len(days)) * sizes[late].sum() < _MOST_CHARS)
 
 
 def _is_later(baseline: Baseline, days: np.ndarray, unseen: np.ndarray) -> bool:
     """A cumulative export with no dates has only the fit to be compared with."""
-    if not (baseline.reviews and len(days)):
+    if not baseline.reviews:
         return False
     if not days.any():
         return bool(unseen.mean() >= 1 - _LATER)

@@ -47,6 +47,10 @@ class NewProblem(NamedTuple):
     words: list[str]
     topic: Topic
 
+    @property
+    def other_words(self) -> list[str]:
+        return [word for word in self.words if word != self.name]
+
 
 class Emerging:
     """The new problems in a random sample of an export."""
@@ -167,10 +171,9 @@ class Emerging:
         problems = self._novelty.members(sentences, [problem.topic for problem in self.problems])
         return np.column_stack([*sentences[:3], problems])[problems >= 0].tolist()
 
-    def marked(self, extracted: tuple[Sequence[Review], Found]) -> tuple[Sequence[Review], Found]:
+    def marked(self, reviews: Sequence[Review], found: Found) -> tuple[Sequence[Review], Found]:
         """With complaints of the new problems in place of whatever the model made of those words."""
-        reviews, found = extracted
-        members = self._members([review.text for review in reviews]) if self.problems else []
+        members = self._members([review.text for review in reviews])
         inside = [
             (member, span)
             for member, (row, start, end, _) in enumerate(members)

@@ -10,12 +10,13 @@ import numpy as np
 
 from aspectra.formats.output import encodable
 from aspectra.formats.reviews.table import label_key, natural
-from aspectra.report.counts import COMPLAINT, MEASURES, Block
+from aspectra.report.counts import COMPLAINT, Block
 from aspectra.report.statistics import contrast, discoveries, p_value, ratio
+from aspectra.report.tally import Tally
 
 # Smaller groups are counted together.
 MOST_GROUPS = 2_000
-BETTER, WORSE = -1, 1
+_BETTER, WORSE = -1, 1
 _BLANK = "(blank)"
 
 
@@ -29,33 +30,27 @@ class Grouping:
     counts   int32[G + 1, I, M]
     """
 
-    def __init__(self, number: int, column: str | None, blocks: Iterable[Block], n_items: int) -> None:
+    def __init__(self, tally: Tally, number: int, column: str | None) -> None:
         self.number, self.column = number, column
-        self.total, largest = _largest(block.labels[number] for block in blocks)
+        self.total, largest = _largest(block.labels[number] for block in tally.blocks)
         largest.sort(key=lambda group: (group[0] == _BLANK, 0 if column else -group[1], natural(group[0])))
         self.names = [name for name, _ in largest]
         self._positions = {label_key(name): position for position, name in enumerate(self.names)}
         self._positions[""] = self._positions.get(label_key(_BLANK), -1)
-
-        size = len(self.names) + 1
-        self.reviews, self._rated = np.zeros((2, size), np.int64)
-        self._rating_sums = np.zeros(size)
-        self.counts = np.zeros((size, n_items, len(MEASURES)), np.int32)
-        for block in blocks if self.names else ():
-            groups = self.positions(block)
-            rated = (groups >= 0) & np.isfinite(block.ratings)
-            block.add_to(self.counts, groups)
-            self.reviews += block.sizes(groups, size)
-            self._rated += np.bincount(groups[rated], minlength=size)
-            self._rating_sums += np.bincount(groups[rated], block.ratings[rated], size)
+        self.reviews, self.counts, self._ratings = tally.split(len(self.names) + 1, self.positions, _ratings)
 
     def positions(self, block: Block) -> np.ndarray:
         """Each review's group: G for one of the smaller ones, and -1 for none."""
         labels = block.labels[self.number]
         known = {
-            label: self._positions.get(label_key(encodable(label)), len(self.names)) for label in set(labels)
+            each: self._positions.get(label_key(encodable(each)), len(self.names)) for each in set(labels)
         }
         return np.array([known[label] for label in labels], int)
+
+    @property
+    def in_order(self) -> dict[str, int]:
+        """Each name's place in natural order, in that order."""
+        return {name: rank for rank, name in enumerate(sorted(self.names, key=natural))}
 
     def spelling(self, label: str) -> str | None:
         """The name of a label's group."""
@@ -64,17 +59,21 @@ class Grouping:
         return label if position is None else self.names[position] if position >= 0 else None
 
     def mean_rating(self, group: int) -> float | None:
-        return float(self._rating_sums[group] / self._rated[group]) if self._rated[group] else None
+        count, total = self._ratings[group]
+        return float(total / count) if count else None
+
+    def standing(self, group: int, item: int) -> str | None:
+        return {WORSE: "worse", _BETTER: "better"}.get(self.standings[group, item])
 
     @cached_property
     def standings(self) -> np.ndarray:
-        """int8[G, I]: whether a group's share of complaints is WORSE or BETTER than the others'."""
+        """int8[G, I]: whether a group's share of complaints is worse or better than the others'."""
         hits, all_hits = self.counts[:-1, :, COMPLAINT], self.counts[:, :, COMPLAINT].sum(axis=0)
         found = np.zeros(hits.shape, np.int8)
         rows, columns = np.nonzero((self.reviews[:-1, None] > 0) & (all_hits > 0))
         cells = hits[rows, columns], self.reviews[rows], all_hits[columns], self.reviews.sum()
         higher = ratio(*cells[:2]) > ratio(*cells[2:])
-        found[rows, columns] = discoveries(p_value(contrast(*cells))) * np.where(higher, WORSE, BETTER)
+        found[rows, columns] = discoveries(p_value(contrast(*cells))) * np.where(higher, WORSE, _BETTER)
         return found
 
     @cached_property
@@ -85,10 +84,13 @@ class Grouping:
         # With two more expected, three of four reviews don't outrank sixty of a hundred.
         return (hits / (expected + 2))[:-1] * (self.standings == WORSE)
 
-    @cached_property
-    def worst(self) -> list[int | None]:
-        """For each item, of the groups that are WORSE, the one that stands out most."""
-        return [int(column.argmax()) if column.any() else None for column in self.excess.T]
+    def worst(self, *items: int) -> set[int]:
+        """For each item, of any groups that are WORSE, the one that stands out most."""
+        return {int(self.excess[:, item].argmax()) for item in items if self.excess[:, item].any()}
+
+
+def _ratings(block: Block) -> np.ndarray:
+    return np.column_stack([np.isfinite(block.ratings), np.nan_to_num(block.ratings)])
 
 
 def _largest(batches: Iterable[Iterable[str]]) -> tuple[int, list[tuple[str, int]]]:

@@ -12,6 +12,7 @@ from aspectra.report.marks import SIGNS, palette
 
 if TYPE_CHECKING:
     from aspectra.formats.output.frames import FrameMaker
+    from aspectra.report.section import Table
 
 # Styles are inline because notebooks strip <style> from output that they don't trust.
 # The two classes stop MathJax from reading "$5 … $8" as a formula.
@@ -35,8 +36,7 @@ class Highlighted(list[Span]):
 
     def __init__(self, text: str, spans: Iterable[Span] = (), aspects: Sequence[str] = ()) -> None:
         super().__init__(spans)
-        self.text = text
-        self.aspects = aspects
+        self.text, self.aspects = text, aspects
 
     def _repr_html_(self) -> str:
         parts, position = [], 0
@@ -70,16 +70,10 @@ class HighlightedReviews(list[Highlighted]):
 class Tables(dict[str, list[dict[str, Any]]]):
     """A plain dict with each of a report's tables as rows, which a notebook displays as its first screen."""
 
-    def __init__(
-        self,
-        tables: Mapping[str, tuple[Sequence[str], Iterable[Sequence[Any]]]],
-        digest: str,
-        make_frame: "FrameMaker",
-    ) -> None:
-        self._headers = {name: header for name, (header, _) in tables.items()}
+    def __init__(self, tables: Mapping[str, "Table"], digest: str, make_frame: "FrameMaker") -> None:
+        super().__init__({name: table.records() for name, table in tables.items()})
+        self._headers = {name: table.header for name, table in tables.items()}
         self._digest, self._make_frame = digest, make_frame
-        for name, (header, rows) in tables.items():
-            self[name] = [dict(zip(header, row, strict=True)) for row in rows]
 
     def frame(self, name: str) -> Any:
         """A table as a data frame: pandas' if the reviews came in one, and otherwise polars'.
@@ -89,9 +83,7 @@ class Tables(dict[str, list[dict[str, Any]]]):
         if name not in self._headers:
             raise AspectraError(f"This report has no table {name!r}. It has {', '.join(self._headers)}.")
         header = self._headers[name]
-        columns = [
-            [_dated(row[key]) if key.endswith("_date") else row[key] for row in self[name]] for key in header
-        ]
+        columns = [[_typed(key, row[key]) for row in self[name]] for key in header]
         return self._make_frame([(key, None) for key in header], [columns])
 
     def _repr_html_(self) -> str:
@@ -100,5 +92,5 @@ class Tables(dict[str, list[dict[str, Any]]]):
         return _SCREEN.format(MarkdownIt("commonmark", {"html": False}).render(self._digest))
 
 
-def _dated(day: str | None) -> datetime.date | None:
-    return datetime.date.fromisoformat(day) if day else None
+def _typed(key: str, cell: Any) -> Any:
+    return datetime.date.fromisoformat(cell) if cell and key.endswith("_date") else cell

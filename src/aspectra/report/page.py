@@ -1,93 +1,36 @@
-"""The report as one HTML file that needs nothing else: its links to reviews, its charts and its parts."""
+"""The report as one HTML file that needs nothing else, and the charts in it."""
 
 import base64
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
-from typing import Any
-from urllib.parse import urlencode
 
 import jinja2
 import numpy as np
 from markupsafe import Markup
+from platformdirs import user_cache_path
 
 from aspectra._version import __version__
-from aspectra.formats.output import encodable
-from aspectra.report import counts, rounding, wording
-from aspectra.report.checks import narrowing
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, NO_THEME, PRAISE, REQUEST
+from aspectra.report.links import CALLED_OUT, HEADLINE, PLAIN, Links
 from aspectra.report.marks import SIGNS, palette, read_static
 from aspectra.report.periods import date_range
+from aspectra.report.rounding import about, between, percent, signed
 from aspectra.report.section import Section, Subject
-from aspectra.report.sections.comparison import STANDINGS, Place
 from aspectra.report.sections.overview import ON_SCREEN
-from aspectra.report.sections.reviews import Cell, Reviews, script_json
 from aspectra.report.statistics import Share
+from aspectra.report.timeline import doubt
 from aspectra.wording import counted
 
 _STYLES = ("base.css", "dark.css", "report.css", "charts.css", "browser.css")
 _SCRIPTS = ("text.js", "browser.js", "page.js")
-_SAYS = {MENTION: "", COMPLAINT: "negative", PRAISE: "positive", REQUEST: "request"}
-# The reviews that the list tries to hold for a figure on the first screen, a called-out one, and any other.
-HEADLINE, CALLED_OUT, PLAIN = 30, 5, 1
 # A period with this many reviews is always drawn.
 _ENOUGH = 20
 # The shares that a chart's axis can end at.
 _CEILINGS = (0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
-
-
-class Links:
-    """Writes the address of a figure's reviews, and notes the figure, so that the list can hold some."""
-
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self.wanted: dict[Cell, int] = {}
-        self.quoted: list[int] = []
-
-    def figure(
-        self,
-        item: int,
-        measure: int,
-        wanted: int = CALLED_OUT,
-        *,
-        steps: tuple[int, int] | None = None,
-        place: Place | None = None,
-        search: str = "",
-    ) -> str:
-        """For an item's reviews: all, those of a first through a last step, or those of a group."""
-        subject, (_, aspect, theme, _) = self._subject, self._subject.items[item]
-        cell, total = Cell(item, measure), subject.counts[item, measure]
-        filters: dict[str, Any] = {
-            "aspect": "" if aspect == ANY or theme >= 0 else aspect,
-            "theme": {ANY: "", NO_THEME: "none"}.get(theme, item),
-            "sentiment": _SAYS[measure],
-            "search": search,
-        }
-        if steps:
-            first, last = steps
-            hits = subject.timeline.counts[first : last + 1, item, measure]
-            cell, total = cell._replace(step=first + int(hits.argmax())), hits.sum()
-            filters |= zip(("from", "to"), subject.calendar.dates(first, last), strict=True)
-        if place:
-            grouping, group = place
-            cell, total = cell._replace(place=(grouping.number, group)), grouping.counts[group, item, measure]
-            filters[f"group{grouping.number}"] = grouping.names[group]
-        self.wanted[cell] = max(wanted, self.wanted.get(cell, 0))
-        return _address(filters | {"of": "" if search else total})
-
-    def group(self, place: Place) -> str:
-        grouping, group = place
-        return _address({f"group{grouping.number}": grouping.names[group], "of": grouping.reviews[group]})
-
-    def reviews(self, numbers: Sequence[int]) -> str:
-        self.quoted += numbers
-        return _address({"review": " ".join(map(str, numbers))})
-
-
-def _address(filters: Mapping[str, Any]) -> str:
-    return "#reviews?" + urlencode(
-        {key: encodable(str(value)) for key, value in filters.items() if value != ""}
-    )
 
 
 def line_path(xs: Sequence[float], ys: Sequence[float]) -> str:
@@ -111,101 +54,64 @@ class ShareChart:
     """
 
     def __init__(self, shares: Sequence[Share], totals: np.ndarray, *, banded: bool = True) -> None:
-        self.shares = shares
-        self.step = 100 / len(shares)
-        fewest = min(_ENOUGH, max(totals) / 5)
-        points = {
-            period: [value, low, high]
-            for period, (value, low, high) in enumerate(shares)
-            if totals[period] >= fewest and value is not None and low is not None and high is not None
-        }
+        self.shares, self.step, self.line, self.band = shares, 100 / len(shares), "", ""
+        points = np.array(shares, float)
+        shown = (totals >= min(_ENOUGH, max(totals) / 5)) & np.isfinite(points[:, 0])
         # The wide band of a thin period is cut off, or it would flatten all the rest.
-        ample = totals >= max(totals) / 4
-        highest = max((ends[2 if banded and ample[p] else 0] for p, ends in points.items()), default=1)
-        self.ceiling = next(ceiling for ceiling in _CEILINGS if highest <= ceiling)
-        self.line = self.band = ""
-        for shown, run in groupby(range(len(shares)), key=points.__contains__):
-            if shown:
-                self._draw({period: points[period] for period in run})
+        tops = np.where(banded & (totals >= max(totals) / 4), points[:, 2], points[:, 0])
+        self.ceiling = next(ceiling for ceiling in _CEILINGS if max(tops[shown], default=1) <= ceiling)
+        for is_shown, periods in groupby(range(len(shares)), key=shown.__getitem__):
+            if is_shown:
+                run = list(periods)
+                heights = np.minimum(100 * points[run].T / self.ceiling, 100).tolist()
+                self._draw([(period + 0.5) * self.step for period in run], *heights)
 
     def level(self, across: Sequence[float], share: float) -> str:
         return line_path(across, [min(100 * share / self.ceiling, 100)] * 2)
 
-    def _draw(self, points: dict[int, list[float]]) -> None:
-        xs = [(period + 0.5) * self.step for period in points]
-        values, lows, highs = (
-            [min(100 * p[end] / self.ceiling, 100) for p in points.values()] for end in range(3)
-        )
+    def _draw(self, xs: list[float], values: list[float], lows: list[float], highs: list[float]) -> None:
         self.line += line_path(xs, values)
         if len(xs) == 1:  # A band needs some width.
             xs, lows, highs = [xs[0] - self.step / 4, xs[0] + self.step / 4], lows * 2, highs * 2
         self.band += line_path(xs + xs[::-1], highs + lows[::-1]) + "Z"
 
 
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """Compiling them takes longer than drawing a small report. A home that can't be written keeps none."""
+    with suppress(OSError):
+        if os.access(folder := user_cache_path("aspectra", ensure_exists=True), os.W_OK):
+            return jinja2.FileSystemBytecodeCache(
+                str(folder), f"%s-{__version__}-{jinja2.__version__}.template"
+            )
+    return None
+
+
 def render_page(subject: Subject, sections: Mapping[str, Section]) -> str:
-    reviews, links = sections["reviews"], Links(subject)
-    assert isinstance(reviews, Reviews)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("aspectra.report"),
+        bytecode_cache=_compiled_templates(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        percent=rounding.percent,
-        fine=lambda share: rounding.percent(share, fine=True),
-        signed=rounding.signed,
-        about=rounding.about,
-        between=rounding.between,
-        counted=counted,
-        number="{:,}".format,
+    filters, helpers = (percent, signed, about, between, counted), (line_path, stretch, date_range, doubt)
+    environment.filters.update({each.__name__: each for each in filters})
+    environment.filters.update(fine=partial(percent, fine=True), number="{:,}".format)
+    names = environment.globals
+    names.update({each.__name__: each for each in helpers}, Share=Share, ShareChart=ShareChart)
+    names.update(
+        MENTION=MENTION, COMPLAINT=COMPLAINT, PRAISE=PRAISE, REQUEST=REQUEST, ANY=ANY, NO_THEME=NO_THEME
     )
-    environment.globals.update(
-        {
-            name: getattr(counts, name)
-            for name in ("MENTION", "COMPLAINT", "PRAISE", "REQUEST", "ANY", "NO_THEME")
-        },
-        subject=subject,
-        items=subject.items,
-        sections=sections,
-        links=links,
-        language=subject.model.vocabulary.language,
-        colours=len(palette()),
-        ON_SCREEN=ON_SCREEN,
-        ShareChart=ShareChart,
-        line_path=line_path,
-        stretch=stretch,
-        wording=wording,
-        date_range=date_range,
-        narrowing=narrowing,
-        Place=Place,
-        Share=Share,
-        HEADLINE=HEADLINE,
-        CALLED_OUT=CALLED_OUT,
-        PLAIN=PLAIN,
-        SIGNS=SIGNS,
-        STANDINGS=STANDINGS,
-    )
+    names.update(HEADLINE=HEADLINE, CALLED_OUT=CALLED_OUT, PLAIN=PLAIN, ON_SCREEN=ON_SCREEN, SIGNS=SIGNS)
+    names.update(subject=subject, items=subject.items, sections=sections, links=Links(subject))
+    names.update(language=subject.model.vocabulary.language, colours=len(palette()))
 
-    def drawn(section: Section, **more: Any) -> Markup:
-        template = environment.select_template([f"sections/{section.name}.html", "tables.html"])
-        return Markup(template.render(section=section, **more))
-
-    # The list comes last, since it has to hold the reviews that the other sections link to.
-    bodies = {
-        name: drawn(section) for name, section in sections.items() if section.title and section is not reviews
-    }
-    listing = reviews.listing(links.quoted, links.wanted)
-    legend = {
-        "aspects": list(map(encodable, listing.aspects)),
-        "themes": {theme: encodable(subject.items[theme].name) for theme in subject.items.themes},
-        "topics": {topic["id"]: [topic["aspect"], topic["words"][:3]] for topic in subject.topics},
-        "signs": SIGNS,
-        "colours": len(palette()),
-        "language": subject.model.vocabulary.language,
-    }
-    bodies["reviews"] = drawn(reviews, listing=listing, legend=script_json(legend))
+    bodies = {}
+    # The list is drawn last, since it has to hold the reviews that the other sections link to.
+    for name in sorted(sections, key=lambda name: name == "reviews"):
+        template = environment.select_template([f"sections/{name}.html", "tables.html"])
+        bodies[name] = Markup(template.render(section=sections[name]))
     script = "\n".join(map(read_static, _SCRIPTS))
     return environment.get_template("report.html").render(
         bodies=bodies,

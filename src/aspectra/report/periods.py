@@ -1,9 +1,8 @@
 """Calendar periods, and the choice of one that suits a run of dated reviews."""
 
 import datetime
-from bisect import bisect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,16 +68,19 @@ class Period(NamedTuple):
             "year": str(first.year),
         }[self.unit]
 
+    def __str__(self) -> str:
+        """As it stands in a sentence."""
+        return f"the {self.label}" if self.unit == "week" else self.label
 
-def date_range(first: datetime.date, last: datetime.date) -> str:
-    months = [Period.holding(day, "month") for day in (first, last)]
-    whole = (first - months[0].first).days < 3 and (months[1].last - last).days < 3
-    ends = (
-        months
-        if whole or (last - first).days >= 90
-        else [Period.holding(day, "day") for day in (first, last)]
-    )
-    return " to ".join(dict.fromkeys(period.label for period in ends))
+
+def date_range(days: Sequence[datetime.date]) -> str:
+    """From the first to the last, or nothing if there are none."""
+    if not days:
+        return ""
+    first, last = days[0], days[-1]
+    whole = first.day <= 3 and (Period.holding(last, "month").last - last).days < 3
+    unit = "month" if whole or (last - first).days >= 90 else "day"
+    return " to ".join(dict.fromkeys(Period.holding(day, unit).label for day in (first, last)))
 
 
 def without_strays(reviews: Mapping[datetime.date, int]) -> list[datetime.date]:
@@ -98,9 +100,7 @@ def choose_unit(first: datetime.date, last: datetime.date, reviews: int) -> str:
 
     Where none has enough reviews, it is the longest that still gives three points.
     """
-    points = {
-        unit: Period.holding(last, unit).number - Period.holding(first, unit).number + 1 for unit in UNITS
-    }
+    points = {unit: len(_numbers(first, last, unit)) for unit in UNITS}
     readable = [unit for unit in UNITS if 3 <= points[unit] <= MOST_PERIODS]
     if not readable:
         return "day" if points["day"] < 3 else "year"
@@ -121,66 +121,58 @@ class Calendar:
     def __init__(
         self, reviews: Mapping[datetime.date, int], unit: str | None = None, cut: datetime.date | None = None
     ) -> None:
-        self.days = without_strays(reviews)
+        self.days, self._reviews = without_strays(reviews), reviews
         self.dated = sum(reviews[day] for day in self.days)
         self.strays = sum(reviews.values()) - self.dated
-        self.periods = self._given(unit) if unit else self._chosen()
+        self.periods = self._given(unit) if unit else self._chosen() if self.days else []
         self._units = UNITS[UNITS.index(self.periods[0].unit) :: -1] if self.periods else ()
 
         starts = {period.first for period in self.periods}
         for finer in () if unit else self._units[1:]:
-            sizes: Counter[Period] = Counter()
-            for day in self.days:
-                sizes[Period.holding(day, finer)] += reviews[day]
-            late = _between(min(sizes), max(sizes))[1:][-_LATE_PERIODS:]
+            sizes = self._sizes(finer)
+            late = self._periods(finer)[1:][-_LATE_PERIODS:]
             if late and np.median([sizes[period] for period in late]) >= _LATE_REVIEWS:
                 starts |= {period.first for period in late}
-        self.starts = sorted(
-            starts | ({cut} if cut and starts and min(starts) < cut <= self.days[-1] else set())
-        )
-        self.period_of = np.array(
-            [bisect(self.periods, day, key=lambda p: p.first) - 1 for day in self.starts], int
-        )
-        self.fineness = np.array(
-            [self._units.index(self.ends(s)[0].unit) for s in range(len(self.starts))], int
-        )
-        self._kept = {day.toordinal() for day in self.days}
+        if cut and starts and min(starts) < cut <= self.days[-1]:
+            starts.add(cut)
+        self.starts = sorted(starts)
+        self.fineness = np.array([self._units.index(self.ends(s)[0].unit) for s in range(len(starts))], int)
+        self.period_of = np.cumsum(self.fineness == 0) - 1
+
+    def _periods(self, unit: str) -> list[Period]:
+        return [Period(unit, number) for number in _numbers(self.days[0], self.days[-1], unit)]
+
+    def _sizes(self, unit: str) -> Counter[Period]:
+        sizes = Counter[Period]()
+        for day in self.days:
+            sizes[Period.holding(day, unit)] += self._reviews[day]
+        return sizes
 
     def _given(self, unit: str) -> list[Period]:
         if unit not in UNITS:
             raise AspectraError(f"`period` {unit!r}: is unknown. Choose one of: {', '.join(UNITS)}.")
         if not self.days:
             raise AspectraError("`period` needs dates, and these reviews have none. Try --date-column.")
-        first, last = (Period.holding(day, unit) for day in (self.days[0], self.days[-1]))
-        if (count := last.number - first.number + 1) > _MOST_ASKED:
+        if (count := len(_numbers(self.days[0], self.days[-1], unit))) > _MOST_ASKED:
             raise AspectraError(
                 f"These reviews span {count:,} {unit}s, and a report holds {_MOST_ASKED}. "
                 "Choose a longer --period, or fewer reviews with --since."
             )
-        return _between(first, last)
+        return self._periods(unit)
 
     def _chosen(self) -> list[Period]:
-        chosen: list[Period] = []
-        for unit in (
-            UNITS[UNITS.index(choose_unit(self.days[0], self.days[-1], self.dated)) :] if self.days else ()
-        ):
-            held = {Period.holding(day, unit) for day in self.days}
-            periods = _between(min(held), max(held))
-            if chosen and len(periods) < 3:
-                break
-            chosen = periods
+        chosen, *longer = UNITS[UNITS.index(choose_unit(self.days[0], self.days[-1], self.dated)) :]
+        for unit in longer:
             # Dates that are only as exact as the month would leave most weeks empty.
-            if len(held) > len(periods) / 2:
+            if len(self._sizes(chosen)) > len(self._periods(chosen)) / 2 or len(self._periods(unit)) < 3:
                 break
-        return chosen
-
-    def holds(self, day: int) -> bool:
-        return day in self._kept
+            chosen = unit
+        return self._periods(chosen)
 
     def positions(self, days: np.ndarray) -> np.ndarray:
         """The step of each ordinal day, or -1."""
         steps = np.searchsorted([start.toordinal() for start in self.starts], days, "right") - 1
-        return np.where(np.isin(days, list(self._kept)), steps, -1)
+        return np.where(np.isin(days, [day.toordinal() for day in self.days]), steps, -1)
 
     def by_period(self, counts: np.ndarray) -> np.ndarray:
         """counts[T, ...] added up to counts[P, ...]."""
@@ -209,16 +201,25 @@ class Calendar:
 
     def across(self, first: int, last: int) -> tuple[float, float]:
         """Where steps `first` through `last` start and end on a chart of the periods, from 0 to 100."""
-        edges = [period.first.toordinal() for period in self.periods] + [
-            self.periods[-1].last.toordinal() + 1
-        ]
+        edges = [*(each.first.toordinal() for each in self.periods), self.periods[-1].last.toordinal() + 1]
         start, end = (day.toordinal() for day in self._days_of(first, last))
         left, right = np.interp([start, end + 1], edges, np.linspace(0, 100, len(edges))).tolist()
         return left, right
+
+    def during(self, first: int, last: int, lasting: bool = False) -> str:
+        """Steps `first` through `last` in words, with "since" only for what still holds."""
+        start, end = self.ends(first, last)
+        if start == end:
+            return f"{'on' if start.unit == 'day' else 'in'} {start}"
+        if lasting:
+            return f"since {start}"
+        # "From 21 to 22 Feb 2015" says the month and the year once.
+        return f"from {str(start).removesuffix(end.label[-9:]).removesuffix(end.label[-5:])} to {end}"
 
     def is_recent(self, step: int) -> bool:
         return (self.days[-1] - self.starts[step]).days <= _RECENT_DAYS
 
 
-def _between(first: Period, last: Period) -> list[Period]:
-    return [Period(first.unit, number) for number in range(first.number, last.number + 1)]
+def _numbers(first: datetime.date, last: datetime.date, unit: str) -> range:
+    """Of the periods from one day to another."""
+    return range(Period.holding(first, unit).number, Period.holding(last, unit).number + 1)

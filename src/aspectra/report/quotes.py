@@ -144,15 +144,14 @@ def sample_spans(tally: Tally) -> Quotes:
     random, samples = np.random.default_rng([tally.seed % 2**64, 1]), defaultdict(list)
     for block, spans, owned, measures in pairs():
         lots, rows = random.random(len(block.found.aspects)), owners(block.found)
-        shown: dict[int, tuple[str, str]] = {}
         kept = lots[spans] * totals[owned, measures] < sizes[owned, measures]
-        for span, item, measure in zip(
-            *(each[kept].tolist() for each in (spans, owned, measures)), strict=True
-        ):
-            row = int(rows[span])
-            if row not in shown:
-                shown[row] = tally.shown(block, row), tally.shown_id(block, row)
-            samples[item, measure].append(Quote.of(block, row, span, *shown[row]))
+        reviews, shown, quotes = block.reviews, {}, {}
+        for row in set(rows[spans[kept]].tolist()):
+            shown[row] = tally.shown(reviews[row].text, reviews[row].author), tally.shown_id(reviews[row].id)
+        for span in set(spans[kept].tolist()):
+            quotes[span] = Quote.of(block, int(rows[span]), span, *shown[rows[span]])
+        for span, item, measure in np.column_stack([spans, owned, measures])[kept].tolist():
+            samples[item, measure].append(quotes[span])
     return {key: sorted(samples[key], key=lambda quote: quote.review) for key in sorted(samples)}
 
 

@@ -108,14 +108,13 @@ class Evidence:
             )
         if causes:
             self.cautions.append(f"Only {len(drawn):,} of {total} can serve. Left out: {causes}.")
-        if partial := sum(
-            bool(each.unscored and not each.review_labels and each.asked is None) for _, each in drawn
-        ):
-            incomplete = counted(partial, "checked review")
+        sketchy = [
+            each for _, each in drawn if each.unscored and not each.review_labels and each.asked is None
+        ]
+        if sketchy:
+            incomplete = counted(len(sketchy), "checked review")
             self.cautions.append(f"Labels are incomplete in {incomplete}: shares may be low.")
-        names = {
-            name for _, each in drawn for name in (*(name for name, _ in _said(each)), *(each.asked or ()))
-        }
+        names = {name for _, each in drawn for name in (*dict(_said(each)), *(each.asked or ()))}
         unknown = {name for name in names if self._aspect(name) is None}
         if names and unknown == names:
             known = ", ".join(aspect.name for aspect in tally.model.aspects)
@@ -201,10 +200,8 @@ class Evidence:
         # Where nobody was asked about it by name, an aspect's absence may be an oversight.
         overlooked = known[:, MENTION] & ~labels.truth.any(axis=(0, 2))
         overlooked &= x[:, :, MENTION, 0].sum(axis=0) >= _OVERLOOKED
-        if names := [self._tally.items[aspect].name for aspect in np.flatnonzero(overlooked[:-1])]:
-            self.cautions.append(
-                f"Not corrected, since no {kind} review is marked with it: {', '.join(names)}."
-            )
+        if names := ", ".join(self._tally.items[aspect].name for aspect in np.flatnonzero(overlooked[:-1])):
+            self.cautions.append(f"Not corrected, since no {kind} review is marked with it: {names}.")
         labels.known[:, overlooked] = False
         return Sample(labels, x, means, variances)
 

@@ -1,13 +1,14 @@
 """What a section of the report is, and what it is given."""
 
 import datetime
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from aspectra.records import Annotation, Span
-from aspectra.report.checks import ThemeCheck, theme_fits
+from aspectra.records import Annotation, Span, aspect_key
+from aspectra.report.checks import ThemeCheck
 from aspectra.report.counts import ANY, COMPLAINT, MENTION, REQUEST
 from aspectra.report.earlier import Earlier, Export
 from aspectra.report.emerging import Namer, NewProblem
@@ -30,6 +31,9 @@ class Table(NamedTuple):
 
     header: Sequence[str]
     rows: Iterable[Sequence[Any]]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.header, row, strict=True)) for row in self.rows]
 
 
 @dataclass(kw_only=True)
@@ -54,7 +58,7 @@ class Subject(Tally):
     against: Export | datetime.date | None = None
     namer: Namer | None = None
     # What reading the reviews beside earlier ones found.
-    new_problems: Sequence[NewProblem] = ()
+    new_problems: Mapping[int, NewProblem] = field(default_factory=dict)
     earlier: Earlier | None = None
 
     @cached_property
@@ -73,14 +77,10 @@ class Subject(Tally):
     def aspects(self) -> list[int]:
         return self.ranking(self.items.aspects)
 
-    @cached_property
-    def has_themes(self) -> bool:
-        return any(not self.items[theme].general for theme in self.ranking(self.items.themes))
-
-    def themes(self, aspect: int, measure: int = COMPLAINT) -> list[int]:
-        items = self.items
-        own = (theme for theme in items.themes if items[theme].aspect == aspect and not items[theme].general)
-        return self.ranking(own, measure)
+    def themes(self, aspect: int = ANY, measure: int = COMPLAINT) -> list[int]:
+        """Those that name something to act on, the commonest first."""
+        specific = (theme for theme in self.items.themes if not self.items[theme].general)
+        return self.ranking((t for t in specific if aspect in (ANY, self.items[t].aspect)), measure)
 
     @cached_property
     def problems(self) -> list[int]:
@@ -103,11 +103,6 @@ class Subject(Tally):
         themes = zip(self.items.themes, self.model.theme_list, strict=False)
         return self.ranking((item for item, theme in themes if theme.kind == "request"), REQUEST)
 
-    def new_words(self, item: int) -> list[str]:
-        """What else the reviews call a problem that the model lacks. It has no themes to show."""
-        own = (problem.words for problem in self.new_problems if problem.name == self.items[item].name)
-        return [word for word in next(own, []) if word != self.items[item].name and item in self.items.new]
-
     def names(self, item: int) -> tuple[str | None, str | None]:
         """An item's aspect and theme, as the tables give them."""
         name, aspect, theme, _ = self.items[item]
@@ -115,9 +110,8 @@ class Subject(Tally):
 
     @cached_property
     def calendar(self) -> Calendar:
-        return Calendar(
-            self.days, self.period, self.against if isinstance(self.against, datetime.date) else None
-        )
+        cut = self.against if isinstance(self.against, datetime.date) else None
+        return Calendar(self.days, self.period, cut)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -131,19 +125,24 @@ class Subject(Tally):
     @cached_property
     def groupings(self) -> list[Grouping]:
         """By entity, and then by each column of `by`."""
-        return [
-            Grouping(number, name, self.blocks, len(self.items))
-            for number, name in enumerate([None, *self.by])
-        ]
+        return [Grouping(self, number, name) for number, name in enumerate([None, *self.by])]
 
     @cached_property
-    def theme_fits(self) -> tuple[dict[int, tuple[int, int]], list[str]]:
-        return theme_fits(self.theme_checks, {self.items[theme].name: theme for theme in self.items.themes})
+    def theme_fits(self) -> dict[int, tuple[int, int]]:
+        """For each theme that someone checked: the spans that fitted, and all that were checked."""
+        themes = {aspect_key(self.items[theme].name): theme for theme in self.items.themes}
+        answers = defaultdict(list)
+        for check in self.theme_checks:
+            answers[aspect_key(check.theme)].append(check.fits)
+        return {themes[key]: (sum(fits), len(fits)) for key, fits in answers.items() if key in themes}
 
     @property
     def cautions(self) -> list[str]:
         """What is wrong with the labels and checks that were given."""
-        return self.estimates.evidence.cautions + self.theme_fits[1]
+        known = {aspect_key(theme.name) for theme in self.model.theme_list}
+        lacking = sorted({check.theme for check in self.theme_checks if aspect_key(check.theme) not in known})
+        caution = f"Checks of themes that the model lacks are left out: {', '.join(lacking)}."
+        return self.estimates.evidence.cautions + [caution] * bool(lacking)
 
     @cached_property
     def pools(self) -> Quotes:

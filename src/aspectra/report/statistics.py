@@ -58,9 +58,7 @@ def contrast(hits: ArrayLike, total: ArrayLike, all_hits: ArrayLike, all_total: 
     G is χ² with one degree of freedom when the shares are equal. Unlike Pearson's statistic, it doesn't
     overstate the evidence from a small group with a rare outcome.
     """
-    hits, total, all_hits, all_total = (
-        np.asarray(x, dtype=float) for x in (hits, total, all_hits, all_total)
-    )
+    hits, total, all_hits, all_total = (np.asarray(x, float) for x in (hits, total, all_hits, all_total))
     expected = total * all_hits / np.maximum(all_total, 1)
     hits = hits - np.clip(hits - expected, -0.5, 0.5)
     apart = log_likelihood(hits, total) + log_likelihood(all_hits - hits, all_total - total)

@@ -1,8 +1,11 @@
 """One pass over the model's spans, which counts them and keeps them to be read again."""
 
 import datetime
+import pickle
+import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from itertools import compress
@@ -10,13 +13,14 @@ from itertools import compress
 import numpy as np
 
 from aspectra.formats.annotations import review_key
-from aspectra.formats.reviews.table import cell_text
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.spans import Found
+from aspectra.pipeline.spans import Found, interleaved
 from aspectra.records import Annotation, Review
 from aspectra.report.counts import MEASURES, Block, Items, Tape
-from aspectra.report.people import Extracted, people, whole_people
 from aspectra.text.private import full_names, masked
+
+Extracted = Iterable[tuple[Sequence[Review], Found]]
+OfBlock = Callable[[Block], np.ndarray]
 
 
 @dataclass
@@ -36,37 +40,39 @@ class Tally:
 
     def __post_init__(self) -> None:
         self.fast_model = self.model
+        self._labelled_keys = {review_key(each.text) for each in (*self.checked, *self.annotations)}
         if self.annotations:
             self.model = self.model.with_annotations(self.annotations)
 
-    def read(self, extracted: Extracted, new: Sequence[str] = ()) -> None:
-        """Count the reviews that say something, and keep them in `blocks`. In a survey, count people.
+    def read(self, extracted: Extracted) -> None:
+        """`count` the rows that say something. The rest are `ratings_alone` or `non_answers`."""
+        self.ratings_alone = self.non_answers = 0
+        self._other_ratings = np.zeros(2)
+        self.unanswered_labels: set[str] = set()
+        self.count(_whole_people(self._answered(extracted)))
 
-        rows         how many were read; `ratings_alone` and `non_answers` of them say nothing
-        answers      how many say something
-        reviews      the base of every share: the answers, or the people who gave them
+    def count(self, extracted: Extracted, new: Sequence[str] = ()) -> None:
+        """Keep the answers in `blocks`, and count them. `new` names the problems that the model lacks.
+
+        reviews      the base of every share: the `answers` or, in a survey, the people who gave them
         labelled     by their number, the answers that are among `checked` or `annotations`
         counts       int64[I, 4]    the reviews that count for each item by each measure
         rated        int64[I, 4]    those of them with a rating
         rating_sums  float64[I, 4]
         """
-        self.items = Items(self.model, new)
-        self.rows = self.ratings_alone = self.non_answers = self.answers = self.reviews = 0
-        self.rated_reviews, self._rating_sum, self.is_survey = 0, 0.0, False
-        self._other_ratings, self._spans = np.zeros((2, 2))
+        self.items, self.is_survey = Items(self.model, new), False
+        self.answers = self.reviews = self.rated_reviews = 0
+        self._rating_sum, self._spans = 0.0, np.zeros(2)
         self.counts, self.rated = np.zeros((2, len(self.items), len(MEASURES)), np.int64)
         self.rating_sums = np.zeros(self.counts.shape)
         self.labelled: dict[int, Review] = {}
-        self.unanswered_labels: set[str] = set()
-        self._labelled_keys = {review_key(each.text) for each in (*self.checked, *self.annotations)}
         self.days: Counter[datetime.date] = Counter()
         self._random = np.random.default_rng(self.seed % 2**64)
-        self.blocks = Tape(map(self._counted, whole_people(self._answered(extracted))))
+        self.blocks = Tape(self._counted(*each) for each in extracted)
 
     def _answered(self, extracted: Extracted) -> Extracted:
         for reviews, found in extracted:
             says = found.answered | (np.diff(found.edges) > 0)
-            self.rows += len(reviews)
             for review in compress(reviews, ~says):
                 alone = review.rating is not None and not review.text.strip()
                 self.ratings_alone += alone
@@ -78,23 +84,8 @@ class Tally:
                 kept = found._replace(edges=found.edges[np.append(says, True)], answered=says[says])
                 yield list(compress(reviews, says)), kept
 
-    def _counted(self, extracted: tuple[Sequence[Review], Found]) -> Block:
-        reviews, found = extracted
-        labels = [[cell_text(review.entity) for review in reviews]]
-        labels += [[cell_text((review.columns or {}).get(name)) for review in reviews] for name in self.by]
-        block = Block(
-            first=self.answers,
-            ids=[review.id for review in reviews],
-            texts=[review.text for review in reviews],
-            authors=[review.author for review in reviews],
-            people=people(reviews),
-            ratings=np.array([review.rating for review in reviews], float),
-            days=np.array([review.date.toordinal() if review.date else 0 for review in reviews]),
-            labels=labels,
-            lots=self._random.random(len(reviews)),
-            found=found,
-            marks=self.items.marks(found),
-        )
+    def _counted(self, reviews: Sequence[Review], found: Found) -> Block:
+        block = Block(self.answers, reviews, found, self.items, self.by, self._random.random(len(reviews)))
         for number, review in enumerate(reviews if self._labelled_keys else (), self.answers):
             if review_key(review.text) in self._labelled_keys:
                 self.labelled[number] = review
@@ -113,14 +104,22 @@ class Tally:
         self.days.update(map(datetime.date.fromordinal, days[days > 0].tolist()))
         return block
 
+    def split(self, size: int, parts: OfBlock, facts: OfBlock) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The reviews[P], counts[P, I, 4] and summed facts[P, F] of periods or groups. Part -1 is none."""
+        reviews, counts = np.zeros(size + 1, np.int64), np.zeros((size + 1, self.counts.size), np.int32)
+        sums = np.zeros((size + 1, facts(next(iter(self.blocks))).shape[1]))
+        for block in self.blocks if size else ():
+            firsts, marks = block.by_person(own := parts(block))
+            rows, columns = marks.nonzero()
+            np.add.at(reviews, own[firsts], 1)
+            np.add.at(counts, (own[firsts[rows]], columns), np.int32(1))
+            np.add.at(sums, own, facts(block))
+        return reviews[:-1], counts[:-1].reshape(size, *self.counts.shape), sums[:-1]
+
     @property
     def noun(self) -> str:
         """What the shares are of."""
         return "respondent" if self.is_survey else "review"
-
-    @property
-    def nouns(self) -> str:
-        return f"{self.noun}s"
 
     @property
     def knows_sentiment(self) -> bool:
@@ -143,16 +142,13 @@ class Tally:
         others = self.rated_reviews - count
         return total / count if count else None, (self._rating_sum - total) / others if others else None
 
-    def shown(self, block: Block, row: int) -> str:
-        """A review's text as it may be handed on. Every offset still holds."""
-        return self.hidden(block.texts[row], block.authors[row])
-
-    def shown_id(self, block: Block, row: int) -> str:
-        """A long number is what an id should be, but an address is not."""
-        return self.hidden(block.ids[row]) if "@" in block.ids[row] else block.ids[row]
-
-    def hidden(self, text: str, author: str | None = None) -> str:
+    def shown(self, text: str, author: str | None = None) -> str:
+        """A text as it may be handed on. Every offset still holds."""
         return masked(text, author, self._authors) if self.mask else text
+
+    def shown_id(self, review_id: str) -> str:
+        """A long number is what an id should be, but an address is not."""
+        return self.shown(review_id) if "@" in review_id else review_id
 
     @cached_property
     def _authors(self) -> "_Names":
@@ -171,3 +167,33 @@ class _Names:
 
     def __contains__(self, name: object) -> bool:
         return hash(name) in self._hashes[self._hashes.searchsorted(hash(name)) :][:1]
+
+
+def by_respondent(reviews: Iterable[Review]) -> Iterator[Review]:
+    """The reviews, with each person's answers side by side. An export may be sorted by question."""
+    # A nameless database spills to a temporary file. Only this process writes it, so unpickling is safe.
+    with closing(sqlite3.connect("", check_same_thread=False)) as database:
+        database.execute("CREATE TABLE answers (person, answer)")
+        for review in reviews:
+            if review.respondent is None:
+                yield review
+            else:
+                row = ascii(review.respondent), pickle.dumps(review)
+                database.execute("INSERT INTO answers VALUES (?, ?)", row)
+        order = "min(rowid) OVER (PARTITION BY person), rowid"
+        for (answer,) in database.execute(f"SELECT answer FROM answers ORDER BY {order}"):
+            yield pickle.loads(answer)
+
+
+def _whole_people(extracted: Extracted) -> Extracted:
+    """The same blocks, joined wherever a block's end would part a person's answers."""
+    held: tuple[Sequence[Review], Found] | None = None
+    for reviews, found in extracted:
+        if held and reviews[0].respondent is not None and reviews[0].respondent == held[0][-1].respondent:
+            later = np.arange(len(held[0]) + len(reviews)) >= len(held[0])
+            reviews, found = [*held[0], *reviews], interleaved(held[1], found, later, False)
+        elif held:
+            yield held
+        held = reviews, found
+    if held:
+        yield held

@@ -1,15 +1,17 @@
 """Complaints and mentions over time: their changes, and shifts in the sample that could feign one."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from aspectra.report.changes import Change, History, find_changes
-from aspectra.report.counts import COMPLAINT, MENTION
+from aspectra.report.counts import COMPLAINT, MENTION, Block
 from aspectra.report.groups import Grouping
 from aspectra.report.periods import Calendar
+from aspectra.report.rounding import percent
 from aspectra.report.statistics import ratio
 from aspectra.report.tally import Tally
 
@@ -47,24 +49,21 @@ class Drift(NamedTuple):
 
 
 class Timeline:
-    """For each of the calendar's T steps: int64[T] `reviews`, and their int64[T, I, 4] `counts`."""
+    """For each of the calendar's T steps: int64[T] `reviews`, and their int32[T, I, 4] `counts`."""
 
     def __init__(self, tally: Tally, calendar: Calendar, entities: Grouping) -> None:
         self._tally, self.calendar, self._entities = tally, calendar, entities.names[:_LARGEST_GROUPS]
-        size = len(calendar.starts)
-        self.counts = np.zeros((size, *tally.counts.shape), np.int64)
-        self.reviews = np.zeros(size, np.int64)
-        # Texts, their characters, those longer than the typical one, and those of each large entity.
-        self._sample = np.zeros((size, 3 + len(self._entities)), np.int64)
-        blocks = tally.blocks if size else ()
-        typical = np.median([np.median(block.lengths) for block in blocks] or 0)
-        for block in blocks:
-            steps, lengths = calendar.positions(block.days), block.lengths
-            block.add_to(self.counts, steps)
-            self.reviews += block.sizes(steps, size)
+        typical = np.median([np.median(block.lengths) for block in tally.blocks])
+
+        def sample(block: Block) -> np.ndarray:
+            """Texts, their characters, those longer than the typical one, and those of each large entity."""
             mix = entities.positions(block)[:, None] == np.arange(len(self._entities))
-            facts = np.column_stack([np.ones_like(lengths), lengths, lengths > typical, mix])
-            np.add.at(self._sample, steps[steps >= 0], facts[steps >= 0])
+            return np.column_stack([np.ones(len(mix)), block.lengths, block.lengths > typical, mix])
+
+        self.reviews, self.counts, self._sample = tally.split(len(calendar.starts), self.positions, sample)
+
+    def positions(self, block: Block) -> np.ndarray:
+        return self.calendar.positions(block.days)
 
     def sums(self, item: int, measure: int, first: int, last: int) -> tuple[int, int]:
         """The hits and the reviews of steps `first` through `last`."""
@@ -133,11 +132,24 @@ class Timeline:
         ]
         return sorted(drifts, key=lambda drift: drift.first)
 
+    def told(self, drift: Drift) -> str:
+        when, unit = self.calendar.during(*drift[1:4]), self.calendar.periods[0].unit
+        now, before = (
+            percent(x) if drift.kind == "mix" else f"{x:,.0f}" for x in (drift.value, drift.baseline)
+        )
+        what = {
+            "volume": f"there were {now} reviews a {unit}",
+            "length": f"a review's remarks averaged {now} characters",
+            "mix": f"{now} of the reviews were about {drift.entity}",
+        }
+        return f"{when[0].upper()}{when[1:]}, {what[drift.kind]}, against {before} before."
+
     @property
-    def main_drift(self) -> Drift:
-        """The largest recent shift or, with none, the last."""
+    def warning(self) -> str:
+        """Of the largest recent shift or, with none, the last."""
         recent = (drift for drift in self.drifts if self.calendar.is_recent(drift.first))
-        return max(recent, key=lambda drift: drift.size, default=self.drifts[-1])
+        main = max(recent, key=lambda drift: drift.size, default=self.drifts[-1])
+        return f"The reviews themselves shift over time, which can pass for a trend. {self.told(main)}"
 
     def drifts_near(self, step: int) -> list[str]:
         """The kinds of shift in the sample that came within a period of a step."""
@@ -151,3 +163,9 @@ class Timeline:
             factor = self.lengthening(change.before, change.first, change.last)
             kinds += ["length"] if (factor if change.rise else 1 / factor) >= _LENGTH_DOUBT else []
         return list(dict.fromkeys(kinds))
+
+
+def doubt(kinds: Sequence[str]) -> str:
+    """A caution for a change that came with these kinds of shift in the sample."""
+    *most, last = [kind.replace("volume", "number") for kind in kinds] or [""]
+    return last and f"The {', '.join(most)}{' and ' if most else ''}{last} of reviews changed then too."

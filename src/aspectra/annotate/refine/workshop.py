@@ -25,8 +25,8 @@ from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.report.build import build_report
-from aspectra.report.people import by_respondent
 from aspectra.report.section import Subject
+from aspectra.report.tally import by_respondent
 from aspectra.settings import Settings
 from aspectra.wording import counted
 

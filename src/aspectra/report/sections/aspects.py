@@ -1,5 +1,6 @@
 """Each aspect in depth: its themes, words and typical quotes."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,32 +11,35 @@ from aspectra.report.quotes import SENTIMENT
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import LEVEL, contrast, p_value
 
-_WORDS, _OPPOSITE = 8, {COMPLAINT: PRAISE, PRAISE: COMPLAINT}
+_WORDS = 8
 
 
 class Aspects(Section):
-    name = "aspects"
-    title = "Every aspect"
+    name, title = "aspects", "Every aspect"
 
     def applies(self) -> bool:
         return bool(self.subject.aspects)
 
-    def words(self, aspect: int) -> list[str]:
-        name = self.subject.items[aspect].name
-        return next(
-            (each["words"] for each in self.subject.description["aspects"] if each["name"] == name), []
-        )
-
-    def side_words(self, aspect: int, measure: int) -> list[str]:
-        """The words that mark an aspect's complaints out from its praise, or the other way round."""
-        own, others = (self.subject.pools.get((aspect, m), []) for m in (measure, _OPPOSITE.get(measure, -1)))
-        if not (own and others):
-            return []
-        said = Sentences.of([quote.text for quote in own + others], self.subject.model.vocabulary.analyser)
-        hits, all_hits, total = said.counts(said.reviews < len(own)), said.counts(), len(own + others)
-        evidence = contrast(hits, len(own), all_hits, total) * (hits * total > all_hits * len(own))
-        best = np.argsort(-evidence, kind="stable")[:_WORDS]
-        return [said.spellings[word] for word in best if p_value(evidence[word]) < LEVEL]
+    @cached_property
+    def side_words(self) -> dict[tuple[int, int], list[str]]:
+        """By aspect and side: the words that mark its complaints out from its praise, or the reverse."""
+        subject, found = self.subject, {}
+        for aspect in subject.aspects:
+            bad, good = (
+                [quote.text for quote in subject.pools.get((aspect, side), [])]
+                for side in (COMPLAINT, PRAISE)
+            )
+            if not (bad and good):
+                continue
+            said, total = Sentences.of(bad + good, subject.model.vocabulary.analyser), len(bad + good)
+            all_hits, in_bad = said.counts(), said.counts(said.reviews < len(bad))
+            for side, hits, size in ((COMPLAINT, in_bad, len(bad)), (PRAISE, all_hits - in_bad, len(good))):
+                evidence = contrast(hits, size, all_hits, total) * (hits * total > all_hits * size)
+                best = np.argsort(-evidence, kind="stable")[:_WORDS]
+                found[aspect, side] = [
+                    said.spellings[word] for word in best if p_value(evidence[word]) < LEVEL
+                ]
+        return found
 
     def themes(self, aspect: int, measure: int) -> list[int]:
         subject, items = self.subject, self.subject.items
@@ -51,18 +55,15 @@ class Aspects(Section):
         return [(topic, topic["share"] / total) for topic in sorted(topics, key=lambda t: -t["share"])]
 
     def tables(self) -> dict[str, Table]:
-        quotes: list[tuple[str, ...]] = []
-        words: list[tuple[str, ...]] = []
-        for aspect in self.subject.aspects:
-            name = self.subject.items[aspect].name
-            if own := self.words(aspect):
-                words.append((name, "any", ", ".join(own)))
+        subject, quotes, words = self.subject, [], []
+        described = {each["name"]: each["words"] for each in subject.description["aspects"]}
+        for aspect in subject.aspects:
+            name = subject.items[aspect].name
+            lists = {"any": described.get(name)}
             for measure, sentiment in SENTIMENT.items():
-                quotes += [
-                    (name, sentiment, q.text, q.review_id) for q in self.subject.quotes[aspect, measure]
-                ]
-                if own := self.side_words(aspect, measure):
-                    words.append((name, sentiment, ", ".join(own)))
+                quotes += [(name, sentiment, q.text, q.review_id) for q in subject.quotes[aspect, measure]]
+                lists[sentiment] = self.side_words.get((aspect, measure))
+            words += [(name, sentiment, ", ".join(own)) for sentiment, own in lists.items() if own]
         return {
             "quotes": Table(("aspect", "sentiment", "quote", "review_id"), quotes),
             "words": Table(("aspect", "sentiment", "words"), words),

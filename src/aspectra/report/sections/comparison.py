@@ -2,34 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from aspectra.report.counts import COMPLAINT, MENTION
 from aspectra.report.estimates import COLUMNS
-from aspectra.report.groups import BETTER, WORSE, Grouping
+from aspectra.report.groups import WORSE, Grouping
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import Share
 
 # Of all the tables together, and of one table, which has to fit on paper.
-MOST_CELLS_ON_PAGE = 7_000
-MOST_COLUMNS = 10
+MOST_CELLS_ON_PAGE, MOST_COLUMNS = 7_000, 10
 # The tables compare groups on so many themes: those that set one apart, and then the largest.
 THEMES_IN_TABLES = 30
 # A group is set apart by what it has so many times as much of as the others.
 _STARK = 1.5
-STANDINGS = {WORSE: "worse", BETTER: "better", 0: None}
-
-
-class Place(NamedTuple):
-    grouping: Grouping
-    group: int
 
 
 class Comparison(Section):
-    name = "comparison"
-    title = "Side by side"
+    name, title = "comparison", "Side by side"
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -45,51 +38,40 @@ class Comparison(Section):
     def applies(self) -> bool:
         return bool(self.groupings and self.subject.aspects)
 
-    def worst(self, item: int) -> list[Place]:
-        """In each grouping where one does, the group that stands out most for complaints of an item."""
-        return [Place(each, group) for each in self.distinct if (group := each.worst[item]) is not None]
-
-    def notable(self, place: Place, items: Sequence[int]) -> bool:
-        """Whether the group is the worst for any of the items."""
-        return any(place.group == place.grouping.worst[item] for item in items)
+    def worst(self, item: int) -> Iterator[tuple[Grouping, int, list[Share]]]:
+        """In each grouping, any group that stands out most for complaints, with its share and the others'."""
+        for each in self.distinct:
+            for group in each.worst(item):
+                sides = (
+                    [x[group], x.sum() - x[group]] for x in (each.counts[:, item, COMPLAINT], each.reviews)
+                )
+                yield each, group, self.subject.estimates.parts(item, COMPLAINT, *sides)
 
     def shares(self, grouping: Grouping, items: Sequence[int]) -> dict[int, list[Share]]:
         parts, hits = self.subject.estimates.parts, grouping.counts[:, :, COMPLAINT]
         return {item: parts(item, COMPLAINT, hits[:, item], grouping.reviews) for item in items}
-
-    def against_others(self, place: Place, item: int) -> list[Share]:
-        """The share of a group, and that of all the others."""
-        grouping, group = place
-        sides = (
-            [sums[group], sums.sum() - sums[group]]
-            for sums in (grouping.counts[:, item, COMPLAINT], grouping.reviews)
-        )
-        return self.subject.estimates.parts(item, COMPLAINT, *sides)
 
     @cached_property
     def distinctive(self) -> list[int]:
         """What some group has far more than its part of, however small it is overall. The starkest first."""
         items = self.subject.items
         excess = np.max([each.excess.max(axis=0, initial=0) for each in self.groupings], axis=0)
-        specific = [
+        specific = (
             i for i in (*items.themes, *items.aspects) if not items[i].general and excess[i] >= _STARK
-        ]
+        )
         return sorted(specific, key=lambda item: -excess[item])
 
     @cached_property
     def themes(self) -> list[int]:
         """Those that set a group apart, and then the most complained of."""
-        items = self.subject.items
-        ranked = dict.fromkeys([*self.distinctive, *self.subject.ranking(items.themes, COMPLAINT)])
-        return [item for item in ranked if item in items.themes and not items[item].general]
+        ranked = dict.fromkeys([*self.distinctive, *self.subject.themes()])
+        return [item for item in ranked if item in self.subject.items.themes]
 
     @cached_property
     def panels(self) -> list[tuple[str, list[int]]]:
         """The heading and columns of each table on the page, none of them wider than paper."""
-        subject = self.subject
-        aspects = sorted(
-            subject.aspects, key=lambda a: (subject.items[a].general, -subject.counts[a, COMPLAINT])
-        )
+        subject, items = self.subject, self.subject.items
+        aspects = sorted(subject.aspects, key=lambda a: (items[a].general, -subject.counts[a, COMPLAINT]))
         if not self.themes:
             aspects = list(dict.fromkeys([*self.distinctive, *aspects]))
         parts = np.array_split(aspects, -(-len(aspects) // MOST_COLUMNS))
@@ -133,9 +115,7 @@ class Comparison(Section):
             ]
 
     def _cells(self, grouping: Grouping, items: Sequence[int]) -> Iterator[tuple[int, int, list[Any]]]:
-        cells = [
-            self.subject.estimates.cells(item, grouping.counts[:, item], grouping.reviews) for item in items
-        ]
-        for group in range(len(grouping.names)):
-            for item, own in zip(items, cells, strict=True):
-                yield group, item, [*own[group], STANDINGS[grouping.standings[group, item]]]
+        estimate = self.subject.estimates.cells
+        cells = {item: estimate(item, grouping.counts[:, item], grouping.reviews) for item in items}
+        for group, item in product(range(len(grouping.names)), items):
+            yield group, item, [*cells[item][group], grouping.standing(group, item)]

@@ -8,20 +8,11 @@ from aspectra.report.section import Section, Table
 
 
 class Diagnostics(Section):
-    name = "diagnostics"
-    title = "How far to trust it"
-
-    @property
-    def estimate(self) -> dict[str, Any] | None:
-        return self.subject.description["estimate"]
-
-    @property
-    def trace(self) -> list[tuple[int, float]]:
-        return self.subject.description["trace"]
+    name, title = "diagnostics", "How far to trust it"
 
     @cached_property
     def gold_scores(self) -> dict[str, Any] | None:
-        """F1 on the annotated reviews, in the shape of `estimate`."""
+        """F1 on the annotated reviews, in the shape of the model's own estimate."""
         gold = self.subject.gold
         if not gold:
             return None
@@ -34,9 +25,12 @@ class Diagnostics(Section):
         return sum(self.subject.model.trained_on(annotation.text) for annotation in self.subject.gold)
 
     def tables(self) -> dict[str, Table]:
-        names = [item.name for item in self.subject.items]
-        accuracy = []
-        for method, scores in (("cross-validation", self.estimate), ("gold", self.gold_scores)):
+        names, description, accuracy = (
+            [item.name for item in self.subject.items],
+            self.subject.description,
+            [],
+        )
+        for method, scores in (("cross-validation", description["estimate"]), ("gold", self.gold_scores)):
             if scores:
                 accuracy += [(method, mean, None, scores[mean]) for mean in ("micro", "macro")]
                 accuracy += [(method, "aspect", name, f1) for name, f1 in scores["aspects"].items()]
@@ -44,13 +38,10 @@ class Diagnostics(Section):
             (t["id"], None if t["aspect"] is None else names[t["aspect"]], t["share"], ", ".join(t["words"]))
             for t in self.subject.topics
         ]
-        constraints = [
-            (constraint["kind"], ", ".join(constraint["words"]), constraint["divergence"])
-            for constraint in self.subject.description["constraints"]
-        ]
+        links = [(c["kind"], ", ".join(c["words"]), c["divergence"]) for c in description["constraints"]]
         return {
             "accuracy": Table(("method", "scope", "aspect", "f1"), accuracy),
             "topics": Table(("topic", "aspect", "share", "words"), topics),
-            "constraints": Table(("kind", "words", "divergence"), constraints),
-            "convergence": Table(("sweep", "log_probability"), self.trace),
+            "constraints": Table(("kind", "words", "divergence"), links),
+            "convergence": Table(("sweep", "log_probability"), description["trace"]),
         }

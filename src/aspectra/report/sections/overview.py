@@ -4,13 +4,13 @@ Its sentences are plain text, so that the page, the terminal and the digest say 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from aspectra.report.checks import narrowing
 from aspectra.report.correction import CORRECTED
 from aspectra.report.counts import COMPLAINT, MENTION, PRAISE, REQUEST, column
 from aspectra.report.estimates import CHECKED, COLUMNS, HELD, LANGUAGE_MODEL, MODEL, columns
+from aspectra.report.movement import Movement
 from aspectra.report.rounding import about, between
 from aspectra.report.section import Section, Table
 from aspectra.report.statistics import Share
@@ -21,40 +21,27 @@ ON_SCREEN, _DETAILS = 10, 3
 _TO_CHECK = 100
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A row of the first screen. `details` names its largest `themes`, and `count` is the reviews found."""
-
-    item: int
-    name: str
-    share: Share
-    basis: str
-    count: int
-    themes: list[int]
-    details: list[str]
-    quote: str | None
-
-    @property
-    def found(self) -> str:
-        return f"{self.count:,} found{' · corrected' if self.basis == LANGUAGE_MODEL else ''}"
-
-
 class Overview(Section):
-    name = "overview"
-    title = "Overview"
+    name, title = "overview", "Overview"
 
     @cached_property
-    def problems(self) -> list[Problem]:
-        subject, items, rows = self.subject, self.subject.items, []
-        for item in subject.problems:
-            themes = [t for t in subject.themes(item) if items[t].name != items[item].name][:_DETAILS]
-            figures = subject.share(item, COMPLAINT), subject.estimates.basis[item, COMPLAINT]
-            count, details = int(subject.counts[item, COMPLAINT]), [items[theme].name for theme in themes]
-            details = details or subject.new_words(item)[:_DETAILS]
-            rows.append(
-                Problem(item, items[item].name, *figures, count, themes, details, subject.quote(item))
-            )
-        return rows
+    def movement(self) -> Movement:
+        return Movement(self.subject)
+
+    def themes(self, problem: int) -> list[int]:
+        """Its largest, but for one of its own name."""
+        items = self.subject.items
+        return [t for t in self.subject.themes(problem) if items[t].name != items[problem].name][:_DETAILS]
+
+    def details(self, problem: int) -> list[str]:
+        """Their names or, for a problem that the model lacks, what else the reviews call it."""
+        if new := self.subject.new_problems.get(problem):
+            return new.other_words[:_DETAILS]
+        return [self.subject.items[theme].name for theme in self.themes(problem)]
+
+    def found(self, problem: int) -> str:
+        corrected = self.subject.estimates.basis[problem, COMPLAINT] == LANGUAGE_MODEL
+        return f"{self.subject.counts[problem, COMPLAINT]:,} found{' · corrected' if corrected else ''}"
 
     @cached_property
     def loved(self) -> list[int]:
@@ -81,13 +68,11 @@ class Overview(Section):
         """A language model's sentences on a problem, each with the numbers of its reviews."""
         subject = self.subject
         cited = {each for said in subject.summaries.values() for _, ids in said for each in ids}
-        blocks = subject.blocks if cited else ()
-        numbers = {
-            each: n for block in blocks for n, each in enumerate(block.ids, block.first) if each in cited
-        }
+        reviews = (review for block in subject.blocks for review in block.reviews) if cited else ()
+        numbers = {review.id: number for number, review in enumerate(reviews) if review.id in cited}
         return {
             item: [
-                (subject.hidden(sentence), found)
+                (subject.shown(sentence), found)
                 for sentence, ids in subject.summaries.get(subject.items[item].name, ())
                 if (found := [numbers[each] for each in ids if each in numbers])
             ]
@@ -110,7 +95,7 @@ class Overview(Section):
         praising = f"about {about(praise)} praise something" if praise.value else "no praise was found"
         if not complain.value:
             return f"No complaint was found, and {praising}."
-        complaining = f"About {about(complain)} of {subject.nouns} complain of something"
+        complaining = f"About {about(complain)} of {subject.noun}s complain of something"
         return f"{complaining} ({between(complain)}), and {praising}."
 
     @property
@@ -139,6 +124,10 @@ class Overview(Section):
         found = counted(complaining, subject.noun)
         return f"The complaints come from only {found}, which is too few to rank."
 
+    @property
+    def opening(self) -> str:
+        return " ".join(filter(None, [self.lead, self.left_out, self.warning]))
+
     @cached_property
     def unplaced(self) -> str:
         rest = self.outside(self.subject.problems, COMPLAINT)
@@ -149,15 +138,11 @@ class Overview(Section):
         return f"The complaints of {counted(rest, self.subject.noun)} fit no problem: {share} of those found."
 
     @property
-    def _basis(self) -> str:
-        """The best that any problem has."""
-        used = {problem.basis for problem in self.problems}
-        return next((basis for basis in (CHECKED, LANGUAGE_MODEL) if basis in used), MODEL)
-
-    @property
     def trust(self) -> str:
         """What the shares rest on, and how often such ranges held. It goes wherever the figures go."""
-        basis, labelled = self._basis, counted(self.sample_sizes.get(self._basis, 0), "review")
+        used = set(self.subject.estimates.basis[self.subject.problems, COMPLAINT])
+        basis = next((best for best in (CHECKED, LANGUAGE_MODEL) if best in used), MODEL)
+        labelled = counted(self.sample_sizes.get(basis, 0), "review")
         source = {
             MODEL: "Shares are a model's estimates.",
             LANGUAGE_MODEL: f"Shares marked “corrected” rest on a language model's reading of {labelled}.",
@@ -178,22 +163,20 @@ class Overview(Section):
         return f"Checking {more} would make them about {gain:.0%} narrower." if gain else ""
 
     def tables(self) -> dict[str, Table]:
-        subject = self.subject
-        problems = [
-            [*subject.names(each.item), subject.reviews, each.count, *each.share, each.basis, each.quote]
-            for each in self.problems
-        ]
+        subject, problems = self.subject, []
+        for item in subject.problems:
+            figures = subject.reviews, subject.counts[item, COMPLAINT], *subject.share(item, COMPLAINT)
+            basis = subject.estimates.basis[item, COMPLAINT]
+            problems.append([*subject.names(item), *figures, basis, subject.quote(item)])
         header = ("aspect", "theme", "reviews", "complaints", *Share.columns("complaint"), "basis", "quote")
         tables = {"problems": Table(header, problems), "aspects": self._aspects(), "themes": self._themes()}
         if said := [
-            (name, text, ", ".join(ids)) for name, all in subject.summaries.items() for text, ids in all
+            (name, subject.shown(sentence), subject.shown_id(", ".join(ids)))
+            for name, sentences in subject.summaries.items()
+            for sentence, ids in sentences
         ]:
-            rows = [
-                (name, subject.hidden(text), subject.hidden(ids) if "@" in ids else ids)
-                for name, text, ids in said
-            ]
-            tables["model_summaries"] = Table(("aspect", "sentence", "review_ids"), rows)
-        return tables | {"summary": self._summary()}
+            tables["model_summaries"] = Table(("aspect", "sentence", "review_ids"), said)
+        return tables | {"summary": self._summary()} | self.movement.tables()
 
     def _cells(self, item: int) -> list[object]:
         shares = [self.subject.share(item, measure) for measure in CORRECTED]
@@ -203,38 +186,31 @@ class Overview(Section):
         subject, items, estimates, rows = self.subject, self.subject.items, self.subject.estimates, []
         discovered = [aspect.discovered for aspect in subject.model.aspects] + [True] * len(items.aspects)
         for aspect in dict.fromkeys([*subject.aspects, *items.aspects]):
+            (name, *_, general), basis = items[aspect], estimates.basis[aspect]
+            row = [
+                name,
+                discovered[aspect],
+                *self._cells(aspect),
+                subject.counts[items.unthemed[aspect], COMPLAINT],
+            ]
             own = [cell for measure in CORRECTED for cell in estimates.uncorrected(aspect, measure)]
-            rows.append(
-                [
-                    *(items[aspect].name, discovered[aspect], *self._cells(aspect)),
-                    *(subject.counts[items.unthemed[aspect], COMPLAINT], items[aspect].general),
-                    *(estimates.basis[aspect, COMPLAINT], any(estimates.basis[aspect] != MODEL)),
-                    *(own if subject.checked else ()),
-                ]
-            )
+            rows.append([*row, general, basis[COMPLAINT], any(basis != MODEL), *own * bool(subject.checked)])
         header = ["aspect", "discovered", *COLUMNS, "unthemed_complaints", "general", "basis", "checked"]
-        shares = [
-            key for name in ("mention", "complaint", "praise") for key in Share.columns(f"model_{name}")
-        ]
+        shares = [f"model_{key}" for key in COLUMNS if key.endswith(("_share", "_low", "_high"))]
         return Table(header + shares * bool(subject.checked), rows)
 
     def _themes(self) -> Table:
         """Most complained of first, with general opinion last."""
-        subject, rows = self.subject, []
-        counts, items = subject.counts, subject.items
+        subject, counts, items, rows = self.subject, self.subject.counts, self.subject.items, []
         for theme in sorted(
-            items.themes, key=lambda t: (items[t].general, -counts[t, COMPLAINT], -counts[t, MENTION])
+            items.themes, key=lambda t: (items[t].general, *-counts[t, [COMPLAINT, MENTION]])
         ):
-            fitting, checked = subject.theme_fits[0].get(theme, (0, 0))
+            fitting, checked = subject.theme_fits.get(theme, (0, 0))
             side = max((COMPLAINT, PRAISE, REQUEST), key=lambda measure: counts[theme, measure])
-            quotes = [(quote.text, quote.review_id) for quote in subject.quotes[theme, side]]
+            quote = next(((each.text, each.review_id) for each in subject.quotes[theme, side]), (None, None))
+            row = [*subject.names(theme), items[theme].general, *self._cells(theme)]
             rows.append(
-                [
-                    *(*subject.names(theme), items[theme].general, *self._cells(theme)),
-                    *subject.mean_ratings(theme, COMPLAINT),
-                    *(checked, *Share.of(fitting, checked)),
-                    *(quotes[0] if quotes else (None, None)),
-                ]
+                [*row, *subject.mean_ratings(theme, COMPLAINT), checked, *Share.of(fitting, checked), *quote]
             )
         header = ("aspect", "theme", "general", *COLUMNS, "complaint_mean_rating", "other_mean_rating")
         return Table((*header, "checked_spans", *Share.columns("fit"), "quote", "review_id"), rows)

@@ -15,9 +15,7 @@ from aspectra.report.statistics import LEVEL
 # A complaint or praise in fewer rated reviews gets no effect.
 FEWEST_REVIEWS = 10
 # The regression's memory grows with the square of its features.
-MOST_FEATURES = 100
-MOST_THEMES = 30
-_NO_EFFECT = (None, None, None)
+MOST_FEATURES, MOST_THEMES = 100, 30
 
 
 class Effect(NamedTuple):
@@ -71,17 +69,13 @@ class Link(NamedTuple):
 class Ratings(Section):
     """Regressions on many marks at once, so that none is credited with what goes with another."""
 
-    name = "ratings"
-    title = "Ratings"
-    fewest = FEWEST_REVIEWS
+    name, title, fewest = "ratings", "Ratings", FEWEST_REVIEWS
 
     @cached_property
     def _scale(self) -> tuple[float, float]:
-        ends = [
-            (np.nanmin(block.ratings, initial=math.inf), np.nanmax(block.ratings, initial=-math.inf))
-            for block in self.subject.blocks
-        ]
-        return min(low for low, _ in ends), max(high for _, high in ends)
+        known = (block.ratings[np.isfinite(block.ratings)] for block in self.subject.blocks)
+        ends = [end for ratings in known if len(ratings) for end in (ratings.min(), ratings.max())]
+        return min(ends, default=0), max(ends, default=0)
 
     def applies(self) -> bool:
         return self._scale[0] < self._scale[1] and self.subject.knows_sentiment
@@ -125,13 +119,10 @@ class Ratings(Section):
     def theme_links(self) -> list[Link]:
         """The commonest complaints, the one that goes with the lowest rating first."""
         subject = self.subject
-        themes = subject.ranking(
-            (t for t in subject.items.themes if not subject.items[t].general), COMPLAINT
-        )[:MOST_THEMES]
+        if not (themes := subject.themes()[:MOST_THEMES]):
+            return []
         others = [t for t in (*subject.items.themes, *subject.items.unthemed) if t not in themes]
         marks = [(item, COMPLAINT) for item in themes + subject.ranking(others, COMPLAINT)[:MOST_THEMES]]
-        if not themes:
-            return []
         effect = self._effects(marks + [(aspect, PRAISE) for aspect in subject.aspects])
         links = [Link(theme, effect({column(theme, COMPLAINT): 1})) for theme in themes]
         return sorted(links, key=lambda link: link.complaint.value if link.complaint else math.inf)
@@ -146,19 +137,12 @@ class Ratings(Section):
         return math.ceil(furthest / step) * step
 
     def tables(self) -> dict[str, Table]:
-        subject = self.subject
-
-        def ends(*names: str) -> list[str]:
-            return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
-
-        def rated(item: int, measure: int) -> list[object]:
-            return [subject.rated[item, measure], subject.mean_ratings(item, measure)[0]]
-
-        opinions = [
-            [*subject.names(item), *rated(item, COMPLAINT), *rated(item, PRAISE)]
-            + [cell for effect in effects for cell in effect or _NO_EFFECT]
-            for item, *effects in self.aspect_links + self.theme_links
-        ]
-        effects = ends("complaint", "praise", "gap")
-        counts = ("complaints", "complaint_mean_rating", "praises", "praise_mean_rating")
-        return {"rating_effects": Table(("aspect", "theme", *counts, *effects), opinions)}
+        subject, rows = self.subject, []
+        for item, *effects in self.aspect_links + self.theme_links:
+            row: list[object] = [*subject.names(item)]
+            for side in (COMPLAINT, PRAISE):
+                row += subject.rated[item, side], subject.mean_ratings(item, side)[0]
+            rows.append(row + [cell for effect in effects for cell in effect or (None, None, None)])
+        header = ["aspect", "theme", "complaints", "complaint_mean_rating", "praises", "praise_mean_rating"]
+        header += [f"{name}{end}" for name in Link._fields[1:] for end in ("", "_low", "_high")]
+        return {"rating_effects": Table(header, rows)}

@@ -17,8 +17,7 @@ _MEASURES = {COMPLAINT: "complaint_share", MENTION: "mention_share"}
 
 
 class Trends(Section):
-    name = "trends"
-    title = "Trends"
+    name, title = "trends", "Trends"
 
     def applies(self) -> bool:
         return len(self.subject.calendar.periods) > 1 and bool(self.subject.timeline.counts.any())
@@ -37,10 +36,13 @@ class Trends(Section):
         estimates = self.subject.estimates.parts(item, measure, hits, self.reviews)
         return [Share.of((each.value or 0) * n, n) for each, n in zip(estimates, self.reviews, strict=True)]
 
-    @property
-    def themes(self) -> list[int]:
-        items = self.subject.items
-        return self.subject.ranking((theme for theme in items.themes if not items[theme].general), COMPLAINT)
+    def headline(self, history: History) -> str:
+        """The state now, such as "Up again since Oct 2025"."""
+        now, during = history.changes[-1], self.subject.calendar.during
+        if history.state == "over":
+            return f"Back down: it was high {during(history.episode[0].first, now.first - 1)}"
+        since = f"{history.state.capitalize()} {during(now.first, now.last, lasting=True)}"
+        return f"{since}, but still high" if history.state == "easing" else since
 
     def stories(self, measure: int) -> list[History]:
         """Without general opinion: recent before old, specific before all, and then by people."""
@@ -51,19 +53,15 @@ class Trends(Section):
         return sorted(specific, key=lambda h: (not recent(h.changes[-1].first), items[h.item].aspect == ANY))
 
     def tables(self) -> dict[str, Table]:
-        subject, timeline = self.subject, self.subject.timeline
-        dates = ("period", "first_date", "last_date")
-        figures = ("baseline", "value", "change", "change_low", "change_high")
-        drifts = [(d.kind, d.entity, *self._labels(d), d.baseline, d.value) for d in timeline.drifts]
+        subject, periods = self.subject, ("period", "first_date", "last_date", *COLUMNS)
+        changes = ("aspect", "measure", "period", "lasting", "baseline", "value", "change", "change_low")
+        drifts = [(d.kind, d.entity, *self._labels(d), d.baseline, d.value) for d in subject.timeline.drifts]
+        themes = subject.ranking(subject.items.themes)
         return {
-            "trends": Table(("aspect", *dates, *COLUMNS), self._period_rows(subject.aspects, 1)),
-            "theme_trends": Table(
-                ("aspect", "theme", *dates, *COLUMNS),
-                self._period_rows(subject.ranking(subject.items.themes), 2),
-            ),
+            "trends": Table(("aspect", *periods), self._period_rows(subject.aspects, 1)),
+            "theme_trends": Table(("aspect", "theme", *periods), self._period_rows(themes, 2)),
             "changes": Table(
-                ("aspect", "measure", "period", "lasting", *figures, "until", "theme", "sample_shift"),
-                self._change_rows(),
+                (*changes, "change_high", "until", "theme", "sample_shift"), self._change_rows()
             ),
             "sample_shifts": Table(("kind", "entity", "period", "until", "baseline", "value"), drifts),
         }
@@ -83,9 +81,7 @@ class Trends(Section):
     def _change_rows(self) -> Iterator[list[Any]]:
         """What holds now comes first, and then what affects most people."""
         subject, timeline = self.subject, self.subject.timeline
-        changes = [
-            (*key, change) for key, history in timeline.histories.items() for change in history.changes
-        ]
+        changes = [(*key, c) for key, history in timeline.histories.items() for c in history.changes]
         for item, measure, c in sorted(changes, key=lambda row: (not row[2].lasting, -row[2].people)):
             (aspect, theme), (since, until) = subject.names(item), self._labels(c)
             old = subject.level(item, measure, c.before, c.first - 1).value

@@ -2,18 +2,18 @@
 
 import datetime
 import shlex
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aspectra.errors import AspectraError
-from aspectra.report import wording
 from aspectra.report.changes import NEW, History, State, differ
 from aspectra.report.counts import COMPLAINT
 from aspectra.report.earlier import Earlier, Side
 from aspectra.report.rounding import about, percent
-from aspectra.report.section import Section, Table
+from aspectra.report.section import Subject, Table
 from aspectra.report.statistics import Share, contrast, discoveries, p_value
 from aspectra.report.timeline import LENGTH_FACTOR
 
@@ -37,7 +37,7 @@ class Move(NamedTuple):
     when: str = ""
     steps: tuple[int, int] | None = None
     steps_before: tuple[int, int] | None = None
-    doubts: tuple[str, ...] = ()
+    doubts: Sequence[str] = ()
 
     @property
     def people(self) -> int:
@@ -61,10 +61,9 @@ class Move(NamedTuple):
         return f"{self.headline}: {', '.join(self.figures)}"
 
 
-class Movement(Section):
-    """It has no title, since it is drawn within the overview."""
-
-    name, title = "movement", ""
+class Movement:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
 
     @cached_property
     def _cut(self) -> int:
@@ -88,7 +87,7 @@ class Movement(Section):
         counts, reviews = timeline.counts[:, :, COMPLAINT], timeline.reviews
         then = Side(counts[:cut].sum(axis=0), reviews[:cut].sum(), 1)
         now = Side(counts[cut:].sum(axis=0), reviews[cut:].sum(), timeline.lengthening(0, cut, len(reviews)))
-        return Earlier(wording.named(self.subject.calendar.ends(cut)[0]), then, now)
+        return Earlier(str(self.subject.calendar.ends(cut)[0]), then, now)
 
     @property
     def heading(self) -> str:
@@ -122,37 +121,33 @@ class Movement(Section):
         if item in added:
             return Move(item, "added", _UNKNOWN, subject.share(item, COMPLAINT), subject.reviews)
         longer = max(now.length, then.length) > LENGTH_FACTOR * min(now.length, then.length)
-        state, doubts = self._states.get(item, "steady"), ("length",) * longer
+        state, doubts = self._states.get(item, "steady"), ["length"] * longer
         if cut := self._cut:
-            doubts = tuple(dict.fromkeys([*doubts, *subject.timeline.drifts_near(cut)]))
-            return self._stretch(item, state, 0, cut, len(subject.calendar.starts) - 1)._replace(
-                doubts=doubts
-            )
+            doubts = list(dict.fromkeys(doubts + subject.timeline.drifts_near(cut)))
+            return self._stretch(item, state, 0, cut)._replace(doubts=doubts)
         # Labels may have changed what is counted now, so the earlier count takes the same step.
         hits = then.complaints[item] * (subject.counts[item, COMPLAINT] + 1) / (now.complaints[item] + 1)
         before = subject.estimates.elsewhere(item, COMPLAINT, min(hits, then.reviews), then.reviews)
         return Move(item, state, before, subject.share(item, COMPLAINT), now.reviews, doubts=doubts)
 
     def _own_move(self, item: int) -> Move:
-        subject, last = self.subject, len(self.subject.calendar.starts) - 1
-        history = subject.timeline.histories.get((item, COMPLAINT))
+        timeline, calendar = self.subject.timeline, self.subject.calendar
+        history = timeline.histories.get((item, COMPLAINT))
         if not history or history.state == "steady":
             # The shortest stretch that has a quarter of the periods and a tenth of the reviews.
-            calendar, reviews = subject.calendar, subject.timeline.reviews
-            enough = np.flatnonzero(calendar.by_period(reviews)[::-1].cumsum()[::-1] >= reviews.sum() / 10)[
-                -1
-            ]
-            late = max(1, min(enough, len(calendar.periods) - max(1, len(calendar.periods) // 4)))
-            return self._stretch(item, "steady", 0, calendar.steps_of(late, late)[0], last)._replace(
-                when="lately"
-            )
-        now = history.changes[-1]
+            reviews = calendar.by_period(timeline.reviews)
+            enough = np.flatnonzero(reviews[::-1].cumsum()[::-1] >= reviews.sum() / 10)[-1]
+            late = max(1, min(enough, len(reviews) - max(1, len(reviews) // 4)))
+            return self._stretch(item, "steady", 0, calendar.steps_of(late, late)[0])._replace(when="lately")
+        state, change, last = history.state, history.changes[-1], None
         if self._is_spike(history):
-            rise, peak = history.episode[0], max(history.episode, key=lambda change: change.value)
-            move = self._stretch(item, "spike", rise.before, rise.first, peak.last)
-            return move._replace(doubts=tuple(subject.timeline.drifts_at(rise)))
-        move = self._stretch(item, history.state, now.before, now.first, last)
-        return move._replace(doubts=tuple(subject.timeline.drifts_at(now)))
+            state, change, last = (
+                "spike",
+                history.episode[0],
+                max(history.episode, key=lambda c: c.value).last,
+            )
+        move = self._stretch(item, state, change.before, change.first, last)
+        return move._replace(doubts=timeline.drifts_at(change))
 
     def _is_spike(self, history: History) -> bool:
         if history.state not in ("over", "easing"):
@@ -161,12 +156,15 @@ class Movement(Section):
         start, stop = (calendar.starts[change.first] for change in (history.episode[0], history.changes[-1]))
         return (stop - start).days <= _SPIKE_DAYS and (calendar.days[-1] - stop).days < _SPIKE_DAYS - 1
 
-    def _stretch(self, item: int, state: State, before: int, first: int, last: int) -> Move:
-        subject, steps = self.subject, ((before, first - 1), (first, last))
-        then, now = (subject.level(item, COMPLAINT, *each) for each in steps)
-        when = wording.during(subject.calendar, first, last, last == len(subject.calendar.starts) - 1)
-        _, reviews = subject.timeline.sums(item, COMPLAINT, first, last)
-        return Move(item, state, then, now, reviews, when, steps[1], steps[0])
+    def _stretch(self, item: int, state: State, before: int, first: int, last: int | None = None) -> Move:
+        """Steps `first` through `last`, or through the present, against those since `before`."""
+        subject, present = self.subject, len(self.subject.calendar.starts) - 1
+        old, new = (before, first - 1), (first, present if last is None else last)
+        then, now = (subject.level(item, COMPLAINT, *steps) for steps in (old, new))
+        _, reviews = subject.timeline.sums(item, COMPLAINT, *new)
+        return Move(
+            item, state, then, now, reviews, subject.calendar.during(*new, new[1] == present), new, old
+        )
 
     @cached_property
     def news(self) -> list[Move]:
@@ -196,10 +194,8 @@ class Movement(Section):
 
         # An aspect is told once: by its parts if one of them is most of its move, or else whole.
         wholes = {move.item: move.people for move in told if move.item in items.aspects}
-        parts = [move for move in told if move.item not in wholes]
-        divided = {
-            items[m.item].aspect for m in parts if 3 * m.people > 2 * wholes.get(items[m.item].aspect, 0)
-        }
+        parts = [(items[move.item].aspect, move.people) for move in told if move.item not in wholes]
+        divided = {aspect for aspect, people in parts if 3 * people > 2 * wholes.get(aspect, 0)}
         kept = (move for move in told if (move.item in wholes) != (items[move.item].aspect in divided))
         return sorted(kept, key=lambda move: (move.item not in items.new, -move.people))
 
@@ -213,11 +209,8 @@ class Movement(Section):
         """What is said where there is no news."""
         if not (self.heading and self.subject.ranked):
             return ""
-        if self._earlier:
-            return (
-                f"No complaint has grown by more than chance ({self.heading[0].lower()}{self.heading[1:]})."
-            )
-        return "No complaint has grown lately by more than chance."
+        against = f" ({self.heading[0].lower()}{self.heading[1:]})" if self._earlier else ""
+        return f"No complaint has grown {'' if against else 'lately '}by more than chance{against}."
 
     def label(self, item: int) -> str:
         """An item's name, with a theme's aspect."""
@@ -230,9 +223,8 @@ class Movement(Section):
     @property
     def command(self) -> str:
         """The one that adds the new problems to the model, if there are any."""
-        added = (
-            f"{name.replace('=', ' ')}={', '.join(words)}" for name, words, _ in self.subject.new_problems
-        )
+        problems = self.subject.new_problems.values()
+        added = (f"{each.name.replace('=', ' ')}={', '.join(each.words)}" for each in problems)
         flags, model = " ".join(f"--add {shlex.quote(each)}" for each in added), self.subject.model_file
         return flags and f"aspectra topics {model} {flags} -o new-{model}"
 
@@ -251,16 +243,12 @@ class Movement(Section):
         header += ["against", "sample_shift"]
         compared = subject.problems if self.heading and subject.knows_sentiment else []
         emerging = [
-            [
-                *(subject.items[item].name, subject.counts[item, COMPLAINT], *subject.share(item, COMPLAINT)),
-                *(subject.quote(item), self.command),
-            ]
-            for item in subject.items.new
+            [each.name, subject.counts[item, COMPLAINT], *subject.share(item, COMPLAINT), subject.quote(item)]
+            for item, each in subject.new_problems.items()
         ]
+        keys = ("name", "complaints", *Share.columns("complaint"), "quote", "command")
         return {
             "news": Table(header, list(map(row, self.news))),
             "movement": Table(header, [row(self.move(item)) for item in compared]),
-            "emerging": Table(
-                ("name", "complaints", *Share.columns("complaint"), "quote", "command"), emerging
-            ),
+            "emerging": Table(keys, [[*cells, self.command] for cells in emerging]),
         }
