@@ -57,13 +57,10 @@ def read_beside(
     tally: Tally, extract: Extract, against: Export | None, namer: Namer | None
 ) -> tuple[dict[int, NewProblem], Earlier | None]:
     """By their items, any new problems, with which the tally is counted again. And what to compare with."""
-    # Without the labels, but with any aspects that they add.
-    model, baseline = (
-        replace(tally.model, given={}) if tally.annotations else tally.model,
-        tally.model.baseline,
-    )
-    if not (baseline or against):
+    if not ((baseline := tally.model.baseline) or against):
         return {}, None
+    # Without the labels, but with any aspects that they add.
+    model = replace(tally.model, given={}) if tally.annotations else tally.model
     days, sizes = np.hstack([np.array([block.days, block.sizes], np.int32) for block in tally.blocks])
     unseen = np.concatenate([_unseen(model, block.reviews) for block in tally.blocks])
     sample = list(compress(_reviews(tally), _sample(days, unseen, sizes, tally.seed))) if unseen.any() else []
