@@ -38,9 +38,9 @@ def log_joint(terms, topics, doc_start, n_topics):
 
 def streamed(corpus):
     # aspectra is imported only where it is used, so that it adds nothing to a peer's memory.
-    from aspectra.formats.reviews import stream_reviews
+    from aspectra.formats.reviews import ReadOptions, ReviewFiles
 
-    return stream_reviews([Path(corpus)])
+    return iter(ReviewFiles([Path(corpus)], ReadOptions()))
 
 
 def prepared(reviews, threads=None, **choices):

@@ -13,13 +13,13 @@ import tempfile
 from pathlib import Path
 
 from aspectra import limits
-from aspectra.formats.reviews import ReadOptions, stream_reviews
+from aspectra.formats.reviews import ReadOptions, ReviewFiles
 
 ASPECTRA = [sys.executable, "-m", "aspectra"]
 
 
 def texts_in(path):
-    return (review.text for review in stream_reviews(path, ReadOptions(ids=False, ratings=False)))
+    return (review.text for review in ReviewFiles(path, ReadOptions(ids=False, ratings=False)))
 
 
 def measure(*arguments):

@@ -27,6 +27,6 @@ def imported(file):
 
 def test_imports_and_dependencies_agree():
     used = {name.partition(".")[0] for file in (ROOT / "src").rglob("*.py") for name in imported(file)}
-    used.add("wordllama")  # its files are read, and it is never imported
+    used |= {"wordllama", "tzdata"}  # their files are read, and they are never imported
     extras = [one for extra in EXTRAS for one in PROJECT["optional-dependencies"][extra]]
     assert used - sys.stdlib_module_names - {"aspectra"} == modules([*PROJECT["dependencies"], *extras])

@@ -12,7 +12,7 @@ from aspectra import limits
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import review_key, validate, warn_of_slips
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
-from aspectra.formats.reviews.frames import column_names, framed, is_frame, with_index
+from aspectra.formats.reviews.frames import columns_of, framed, is_frame
 from aspectra.formats.reviews.repeats import Unrepeated
 from aspectra.records import Annotation, Guidance, Review
 
@@ -34,7 +34,7 @@ def as_reviews(
     """
     reviews: Iterable[Review]
     if is_frame(items := framed(items)):
-        names = column_names(with_index(items))
+        names = list(columns_of(items))
         if len(items.columns) == 1:
             options = replace(options, text_columns=names[-1:])
         if len(names) == 1 or not len(items):

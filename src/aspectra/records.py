@@ -4,6 +4,7 @@ import datetime
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Literal
 
 Sentiment = Literal["negative", "neutral", "positive"]
@@ -45,6 +46,13 @@ class Review:
     author: str | None = None
     body: tuple[int, int] | None = None
     fingerprints: tuple[int, ...] = field(default=(), compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As a tuple, it is pickled several times faster."""
+        return Review, _review_values(self)
+
+
+_review_values = attrgetter(*Review.__dataclass_fields__)
 
 
 @dataclass(slots=True)

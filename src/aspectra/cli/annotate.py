@@ -69,7 +69,7 @@ def annotate(
     from aspectra.formats.annotations import write_annotations
     from aspectra.formats.aspects import editable
     from aspectra.formats.destination import check_output, mark_output
-    from aspectra.formats.reviews import expand, stream_reviews
+    from aspectra.formats.reviews import ReviewFiles, expand
 
     paths = expand(reviews)
     beside = annotations.parent / f"{annotations.stem}.aspects.toml"
@@ -78,7 +78,7 @@ def annotate(
     server.check_files(options, paths)
     with (
         web.listen(port, Bookmark(annotations)) as listener,
-        server.open_session(stream_reviews(paths, read.counted_once(), note), options) as session,
+        server.open_session(ReviewFiles(paths, read.counted_once(), note), options) as session,
     ):
         if sample and blind and not session.aspects():
             note("There are no aspects yet. With --model, the page offers those of a model to check.")

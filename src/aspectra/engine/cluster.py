@@ -6,7 +6,6 @@ blocks that threads would cut, so the result is the same.
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from functools import cached_property, partial
 from itertools import accumulate, chain, islice, pairwise
 from operator import attrgetter, methodcaller
@@ -216,19 +215,18 @@ class _Files:
 
     def _lengths(self, measured: Iterator[Any]) -> Iterator[np.ndarray]:
         """For each file, those of the reviews that the blocks will hold."""
-        whole, n_rows = self._whole, 0
-        with closing(Seen()) as seen:
-            for path, part, (rows, notes, warned) in zip(whole.paths, self._parts, measured, strict=True):
-                n_rows += len(rows)
-                self._notes += notes
-                self._warnings += warned if len(rows) else [f"{path}: holds no reviews."]
-                kept = rows[:, 0] >= 0
-                if whole.options.dedupe:
-                    is_new = np.fromiter((new for _, new in seen.sift(rows[:, 1:], np.ndarray.tolist)), bool)
-                    part.skipped = frozenset(np.flatnonzero(~is_new).tolist())
-                    kept &= is_new
-                self._file_starts.append(self._file_starts[-1] + int(kept.sum()))
-                yield rows[kept, 0]
+        whole, n_rows, seen = self._whole, 0, Seen()
+        for path, part, (rows, notes, warned) in zip(whole.paths, self._parts, measured, strict=True):
+            n_rows += len(rows)
+            self._notes += notes
+            self._warnings += warned if len(rows) else [f"{path}: holds no reviews."]
+            kept = rows[:, 0] >= 0
+            if whole.options.dedupe:
+                is_new = np.fromiter((seen.is_new(set(marks.tolist())) for marks in rows[:, 1:]), bool)
+                part.skipped = frozenset(np.flatnonzero(~is_new).tolist())
+                kept &= is_new
+            self._file_starts.append(self._file_starts[-1] + int(kept.sum()))
+            yield rows[kept, 0]
         if not n_rows:
             raise AspectraError(f"{whole.name}: is empty: it holds no reviews. Check the path.")
 

@@ -10,17 +10,16 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 from typing import Any
 
 from aspectra.engine.base import Block, Finish, R, Source, T, Work
 from aspectra.engine.threads import Engine, in_order
 from aspectra.errors import AspectraError
-from aspectra.formats.spool import as_tuple
 from aspectra.records import Review
 
 # A fork starts at once, with the model and the kernels that are loaded. Elsewhere a worker takes seconds to
@@ -57,7 +56,7 @@ class ProcessEngine(Engine):
 def _submit(pool: ProcessPoolExecutor, block: Block) -> Future[Any]:
     # Python warns of any fork beside a thread. A worker takes no lock that those threads use.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return pool.submit(_run, list(map(as_tuple, block.reviews)))
+        return pool.submit(_run, block.reviews)
 
 
 def _adopt(*work: Any) -> None:
@@ -75,7 +74,6 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run(rows: list[tuple[Any, ...]]) -> Any:
+def _run(reviews: Sequence[Review]) -> Any:
     task, finish = _work
-    reviews = list(starmap(Review, rows))
     return finish(reviews, task(reviews))

@@ -14,6 +14,7 @@ import safetensors.numpy
 from aspectra import limits
 from aspectra._version import __version__
 from aspectra.errors import AspectraError
+from aspectra.formats.files import StrPath, unreadable
 
 FORMAT = 3
 
@@ -21,6 +22,7 @@ FORMAT = 3
 _KEY = "aspectra"
 _DOCUMENT = "document"
 _MAX_HEADER_BYTES = 1 << 20
+_REMEDY = "Copy it again, or fit it again."
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -47,23 +49,19 @@ def unpack(data: bytes, name: str) -> tuple[dict[str, Any], dict[str, np.ndarray
     return document, tensors, label["format"]
 
 
-def read(path: str | os.PathLike[str]) -> bytes:
+def read(path: StrPath) -> bytes:
     """A model file's bytes. Its header is checked first, so that no other large file is ever loaded."""
     try:
         with Path(path).open("rb") as file:
             _check_header(file.read(8 + _MAX_HEADER_BYTES), os.fstat(file.fileno()).st_size, str(path))
             file.seek(0)
             return file.read()
-    except FileNotFoundError:
-        raise AspectraError(
-            f"{path}: there is no such file. Check the path, or run `aspectra fit`."
-        ) from None
     except OSError as error:
-        raise AspectraError(f"{path}: cannot be read: {error.strerror}. Give a model file.") from None
+        raise unreadable(path, error, "Check the path, or run `aspectra fit`.") from None
 
 
 def damaged(name: str, cause: object) -> AspectraError:
-    return AspectraError(f"{name}: the model file is damaged ({cause}). Copy it again, or fit it again.")
+    return AspectraError(f"{name}: the model file is damaged ({cause}). {_REMEDY}")
 
 
 def _check_header(start: bytes, size: int, name: str) -> dict[str, Any]:
@@ -71,10 +69,11 @@ def _check_header(start: bytes, size: int, name: str) -> dict[str, Any]:
     if size == 0:
         raise AspectraError(f"{name}: is empty. Give a model file that `aspectra fit` wrote.")
     foreign = AspectraError(f"{name}: is not an aspectra model. Give a file that `aspectra fit` wrote.")
+    cut_off = AspectraError(f"{name}: the model file is cut off after {size:,} bytes. {_REMEDY}")
     if length > _MAX_HEADER_BYTES or start[8:9] not in (b"{", b""):
         raise foreign
     if size < 8 + length:
-        raise _cut_off(name, size)
+        raise cut_off
     try:
         header = json.loads(start[8 : 8 + length])
         label = json.loads(header.pop("__metadata__")[_KEY])
@@ -88,17 +87,9 @@ def _check_header(start: bytes, size: int, name: str) -> dict[str, Any]:
             f"{__version__} reads formats up to {FORMAT}. Upgrade to a newer aspectra."
         )
     _check_size(declared, name)
-    if size < 8 + length + declared:
-        raise _cut_off(name, size)
-    if size > 8 + length + declared:
-        raise damaged(name, "it is longer than its header says")
+    if size != 8 + length + declared:
+        raise cut_off if size < 8 + length + declared else damaged(name, "it is longer than its header says")
     return label
-
-
-def _cut_off(name: str, size: int) -> AspectraError:
-    return AspectraError(
-        f"{name}: the model file is cut off after {size:,} bytes. Copy it again, or fit it again."
-    )
 
 
 def _check_size(declared: int, name: str) -> None:

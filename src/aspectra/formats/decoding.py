@@ -4,14 +4,12 @@ import codecs
 import io
 import json
 from collections.abc import Iterator
-from typing import IO, TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import IO, Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError
-from aspectra.formats.files import StrPath, display_name, open_bytes, read_bytes
-
-if TYPE_CHECKING:
-    from xml.etree.ElementTree import Element
+from aspectra.formats.files import StrPath, display_name, first_bytes, open_bytes, read_bytes
 
 _ENCODING_SAMPLE = 4 << 20
 # What spreadsheets and editors save today. A longer list makes short files easier to mistake.
@@ -23,23 +21,25 @@ _ENCODINGS = (
 _JSON = json.JSONDecoder(strict=False)
 
 
-def find_encoding(file: IO[bytes], name: str, encoding: str | None = None) -> str:
+def find_encoding(file: IO[bytes], encoding: str | None = None) -> str:
     """The codec to read an open file with: the one that was given, or else the one that its start shows."""
     if encoding is None:
+        sample = first_bytes(file, _ENCODING_SAMPLE)
+        # chardet takes a tenth of a second to load, and UTF-8 is proved by decoding. Zeros mean UTF-16.
+        with suppress(UnicodeError):
+            if "\0" not in codecs.utf_8_decode(sample, "strict", len(sample) < _ENCODING_SAMPLE)[0]:
+                return "utf-8"
         import chardet
 
-        file.seek(0)
-        sample = file.read(_ENCODING_SAMPLE)
         found = chardet.detect(
-            sample, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS, compat_names=False
+            sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
         )
-        # A control character in a short file looks binary. Data that really is binary fails to decode.
-        encoding = found["encoding"] or "utf-8"
+        encoding = found["encoding"] or "utf-8"  # Data that is binary fails to decode.
     try:
         "".encode(encoding)
     except (LookupError, ValueError):
         raise AspectraError(
-            f"`encoding` {encoding}: there is no such encoding. Try utf-8, utf-16 or cp1252."
+            f"`encoding` {encoding}: there is no such encoding. Try utf-8 or cp1252."
         ) from None
     codec = codecs.lookup(encoding).name
     return "utf-8" if codec in ("ascii", "utf-8-sig") else codec
@@ -64,16 +64,13 @@ def decode(file: IO[bytes], name: str, encoding: str) -> str:
 
 def read_text(path: StrPath, encoding: str | None = None) -> str:
     """The whole text of a file, without a byte-order mark and with its line ends as they are."""
-    name = display_name(path)
     with open_bytes(path) as file:
-        return decode(file, name, find_encoding(file, name, encoding))
+        return decode(file, display_name(path), find_encoding(file, encoding))
 
 
 def read_lines(file: IO[bytes], name: str, encoding: str) -> Iterator[str]:
     """The lines of an open file from its start, each with its LF, CRLF or CR."""
-    file.seek(0)
-    text = io.TextIOWrapper(file, encoding, newline="")
-    number = 1
+    text, number = io.TextIOWrapper(file, encoding, newline=""), 1
     try:
         while line := text.readline(limits.MAX_ROW_CHARS + 1):
             if len(line) > limits.MAX_ROW_CHARS:
@@ -91,66 +88,59 @@ def read_lines(file: IO[bytes], name: str, encoding: str) -> Iterator[str]:
             text.detach()
 
 
+def _depth(value: Any) -> int:
+    inner = value.values() if isinstance(value, dict) else value
+    return 1 + max((_depth(each) for each in inner if isinstance(each, dict | list)), default=0)
+
+
+def parse_json(text: str, name: str, line: int = 0) -> Any:
+    """The value of a JSON text, which starts on `line` if it is only a part of the file `name`."""
+    where = f"{name}, line {line}" if line else name
+    try:
+        value = _JSON.decode(text := text.rstrip())
+        may_be_deep = (
+            isinstance(value, dict | list) and text.count("{") + text.count("[") > limits.MAX_NESTING
+        )
+        if not may_be_deep or _depth(value) <= limits.MAX_NESTING:
+            return value
+    except json.JSONDecodeError as error:
+        where = f"{name}, line {max(line, 1) + error.lineno - 1}" if "\n" in text else where
+        raise _invalid(f"{where}, column {error.colno}", "JSON", error.msg.removesuffix(" at")) from None
+    except ValueError:
+        raise AspectraError(f"{where}: a number has thousands of digits. Put it in quotes.") from None
+    except RecursionError:
+        pass
+    raise _too_deep(where, "JSON")
+
+
+def parse_xml(text: str, name: str) -> Any:
+    """The root of an XML text. Entity definitions are refused, since they can unpack without bound."""
+    from defusedxml import DefusedXmlException, ElementTree
+
+    events, depth = ElementTree.iterparse(io.StringIO(text), events=("start", "end")), 0
+    try:
+        for event, _ in events:
+            if (depth := depth + (1 if event == "start" else -1)) > limits.MAX_NESTING:
+                raise _too_deep(name, "XML")
+    except ElementTree.ParseError as error:
+        raise _invalid(
+            f"{name}, line {error.position[0]}", "XML", str(error).partition(": line")[0]
+        ) from None
+    except DefusedXmlException:
+        raise AspectraError(f"{name}: the XML defines entities, which are refused. Remove them.") from None
+    except UnicodeError:
+        raise AspectraError(f"{name}: has characters that XML does not allow. Check `encoding`.") from None
+    return events.root
+
+
+def _invalid(where: str, kind: str, cause: str) -> AspectraError:
+    return AspectraError(
+        f"{where}: is not valid {kind} ({cause}). Correct it there, or export the file again."
+    )
+
+
 def _too_deep(where: str, kind: str) -> AspectraError:
     return AspectraError(
         f"{where}: the {kind} is nested more than {limits.MAX_NESTING} levels deep, which is the limit. "
         "Export it in a flatter form."
     )
-
-
-def _check_nesting(value: Any, where: str) -> None:
-    level = [value]
-    for _ in range(limits.MAX_NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
-    raise _too_deep(where, "JSON")
-
-
-def parse_json(text: str, where: str) -> Any:
-    """The value of a JSON text. `where` names the file, and the line too if `text` is only one line."""
-    try:
-        value = _JSON.decode(text)
-    except RecursionError:
-        raise _too_deep(where, "JSON") from None
-    except json.JSONDecodeError as error:
-        line = f", line {error.lineno}" if "\n" in text.rstrip() else ""
-        column = error.colno if line else error.pos + 1
-        raise AspectraError(
-            f"{where}{line}, column {column}: is not valid JSON ({error.msg.removesuffix(' at')}). "
-            "Correct it there, or export the file again."
-        ) from None
-    except ValueError:
-        raise AspectraError(f"{where}: a number has thousands of digits. Put it in quotes.") from None
-    if text.count("{") + text.count("[") > limits.MAX_NESTING:
-        _check_nesting(value, where)
-    return value
-
-
-def parse_xml(text: str, where: str) -> "Element":
-    """The root of an XML text. Entity definitions are refused, since they can unpack without bound."""
-    from defusedxml import DefusedXmlException, ElementTree
-
-    events = ElementTree.iterparse(io.StringIO(text), events=("start", "end"))
-    depth = 0
-    try:
-        for event, _ in events:
-            depth += 1 if event == "start" else -1
-            if depth > limits.MAX_NESTING:
-                raise _too_deep(where, "XML")
-    except ElementTree.ParseError as error:
-        cause = str(error).partition(": line")[0]
-        raise AspectraError(
-            f"{where}, line {error.position[0]}: is not valid XML ({cause}). "
-            "Correct it there, or export the file again."
-        ) from None
-    except DefusedXmlException:
-        raise AspectraError(
-            f"{where}: the XML defines entities, which are refused. Remove its DOCTYPE."
-        ) from None
-    except UnicodeError:
-        raise AspectraError(f"{where}: has characters that XML does not allow. Check `encoding`.") from None
-    return events.root

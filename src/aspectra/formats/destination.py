@@ -30,6 +30,7 @@ _NAMES = {
     "report": "a report",
     "topics": "tables of topics",
 }
+_NOT_OURS = "was edited, or is not known as aspectra's own output"
 _ATTRIBUTE = "user.aspectra"
 
 
@@ -53,15 +54,9 @@ def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | 
     if not path.exists() or not path.stat().st_size:
         return
     marked = marked_kind(path)
-    if marked is None and (marked := _kind_of_model(path)) and kind == "edited model":
+    if marked == kind or (marked is None and (marked := _kind_of_model(path)) and kind == "edited model"):
         return
-    if marked == kind:
-        return
-    cause = (
-        f"holds {_NAMES[marked]}"
-        if marked in _NAMES
-        else "was edited, or is not known as aspectra's own output"
-    )
+    cause = f"holds {_NAMES[marked]}" if marked in _NAMES else _NOT_OURS
     raise AspectraError(
         f"{output}: {cause}, and would be replaced by {_NAMES[kind]}. "
         "Choose another name, or delete it first."

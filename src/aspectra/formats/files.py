@@ -4,7 +4,6 @@ import glob
 import gzip
 import os
 import re
-import secrets
 import shutil
 import sys
 import tempfile
@@ -20,14 +19,11 @@ from aspectra.errors import AspectraError
 StrPath = str | os.PathLike[str]
 
 _BLOCK = 1 << 20
-_GZIP = b"\x1f\x8b"
 _DESCRIPTOR = re.compile(r"/dev/std(?:out|err)|/(?:dev|proc/self)/fd/(\d+)")
-_MOST_LINKS = 8
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def display_name(path: StrPath) -> str:
-    """What messages call a file."""
     return "standard input" if str(path) == "-" else str(path)
 
 
@@ -43,20 +39,17 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         try:
             file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
-        except FileNotFoundError:
-            raise AspectraError(f"{name}: there is no such file. Check the path.") from None
         except OSError as error:
-            raise AspectraError(f"{name}: cannot be read: {error.strerror}. Check the path.") from None
+            raise unreadable(name, error, "Check the path.") from None
         if str(path) == "-" or not file.seekable():
             # A pipe can be read only once, and a format is told by looking at the start first.
             pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, file, _BLOCK)
-            file.seek(0)
-        start = file.peek(4096)[:4096]
         try:
-            if start.startswith(_GZIP):
+            if (start := first_bytes(file, 4096)).startswith(b"\x1f\x8b"):
                 file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))
-                if _packing_ratio(start) > limits.MAX_GZIP_RATIO:
+                unpacked = (stream := zlib.decompressobj(wbits=31)).decompress(start)
+                if len(unpacked) > limits.MAX_GZIP_RATIO * (len(start) - len(stream.unused_data)):
                     _check_unpacked_size(file, name)
             yield file
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -65,9 +58,18 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
             ) from None
 
 
-def _packing_ratio(start: bytes) -> float:
-    stream = zlib.decompressobj(wbits=31)
-    return len(stream.decompress(start)) / (len(start) - len(stream.unused_data))
+def unreadable(name: StrPath, error: OSError, remedy: str) -> AspectraError:
+    is_missing = isinstance(error, FileNotFoundError)
+    cause = "there is no such file" if is_missing else f"cannot be read: {error.strerror}"
+    return AspectraError(f"{name}: {cause}. {remedy}")
+
+
+def first_bytes(file: IO[bytes], count: int) -> bytes:
+    """It leaves the file at its start."""
+    file.seek(0)
+    start = file.read(count)
+    file.seek(0)
+    return start
 
 
 def check_size(size: int, name: str) -> None:
@@ -103,15 +105,12 @@ def is_stream(path: Path) -> bool:
     return _descriptor(path) is not None or (path.exists() and not (path.is_file() or path.is_dir()))
 
 
-def _descriptor(path: Path) -> int | None:
+def _descriptor(path: Path, most_links: int = 8) -> int | None:
     """The open file that a name such as /dev/stdout stands for."""
-    for _ in range(_MOST_LINKS):
-        if named := _DESCRIPTOR.fullmatch(str(path)):
-            return int(named[1] or 1 + (named[0] == "/dev/stderr"))
-        if not path.is_symlink():
-            break
-        path = path.parent / path.readlink()
-    return None
+    if named := _DESCRIPTOR.fullmatch(str(path)):
+        return int(named[1] or 1 + (named[0] == "/dev/stderr"))
+    is_link = most_links and path.is_symlink()
+    return _descriptor(path.parent / path.readlink(), most_links - 1) if is_link else None
 
 
 def check_replaceable(path: Path) -> None:
@@ -134,20 +133,27 @@ def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
         return
     check_replaceable(target)
     target = Path(os.path.realpath(target))
-    partial = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
-    locks = ExitStack()
+    prefix, locks = f".{target.name[:40]}", ExitStack()
+    partial = target.with_name(f"{prefix}.{os.urandom(4).hex()}.part")
     try:
-        _clear_abandoned(target)
+        # Delete the partial files that killed runs left. A running writer holds a lock on its own.
+        for other in target.parent.glob(f"{glob.escape(prefix)}.{'[0-9a-f]' * 8}.part"):
+            with suppress(OSError), ExitStack() as held:
+                _lock(other, held)
+                other.unlink()
         with partial.open("xb", buffering=_BLOCK) as file:
             with suppress(OSError):  # Some network drives have no locks, and there nothing is cleared.
-                locks.enter_context(_locked(partial))
+                _lock(partial, locks)
             yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, partial)
         partial.replace(target)
-        _sync_folder(target.parent)
+        # So that the rename survives a power cut. Windows and some network drives cannot do that.
+        with suppress(OSError):
+            locks.callback(os.close, folder := os.open(target.parent, os.O_RDONLY))
+            os.fsync(folder)
     except OSError as error:
         if isinstance(error, ConnectionError) or error.filename not in (None, str(partial)):
             raise
@@ -161,31 +167,9 @@ def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
         locks.close()
 
 
-def _clear_abandoned(target: Path) -> None:
-    """Delete the partial files that killed runs left. A running writer holds a lock on its own."""
-    for partial in target.parent.glob(f".{glob.escape(target.name[:40])}.{'[0-9a-f]' * 8}.part"):
-        with suppress(OSError), _locked(partial):
-            partial.unlink()
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def _lock(path: Path, until: ExitStack) -> None:
     """Raises OSError if another has the lock. Windows needs none, as it deletes no file that is open."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
+    if sys.platform != "win32":
+        import fcntl
 
-    with path.open("r+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a rename survive a power cut. Windows and some network drives cannot do that."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        fcntl.flock(until.enter_context(path.open("r+b")), fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -5,7 +5,6 @@ gets ahead while the command is still loading Numba and the model.
 """
 
 import gc
-import multiprocessing
 import os
 import queue
 import signal
@@ -13,20 +12,16 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from copy import copy
-from itertools import starmap
-from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from aspectra.errors import AspectraError, warn
-from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.stream import Note, ReviewFiles
-from aspectra.formats.spool import as_tuple
 from aspectra.records import Review
 
 # Smaller files are read in less time than another Python takes to start.
@@ -38,26 +33,26 @@ _BATCHES_AHEAD = 64
 class ReadAhead(ReviewFiles):
     """Its first reading begins at once, if there is more than one thread and much to read."""
 
-    def __init__(
-        self, paths: Iterable[StrPath], options: ReadOptions, note: Note | None, threads: int | None
-    ) -> None:
+    def __init__(self, paths: Any, options: ReadOptions, note: Note | None, threads: int | None) -> None:
         super().__init__(paths, options, note)
-        self._pipe: Connection | None = None
-        if threads == 1 or multiprocessing.current_process().daemon or not all(map(_is_plain, self.paths)):
+        self._pipe: Any = None
+        if threads == 1 or not all(map(_is_plain, self.paths)):
             return
         if sum(map(os.path.getsize, self.paths)) >= _LEAST_BYTES:
-            context = multiprocessing.get_context("spawn")
-            self._pipe, their_end = context.Pipe()
-            self._reader = context.Process(target=_serve, args=(self.paths, options, their_end), daemon=True)
-            with their_end, _apart():
-                self._reader.start()
-            weakref.finalize(self, self._reader.kill)
+            import multiprocessing
+
+            if not (context := multiprocessing.get_context("spawn")).current_process().daemon:
+                self._pipe, theirs = context.Pipe()
+                self._reader = context.Process(target=_serve, args=(self.paths, options, theirs), daemon=True)
+                with theirs, _apart():
+                    self._reader.start()
+                weakref.finalize(self, self._reader.kill)
 
     def __iter__(self) -> Iterator[Review]:
         pipe, self._pipe = self._pipe, None
         return self._received(pipe) if pipe else super().__iter__()
 
-    def _received(self, pipe: Connection) -> Iterator[Review]:
+    def _received(self, pipe: Any) -> Iterator[Review]:
         while True:
             try:
                 message, self.counts = pipe.recv()
@@ -68,7 +63,7 @@ class ReadAhead(ReviewFiles):
                 ) from None
             match message:
                 case list():
-                    yield from starmap(Review, message)
+                    yield from message
                 case str() if self.note:
                     self.note(message)
                 case Warning():
@@ -81,7 +76,7 @@ class ReadAhead(ReviewFiles):
 
 def _is_plain(path: Path) -> bool:
     """Standard input and other open descriptors are this process's alone."""
-    return str(path) != "-" and not str(path).startswith(("/dev/std", "/dev/fd", "/proc/")) and path.is_file()
+    return not str(path).startswith(("-", "/dev/std", "/dev/fd", "/proc/")) and path.is_file()
 
 
 def _apart() -> ExitStack:
@@ -97,7 +92,7 @@ def _apart() -> ExitStack:
     return undo
 
 
-def _serve(paths: list[Path], options: ReadOptions, pipe: Connection) -> None:
+def _serve(paths: list[Path], options: ReadOptions, pipe: Any) -> None:
     """Send batches, notes and warnings, and then None or an error. It ends when the pipe is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows does not hand that down.
     waiting: queue.Queue[Any] = queue.Queue(_BATCHES_AHEAD)
@@ -109,7 +104,7 @@ def _serve(paths: list[Path], options: ReadOptions, pipe: Connection) -> None:
         batch, chars = [], 0
         try:
             for review in files:
-                batch.append(as_tuple(review))
+                batch.append(review)
                 chars += len(review.text) + 100 * (1 + len(review.columns or ()))
                 if chars > _BATCH_CHARS:
                     send(batch)

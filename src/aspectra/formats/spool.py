@@ -5,18 +5,12 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import fields
 from itertools import islice
-from operator import attrgetter
 from typing import IO, TypeVar
 
 from aspectra.errors import AspectraError
-from aspectra.records import Review
 
 T = TypeVar("T")
-
-# Tuples are pickled several times faster than dataclasses.
-as_tuple = attrgetter(*(field.name for field in fields(Review)))
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

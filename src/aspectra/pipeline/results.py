@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from aspectra.formats.files import StrPath
-from aspectra.formats.output import json_line, open_output, output_format, write_columns
-from aspectra.formats.output.tables import Columns
+from aspectra.formats.output import json_line, open_output, output_format
+from aspectra.formats.output.tables import Columns, Header, write_columns
 from aspectra.formats.reviews.table import cell_text
 from aspectra.formats.spool import spool
 from aspectra.kernels.lines import Spans, Strings, span_lines
@@ -22,8 +22,6 @@ from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.spans import SENTIMENT_OF, Found
 from aspectra.records import SENTIMENTS, Review
 from aspectra.text.words import code_points
-
-Header = list[tuple[str, type | None]]
 
 _NEGATIVE, _POSITIVE = SENTIMENTS.index("negative"), SENTIMENTS.index("positive")
 # By the set of sentiments that a review has on an aspect, with a bit for each of SENTIMENTS.

@@ -5,6 +5,7 @@ import pytest
 from aspectra import AspectraError, AspectraWarning
 from aspectra.formats.reviews import ReadOptions
 from aspectra.formats.reviews.columns import Sample
+from aspectra.formats.reviews.table import Table
 
 CELLS = {
     "text": ["The soup was cold and late.", "Lovely garden, kind staff.", "Too loud to talk."],
@@ -29,7 +30,7 @@ def choose(layout, **options):
     """Each column is `name=kind of cell`. A `!` marks a kind that is there to mislead."""
     columns = dict(column.split("=") for column in layout.split("|"))
     rows = [{name: CELLS[kind.rstrip("!")][n] for name, kind in columns.items()} for n in range(3)]
-    return columns, Sample("export", rows).choose(ReadOptions(dates=True, **options))
+    return columns, Sample(Table("export", enumerate(rows, 1))).choose(ReadOptions(dates=True, **options))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ import polars as pl
 import pytest
 
 from aspectra import AspectraError, AspectraWarning, Review, read_reviews
-from aspectra.formats.reviews import ReadOptions, expand, stream_reviews
+from aspectra.formats.reviews import ReadOptions, ReviewFiles, expand
 
 RECORDS = [
     {"id": "01", "rating": 5, "text": "Good, café"},
@@ -166,7 +166,7 @@ def test_huge_parquet_rows_are_unpacked_a_few_at_a_time(read, monkeypatch):
         sizes.append((part := collect(frame)).estimated_size())
         return part
 
-    monkeypatch.setattr("aspectra.formats.reviews.parquet._SLICE_BYTES", 200_000)
+    monkeypatch.setattr("aspectra.formats.reviews.frames._SLICE_BYTES", 200_000)
     monkeypatch.setattr(pl.LazyFrame, "collect", watched)
     assert len(read(content, "r.parquet")) == 300
     assert 100_000 < max(sizes) < 250_000
@@ -180,7 +180,7 @@ def test_a_parquet_file_that_cannot_be_read_is_named(read):
         read(CONTENTS["parquet"][:-20], "r.parquet")
 
 
-def test_parquet_times_need_no_time_zone_data(tmp_path):
+def test_parquet_times_need_no_time_zones_from_the_system(tmp_path):
     moment = pl.lit(datetime(2024, 3, 14, 23, 30)).dt.replace_time_zone("UTC")
     frame = pl.DataFrame({"text": ["Good"]}).with_columns(
         date=moment.dt.convert_time_zone("Asia/Tokyo"),
@@ -189,13 +189,27 @@ def test_parquet_times_need_no_time_zone_data(tmp_path):
     )
     frame.write_parquet(tmp_path / "r.parquet")
     program = (
-        "import sys; sys.modules['tzdata'] = None; import aspectra; "
+        "import aspectra; "
         "(r,) = aspectra.read_reviews('r.parquet', dates=True, keep_columns=True); "
-        "print(r.date, r.columns['seen.at'])"
+        "print(r.date, r.columns['seen.at'].isoformat())"
     )
     without_zones = os.environ | {"PYTHONTZPATH": ""}
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=without_zones)
     assert printed.split() == [b"2024-03-15", b"2024-03-14T23:30:00+00:00"]
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_a_small_text_file_loads_no_heavy_library(tmp_path, kind):
+    (tmp_path / "r").write_bytes(CONTENTS[kind])
+    program = (
+        "import sys; from aspectra.formats import output, read_ahead as ahead; "
+        "print(len(list(ahead.ReadAhead('r', ahead.ReadOptions(dedupe=True), None, 2))), *sys.modules)"
+    )
+    count, *loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
+    assert (count, {"chardet", "multiprocessing", "numpy", "polars", "pydantic"} & set(loaded)) == (
+        "2",
+        set(),
+    )
 
 
 def test_a_folder_of_text_files(tmp_path):
@@ -209,7 +223,7 @@ def test_many_files_are_numbered_as_one_and_described_once(tmp_path):
         (tmp_path / f"part-{number}.csv").write_text(f"review\nPart {number}\n")
     notes = []
     options = pickle.loads(pickle.dumps(ReadOptions()))
-    reviews = list(stream_reviews([tmp_path / "*.csv", tmp_path / "part-2.csv"], options, notes.append))
+    reviews = list(ReviewFiles([tmp_path / "*.csv", tmp_path / "part-2.csv"], options, notes.append))
     assert reviews == [Review("1", "Part 1"), Review("2", "Part 2"), Review("3", "Part 10")]
     assert notes == [f'{tmp_path / "part-1.csv"}: text from "review".']
     assert read_reviews(tmp_path) == reviews
@@ -227,7 +241,7 @@ def test_memory_is_flat(tmp_path):
         path = tmp_path / "reviews.csv"
         path.write_text("id,text\n" + "".join(f"r{n},{'good food ' * 100}{n}\n" for n in range(count)))
         tracemalloc.start()
-        assert sum(1 for _ in stream_reviews(path, ReadOptions(encoding="utf-8"))) == count
+        assert sum(1 for _ in ReviewFiles(path, ReadOptions(encoding="utf-8"))) == count
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

@@ -14,7 +14,7 @@ LONG = "The courier left the parcel in the rain and nobody answered the phone"
 
 def counted(folder, *contents, **options):
     for number, content in enumerate(contents):
-        (folder / f"{number}.csv").write_text(content)
+        (folder / f"{number}.csv").write_text(content, "utf-8")
     return [review.text for review in read_reviews(folder, dedupe=True, **options)]
 
 
@@ -33,6 +33,7 @@ def test_overlapping_exports_count_once_where_that_is_asked_for():
         (f"a,,,{LONG}", f"b,,, {LONG.upper()}", True),
         (f"a,Ann,2024-03-14,{LONG}", f"b,Ann,14 March 2024,{LONG}", True),
         (f"a,Ann,2024-03-14,{LONG}", f"a,,,{LONG}", True),
+        (f"a,,,{LONG} à Köln", f"b,,,{LONG} À KÖLN", True),
         (f"a,Ann,,{LONG}", f"b,Bob,,{LONG}", False),
         (f"a,,2024-03-14,{LONG}", f"b,,2024-05-14,{LONG}", False),
         (f"a,Ann,,{LONG}", f"a,Ann,,{LONG} today", False),

@@ -36,7 +36,7 @@ from aspectra.formats.annotations.drafts import (
 from aspectra.formats.annotations.fields import Record, json_records, numbered_lines
 from aspectra.formats.reviews.delimited import read_delimited
 from aspectra.formats.reviews.options import ReadOptions
-from aspectra.formats.reviews.sources import read_binary_table
+from aspectra.formats.reviews.sources import read_binary
 from aspectra.formats.reviews.table import Table
 from aspectra.records import Annotation
 
@@ -119,9 +119,10 @@ def _zipped_files(file: IO[bytes], name: str) -> list[tuple[str, bytes]]:
 
 
 def _from_bytes(file: IO[bytes], name: str, encoding: str | None, notes: Notes) -> list[Draft]:
-    if table := read_binary_table(name, file, ReadOptions()):
+    if rows := read_binary(table := Table(name), file, ReadOptions()):
+        table.rows = rows
         return _from_table(table, notes)
-    text = decoding.decode(file, name, decoding.find_encoding(file, name, encoding))
+    text = decoding.decode(file, name, decoding.find_encoding(file, encoding))
     return _from_text(text, name, notes) if text.replace("\ufeff", "").strip() else []
 
 
@@ -138,9 +139,9 @@ def _from_text(text: str, name: str, notes: Notes) -> list[Draft]:
         return list(hu_liu.read(text, name, notes))
     if any(map(paper.TITLE.match, lines)):
         return list(paper.read(text, name, notes))
-    return _from_table(
-        read_delimited(name, text[: 1 << 20], io.StringIO(text, newline=""), (), plain=False), notes
-    )
+    table = Table(name)
+    table.rows = read_delimited(table, text, io.StringIO(text, newline=""), ReadOptions())
+    return _from_table(table, notes)
 
 
 def _from_json(records: Sequence[Record], name: str, notes: Notes) -> list[Draft]:
@@ -158,6 +159,7 @@ def _from_json(records: Sequence[Record], name: str, notes: Notes) -> list[Draft
 
 def _from_table(table: Table, notes: Notes) -> list[Draft]:
     rows = list(table.rows)
+    table.warn()
     # A tool is known by its own columns, which may since have been tidied in a spreadsheet.
     plain = {key: "_".join(key.lower().split()) for _, cells in rows[:1] for key in cells}
     known = {key: name for key, name in plain.items() if name in (*label_studio.COLUMNS, *doccano.COLUMNS)}

@@ -1,17 +1,15 @@
 """Tables as data frames of the kind that the caller gave, with the keys of the caller's rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from aspectra.formats.output.tables import Columns, polars_frame, unique_names
+from aspectra.formats.output.tables import Columns, Header, polars_frame, unique_names
 from aspectra.formats.reviews import ReviewFiles
-from aspectra.formats.reviews.frames import cells, column_names, is_frame, with_index
+from aspectra.formats.reviews.frames import cells, columns_of, is_frame
 from aspectra.formats.reviews.table import cell_text
-
-_IDS = ("id", "review_id")
 
 
 @dataclass(frozen=True)
@@ -33,28 +31,25 @@ class FrameMaker:
         import narwhals as nw
         import polars as pl
 
-        index, frame = nw.maybe_get_index(nw.from_native(items)), with_index(items)
+        index, ids = nw.maybe_get_index(nw.from_native(items)), [""] * len(items)
         keys = pl.int_range(len(items), eager=True) if index is None or not index.is_unique else index
-        ids, columns = [""] * len(items), dict(zip(column_names(frame), frame.iter_columns(), strict=True))
         if isinstance(reviews, ReviewFiles) and (name := reviews.counts.id_column):
-            keys, ids = columns[name].to_native(), [cell_text(cell).strip() for cell in cells(columns[name])]
+            column = columns_of(items)[name]
+            keys, ids = column.to_native(), [cell_text(cell).strip() for cell in cells(column)]
         return cls({each or str(place + 1): place for place, each in enumerate(ids)}, keys, index)
 
-    def __call__(self, header: Sequence[tuple[str, type | None]], parts: Iterable[Columns]) -> Any:
+    def __call__(self, header: Header, parts: Iterable[Columns]) -> Any:
         import narwhals as nw
         import polars as pl
 
         types = unique_names(header)
         frames = [polars_frame(types, columns) for columns in [[[]] * len(types), *parts]]
         frame = pl.concat(frames, how="vertical_relaxed")
-        name = next((name for name in _IDS if name in types and self.keys is not None), None)
+        name = next((name for name in ("id", "review_id") if name in types and self.keys is not None), None)
         places = [self.places.get(each) for each in frame[name].to_list()] if name else []
         if self.index is None:
-            return (
-                frame.with_columns(self.keys.gather(pl.Series(places, dtype=pl.Int64)).alias(name))
-                if name
-                else frame
-            )
+            keyed = {name: self.keys.gather(pl.Series(places, dtype=pl.Int64))} if name else {}
+            return frame.with_columns(**keyed)
         # By way of NumPy, since `to_pandas` needs pyarrow.
         data: dict[str, Any] = {column.name: column.to_numpy() for column in frame}
         if name:

@@ -17,7 +17,7 @@ import orjson
 
 from aspectra.errors import AspectraError
 from aspectra.formats.files import StrPath, atomic_write, encodable, extension
-from aspectra.formats.output.workbook import Rows, write_sheets
+from aspectra.formats.output.workbook import Rows, numbered, write_sheets
 from aspectra.formats.reviews.table import cell_text
 from aspectra.formats.spool import batches
 
@@ -26,12 +26,12 @@ if TYPE_CHECKING:
 
 Columns = Sequence[Any]
 """Some rows, as a sequence of plain values or a NumPy array for each column. NaN is a missing value."""
+Header = list[tuple[str, type | None]]
+"""Each column's name, and the type that Parquet gives it if it holds no value."""
+Types = dict[str, type | None]
 
-_FORMATS = {"": ".jsonl", ".ndjson": ".jsonl"} | {
-    s: s for s in (".jsonl", ".csv", ".tsv", ".xlsx", ".parquet")
-}
 _BATCH_ROWS = 10_000
-_NATIVE = ({str}, {bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
+_NATIVE = (set(), {str}, {bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
 _FORMULA, _SIGNED_NUMBER = r"^([\s\x1c-\x1f]*[=+\-@]|[\t\r])", r"^[-+]\d+([.,]\d+)?(e[-+]\d+)?$"
 # Legal inside a JSON string, but a terminal obeys U+007F to U+009F, and some readers end a line at the rest.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
@@ -39,39 +39,32 @@ _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 
 def output_format(path: StrPath | None) -> str:
     """The format's usual extension. Standard output and a name without an extension get JSON Lines."""
-    suffix = "" if path is None else extension(path)
-    if suffix not in _FORMATS:
+    suffix = "" if path is None else extension(path).replace(".ndjson", ".jsonl")
+    if suffix not in ("", ".jsonl", ".csv", ".tsv", ".xlsx", ".parquet"):
         raise AspectraError(
             f"{path}: {suffix} is not a format that can be written. "
             "End the name with .jsonl, .csv, .tsv, .xlsx or .parquet."
         )
-    return _FORMATS[suffix]
+    return suffix or ".jsonl"
 
 
 @contextmanager
 def open_output(path: StrPath | None) -> Iterator[IO[bytes]]:
     """Standard output for `None` or `-`; otherwise a file that is replaced atomically, gzipped for `.gz`."""
-    if path is None or str(path) == "-":
-        sys.stdout.flush()
-        # Under PYTHONUNBUFFERED, `buffer` is the raw file, which may take only part of what it is given.
-        with ExitStack() as stack:
-            raw = isinstance(sys.stdout.buffer, io.RawIOBase)
-            file = (
-                stack.enter_context(open(sys.stdout.fileno(), "wb", closefd=False))
-                if raw
-                else sys.stdout.buffer
-            )
-            yield file
-            file.flush()
-        return
-    with atomic_write(path) as file:
-        if Path(path).suffix.lower() == ".gz":
-            # No name or time in the header, so that the same results give the same bytes.
-            packed: Any = gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=file, mtime=0)
-            with packed:
-                yield packed
+    with ExitStack() as stack:
+        if path is None or str(path) == "-":
+            sys.stdout.flush()
+            file: Any = sys.stdout.buffer
+            # Under PYTHONUNBUFFERED that is the raw file, which may take only part of what it is given.
+            if isinstance(file, io.RawIOBase):
+                file = stack.enter_context(open(file.fileno(), "wb", closefd=False))
         else:
-            yield file
+            file = stack.enter_context(atomic_write(path))
+            if Path(path).suffix.lower() == ".gz":
+                # No name or time in the header, so that the same results give the same bytes.
+                file = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0))
+        yield file
+        file.flush()
 
 
 def json_line(value: Any, *, indented: bool = False) -> bytes:
@@ -104,10 +97,7 @@ def write_table(path: StrPath | None, header: Sequence[str], rows: Rows) -> None
     write_columns(path, [(name, None) for name in header], columns)
 
 
-def write_columns(
-    path: StrPath | None, header: Sequence[tuple[str, type | None]], parts: Iterable[Columns]
-) -> None:
-    """`header` has each column's name, and the type that Parquet gives it if it holds no value."""
+def write_columns(path: StrPath | None, header: Header, parts: Iterable[Columns]) -> None:
     kind, types = output_format(path), unique_names(header)
     rows = chain.from_iterable(zip(*map(_listed, columns), strict=True) for columns in parts)
     with open_output(path) as file:
@@ -121,15 +111,11 @@ def write_columns(
             _write_delimited(file, types, parts, "\t" if kind == ".tsv" else ",")
 
 
-def unique_names(header: Iterable[tuple[str, type | None]]) -> dict[str, type | None]:
+def unique_names(header: Header) -> Types:
     """A repeated name gets a number after it."""
-    types: dict[str, type | None] = {}
+    types: Types = {}
     for name, declared in header:
-        candidate, number = encodable(name), 1
-        while candidate in types:
-            number += 1
-            candidate = f"{encodable(name)}_{number}"
-        types[candidate] = declared
+        types[next(each for each in numbered(encodable(name), "_") if each not in types)] = declared
     return types
 
 
@@ -145,8 +131,6 @@ def _series(name: str, values: Any, declared: Any = None) -> "pl.Series":
     if hasattr(values, "dtype"):
         return pl.Series(name, values, dtype=declared, nan_to_null=True)
     types = {str} if declared is str else set(map(type, values)) - {type(None)}
-    if not types:
-        return pl.Series(name, values, dtype=declared)
     if types in _NATIVE:
         dtype = pl.Float64 if float in types else pl.Int64 if int in types else declared
         # Half an emoji and an integer beyond 64 bits have no native form.
@@ -155,15 +139,16 @@ def _series(name: str, values: Any, declared: Any = None) -> "pl.Series":
     return pl.Series(name, [None if v is None else encodable(cell_text(v)) for v in values], dtype=pl.String)
 
 
-def _write_delimited(
-    file: IO[bytes], types: Mapping[str, type | None], parts: Iterable[Columns], separator: str
-) -> None:
+def _write_delimited(file: IO[bytes], types: Types, parts: Iterable[Columns], separator: str) -> None:
     import polars as pl
+
+    def written(value: Any) -> str:
+        return str(value) if isinstance(value, float) and value == value else cell_text(value)
 
     def series(name: str, values: Any, declared: type | None) -> pl.Series:
         if hasattr(values, "dtype"):
             return _series(name, values, declared)
-        return _series(name, values if declared is str else list(map(_written, values)), str)
+        return _series(name, values if declared is str else list(map(written, values)), str)
 
     text, flag = pl.col(pl.String), pl.col(pl.Boolean)
     # A spreadsheet would run such a cell, quoted or not. An apostrophe makes it text.
@@ -177,37 +162,30 @@ def _write_delimited(
     for columns in chain([[[name] for name in types]], parts):
         frame = pl.DataFrame(list(map(series, map(str, range(len(types))), columns, types.values())))
         # By way of memory, so that a full disk or a closed pipe is Python's own error.
-        frame.with_columns(cells).write_csv(
-            buffer := io.BytesIO(), include_header=False, separator=separator, line_terminator="\r\n"
-        )
+        frame, buffer = frame.with_columns(cells), io.BytesIO()
+        frame.write_csv(buffer, include_header=False, separator=separator, line_terminator="\r\n")
         file.write(buffer.getbuffer())
 
 
-def _written(value: Any) -> str:
-    return str(value) if isinstance(value, float) and value == value else cell_text(value)
-
-
-def polars_frame(types: Mapping[str, type | None], columns: Columns) -> "pl.DataFrame":
+def polars_frame(types: Types, columns: Columns) -> "pl.DataFrame":
     import polars as pl
 
     return pl.DataFrame(list(map(_series, types, columns, types.values())))
 
 
-def _write_parquet(file: IO[bytes], types: Mapping[str, type | None], parts: Iterable[Columns]) -> None:
+def _write_parquet(file: IO[bytes], types: Types, parts: Iterable[Columns]) -> None:
     import polars as pl
 
     with tempfile.TemporaryDirectory() as folder:
         held = [polars_frame(types, [[]] * len(types)).lazy()]
         try:
             for number, columns in enumerate(parts):
-                polars_frame(types, columns).write_parquet(
-                    part := Path(folder, f"{number}.parquet"), compression="lz4", statistics=False
-                )
+                part = Path(folder, f"{number}.parquet")
+                polars_frame(types, columns).write_parquet(part, compression="lz4", statistics=False)
                 held.append(pl.scan_parquet(part, glob=False))
             # A column may be whole numbers in one batch and text in the next.
-            pl.concat(held, how="vertical_relaxed", parallel=False).sink_parquet(
-                file, row_group_size=2 * _BATCH_ROWS
-            )
+            whole = pl.concat(held, how="vertical_relaxed", parallel=False)
+            whole.sink_parquet(file, row_group_size=2 * _BATCH_ROWS)
         except pl.exceptions.PolarsError as error:
             # polars reports a full disk as an error of its own.
             raise OSError(str(error).splitlines()[0]) from None

@@ -4,20 +4,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aspectra.errors import near_matches
-from aspectra.formats.files import StrPath
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.sources import expand
-from aspectra.formats.reviews.stream import ReviewFiles, stream_reviews
+from aspectra.formats.reviews.stream import ReviewFiles
 from aspectra.formats.reviews.table import cell_text
 from aspectra.records import Review
 
-__all__ = ["ReadOptions", "ReviewFiles", "expand", "read_reviews", "stream_reviews"]
+__all__ = ["ReadOptions", "ReviewFiles", "expand", "read_reviews"]
 
 # The other fields say what a command has a use for.
 _KEYWORDS = ReadOptions.__dataclass_fields__.keys() - {"ids", "ratings", "duplicates", "by"}
 
 
-def read_reviews(path: StrPath | Iterable[StrPath] | Any, **options: Any) -> list[Review]:
+def read_reviews(path: Any, **options: Any) -> list[Review]:
     """The reviews in a file, a folder, a glob or a list of those, or in a pandas or polars frame.
 
     Columns are found by name and content. The keywords `text_columns`, `id_column`, `rating_column`,
@@ -33,13 +32,11 @@ def read_reviews(path: StrPath | Iterable[StrPath] | Any, **options: Any) -> lis
     options["text_columns"] = tuple(map(str, _listed(options.get("text_columns") or ())))
     where = options.get("where") or ()
     if isinstance(where, Mapping):
-        where = [
-            f"{column}={cell_text(each)}" for column, values in where.items() for each in _listed(values)
-        ]
+        where = [f"{name}={cell_text(each)}" for name, values in where.items() for each in _listed(values)]
     options["where"] = tuple(_listed(where))
     options |= {key: str(value) for key, value in options.items() if key.endswith("_column") and value}
     options.setdefault("dates", bool(options.get("date_column") or options.get("date_order")))
-    return list(stream_reviews(path, ReadOptions(**options)))
+    return list(ReviewFiles(path, ReadOptions(**options)))
 
 
 def _listed(value: Any) -> Iterable[Any]:

@@ -6,20 +6,22 @@ No library gives those readings, and they find dates in ratings and names. docs/
 import calendar
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
-from itertools import chain
 from typing import TypeVar
 
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.names import fold
-from aspectra.formats.reviews.table import Faults, Table, is_missing, quoted
+from aspectra.formats.reviews.table import Table, is_missing, quoted
 from aspectra.formats.spool import spool
 
 T = TypeVar("T")
 
 ORDERS = ("dmy", "mdy", "ymd")
+# A date under each order in which it is valid, or under `_PLAIN` if it has only one reading by its form.
 Readings = dict[str, date]
+_PLAIN = "plain"
 
 _MONTH_NAMES = """
     january jan januar jänner janvier janv enero ene gennaio gen janeiro januari stycznia ocak января янв
@@ -47,6 +49,10 @@ _YEAR_FIRST = re.compile(r"(?<![\d./-])(\d{4}) ?[-/.年년] ?(\d\d?)(?: ?[-/.月
 _YEAR_LAST = re.compile(r"(?<![\d./-])(\d\d?)([-/. ]) ?(\d\d?)(?:\2|,) ?(\d{4}|\d\d)(?!\d|[./-]\d)")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_OTHER_ORDER = (
+    "the date {} has its day and month in another order than the rest, and was read in that order. "
+    "Dates that fit both were read like the rest."
+)
 
 
 def _date(year: int, month: int, day: int) -> date | None:
@@ -84,11 +90,30 @@ def _from_words(text: str) -> date | None:
 
 
 def parse_date(text: str) -> Readings:
-    """The date under each order of day, month and year in which it is valid. Empty if it is no date."""
-    if len(text) > 100:
-        return {}
+    """Empty if it is no date."""
     # Without its time, a day is parsed once however many reviews it has.
-    return _parse(text[:10] if _ISO.match(text) else text)
+    return _parse(text[:10] if _ISO.match(text) else text) if len(text) <= 100 else {}
+
+
+@functools.lru_cache(maxsize=8192)
+def _parse(text: str) -> Readings:
+    text = _TIME.sub(" ", fold(text)).strip()
+    if _NUMBER.fullmatch(text):
+        readings = {_PLAIN: _from_number(text)}
+    elif match := _YEAR_FIRST.search(text):
+        readings = {_PLAIN: _date(int(match[1]), int(match[2]), int(match[3] or 1))}
+    elif match := _YEAR_LAST.search(text):
+        a, b, c = int(match[1]), int(match[3]), int(match[4])
+        readings = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c) if c < 32 else None}
+    else:
+        readings = {_PLAIN: _from_words(text)}
+    return {order: day for order, day in readings.items() if day}
+
+
+def _customary_orders(text: str) -> set[str]:
+    """The orders in which people write a date of this shape: nobody means January by 01.02.2024."""
+    match = _YEAR_LAST.search(text)
+    return {".": {"dmy"}, "/": {"dmy", "mdy"}}.get(match[2] if match else "", set(ORDERS))
 
 
 def parse_period(text: str, order: str | None) -> tuple[date, date] | None:
@@ -96,36 +121,12 @@ def parse_period(text: str, order: str | None) -> tuple[date, date] | None:
     numbers = re.findall(r"\d+", text := text.strip())
     if len(text) == 4 and text.isdecimal():
         return (first, first.replace(month=12, day=31)) if (first := _date(int(text), 1, 1)) else None
-    readings = parse_date(text)
-    days = {day for each, day in readings.items() if each in ({order} if order else _customary_orders(text))}
-    if len(days) != 1:
+    orders = {_PLAIN, *([order] if order else _customary_orders(text))}
+    if len(days := {day for each, day in parse_date(text).items() if each in orders}) != 1:
         return None
     first = days.pop()
     is_month = len(numbers) == 1 + (not re.search(r"[^\W\d年月]", text)) and not _NUMBER.fullmatch(text)
     return first, first.replace(day=calendar.monthrange(first.year, first.month)[1]) if is_month else first
-
-
-@functools.lru_cache(maxsize=8192)
-def _parse(text: str) -> Readings:
-    text = _TIME.sub(" ", fold(text)).strip()
-    if _NUMBER.fullmatch(text):
-        day = _from_number(text)
-    elif match := _YEAR_FIRST.search(text):
-        day = _date(int(match[1]), int(match[2]), int(match[3] or 1))
-    elif match := _YEAR_LAST.search(text):
-        a, b, c = int(match[1]), int(match[3]), int(match[4])
-        readings = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c) if c < 32 else None}
-        return {order: day for order, day in readings.items() if day}
-    else:
-        day = _from_words(text)
-    return dict.fromkeys(ORDERS, day) if day else {}
-
-
-def _customary_orders(text: str) -> set[str]:
-    """The orders in which people write a date of this shape: nobody means January by 01.02.2024."""
-    match = _YEAR_LAST.search(text)
-    separator = match[2] if match else ""
-    return {"dmy"} if separator == "." else {"dmy", "mdy"} if separator == "/" else set(ORDERS)
 
 
 def read_dates(
@@ -133,48 +134,37 @@ def read_dates(
 ) -> Iterator[tuple[T, int, date | None]]:
     """Read the date of each (item, line, date as written), in the order that most of the file's dates show.
 
-    From the first date that is in doubt, the rest of the file is read ahead.
+    From the first date that depends on the order, the rest of the file is read ahead.
     """
-    against = {each: table.faults() for each in ([order] if order else ORDERS)}
-    pending = _parsed(rows, table, against)
-    read_ahead = bool(order)
+    fitting = Counter[str]()
+
+    def parsed() -> Iterator[tuple[T, int, str, Readings]]:
+        for item, number, text in rows:
+            if (readings := parse_date(text)) and _PLAIN not in readings:
+                fitting.update(["all", *readings])
+            elif not readings and not is_missing(text):
+                table.fault(number, "no date could be read from {}. Write it as 2024-01-31.", text)
+            yield item, number, text, readings
+
+    pending, orders = parsed(), [order] if order else []
     while row := next(pending, None):
         item, number, text, readings = row
-        dates = set(readings.values())
-        if len(dates) > 1 and not read_ahead:
-            pending, read_ahead = spool(chain([row], pending)), True
+        if not readings or _PLAIN in readings:
+            yield item, number, readings.get(_PLAIN)
             continue
-        if len(dates) > 1:
+        if not orders:
+            pending = spool(pending)
             # An order is out once twice as many dates speak against it as against the best.
-            least = min(faults.count for faults in against.values())
-            possible = {each for each, faults in against.items() if faults.count < max(1, 2 * least)}
-            possible = possible & readings.keys() or set(readings)
-            dates = {readings[each] for each in possible & _customary_orders(text) or possible}
-        if len(dates) > 1:
-            days = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(dates))
-            flags = " or ".join(f"`date_order='{each}'`" for each in sorted(possible))
+            against = sorted((fitting["all"] - fitting[each], each) for each in ORDERS)
+            orders = [each for count, each in against if count < max(1, 2 * against[0][0])]
+        if orders[0] not in readings:
+            table.fault(number, _OTHER_ORDER, text)
+        possible = readings.keys() & orders or set(readings)
+        days = sorted({readings[each] for each in possible & _customary_orders(text) or possible})
+        if len(days) > 1:
             raise AspectraError(
-                f"{table.where(number)}: the date {quoted(text)} could be {days}, and the other dates don't "
-                f"settle it. Give {flags}."
+                f"{table.where(number)}: the date {quoted(text)} could be "
+                f"{' or '.join(f'{day.day} {day:%B %Y}' for day in days)}, and the other dates don't settle "
+                f"it. Give {' or '.join(f'`date_order={each!r}`' for each in sorted(possible))}."
             )
-        yield item, number, dates.pop() if dates else None
-    others = min(against.values(), key=lambda faults: faults.count)
-    others.warn(
-        f"the date {quoted(others.example)} has its day and month in another order than the rest, and was "
-        "read in that order. Dates that fit both were read like the rest."
-    )
-
-
-def _parsed(
-    rows: Iterator[tuple[T, int, str]], table: Table, against: dict[str, Faults]
-) -> Iterator[tuple[T, int, str, Readings]]:
-    """Parse the dates, and note against each order those that can't be read in it."""
-    unreadable = table.faults()
-    for item, number, text in rows:
-        if readings := parse_date(text):
-            for order in against.keys() - readings.keys():
-                against[order].add(number, text)
-        elif not is_missing(text):
-            unreadable.add(number, text)
-        yield item, number, text, readings
-    unreadable.warn(f"no date could be read from {quoted(unreadable.example)}. Write it as 2024-01-31.")
+        yield item, number, days[0]

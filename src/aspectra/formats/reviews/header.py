@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from itertools import chain, islice, zip_longest
-from statistics import median_high
-from typing import NamedTuple
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.dates import parse_date
 from aspectra.formats.reviews.names import asks, fold, kinds, known_names, names_text
+from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table, check_width, is_missing, label_key, quoted
 
 GridRow = tuple[int, list[str]]
+Rows = list[list[str]]
 
 HEAD_ROWS = 40
 
@@ -21,6 +22,8 @@ _TOTAL = re.compile(r"(grand )?total:?|sum|summe|gesamt|average|totale|totaal|и
 # The kinds of column that a reviewer fills with words.
 _WRITTEN = frozenset({"text", "review", "title", "answer", "question", "pros", "cons"})
 _UNIT = re.compile(r"[(\[].{0,20}[)\]]|(?:free )?text|string", re.IGNORECASE)
+# What Qualtrics writes two rows under the header, and SurveyMonkey one row under it.
+_MARKER = re.compile(r'\{"ImportId"|\s*open.ended.response\s*$', re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+[_\d]\w*")
 # A code that is no word with a number on it, as "Top10" is.
 _SURE_CODE = re.compile(r"[Qq]\d\w*|[A-Za-z]+\d*_\w+")
@@ -35,171 +38,65 @@ _ASKS_FOR_AN_OPINION = re.compile(
 )
 # What a reviewer's question has, and a survey's lacks.
 _TELLS_A_STORY = re.compile(r"\b(?:I|my|me|no|they|ich|je|yo)\b|[$€£]", re.IGNORECASE)
+_SHORT_ROW = (
+    "fewer cells than the header; the rest were read as empty. "
+    "If a review runs over several lines, put quotes around it."
+)
 
 
-class _Header(NamedTuple):
-    """The header's place among the first rows, if there is one. `doubtful` is a row that could be either."""
+class _Is(IntEnum):
+    """Whether a row is the header. The user is warned of the two in the middle."""
 
-    row: int | None
-    doubtful: int | None = None
-
-
-def is_figure(cell: str) -> bool:
-    """Whether a cell is a number or a date, as no column's name is."""
-    return len(cell) <= 40 and bool(_NUMBER.fullmatch(cell) or parse_date(cell))
+    DATA = 0
+    LIKELY_DATA = 1
+    LIKELY_HEADER = 2
+    HEADER = 3
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
-
-
-def _is_sentence(cell: str) -> bool:
-    cell = cell.strip()
-    return not cell.endswith(("?", ":")) and (len(cell.split()) > 3 or cell.endswith((".", "!", "。")))
-
-
-def is_header(cells: list[str]) -> bool:
-    """Whether a row of several cells is beyond doubt a header, going by the names in it."""
-    return _filled(cells) > 1 and (known_names(cells) > 1 or any(map(names_text, cells)))
-
-
-def _single_column_header(rows: list[list[str]]) -> _Header:
-    cells = ["".join(row).strip() for row in rows[:4]]
-    for index in reversed(range(len(cells))):
-        if names_text(cells[index]) and known_names([cells[index]]):
-            return _Header(index)
-    first = cells[0][:300]
-    invites = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
-    if invites and not _TELLS_A_STORY.search(first):
-        return _Header(0)
-    if _SURE_CODE.fullmatch(first) or _PROMPT.fullmatch(first) or kinds(first) == {"answer"}:
-        return _Header(0)
-    if _CODE.fullmatch(first):
-        return _Header(0, 0)
-    return _Header(None, 0 if invites or _ASKS_THE_READER.search(first) else None)
-
-
-def _recurs(rows: list[list[str]], index: int) -> bool:
-    """Whether a row's cell comes again in its column, as values do and names don't."""
-    row = rows[index]
-    others = [other for other in rows if other != row and not _echoes(other, row)]
-    cells = [(column, cell) for column, cell in enumerate(row) if cell.strip()]
-    return any(other[column : column + 1] == [cell] for other in others for column, cell in cells)
-
-
-def _echoes(row: list[str], header: list[str]) -> bool:
-    """Whether a row spells out the names above it: "Start Date" under "StartDate", a question under "Q1"."""
-    pairs = list(zip(header, row, strict=False))
-    same = [name for name, cell in pairs if label_key(name) == label_key(cell)]
-    worded = any(_CODE.fullmatch(name) and " " in cell.strip() for name, cell in pairs)
-    return worded and known_names(same) > 0 and not any(map(is_figure, row))
-
-
-def _is_open_ended(cell: str) -> bool:
-    return cell.strip().lower().replace("-", " ") == "open ended response"
-
-
-def _has_import_ids(row: list[str]) -> bool:
-    return any(cell.startswith('{"ImportId"') for cell in row)
-
-
-def marks_questions(row: list[str]) -> bool:
-    """Whether a row is the one that Qualtrics or SurveyMonkey writes under the header."""
-    return _has_import_ids(row) or any(map(_is_open_ended, row))
-
-
-def _find_header(rows: list[list[str]], wanted: Sequence[str]) -> _Header:
-    names = {fold(name) for name in wanted if not name.isdecimal()}
-    width = median_high(map(_filled, rows[len(rows) // 2 :]))
-    # Below a few full rows the data has begun, and a cell that says "Comment" is only a cell.
-    full = [index for index, row in enumerate(rows) if _filled(row) >= max(width, 3)]
-    top = rows[: full[2] + 1] if len(full) > 2 else rows
-    holding = [i for i, row in enumerate(top) if names and names <= {fold(cell[:500]) for cell in row}]
-    if holding:
-        return _Header(max(holding, key=lambda index: _filled(rows[index])))
-    for index in range(1, min(len(rows), 8)):
-        if _has_import_ids(rows[index]):
-            return _Header(max(index - 2, 0))
-        if _echoes(rows[index], rows[index - 1]) or any(map(_is_open_ended, rows[index])):
-            return _Header(index - 1)
-    named = [i for i, row in enumerate(top) if is_header(row) and 2 * sum(map(is_figure, row)) < _filled(row)]
-    # A row such as "Complaint,The soup was cold today" has one name in it, and is a review.
-    named = [i for i in named if known_names(rows[i]) > 1 or not _is_review(rows, i)]
-    if named:
-        return _Header(max(named, key=lambda index: (known_names(rows[index]), _filled(rows[index]))))
-    labels = [cell for cell in rows[0] if cell]
-    if labels == [str(number) for number in range(len(labels))]:  # pandas, for columns without names
-        return _Header(0)
-    if max(map(_filled, rows)) == 1:
-        return _single_column_header(rows)
-    return _unknown_header(rows, _first_full(rows))
-
-
-def _first_full(rows: list[list[str]]) -> int:
-    width = median_high(map(_filled, rows[len(rows) // 2 :]))
-    return next((i for i, row in enumerate(rows) if _filled(row) >= max(2, 0.6 * width)), 0)
-
-
-def _is_above_figures(rows: list[list[str]], index: int) -> bool:
-    for column, cell in enumerate(rows[index]):
-        below = [
-            row[column] for row in rows[index + 1 :] if column < len(row) and not is_missing(row[column])
-        ]
-        if below and not is_missing(cell) and not is_figure(cell) and all(map(is_figure, below)):
-            return True
-    return False
-
-
-def _wordiest(rows: list[list[str]]) -> int:
-    lengths = [sum(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
-    return lengths.index(max(lengths)) if lengths else 0
-
-
-def _is_review(rows: list[list[str]], index: int) -> bool:
-    """Whether a row has, above the longest cells, a sentence or a phrase beside a value that recurs."""
-    row, column = rows[index], _wordiest(rows[index + 1 :] or rows)
-    cell = row[column].strip() if column < len(row) else ""
-    if " " not in cell or names_text(cell) or asks(cell) or _is_above_figures(rows, index):
-        return False
-    return _is_sentence(cell) or _recurs(rows, index)
-
-
-def _stands_out(rows: list[list[str]], index: int) -> bool:
-    """Whether a row is unlike the many below: far shorter than all, or new among values that recur."""
-    for column, cell in enumerate(rows[index]):
-        below = Counter(row[column] for row in rows[index + 1 :] if column < len(row) and row[column].strip())
-        if below.total() >= 8 and (min(map(len, below)) > 2 * len(cell) > 0 or min(below.values()) > 1):
-            return True
-    return False
-
-
-def _unknown_header(rows: list[list[str]], index: int) -> _Header:
-    """Whether the first full row is a header, though no name in it is known."""
-    cells = [cell.strip() for cell in rows[index] if cell.strip()]
-    if any(map(is_figure, cells)):
-        return _Header(None)
-    if _is_above_figures(rows, index):
-        return _Header(index)
-    if _recurs(rows, index):
-        return _Header(None)
-    questions = sum(cell.endswith("?") for cell in cells)
-    if questions < 2 and not known_names(cells) and any(map(_is_sentence, cells)):
-        return _Header(None)
-    if _is_review(rows, index):
-        return _Header(None, index)
-    single_words = not any(" " in cell for cell in cells)
-    if questions > 1 or known_names(cells) or (single_words and any(map(_SURE_CODE.fullmatch, cells))):
-        return _Header(index)
-    is_likely = single_words or questions or any(map(_CODE.fullmatch, cells)) or _stands_out(rows, index)
-    return _Header(index if is_likely and not any(map(_is_sentence, cells)) else None, index)
-
-
-def _may_be_reviews(above: list[GridRow], header: GridRow) -> bool:
-    """Whether the rows above a header run into it and are as full as it is, which a title seldom is."""
-    if not above or above[-1][0] + 1 < header[0]:
-        return False
-    full = ([cell for cell in row if cell.strip()] for _, row in above if _filled(row) >= _filled(header[1]))
-    return any(not (cells[0].startswith("#") or ":" in cells[0] or known_names(cells)) for cells in full)
+def named_rows(table: Table, grid: Iterator[GridRow], options: ReadOptions) -> Iterator[Row]:
+    """Name the cells of a grid that has no blank rows."""
+    head = list(islice(grid, HEAD_ROWS))
+    for number, cells in head:
+        check_width(len(cells), table.where(number))
+    rows = [cells for _, cells in head]
+    if not any(map(_filled, rows)):
+        return
+    index, verdict = _find_header(rows, options.text_columns)
+    if verdict == _Is.HEADER and _may_be_reviews(head[:index], head[index]):
+        verdict = _Is.LIKELY_HEADER
+    has_header = verdict >= _Is.LIKELY_HEADER if options.header is None else options.header
+    if options.header is None and _Is.DATA < verdict < _Is.HEADER:
+        skipped = f", so {quoted(rows[0][0])} and all else above it was skipped" if index else ""
+        warn(
+            f"{table.where(head[index][0])}: {quoted(', '.join(filter(None, rows[index])))} was read as "
+            f"{f'the header{skipped}' if has_header else 'a review'}. "
+            f"If that is wrong, give `header={not has_header}`."
+        )
+    header = rows[index] if has_header else [""] * max(map(len, rows))
+    if index or not has_header:
+        table.remarks.append(f"header on {table.unit} {head[index][0]}" if has_header else "no header")
+    body = _below_subheaders(table, header, head[index + 1 :]) if has_header else head
+    # R writes row numbers without a heading, so that every row is one cell longer than the header.
+    numbered = all(len(row) == len(header) + 1 and row[0] == str(n) for n, (_, row) in enumerate(body, 1))
+    if numbered and "id" not in kinds(header[0]) and any(row[-1] for _, row in body):
+        header = ["", *header]
+    first = kinds(header[0])
+    text_first = _wordiest([row for _, row in body]) == 0 or (bool(first & _WRITTEN) and "id" not in first)
+    grid = chain(body, grid)
+    names, has_names = _column_names(header), _filled(header) > 1
+    needed = max((number for number, cell in enumerate(header, 1) if cell.strip()), default=0)
+    for number, cells in _without_totals(table, grid, text_first) if has_names else grid:
+        if len(cells) > len(names) and _filled(cells[len(names) :]):
+            raise AspectraError(
+                f"{table.where(number)}: has {len(cells)} cells, but the table has {len(names)} columns (it "
+                f"ends with {quoted(cells[-1])}). Put quotes around text that holds the separator."
+            )
+        if len(cells) < needed:
+            table.fault(number, _SHORT_ROW)
+        if needed > 1 and cells == header:
+            table.fault(number, "the header is repeated, and was skipped.")
+        else:
+            yield number, dict(zip_longest(names, cells[: len(names)], fillvalue=""))
 
 
 def _column_names(cells: list[str]) -> list[str]:
@@ -210,131 +107,170 @@ def _column_names(cells: list[str]) -> list[str]:
     return list(names)
 
 
-def _survey_subheaders(header: list[str], rows: list[GridRow]) -> int:
-    """How many rows under the header describe the questions, as Qualtrics and SurveyMonkey write them."""
-    for count, (_, cells) in enumerate(rows[:2], 1):
-        if marks_questions(cells):
-            return count
-    return int(bool(rows) and _echoes(rows[0][1], header))
+def _below_subheaders(table: Table, header: list[str], below: list[GridRow]) -> list[GridRow]:
+    """Without the rows that describe the columns: a survey's questions, or "1 to 5" above the stars."""
+    rows = [cells for _, cells in below]
+    marked = next((count for count, row in enumerate(rows[:2], 1) if marks_questions(row)), 0)
+    if marked or (rows and _echoes(rows[0], header)):
+        table.remarks.append(f"question {table.unit}s under the header skipped")
+        for code, text in zip(_column_names(header), rows[0], strict=False):
+            if _CODE.match(code) and text.strip() and not _MARKER.match(text):
+                table.questions[code] = text
+        return below[marked or 1 :]
+    if len(rows) > 1 and len(rows[0]) > 1 and _filled(rows[0]) and not any(map(is_figure, rows[0])):
+        blank = [is_missing(cell) or _UNIT.fullmatch(cell.strip()) for cell in rows[0]]
+        if all(blank[_wordiest(rows[1:]) :][:1]) and (all(blank) or _is_above_figures(rows, 0)):
+            table.remarks.append(f"units on {table.unit} {below[0][0]} skipped")
+            return below[1:]
+    return below
 
 
-def grid_table(
-    name: str, grid: Iterator[GridRow], unit: str, wanted: Sequence[str], has_header: bool | None = None
-) -> Table:
-    """Name the cells of a grid that has no blank rows. `wanted` are columns that the user asked for."""
-    head = list(islice(grid, HEAD_ROWS))
-    for number, cells in head:
-        check_width(len(cells), f"{name}, {unit} {number}")
-    rows = [cells for _, cells in head]
-    if not any(map(_filled, rows)):
-        return Table(name, iter(()), unit)
-    index, doubtful = _Header(None) if has_header is False else _find_header(rows, wanted)
-    if has_header and index is None:
-        index = _first_full(rows)
-    if index and _may_be_reviews(head[:index], head[index]):
-        doubtful = index
-    if has_header is None and doubtful is not None:
-        taken, other = ("a review", "True") if index is None else ("the header", "False")
-        taken += f", so {quoted(rows[0][0])} and all else above it was skipped" if index else ""
-        warn(
-            f"{name}, {unit} {head[doubtful][0]}: {quoted(', '.join(filter(None, rows[doubtful])))} was read "
-            f"as {taken}. If that is wrong, give `header={other}`."
-        )
-    table = Table(name, iter(()), unit)
-    if index is None:
-        header, start = [""] * max(map(len, rows)), 0
-        table.remarks.append("no header")
-    else:
-        header = rows[index]
-        start = index + 1 + _survey_subheaders(header, head[index + 1 :])
-        if index:
-            table.remarks.append(f"header on {unit} {head[index][0]}")
-        if start > index + 1:
-            table.remarks.append(f"question {unit}s under the header skipped")
-            worded = zip(_column_names(header), rows[index + 1], strict=False)
-            table.questions = {
-                code: text
-                for code, text in worded
-                if _CODE.match(code) and text.strip() and not marks_questions([text])
-            }
-        elif _gives_units(rows[start:]):
-            table.remarks.append(f"units on {unit} {head[start][0]} skipped")
-            start += 1
-        if _lacks_index_heading(header, head[start:]):
-            header = ["", *header]
-    first = kinds(header[0])
-    text_first = _wordiest(rows[start:]) == 0 or (bool(first & _WRITTEN) and "id" not in first)
-    table.rows = _named_rows(
-        table, header, _without_totals(table, header, chain(head[start:], grid), text_first)
-    )
-    return table
-
-
-def _gives_units(rows: list[list[str]]) -> bool:
-    """Whether the first row describes the columns below: "1 to 5" above the stars, and nothing to read."""
-    if len(rows) < 2 or len(rows[0]) < 2 or not _filled(rows[0]) or any(map(is_figure, rows[0])):
-        return False
-    blank = [is_missing(cell) or bool(_UNIT.fullmatch(cell.strip())) for cell in rows[0]]
-    column = _wordiest(rows[1:])
-    return all(blank[column : column + 1]) and (all(blank) or _is_above_figures(rows, 0))
-
-
-def _without_totals(
-    table: Table, header: list[str], grid: Iterator[GridRow], text_first: bool
-) -> Iterator[GridRow]:
+def _without_totals(table: Table, grid: Iterator[GridRow], text_first: bool) -> Iterator[GridRow]:
     """Under a reviewer's words, "Average" is a review, and so is "Total" unless it ends the table."""
-    if _filled(header) < 2:
-        yield from grid
-        return
-    totals = table.faults()
     held: list[GridRow] = []
     for row in grid:
         label = row[1][0]
-        if not (
-            len(label) < 13 and _TOTAL.fullmatch(label) and all(map(is_figure, filter(None, row[1][1:])))
-        ):
-            if held:
-                yield from held
-                held.clear()
-            yield row
-        elif not text_first:
-            totals.add(row[0])
-        elif label.lower() == "average" and not held:
-            yield row
-        else:
+        is_total = _TOTAL.fullmatch(label) and all(map(is_figure, filter(None, row[1][1:])))
+        if is_total and (held or not text_first or label.lower() != "average"):
             held.append(row)
+            continue
+        if held and text_first:
+            yield from held
+            held.clear()
+        yield row
     for number, _ in held:
-        totals.add(number)
-    totals.warn("a row of totals was skipped.")
+        table.fault(number, "a row of totals was skipped.")
 
 
-def _lacks_index_heading(header: list[str], rows: list[GridRow]) -> bool:
-    """R writes row numbers without a heading, so that every row is one cell longer than the header."""
-    numbered = all(
-        len(cells) == len(header) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(rows, 1)
+def _find_header(rows: Rows, wanted: Sequence[str]) -> tuple[int, _Is]:
+    """The likeliest row, and whether it is one. `wanted` are columns that the user asked for."""
+    widths = list(map(_filled, rows))
+    lower = sorted(widths[len(rows) // 2 :])
+    usual = lower[len(lower) // 2]
+    # Below a few full rows the data has begun, and a cell that says "Comment" is only a cell.
+    full = [index for index, width in enumerate(widths) if width >= max(usual, 3)]
+    top = range(full[2] + 1 if len(full) > 2 else len(rows))
+    names = {fold(name) for name in wanted if not name.isdecimal()}
+    if holding := [i for i in top if names and names <= {fold(cell[:500]) for cell in rows[i]}]:
+        return max(holding, key=widths.__getitem__), _Is.HEADER
+    for index, row in enumerate(rows[1:8], 1):
+        if marks_questions(row) or _echoes(row, rows[index - 1]):
+            return max(index - 1 - ('{"ImportId"' in "".join(row)), 0), _Is.HEADER
+    named = [i for i in top if is_header(rows[i]) and 2 * sum(map(is_figure, rows[i])) < widths[i]]
+    # A row such as "Complaint,The soup was cold today" has one name in it, and is a review.
+    if named := [i for i in named if known_names(rows[i]) > 1 or not _is_review(rows, i)]:
+        return max(named, key=lambda index: (known_names(rows[index]), widths[index])), _Is.HEADER
+    if list(filter(None, rows[0])) == list(map(str, range(widths[0]))):  # pandas, for columns without names
+        return 0, _Is.HEADER
+    if max(widths) == 1:
+        return _single_column_header(["".join(row).strip()[:300] for row in rows[:4]])
+    first = next((index for index, width in enumerate(widths) if width >= max(2, 0.6 * usual)), 0)
+    return first, _unknown_header(rows, first)
+
+
+def _single_column_header(cells: list[str]) -> tuple[int, _Is]:
+    if named := [index for index, cell in enumerate(cells) if names_text(cell) and known_names([cell])]:
+        return named[-1], _Is.HEADER
+    first = cells[0]
+    invites = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
+    is_name = _SURE_CODE.fullmatch(first) or _PROMPT.fullmatch(first) or kinds(first) == {"answer"}
+    if is_name or (invites and not _TELLS_A_STORY.search(first)):
+        return 0, _Is.HEADER
+    if _CODE.fullmatch(first):
+        return 0, _Is.LIKELY_HEADER
+    return 0, _Is.LIKELY_DATA if invites or _ASKS_THE_READER.search(first) else _Is.DATA
+
+
+def _unknown_header(rows: Rows, index: int) -> _Is:
+    """Whether the first full row is a header, though no name in it is known."""
+    cells = [cell.strip() for cell in rows[index] if cell.strip()]
+    if any(map(is_figure, cells)):
+        return _Is.DATA
+    if _is_above_figures(rows, index):
+        return _Is.HEADER
+    questions, has_sentence = sum(cell.endswith("?") for cell in cells), any(map(_is_sentence, cells))
+    has_names, single_words = questions > 1 or known_names(cells), not any(" " in cell for cell in cells)
+    if _recurs(rows, index) or (has_sentence and not has_names):
+        return _Is.DATA
+    if _is_review(rows, index):
+        return _Is.LIKELY_DATA
+    if has_names or (single_words and any(map(_SURE_CODE.fullmatch, cells))):
+        return _Is.HEADER
+    # It may be unlike the many rows below: far shorter than all, or new among values that recur.
+    stands_out = any(
+        len(below) >= 8 and (min(map(len, below)) > 2 * len(cell) > 0 or min(Counter(below).values()) > 1)
+        for cell, below in _columns_from(rows, index)
     )
-    return numbered and "id" not in kinds(header[0]) and any(cells[-1] for _, cells in rows)
+    is_likely = single_words or questions or any(map(_CODE.fullmatch, cells)) or stands_out
+    return _Is.LIKELY_HEADER if is_likely else _Is.LIKELY_DATA
 
 
-def _named_rows(table: Table, header: list[str], grid: Iterator[GridRow]) -> Iterator[Row]:
-    names = _column_names(header)
-    width = len(names)
-    needed = max((number for number, cell in enumerate(header, 1) if cell.strip()), default=0)
-    short, repeated = table.faults(), table.faults()
-    for number, cells in grid:
-        if len(cells) > width and any(cell.strip() for cell in cells[width:]):
-            raise AspectraError(
-                f"{table.where(number)}: has {len(cells)} cells, but the table has {width} columns (it "
-                f"ends with {quoted(cells[-1])}). Put quotes around text that holds the separator."
-            )
-        if len(cells) < needed:
-            short.add(number)
-        if needed > 1 and cells == header:
-            repeated.add(number)
-        else:
-            yield number, dict(zip(names, cells + [""] * (width - len(cells)), strict=False))
-    short.warn(
-        "fewer cells than the header; the rest were read as empty. "
-        "If a review runs over several lines, put quotes around it."
+def is_figure(cell: str) -> bool:
+    """Whether a cell is a number or a date, as no column's name is."""
+    return len(cell) <= 40 and bool(_NUMBER.fullmatch(cell) or parse_date(cell))
+
+
+def is_header(cells: list[str]) -> bool:
+    """Whether a row of several cells is beyond doubt a header, going by the names in it."""
+    return _filled(cells) > 1 and (known_names(cells) > 1 or any(map(names_text, cells)))
+
+
+def marks_questions(row: list[str]) -> bool:
+    return any(map(_MARKER.match, row))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _is_sentence(cell: str) -> bool:
+    return not cell.endswith(("?", ":")) and (len(cell.split()) > 3 or cell.endswith((".", "!", "。")))
+
+
+def _echoes(row: list[str], header: list[str]) -> bool:
+    """Whether a row spells out the names above it: "Start Date" under "StartDate", a question under "Q1"."""
+    pairs = list(zip(header, row, strict=False))
+    same = [name for name, cell in pairs if label_key(name) == label_key(cell)]
+    worded = any(_CODE.fullmatch(name) and " " in cell.strip() for name, cell in pairs)
+    return worded and known_names(same) > 0 and not any(map(is_figure, row))
+
+
+def _recurs(rows: Rows, index: int) -> bool:
+    """Whether a row's cell comes again in its column, as values do and names don't."""
+    others = [other for other in rows if other != rows[index] and not _echoes(other, rows[index])]
+    return any(
+        cell.strip() and cell in rest for cell, *rest in zip_longest(rows[index], *others, fillvalue="")
     )
-    repeated.warn("the header is repeated, and was skipped.")
+
+
+def _columns_from(rows: Rows, index: int) -> Iterator[tuple[str, list[str]]]:
+    """Each cell of a row, with the values below it."""
+    for cell, *below in islice(zip_longest(*rows[index:], fillvalue=""), len(rows[index])):
+        yield cell, [each for each in below if not is_missing(each)]
+
+
+def _is_above_figures(rows: Rows, index: int) -> bool:
+    return any(
+        below and not is_missing(cell) and not is_figure(cell) and all(map(is_figure, below))
+        for cell, below in _columns_from(rows, index)
+    )
+
+
+def _wordiest(rows: Rows) -> int:
+    lengths = [sum(map(len, column)) for column in zip_longest(*rows, fillvalue="")]
+    return lengths.index(max(lengths)) if lengths else 0
+
+
+def _is_review(rows: Rows, index: int) -> bool:
+    """Whether a row has, above the longest cells, a sentence or a phrase beside a value that recurs."""
+    row, column = rows[index], _wordiest(rows[index + 1 :] or rows)
+    cell = row[column].strip() if column < len(row) else ""
+    is_phrase = " " in cell and not (names_text(cell) or asks(cell) or _is_above_figures(rows, index))
+    return is_phrase and (_is_sentence(cell) or _recurs(rows, index))
+
+
+def _may_be_reviews(above: list[GridRow], header: GridRow) -> bool:
+    """Whether the rows above a header run into it and are as full as it is, which a title seldom is."""
+    full = (list(filter(str.strip, row)) for _, row in above if _filled(row) >= _filled(header[1]) > 0)
+    unlike_titles = any(not (row[0].startswith("#") or ":" in row[0] or known_names(row)) for row in full)
+    return unlike_titles and above[-1][0] + 1 >= header[0]

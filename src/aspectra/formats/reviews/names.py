@@ -110,8 +110,6 @@ _OPEN_FORM = re.compile(
     r"|\bwhat \w\w+s (?:you|did|do|would|should|have)\b"
     r"|\bhow (?:can|could|should|might) we\b"
 )
-
-_NOT_LAST = frozenset({"person", "entity"})
 _ROLES = frozenset({"text", "review", "title", "id", "rating", "date", "entity", "pros", "cons"})
 
 
@@ -130,39 +128,33 @@ def _word_kinds(word: str) -> list[str]:
 
 
 def words(name: str) -> list[str]:
-    parts = _SEPARATORS.sub(" ", _TWO_WORDS.sub(r"\1\2", fold(_CAMEL.sub(" ", name)))).split()
+    parts = _SEPARATORS.sub(" ", _TWO_WORDS.sub(r"\1\2", fold(_CAMEL.sub(" ", name[:200])))).split()
     # In `review_text_published`, the last word says nothing of a date.
     return parts[:-1] if parts[-2:] in (["text", "published"], ["rating", "published"]) else parts
 
 
 def asks(name: str) -> bool:
-    return name.rstrip().endswith(("?", "？")) or not _ASKING.isdisjoint(words(name[:200]))
+    return name.rstrip().endswith(("?", "？")) or not _ASKING.isdisjoint(words(name))
 
 
 def invites(name: str) -> bool:
     """Whether it is worded as an open question."""
-    return asks(name) and bool(_INVITING.search(" ".join(words(name[:200]))))
+    return asks(name) and bool(_INVITING.search(" ".join(words(name))))
 
 
 def has_open_form(name: str) -> bool:
-    return bool(_OPEN_FORM.search(" ".join(words(name[:200]))))
+    return bool(_OPEN_FORM.search(" ".join(words(name))))
 
 
-@functools.lru_cache(maxsize=4096)
-def _kinds(name: str) -> frozenset[str]:
+@functools.lru_cache(maxsize=1024)
+def kinds(name: str) -> frozenset[str]:
+    """The kinds of word in a column's name: {"review", "date"} for `reviewCreatedAt`."""
     parts = words(name)
     found = {kind for word in parts for kind in _word_kinds(word)}
     if len(parts) > 7 or asks(name):
         # A survey's question mentions hotels and prices without being about them.
-        return frozenset(
-            {"question", "unknown", *found & {"text", "review", "rating", "recommend", "helpful"}}
-        )
+        found = {"question", "unknown"} | found & {"text", "review", "rating", "recommend", "helpful"}
     return frozenset(found - {"filler"})
-
-
-def kinds(name: str) -> frozenset[str]:
-    """The kinds of word in a column's name: {"review", "date"} for `reviewCreatedAt`."""
-    return _kinds(name[:200])
 
 
 def names_text(name: str) -> bool:
@@ -170,7 +162,8 @@ def names_text(name: str) -> bool:
     found = kinds(name)
     if "review" in found:
         # "Customer review" is the text, and "review author" is not.
-        return found <= {"text", "review", "person", "entity"} and not kinds(words(name)[-1]) & _NOT_LAST
+        whose = {"person", "entity"}
+        return found <= {"text", "review", *whose} and not kinds(words(name)[-1]) & whose
     return "text" in found and found <= {"text", "person"}
 
 
@@ -178,5 +171,4 @@ def known_names(cells: list[str]) -> int:
     """How many cells of a row are wholly the names of columns that aspectra looks for."""
     # "Store 2" and "5 stars" are values.
     names = (cell for cell in cells if len(cell) <= 60 and not re.search(r"[.!]\s*$|^\d|^\w+ \d+$", cell))
-    found = set(map(kinds, names))
-    return sum(1 for each in found if each & _ROLES and "unknown" not in each)
+    return sum(1 for each in set(map(kinds, names)) if each & _ROLES and "unknown" not in each)

@@ -1,18 +1,15 @@
 """What a user asks of a reading, and the rows that this chooses."""
 
-import datetime
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
 
 from aspectra.errors import AspectraError, near_matches
 from aspectra.formats.reviews.dates import ORDERS, parse_period
-from aspectra.formats.reviews.table import Cells, cell_text, label_key, quoted
-from aspectra.records import Review
-
-# A review's value in one column, from the review and its row.
-Cell = Callable[[Review, Cells], Any]
+from aspectra.formats.reviews.table import cell_text, label_key, listed, quoted
 
 _CONDITION = re.compile(r"(.+?)(!?)==?(.*)", re.DOTALL)
 # The most values of a column that are kept, to suggest one in a message.
@@ -41,8 +38,8 @@ class ReadOptions:
     header: bool | None = None
     per_question: bool = False
     rating_scale: float | None = None
-    since: str | datetime.date | None = None
-    until: str | datetime.date | None = None
+    since: str | date | None = None
+    until: str | date | None = None
     where: Sequence[str] = ()
     dedupe: bool | None = None
     ids: bool = True
@@ -73,77 +70,53 @@ class ReadOptions:
         return ", ".join(parts)
 
 
-@dataclass
-class _Condition:
-    """The values that a column may have, and may not. `seen` are some that it had, for a message."""
-
-    wanted: dict[str, str] = field(default_factory=dict)
-    refused: set[str] = field(default_factory=set)
-    seen: dict[str, str] = field(default_factory=dict)
-
-    def allows(self, value: Any) -> bool:
-        key = label_key(text := cell_text(value))
-        if key not in self.seen and (len(self.seen) < _EXAMPLES or key in self.wanted):
-            self.seen[key] = text
-        return key not in self.refused and (not self.wanted or key in self.wanted)
-
-
 class Selection:
     """`where`, `since` and `until`. A column matches any of its values, and every column has to match."""
 
     def __init__(self, options: ReadOptions) -> None:
-        self._conditions: dict[str, _Condition] = {}
+        # By column, the values that it may have, may not have, and had. Each is under its `label_key`.
+        self._wanted, self._refused, self._seen = (defaultdict[str, dict[str, str]](dict) for _ in range(3))
         for given in options.where:
             if not (match := _CONDITION.fullmatch(given)):
                 raise AspectraError(f"`where` {quoted(given)}: has no value. Write it as COLUMN=VALUE.")
             column, negated, value = match.groups()
-            condition = self._conditions.setdefault(column.strip().casefold(), _Condition())
-            if negated:
-                condition.refused.add(label_key(value))
-            else:
-                condition.wanted[label_key(value)] = value
-        self.columns = list(self._conditions)
-        self._first = _period("since", options.since, options.date_order)[0]
-        self._last = _period("until", options.until, options.date_order)[1]
+            (self._refused if negated else self._wanted)[column.strip().casefold()][label_key(value)] = value
+        self.columns = list(self._wanted | self._refused)
+        self._first, self._last = _period("since", options)[0], _period("until", options)[1]
         if self._first > self._last:
             raise AspectraError(f"`since` ({self._first}) is after `until` ({self._last}). Swap them.")
-        self._earliest, self._latest = datetime.date.max, datetime.date.min
+        self._earliest, self._latest = date.max, date.min
 
-    def matches(self, cells: Sequence[Cell], review: Review, row: Cells) -> bool:
-        """`cells` give the value of each of `columns`."""
-        pairs = zip(self._conditions.values(), cells, strict=True)
-        # Every condition sees every row, so that it knows which of its values never occur.
-        return False not in [condition.allows(cell(review, row)) for condition, cell in pairs]
+    def allows(self, column: str, cell: str) -> bool:
+        key, wanted, seen = label_key(cell), self._wanted[column], self._seen[column]
+        if len(seen) < _EXAMPLES or key in wanted:
+            seen.setdefault(key, cell)
+        return key not in self._refused[column] and (not wanted or key in wanted)
 
-    def covers(self, day: datetime.date) -> bool:
+    def covers(self, day: date) -> bool:
         self._earliest, self._latest = min(self._earliest, day), max(self._latest, day)
         return self._first <= day <= self._last
 
-    def unmatched(self) -> list[str]:
+    def unmatched(self) -> Iterator[str]:
         """A sentence for each wanted value that no row had."""
-        return [
-            f"No row has {quoted(value)} in {quoted(column)}."
-            + (
-                near_matches(value, condition.seen.values())
-                or f" It holds {', '.join(map(quoted, list(condition.seen.values())[:8]))}."
-            )
-            for column, condition in self._conditions.items()
-            for key, value in condition.wanted.items()
-            if key not in condition.seen
-        ]
+        for column, wanted in self._wanted.items():
+            seen = self._seen[column]
+            for value in (value for key, value in wanted.items() if key not in seen):
+                hint = near_matches(value, seen.values()) or f" It holds {listed([*seen.values()][:8])}."
+                yield f"No row has {quoted(value)} in {quoted(column)}.{hint}"
 
-    def dates_seen(self) -> list[str]:
-        known = self._earliest <= self._latest
-        return [f"The dates run from {self._earliest} to {self._latest}."] if known else []
+    def dates_seen(self) -> str:
+        return f"The dates run from {self._earliest} to {self._latest}." if self._latest > date.min else ""
 
 
-def _period(
-    name: str, given: str | datetime.date | None, order: str | None
-) -> tuple[datetime.date, datetime.date]:
-    if given is None:
-        return datetime.date.min, datetime.date.max
-    if period := parse_period(cell_text(given), order):
+def _period(bound: str, options: ReadOptions) -> tuple[date, date]:
+    given = getattr(options, bound)
+    if (
+        period := (date.min, date.max)
+        if given is None
+        else parse_period(cell_text(given), options.date_order)
+    ):
         return period
     raise AspectraError(
-        f"`{name}` {quoted(given)}: is not one clear date. Write it as 2024-01-31, 2024-01 or 2024."
+        f"`{bound}` {quoted(given)}: is not one clear date. Write it as 2024-01-31, 2024-01 or 2024."
     )

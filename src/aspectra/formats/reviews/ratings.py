@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.names import fold
-from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Table, is_missing, label_key, quoted
 from aspectra.text.marks import normalize
 
@@ -26,6 +25,11 @@ _UNDECIDED = re.compile(r"maybe|perhaps|unsure|not sure|don.t know|no opinion|vi
 _NAMED_TOP = re.compile(r"(?:\b[01] ?(?:-|–|to) ?|out of |/ ?)(\d{1,3})\b")
 # Fewer ratings than this, all of them low, could as well be on a longer scale.
 _TELLING = 5
+_UNREADABLE = "no rating could be read from {}, so it is left out. Write a number."
+_TOO_HIGH = (
+    "the rating {} is above the scale of those before it. If scales are mixed, write ratings as 8/10, or "
+    "give each scale a file of its own."
+)
 
 
 class Rating(NamedTuple):
@@ -33,15 +37,11 @@ class Rating(NamedTuple):
     out_of: float | None = None
 
 
+@functools.lru_cache(maxsize=256)
 def parse_rating(text: str) -> Rating | None:
-    return _parse(text) if len(text) <= 60 else None
-
-
-@functools.lru_cache(maxsize=1024)
-def _parse(text: str) -> Rating | None:
-    text = normalize("NFKC", text.replace("½", ".5").replace("−", "-")).strip()
-    if text.startswith(("#", "Err:")):  # A spreadsheet's error, such as #DIV/0!
+    if len(text) > 60 or text.lstrip().startswith(("#", "Err:")):  # A spreadsheet's error, such as #DIV/0!
         return None
+    text = normalize("NFKC", text.replace("½", ".5").replace("−", "-")).strip()
     numbers = [float(number.replace(",", ".")) for number in _NUMBER.findall(text)]
     if len(numbers) == 1:
         return Rating(numbers[0], 100.0 if text.endswith("%") else None)
@@ -73,15 +73,11 @@ class Scale(NamedTuple):
     name: str
 
 
-def _usual_top(values: Sequence[float]) -> float | None:
-    fitting = (top for top in (5.0, 10.0, 100.0) if values and min(values) >= 0 and max(values) <= top)
-    return next(fitting, None)
-
-
 class Ratings:
-    """Reads a column's ratings onto one scale: that of earlier files, or else its own commonest.
+    """Reads a column's ratings onto one scale: that of `earlier` files, or else its own commonest.
 
-    `sample` has the first cells, each with the site that it is from if the file says so.
+    `sample` has the first cells, each with the site that it is from if the file says so. A rating is bare
+    if its cell names no scale, and `given` is what the user says that those are out of.
     """
 
     def __init__(
@@ -89,27 +85,23 @@ class Ratings:
         table: Table,
         column: str,
         sample: Sequence[tuple[str, str]],
-        options: ReadOptions,
+        given: float | None,
         earlier: Scale | None,
     ) -> None:
-        self.column = column
-        self._unreadable, self._beyond = table.faults(), table.faults()
-        cells = [(text, site) for text, site in sample if not (is_missing(text) or is_undecided(text))]
-        self._are_verdicts = 2 * sum(
-            parse_verdict(text) is not None and not parse_rating(text) for text, _ in cells
-        ) > len(cells)
-        parsed = [(rating, site) for text, site in cells if (rating := self._parse(text))]
+        self._table = table
+        cells = [text for text, _ in sample if not (is_missing(text) or is_undecided(text))]
+        verdicts = sum(parse_verdict(text) is not None and not parse_rating(text) for text in cells)
+        self._parse = _verdict_rating if 2 * verdicts > len(cells) else parse_rating
+        parsed = [(rating, label_key(site)) for text, site in sample if (rating := self._parse(text))]
         tops = Counter(rating.out_of for rating, _ in parsed if rating.out_of)
         bare = [rating.value for rating, _ in parsed if not rating.out_of]
-        named = _NAMED_TOP.search(column)
-        given = options.rating_scale or (
-            float(named[1]) if named and max(bare, default=0) <= int(named[1]) else None
-        )
+        if not given and (named := _NAMED_TOP.search(column)) and max(bare, default=0) <= int(named[1]):
+            given = float(named[1])
         # TripAdvisor and others store stars times ten.
         tenfold = not (tops or given) and set(bare) <= set(range(10, 51, 5)) and max(bare, default=0) > 10
         self._divisor = 10 if tenfold else 1
-        self._bare_top = given or _bare_top([value / self._divisor for value in bare], tops)
-        self._site_tops = {} if given or tenfold else self._by_site(table.name, parsed)
+        self._bare_top = 5.0 if tenfold else given or _bare_top(bare, tops)
+        self._site_tops = {} if given or tenfold else self._shorter_scales(parsed)
         if len(tops) > 1 and not given and any(value <= sorted(tops)[-2] for value in bare):
             warn(
                 f"{table.name}: the ratings are on several scales, and those that name none are taken to be "
@@ -117,67 +109,52 @@ class Ratings:
             )
         if self._bare_top:
             tops[self._bare_top] += len(bare)
-        self.scale = None
-        if tops:
-            top = tops.most_common(1)[0][0]
-            is_sure = bool(given) or len(bare) < len(parsed) or len(bare) >= _TELLING
-            self.scale = Scale(top, is_sure, table.name)
-        if earlier and self.scale and earlier.top != self.scale.top:
-            _announce(earlier, self.scale)
-        self._top = target.top if (target := earlier or self.scale) else None
+        is_sure = bool(given) or len(bare) < len(parsed) or len(bare) >= _TELLING
+        own = Scale(tops.most_common(1)[0][0], is_sure, table.name) if tops else None
+        if earlier and own and earlier.top != own.top:
+            _announce(earlier, own)
+        self.scale = earlier or own
 
-    def _by_site(self, name: str, parsed: list[tuple[Rating, str]]) -> dict[str, float]:
-        """The sites whose bare ratings are on a shorter scale than the others'."""
-        values: dict[str, list[float]] = {}
-        for rating, site in parsed:
-            if not rating.out_of and label_key(site):
-                values.setdefault(label_key(site), []).append(rating.value)
-        tops = {site: _usual_top(each) for site, each in values.items() if len(each) >= 2 * _TELLING}
-        shorter = {site: top for site, top in tops.items() if top and top < (self._bare_top or 0)}
-        for site, top in shorter.items():
-            warn(
-                f"{name}: the ratings from {quoted(site)} seem to be out of {top:g}, and are put on the "
-                f"others' scale of {self._bare_top:g}. If they are on it already, give `rating_scale`."
-            )
+    def _shorter_scales(self, parsed: list[tuple[Rating, str]]) -> dict[str, float]:
+        """Of the sites whose bare ratings are on a shorter scale than the others'."""
+        shorter = {}
+        for site in dict.fromkeys(site for _, site in parsed if site):
+            values = [rating.value for rating, other in parsed if other == site and not rating.out_of]
+            if len(values) >= 2 * _TELLING and (top := _usual_top(values)) and top < (self._bare_top or 0):
+                shorter[site] = top
+                warn(
+                    f"{self._table.name}: the ratings from {quoted(site)} seem to be out of {top:g}, and are "
+                    f"put on the others' scale of {self._bare_top:g}. If they are on it already, give "
+                    "`rating_scale`."
+                )
         return shorter
 
-    def _parse(self, text: str) -> Rating | None:
-        if not self._are_verdicts:
-            return parse_rating(text)
-        return None if (verdict := parse_verdict(text)) is None else Rating(verdict, 1.0)
-
     def read(self, text: str, site: str, line: int) -> float | None:
-        rating = self._parse(text)
-        if rating is None:
+        if (rating := self._parse(text)) is None:
             if not (is_missing(text) or is_undecided(text)):
-                self._unreadable.add(line, text)
+                self._table.fault(line, _UNREADABLE, text)
             return None
         value, top = rating
         if not top:
-            value /= self._divisor
-            top = self._site_tops.get(label_key(site), self._bare_top) if self._site_tops else self._bare_top
+            value, top = value / self._divisor, self._site_tops.get(label_key(site), self._bare_top)
             if top and value > top:
-                self._beyond.add(line, text)
-        return value * self._top / top if top and self._top and top != self._top else value
+                self._table.fault(line, _TOO_HIGH, text)
+        return value * self.scale.top / top if top and self.scale and top != self.scale.top else value
 
-    def warn(self) -> None:
-        self._unreadable.warn(
-            f"no rating could be read from {quoted(self._unreadable.example)}, so it is left out. "
-            "Write a number."
-        )
-        self._beyond.warn(
-            f"the rating {quoted(self._beyond.example)} is above the scale of those before it. If scales are "
-            "mixed, write ratings as 8/10, or give each scale a file of its own."
-        )
+
+def _verdict_rating(text: str) -> Rating | None:
+    return None if (verdict := parse_verdict(text)) is None else Rating(verdict, 1.0)
+
+
+def _usual_top(values: Sequence[float]) -> float | None:
+    fitting = (top for top in (5.0, 10.0, 100.0) if values and min(values) >= 0 and max(values) <= top)
+    return next(fitting, None)
 
 
 def _bare_top(bare: list[float], tops: Counter[float]) -> float | None:
     """What numbers without a scale are out of. A few among cells such as 7/10 are on the scale of those."""
-    if tops and len(bare) < min(_TELLING, tops.total() + 1):
-        written = tops.most_common(1)[0][0]
-        if max(bare, default=0) <= written:
-            return written
-    return _usual_top(bare)
+    are_few = tops and len(bare) < min(_TELLING, tops.total() + 1)
+    return top if are_few and max(bare, default=0) <= (top := tops.most_common(1)[0][0]) else _usual_top(bare)
 
 
 def _announce(earlier: Scale, own: Scale) -> None:

@@ -9,127 +9,118 @@ A review has a fingerprint for each way in which it can be recognised, and share
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, islice
-from typing import TypeVar
-from zlib import crc32
+from operator import methodcaller
+from zlib import adler32, crc32
 
 from aspectra.formats.reviews.dates import parse_date
-from aspectra.formats.reviews.table import cell_text, is_missing
-from aspectra.formats.spool import batches
+from aspectra.formats.reviews.table import Cells, cell_text, is_missing, joined
 from aspectra.records import Review
 from aspectra.wording import counted
 
-T = TypeVar("T")
-
 # Two inputs that start with this many equal rows are taken for two exports of the same reviews.
-OPENING = 5
+_OPENING = 5
 # In bytes without spaces. Two people seldom write the same text of this length.
 _LONG_TEXT = 50
-# The reviews in one query. Each has two fingerprints at most, and SQLite may take only 500 rows.
-_AT_ONCE = 250
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?")
 _NOBODY = re.compile(r"anon|user$|customer$|guest$|unknown|kunde$|cliente?$")
-_LOWER_CASE = bytes(range(256)).lower()
+_LOWER_CASE, _ASCII = bytes(range(256)).lower(), bytes(range(128))
+_bytes = methodcaller("encode", "utf-8", "surrogatepass")
+
+
+def fingerprinter(
+    first_rows: Sequence[Cells],
+    id_column: str,
+    writer_columns: Sequence[str],
+    date_column: str,
+    other_columns: Sequence[str],
+    is_survey: bool,
+) -> Callable[[Review, Cells], tuple[int, ...]]:
+    """Gives one or two for each row of a file in turn, the surest first.
+
+    In a survey many tick the same boxes, so no text is long.
+    """
+
+    def varies(column: str) -> bool:
+        """A time or a name that many rows share, as an import's or a shop's, tells nobody apart."""
+        values = [text for row in first_rows if not is_missing(text := cell_text(row.get(column)))]
+        return 3 * len(set(values)) > len(values)
+
+    are_timed, are_signed = varies(date_column), any(map(varies, writer_columns))
+    before, count = _hash(*(cell_text(cell) for row in first_rows[:_OPENING] for cell in row.values())), 0
+
+    def fingerprints(review: Review, cells: Cells) -> tuple[int, ...]:
+        nonlocal before, count
+        letters = _letters(review.text)
+        said = letters + _bytes(review.question) if review.question else letters
+        text = crc32(said) << 31 ^ adler32(said)  # Two checksums take half the time of a hash.
+        name = joined(cells, writer_columns)[:200] if writer_columns else ""
+        writer, moment, is_exact, mark = _origin(name, cell_text(cells.get(date_column))[:100])
+        id_, count = cell_text(cells.get(id_column)).strip(), count + 1
+        if is_missing(id_) or (not moment and id_ in (str(count), str(count - 1))):
+            id_ = ""
+        if (is_long := len(letters) >= _LONG_TEXT) and not is_survey:
+            before = text ^ mark
+            return (before, text ^ crc32(_bytes(id_))) if id_ else (before,)
+        others = (cell_text(cells.get(column)) for column in other_columns)
+        row = _hash(text, moment, *sorted(cell for cell in others if not is_missing(cell)))
+        by_id = (_hash(text, id_, moment or row),) if id_ else ()
+        if (writer and moment and are_signed) or (is_exact and are_timed and not id_):
+            before = row
+            return row, *by_id
+        in_run = _hash(row, before)
+        before = row if is_long else in_run
+        return by_id if id_ and is_survey else (*by_id, in_run)
+
+    return fingerprints
+
+
+def _letters(text: str) -> bytes:
+    """Without case and spaces. Folding all of a text is slow, and seldom needed for what is not ASCII."""
+    letters = _bytes(text).translate(_LOWER_CASE, b" \t\r\n")
+    rest = "" if text.isascii() else letters.translate(None, _ASCII).decode(errors="ignore")
+    return letters if rest == rest.casefold() else _bytes(text.casefold()).translate(None, b" \t\r\n")
 
 
 def _hash(*parts: object) -> int:
     """The same in every run, since a model keeps it."""
-    return _digest("\0".join(map(str, parts)).encode(errors="surrogatepass"))
+    return int.from_bytes(blake2b(_bytes("\0".join(map(str, parts)))).digest()[:8]) >> 1
 
 
-def _digest(data: bytes) -> int:
-    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
-
-
-def _marked(text: int, mark: str) -> int:
-    """A text's hash with a mark. A checksum is enough to tell the few copies of one long text apart."""
-    return text ^ crc32(mark.encode(errors="surrogatepass")) << 16
-
-
-@lru_cache(maxsize=4096)
-def _moment(written: str) -> tuple[str, bool]:
-    """A date however it is spelt, and whether it is exact to the second."""
-    days = parse_date(written)
-    if not (day := days.get("dmy") or days.get("mdy")):
-        return "", False
-    if clock := _CLOCK.search(written):
-        seconds = int(clock[1]) % 12 * 3600 + int(clock[2]) * 60 + int(clock[3] or 0)
-    else:
-        seconds = int(written[:10]) % 43200 if len(written) > 8 and written[:10].isdecimal() else 0
-    return f"{day.year} {sorted((day.month, day.day))} {seconds}", seconds % 60 > 0
-
-
-class Fingerprints:
-    """For the rows of one file, in order. In a `survey`, many tick the same boxes, so no text is long.
-
-    `timed` and `signed` say that its rows have times and writers of their own, which few other rows share.
-    """
-
-    def __init__(
-        self, opening: Iterable[str], survey: bool, timed: bool = False, signed: bool = True
-    ) -> None:
-        self._survey, self._timed, self._signed = survey, timed, signed
-        self._before = _hash(*opening)
-        self._rows = 0
-
-    def __call__(
-        self, review: Review, id_: str, writer: str, date: str, others: Iterable[object]
-    ) -> tuple[int, ...]:
-        """One or two. The surest comes first."""
-        folded = review.text if review.text.isascii() else review.text.casefold()
-        letters = folded.encode(errors="surrogatepass").translate(_LOWER_CASE, b" \t\r\n")
-        text, is_long = _marked(_digest(letters), review.question or ""), len(letters) >= _LONG_TEXT
-        moment, is_exact = _moment(date[:100])
-        writer = "" if writer and _NOBODY.search(writer.casefold()) else writer.casefold()
-        self._rows += 1
-        if is_missing(id_) or (not moment and id_ in (str(self._rows), str(self._rows - 1))):
-            id_ = ""
-        if is_long and not self._survey:
-            self._before = _marked(text, f"{writer}\0{moment}")
-            return (self._before, _marked(text, id_)) if id_ else (self._before,)
-        row = _hash(text, moment, *sorted(cell for cell in map(cell_text, others) if not is_missing(cell)))
-        by_id = (_hash(text, id_, moment or row),) if id_ else ()
-        if (writer and moment and self._signed) or (is_exact and self._timed and not id_):
-            self._before = row
-            return row, *by_id
-        in_run = _hash(row, self._before)
-        self._before = row if is_long else in_run
-        return by_id if id_ and self._survey else (*by_id, in_run)
+@lru_cache(maxsize=8192)
+def _origin(name: str, date: str) -> tuple[str, str, bool, int]:
+    """The writer, the time however it is spelt, whether that is exact to the second, and their checksum."""
+    writer, moment, seconds = "" if _NOBODY.search(name.casefold()) else name.casefold(), "", 0
+    if day := next(iter(parse_date(date).values()), None):
+        if clock := _CLOCK.search(date):
+            seconds = int(clock[1]) % 12 * 3600 + int(clock[2]) * 60 + int(clock[3] or 0)
+        elif len(date) > 8 and date[:10].isdecimal():
+            seconds = int(date[:10]) % 43200
+        moment = f"{day.year} {sorted((day.month, day.day))} {seconds}"
+    return writer, moment, seconds % 60 > 0, crc32(_bytes(f"{writer}\0{moment}"))
 
 
 class Seen:
-    """Fingerprints in a temporary file, so that memory stays flat."""
+    """Fingerprints, packed into buckets. They take eight bytes each, where a set would take seventy."""
 
     def __init__(self) -> None:
-        import sqlite3
+        self._buckets: dict[int, bytearray] = defaultdict(bytearray)
 
-        # A database without a name is a temporary file. Whichever thread asks for the next review uses it.
-        self._seen = sqlite3.connect("", check_same_thread=False)
-        self._seen.execute("CREATE TABLE seen (fingerprint INTEGER PRIMARY KEY)")
-
-    def sift(
-        self, items: Iterable[T], fingerprints: Callable[[T], Collection[int]]
-    ) -> Iterator[tuple[T, bool]]:
-        """Each item, and whether none of its fingerprints has been here before. From now on they have."""
-        for batch in batches(items, _AT_ONCE):
-            own = list(map(fingerprints, batch))
-            values = list(chain.from_iterable(own))
-            rows = f"VALUES {','.join(['(?)'] * len(values))}"
-            seen = set(
-                chain(*self._seen.execute(f"SELECT * FROM seen WHERE fingerprint IN ({rows})", values))
-            )
-            self._seen.execute(f"INSERT OR IGNORE INTO seen {rows}", values)
-            for item, some in zip(batch, own, strict=True):
-                yield item, seen.isdisjoint(some)
-                seen.update(some)
-
-    def close(self) -> None:
-        self._seen.close()
+    def is_new(self, fingerprints: Iterable[int]) -> bool:
+        """Whether none of them has been here before. From now on they have."""
+        is_new = True
+        for fingerprint in fingerprints:
+            bucket, packed = self._buckets[fingerprint & 0xFFF], fingerprint.to_bytes(8)
+            if bucket.find(packed) < 0:
+                bucket += packed
+            else:
+                is_new = False
+        return is_new
 
 
 def repeats_note(name: str, count: int) -> str:
@@ -140,25 +131,22 @@ class Unrepeated:
     """A program's own reviews without their repeats. `duplicates` counts those of the latest reading."""
 
     def __init__(self, reviews: Iterable[Review]) -> None:
-        self._reviews = reviews
-        self.duplicates = 0
+        self._reviews, self.duplicates = reviews, 0
 
     def __iter__(self) -> Iterator[Review]:
-        self.duplicates = 0
-        reviews = iter(self._reviews)
-        first = list(islice(reviews, OPENING))
-        survey = any(review.respondent for review in first)
-        fingerprints = Fingerprints((f"{review.id} {review.text}" for review in first), survey)
+        def cells(one: Review) -> Cells:
+            rest = one.author, one.rating, one.entity, *(one.columns or {}).values()
+            others = "\0".join(sorted(text for text in map(cell_text, rest) if not is_missing(text)))
+            return {"id": one.id, "author": one.author, "date": one.date, "others": others, "text": one.text}
 
-        def marked(review: Review) -> Review:
-            others = (review.author, review.rating, review.entity, *(review.columns or {}).values())
-            marks = str(review.id), review.author or "", cell_text(review.date), others
-            return (
-                review if review.fingerprints else replace(review, fingerprints=fingerprints(review, *marks))
-            )
-
-        with closing(Seen()) as seen:
-            for review, is_new in seen.sift(map(marked, chain(first, reviews)), lambda one: one.fingerprints):
-                self.duplicates += not is_new
-                if is_new:
-                    yield review
+        reviews, seen, self.duplicates = iter(self._reviews), Seen(), 0
+        first = list(islice(reviews, 1000))
+        is_survey = any(review.respondent for review in first)
+        of = fingerprinter(list(map(cells, first)), "id", ["author"], "date", ["others"], is_survey)
+        for review in chain(first, reviews):
+            if not review.fingerprints:
+                review = replace(review, fingerprints=of(review, cells(review)))
+            if seen.is_new(review.fingerprints):
+                yield review
+            else:
+                self.duplicates += 1

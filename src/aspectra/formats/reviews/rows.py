@@ -1,160 +1,189 @@
 """From a table's rows to the reviews that the user chose. In a survey, each answer is a review."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from aspectra import limits
 from aspectra.formats.reviews.columns import Columns, Sample
 from aspectra.formats.reviews.dates import read_dates
-from aspectra.formats.reviews.ids import Counts, Entry
 from aspectra.formats.reviews.names import asks, fold
-from aspectra.formats.reviews.options import Cell, ReadOptions, Selection
+from aspectra.formats.reviews.options import ReadOptions, Selection
 from aspectra.formats.reviews.ratings import Ratings, Scale
-from aspectra.formats.reviews.table import Cells, Labels, Table, cell_text, filled, joined, quoted
+from aspectra.formats.reviews.table import Cells, Table, cell_text, filled, joined, label_key
 from aspectra.records import Review
+from aspectra.text.marks import normalize
 
-QUESTION = "question"
+# A review, and the id that its place in the input gives it.
+Entry = tuple[Review, str]
+
+
+@dataclass
+class Counts:
+    """What a reading has met. `total` is the number that it will give, where it had to read ahead."""
+
+    rows: int = 0
+    left_out: int = 0
+    duplicates: int = 0
+    total: int = 0
+    id_column: str | None = None
 
 
 @dataclass
 class Reading:
-    """What the files of one pass share. `labels` spell each column's values, and at None the entities."""
+    """What the files of one pass share. `spellings` are those of each column's values, by `label_key`."""
 
     options: ReadOptions
-    selection: Selection
     counts: Counts
     scale: Scale | None
-    labels: dict[str | None, Labels] = field(default_factory=lambda: defaultdict(Labels))
+    spellings: dict[str | None, dict[str, str | None]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.selection = Selection(self.options)
 
-class RowReader:
-    """For one table, of which `sample` has the first rows."""
-
-    def __init__(self, table: Table, sample: Sample, columns: Columns, reading: Reading) -> None:
-        self._table, self._sample, self._columns, self._reading = table, sample, columns, reading
-        self._options = options = reading.options
-        self._rows_before = reading.counts.rows
-        self._entities = reading.labels[None]
-        self._entities.prefer(sample.values(columns.entity))
-        self._ratings = None
-        if rated := columns.rating:
-            self._ratings = Ratings(table, rated, sample.ratings(rated), options, reading.scale)
-            reading.scale = reading.scale or self._ratings.scale
-        first, *others = columns.text
-        wording = table.questions.get(first, first)
-        self._question = wording if not others and (first in table.questions or asks(wording)) else None
-        self._carried = {columns.id} if others and not options.per_question else {*columns.text, columns.id}
-        is_marked = options.dedupe or (options.dedupe is None and options.duplicates)
-        self._fingerprints = sample.fingerprints(columns, options) if is_marked else None
-
-    def entries(self) -> Iterator[Entry]:
-        if not self._columns.date:
-            yield from (entry for entry, _, _ in self._allowed())
+    def entries(self, table: Table, sample: Sample, columns: Columns) -> Iterator[Entry]:
+        allowed = self._allowed(table, sample, columns)
+        if not columns.date:
+            yield from (entry for entry, _, _ in allowed)
             return
-        undated, has_period = self._table.faults(), self._options.has_period
-        for entry, line, day in read_dates(self._allowed(), self._table, self._options.date_order):
+        for entry, line, day in read_dates(allowed, table, self.options.date_order):
             entry[0].date = day
-            if not has_period or (day and self._reading.selection.covers(day)):
+            if not self.options.has_period or (day and self.selection.covers(day)):
                 yield entry
                 continue
-            self._reading.counts.left_out += 1
+            self.counts.left_out += 1
             if day is None:
-                undated.add(line)
-        undated.warn("left out, since a review without a date is in no period.")
+                table.fault(line, "left out, since a review without a date is in no period.")
 
-    def _allowed(self) -> Iterator[tuple[Entry, int, str]]:
+    def _allowed(self, table: Table, sample: Sample, columns: Columns) -> Iterator[tuple[Entry, int, str]]:
         """Each review that `where` allows, with its line and its date as it is written."""
-        reading, date, textless = self._reading, self._columns.date, self._table.faults()
-        tested = [self._cell(column, "where") for column in reading.selection.columns]
-        labelled = {column: self._cell(column, "by") for column in self._options.by}
-        for column in labelled:
-            reading.labels[column].prefer(self._sample.values(self._sample.find(column)))
-        for line, cells in self._table.rows:
-            reading.counts.rows += 1
-            row, number = self._review(cells, line), str(reading.counts.rows)
-            if not (row.text or self._options.per_question) and row.rating is None:
-                textless.add(line)
-            for entry in self._answers(row, number, cells) if self._options.per_question else [(row, number)]:
+        options, counts, review_of = self.options, self.counts, self._review_maker(table, sample, columns)
+
+        def getter(wanted: str, option: str) -> Callable[[Review, Cells], str]:
+            """Of a column, or else of what was read from one: "rating", "entity" or "question"."""
+            name, role = sample.find(wanted), fold(wanted)
+            is_rating = role == "rating" and columns.rating and name in (None, columns.rating)
+            if is_rating or (role == "question" and (options.per_question or columns.question)):
+                return lambda review, _: cell_text(getattr(review, role))
+            column = name or (role == "entity" and columns.entity) or sample.named(wanted, option)
+            return lambda _, cells: cell_text(cells.get(column))
+
+        tested = [(name, getter(name, "where")) for name in self.selection.columns]
+        labelled = [
+            (name, getter(name, "by"), self._speller(name, sample, sample.find(name))) for name in options.by
+        ]
+        for line, cells in table.rows:
+            counts.rows += 1
+            row = review_of(cells, line), str(counts.rows)
+            for entry in _answers(*row, cells, table, columns) if options.per_question else [row]:
                 review = entry[0]
-                if tested and not reading.selection.matches(tested, review, cells):
-                    reading.counts.left_out += 1
+                # Every condition sees every row, so that it knows which of its values never occur.
+                if tested and False in [
+                    self.selection.allows(name, get(review, cells)) for name, get in tested
+                ]:
+                    counts.left_out += 1
                     continue
-                for column, cell in labelled.items():
-                    label = reading.labels[column](cell_text(cell(review, cells)))
-                    review.columns = {**(review.columns or {}), column: label}
-                yield entry, line, cell_text(cells.get(date)) if date else ""
-        if self._ratings:
-            self._ratings.warn()
-        textless.warn(
-            f"nothing in {quoted(self._columns.text[0])}. An empty review keeps its place and its id."
+                for name, get, spell in labelled:
+                    review.columns = {**(review.columns or {}), name: spell(get(review, cells))}
+                yield entry, line, cell_text(cells.get(columns.date)) if columns.date else ""
+
+    def _speller(
+        self, shared_as: str | None, sample: Sample, column: str | None
+    ) -> Callable[[str], str | None]:
+        """Gives each value one spelling, the commonest where it first appears, and None to a missing one."""
+        known = self.spellings.setdefault(shared_as, {"": None})
+
+        def spell(cell: str) -> str | None:
+            if (key := label_key(cell)) not in known:
+                known[key] = normalize("NFC", " ".join(cell.split()))
+            return known[key]
+
+        for cell, _ in Counter(sample.columns[column].values if column else ()).most_common():
+            spell(cell)
+        return spell
+
+    def _review_maker(self, table: Table, sample: Sample, columns: Columns) -> Callable[[Cells, int], Review]:
+        options, rows_before, entity = (
+            self.options,
+            self.counts.rows,
+            self._speller(None, sample, columns.entity),
         )
+        if rated := columns.rating:
+            first_cells = [(filled(row, rated), filled(row, sample.site)) for row in sample.rows]
+            ratings = Ratings(table, rated, first_cells, options.rating_scale, self.scale)
+            self.scale = ratings.scale
+        first, *others = columns.text
+        wording = sample.columns[first].question
+        question = wording if not others and (first in table.questions or asks(wording)) else None
+        carried = {columns.id} if others and not options.per_question else {*columns.text, columns.id}
+        is_marked = options.dedupe or (options.dedupe is None and options.duplicates)
+        fingerprints = sample.fingerprints(columns, options) if is_marked else None
 
-    def _cell(self, wanted: str, option: str) -> Cell:
-        """A column of the file, or else what was read from one: "rating", "entity" or "question"."""
-        columns, name, role = self._columns, self._sample.find(wanted), fold(wanted)
-        if role == QUESTION and (self._options.per_question or columns.question):
-            return lambda review, _: review.question
-        if role == "rating" and columns.rating and name in (None, columns.rating):
-            return lambda review, _: review.rating
-        column = name or (role == "entity" and columns.entity) or self._sample.named(wanted, option)
-        return lambda _, cells: cells.get(column)
+        def review_of(cells: Cells, line: int) -> Review:
+            get: Callable[[Any], Any] = cells.get
+            body = (
+                "\n".join(filter(None, map(cell_text, map(get, columns.text))))
+                if others
+                else cell_text(get(first))
+            )
+            review = Review(cell_text(get(columns.id)).strip() if columns.id else "", body)
+            if columns.title or columns.after:
+                _add_beside(
+                    review, filled(cells, columns.title), [filled(cells, each) for each in columns.after]
+                )
+            if len(review.text) > limits.MAX_REVIEW_CHARS:
+                raise limits.review_too_long(review.text, table.where(line))
+            if rated:
+                review.rating = ratings.read(cell_text(get(rated)), filled(cells, sample.site), line)
+            if not review.text and review.rating is None and not options.per_question:
+                table.fault(line, "nothing in {}. An empty review keeps its place and its id.", first)
+            if columns.entity:
+                review.entity = entity(cell_text(get(columns.entity)))
+            if columns.pros or columns.cons:
+                review.pros, review.cons = (
+                    cell_text(get(columns.pros)) or None,
+                    cell_text(get(columns.cons)) or None,
+                )
+            review.question = (
+                filled(cells, columns.question).strip() or None if columns.question else question
+            )
+            if columns.respondent and (person := filled(cells, columns.respondent)):
+                review.respondent = f"{rows_before}:{person.strip()}"  # Each file may number people from 1.
+            if columns.author:
+                review.author = joined(cells, columns.author) or None
+            if options.keep_columns:
+                review.columns = {key: value for key, value in cells.items() if key not in carried}
+            if fingerprints:
+                review.fingerprints = fingerprints(review, cells)
+            return review
 
-    def _review(self, cells: Cells, line: int) -> Review:
-        columns = self._columns
-        body = cell_text(cells.get(columns.text[0]))
-        if len(columns.text) > 1:
-            body = "\n".join(filter(None, (cell_text(cells.get(column)) for column in columns.text)))
-        review = Review(cell_text(cells.get(columns.id)).strip() if columns.id else "", body)
-        if columns.title or columns.after:
-            _add_beside(review, filled(cells, columns.title), [filled(cells, each) for each in columns.after])
-        if len(review.text) > limits.MAX_REVIEW_CHARS:
-            raise limits.review_too_long(review.text, self._table.where(line))
-        if self._ratings:
-            site = filled(cells, self._sample.source)
-            review.rating = self._ratings.read(cell_text(cells.get(self._ratings.column)), site, line)
-        if columns.entity:
-            review.entity = self._entities(cell_text(cells.get(columns.entity)))
-        if columns.pros:
-            review.pros = cell_text(cells.get(columns.pros)) or None
-        if columns.cons:
-            review.cons = cell_text(cells.get(columns.cons)) or None
-        review.question = (
-            filled(cells, columns.question).strip() or None if columns.question else self._question
-        )
-        if columns.respondent and (person := filled(cells, columns.respondent)):
-            review.respondent = f"{self._rows_before}:{person.strip()}"  # Each file may number people from 1.
-        if columns.author:
-            review.author = joined(cells, columns.author) or None
-        if self._options.keep_columns:
-            review.columns = {key: value for key, value in cells.items() if key not in self._carried}
-        if self._fingerprints:
-            review.fingerprints = self._fingerprints(review, cells)
-        return review
+        return review_of
 
-    def _answers(self, row: Review, number: str, cells: Cells) -> list[Entry]:
-        """A review for each answer, or an empty one for a rating alone."""
-        columns, row.respondent, answers = self._columns, number, []
-        for place, column in enumerate(columns.text, 1):
-            if text := filled(cells, column):
-                answer = replace(row, id=row.id and f"{row.id}:{place}", text=text)
-                answer.pros = text if column == columns.pros else None
-                answer.cons = text if column == columns.cons else None
-                answer.question = self._table.questions.get(column, column)
-                answer.columns = {**(row.columns or {}), QUESTION: answer.question}
-                answer.fingerprints = tuple(each ^ place for each in row.fingerprints)
-                answers.append((answer, f"{number}:{place}"))
-        return answers if answers or row.rating is None else [(replace(row, text="", question=None), number)]
+
+def _answers(row: Review, number: str, cells: Cells, table: Table, columns: Columns) -> list[Entry]:
+    """A review for each answer, or an empty one for a rating alone."""
+    row.respondent, answers = number, []
+    for place, column in enumerate(columns.text, 1):
+        if text := filled(cells, column):
+            answer = replace(row, id=row.id and f"{row.id}:{place}", text=text)
+            answer.pros, answer.cons = (
+                text if column == side else None for side in (columns.pros, columns.cons)
+            )
+            answer.question = table.questions.get(column, column)
+            answer.columns = {**(row.columns or {}), "question": answer.question}
+            answer.fingerprints = tuple(each ^ place for each in row.fingerprints)
+            answers.append((answer, f"{number}:{place}"))
+    return answers if answers or row.rating is None else [(replace(row, text="", question=None), number)]
 
 
 def _add_beside(review: Review, title: str, after: list[str]) -> None:
     """Put each part on a line of its own, unless the body says it already."""
     body = review.text
     # Where a writer gave no title, sites make one of the first words.
-    if body.lstrip().startswith(title.strip().rstrip(".… ")):
-        title = ""
+    title = "" if body.lstrip().startswith(title.strip().rstrip(".… ")) else title
     after = [part for part in after if f"\n{part}\n" not in f"\n{body}\n"]
     review.text = "\n".join(filter(None, [title, body, *after]))
     if body and review.text != body:
-        start = len(title) + 1 if title else 0
+        start = len(title) + bool(title)
         review.body = start, start + len(body)

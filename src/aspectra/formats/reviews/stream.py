@@ -1,61 +1,48 @@
 """Files of reviews, which can be read again and again."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
-from aspectra import limits
 from aspectra.errors import AspectraError, warn
-from aspectra.formats.files import StrPath
+from aspectra.formats.files import display_name
 from aspectra.formats.reviews.columns import Sample
-from aspectra.formats.reviews.frames import is_frame
-from aspectra.formats.reviews.ids import Counts, Entry, with_ids
-from aspectra.formats.reviews.options import ReadOptions, Selection
+from aspectra.formats.reviews.frames import FRAME, is_frame
+from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.ratings import Scale
 from aspectra.formats.reviews.repeats import Seen, repeats_note
-from aspectra.formats.reviews.rows import Reading, RowReader
-from aspectra.formats.reviews.sources import expand, joint_name, open_table
-from aspectra.formats.reviews.table import Cells, Table
+from aspectra.formats.reviews.rows import Counts, Entry, Reading
+from aspectra.formats.reviews.sources import expand, open_table
+from aspectra.formats.reviews.table import listed, quoted
+from aspectra.formats.spool import spool
 from aspectra.records import Review
 
 Note = Callable[[str], None]
 
-_SAMPLE_ROWS = 1000
-_DEFAULTS = ReadOptions()
-
-
-def stream_reviews(
-    paths: StrPath | Iterable[StrPath], options: ReadOptions = _DEFAULTS, note: Note | None = None
-) -> Iterator[Review]:
-    """The reviews in files, globs and folders, in order. `note` is told which columns were chosen."""
-    return iter(ReviewFiles(paths, options, note))
-
 
 class ReviewFiles:
-    """`counts` are those of the latest reading. The reviews whose places are in `skipped` are left out."""
+    """The reviews in files, globs and folders, or in a data frame. `note` is told how they were read.
+
+    `counts` are those of the latest reading. The reviews whose places are in `skipped` are left out.
+    """
 
     def __init__(self, paths: Any, options: ReadOptions, note: Note | None = None) -> None:
-        """`paths` are files, globs and folders, or else a data frame."""
         self.paths = [] if is_frame(paths) else expand(paths)
         self._sources = [paths] if is_frame(paths) else self.paths
         if not self._sources:
             raise AspectraError("No file of reviews was given. Name at least one.")
-        self.name, self.options, self.note = joint_name(self._sources), options, note
-        self.counts = Counts()
+        self.name = listed(self.paths, show=display_name, most=1) or FRAME
+        self.options, self.note, self.counts = options, note, Counts()
         self.skipped: frozenset[int] = frozenset()
         self._scale: Scale | None = None
 
     def __iter__(self) -> Iterator[Review]:
         self.counts = Counts(total=self.counts.total)
-        entries = self._entries(Reading(self.options, Selection(self.options), self.counts, self._scale))
-        entries = self._deduped(entries) if self.options.dedupe else entries
-        reviews = with_ids(entries, self.name, self.counts, self.options.ids and not self.options.id_column)
-        return (
-            (review for n, review in enumerate(reviews) if n not in self.skipped) if self.skipped else reviews
-        )
+        reviews = self._with_ids(self._entries(Reading(self.options, self.counts, self._scale)))
+        return (one for n, one in enumerate(reviews) if n not in self.skipped) if self.skipped else reviews
 
     def __length_hint__(self) -> int:
         """The number of reviews once a reading has had to count them, and 0 until then."""
@@ -70,10 +57,9 @@ class ReviewFiles:
     def parts(self) -> list["ReviewFiles"]:
         """Each file by itself, with its repeats, for its texts and its ratings on the scale of the whole."""
         options = replace(self.options, ids=False, dates=False, keep_columns=False, by=())
-        if options.dedupe:
-            options = replace(options, dedupe=None, duplicates=True)
+        options = replace(options, dedupe=None, duplicates=True) if options.dedupe else options
         parts = [ReviewFiles([path.absolute()], options) for path in self.paths]
-        reading = Reading(options, Selection(options), Counts(), None)
+        reading = Reading(options, Counts(), None)
         for part in parts:
             part._scale = reading.scale
             if reading.scale is None and options.ratings and part is not parts[-1]:
@@ -82,60 +68,73 @@ class ReviewFiles:
                     next(part._entries(reading))
         return parts
 
-    def _say(self, message: str) -> None:
-        if self.note:
-            self.note(message)
-
-    def _deduped(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        with closing(Seen()) as seen:
-            for entry, is_new in seen.sift(entries, lambda entry: entry[0].fingerprints):
-                self.counts.duplicates += not is_new
-                if is_new:
-                    yield entry
-        if self.counts.duplicates:
-            self._say(repeats_note(self.name, self.counts.duplicates))
-
     def _entries(self, reading: Reading) -> Iterator[Entry]:
-        options, selection = self.options, reading.selection
-        empty, told, last = [], None, None
+        options, counts, seen, say = self.options, reading.counts, Seen(), self.note or (lambda _: None)
+        empty, told, entry = [], None, None
         for path in self._sources:
             with open_table(path, options) as table:
-                if not (first_rows := _first_rows(table)):
+                if not (sample := Sample(table)).rows:
                     empty.append(table.name)
                     continue
-                sample = Sample(table.name, first_rows, table.questions)
                 columns = sample.choose(options)
-                reading.counts.id_column = columns.id
+                counts.id_column = columns.id
                 if told != (told := "; ".join([*table.remarks, columns.describe(options.per_question)])):
-                    self._say(f"{table.name}: {told}.")
+                    say(f"{table.name}: {told}.")
                     if not options.text_columns:
                         sample.warn_of_unread(columns)
-                for last in RowReader(table, sample, columns, reading).entries():
-                    yield last
+                for entry in reading.entries(table, sample, columns):
+                    if not options.dedupe or seen.is_new(entry[0].fingerprints):
+                        yield entry
+                    else:
+                        counts.duplicates += 1
         if len(empty) == len(self._sources):
             raise AspectraError(
                 f"{self.name}: is empty: it holds no reviews. Check that it is the right file."
             )
         for each in empty:
             warn(f"{each}: holds no reviews.")
-        chosen = options.selection()
-        if last is None:
+        chosen, unmatched = options.selection(), list(reading.selection.unmatched())
+        if entry is None:
             fault = f"no review fits the choice ({chosen})" if chosen else "no question has an answer"
-            causes = selection.unmatched() or selection.dates_seen()
-            raise AspectraError(" ".join([f"{self.name}: {fault}.", *causes]))
-        for message in selection.unmatched():
+            raise AspectraError(
+                f"{self.name}: {fault}. {' '.join(unmatched) or reading.selection.dates_seen()}".strip()
+            )
+        for message in unmatched:
             warn(f"{self.name}: {message}")
-        if reading.counts.left_out:
-            self._say(f"{self.name}: the choice ({chosen}) leaves out {reading.counts.left_out:,}.")
+        if counts.left_out:
+            say(f"{self.name}: the choice ({chosen}) leaves out {counts.left_out:,}.")
+        if counts.duplicates:
+            say(repeats_note(self.name, counts.duplicates))
 
+    def _with_ids(self, entries: Iterator[Entry]) -> Iterator[Review]:
+        """Number the reviews that have no id, and all of them if guessed ids repeat, even in the last row."""
+        are_guessed, seen, repeated, count = self.options.ids and not self.options.id_column, Seen(), "", 0
+        for review, number in entries:
+            if are_guessed and review.id:
+                entries = chain([(review, number)], entries)
+                break
+            if are_guessed:
+                seen.is_new([abs(hash(number))])
+            review.id, count = review.id or number, count + 1
+            yield review
+        else:
+            return
 
-def _first_rows(table: Table) -> list[Cells]:
-    """They stay in the table. Huge rows end them early, so that an overlong review is refused promptly."""
-    rows, chars = [], 0
-    for row in islice(table.rows, _SAMPLE_ROWS):
-        rows.append(row)
-        chars += sum(len(cell) for cell in row[1].values() if isinstance(cell, str))
-        if chars > limits.MAX_ROW_CHARS:
-            break
-    table.rows = chain(rows, table.rows)
-    return [cells for _, cells in rows]
+        def until_a_repeat() -> Iterator[Entry]:
+            nonlocal repeated, count
+            while not repeated and (entry := next(entries, None)):
+                id_, count = entry[0].id or entry[1], count + 1
+                repeated = "" if seen.is_new([abs(hash(id_))]) else id_
+                yield entry
+
+        held = spool(until_a_repeat())
+        self.counts.total = 0 if repeated else count
+        if repeated:
+            self.counts.id_column = None
+            warn(
+                f"{self.name}: the id {quoted(repeated)} is repeated, so reviews are numbered by row "
+                "instead. To keep a column's ids as they are, name it with `id_column`."
+            )
+        for review, number in chain(held, entries):
+            review.id = number if repeated else review.id or number
+            yield review

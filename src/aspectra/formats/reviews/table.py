@@ -5,8 +5,8 @@ import functools
 import json
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,40 +31,24 @@ class Table:
     """
 
     name: str
-    rows: Iterator[Row]
+    rows: Iterator[Row] = field(default_factory=lambda: iter(()))
     unit: str = "line"
     remarks: list[str] = field(default_factory=list)
     questions: dict[str, str] = field(default_factory=dict)
+    _faults: dict[str, tuple[str, "array[int]"]] = field(default_factory=dict)
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
 
-    def faults(self) -> "Faults":
-        return Faults(self.name, self.unit)
+    def fault(self, number: int, message: str, cell: str = "") -> None:
+        """Note what does not stop the reading. The message may quote the first such cell, as `{}`."""
+        self._faults.setdefault(message, (cell, array("q")))[1].append(number)
 
-
-@dataclass
-class Faults:
-    """Rows that share a fault which does not stop the reading. They are named in a single warning."""
-
-    name: str
-    unit: str
-    count: int = 0
-    first: list[int] = field(default_factory=list)
-    example: Any = None
-
-    def add(self, number: int, value: Any = None) -> None:
-        if not self.count:
-            self.example = value
-        self.count += 1
-        if len(self.first) < 5:
-            self.first.append(number)
-
-    def warn(self, message: str) -> None:
-        if self.count:
-            numbers = ", ".join(map(str, self.first))
-            more = f" and {self.count - len(self.first):,} more" if self.count > len(self.first) else ""
-            warn(f"{self.name}, {self.unit}{'s' if self.count > 1 else ''} {numbers}{more}: {message}")
+    def warn(self) -> None:
+        """Give one warning for each kind of fault."""
+        for message, (cell, numbers) in self._faults.items():
+            places = f"{self.unit}{'s' if len(numbers) > 1 else ''} {listed(numbers, show=str, most=5)}"
+            warn(f"{self.name}, {places}: {message.format(quoted(cell))}")
 
 
 def check_width(width: int, where: str) -> None:
@@ -73,6 +57,16 @@ def check_width(width: int, where: str) -> None:
             f"{where}: has {width:,} columns, over the limit of {limits.MAX_COLUMNS:,}. "
             "Save the file with a row for each review, and only the columns that you need."
         )
+
+
+def flatten(record: dict[str, Any]) -> dict[str, Any]:
+    """Nested objects as columns with dotted names, such as `review.text`."""
+    if dict not in map(type, record.values()):
+        return record
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        flat |= {f"{key}.{k}": v for k, v in flatten(value).items()} if type(value) is dict else {key: value}
+    return flat
 
 
 def cell_text(value: Any) -> str:
@@ -89,9 +83,9 @@ def cell_text(value: Any) -> str:
         return value.decode(errors="backslashreplace")
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(value)
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
+    return (
+        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+    )
 
 
 def is_missing(text: str) -> bool:
@@ -104,44 +98,29 @@ def filled(cells: Cells, column: str | None) -> str:
     return "" if column is None or is_missing(text := cell_text(cells.get(column))) else text
 
 
-def joined(cells: Cells, columns: Sequence[str]) -> str:
+def joined(cells: Cells, columns: Iterable[str]) -> str:
     """The words of these cells, such as the parts of a name."""
-    return " ".join([word for column in columns for word in filled(cells, column).split()]) if columns else ""
+    return " ".join([word for column in columns for word in filled(cells, column).split()])
 
 
 @functools.lru_cache(maxsize=4096)
 def label_key(text: str) -> str:
     """What spellings of one value share, such as `Store 2` and `store2.`. Empty for a missing one."""
-    if is_missing(text):
-        return ""
-    key = "".join(normalize("NFKC", text).casefold().split())
+    key = "" if is_missing(text) else "".join(normalize("NFKC", text).casefold().split())
     key = key.removesuffix(".") or key
     # A column of whole numbers with a gap in it comes out of pandas as 5.0.
     return key[:-2] if key.endswith(".0") and key[:-2].isdecimal() else key
 
 
-class Labels:
-    """Gives each value of a column one spelling, and None to a missing one."""
-
-    def __init__(self) -> None:
-        self._spellings: dict[str, str] = {}
-
-    def prefer(self, cells: Iterable[str]) -> None:
-        """Take the commonest spelling among these cells, where a value has none yet."""
-        for cell, _ in Counter(cells).most_common():
-            self(cell)
-
-    def __call__(self, cell: str) -> str | None:
-        if not (key := label_key(cell)):
-            return None
-        if key not in self._spellings:
-            self._spellings[key] = normalize("NFC", " ".join(cell.split()))
-        return self._spellings[key]
-
-
 def natural(text: str) -> tuple[str, str]:
     """A sort key that puts "Store 2" before "store 10", and version 2.9 before 2.10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), text.casefold()), text
+
+
+def best(ranks: Mapping[str, Any]) -> list[str]:
+    """The names that share the highest rank."""
+    top = max(ranks.values(), default=None)
+    return [name for name, rank in ranks.items() if rank == top]
 
 
 def quoted(value: Any) -> str:
@@ -150,14 +129,9 @@ def quoted(value: Any) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'
 
 
-def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested objects as columns with dotted names, such as `review.text`."""
-    if not prefix and dict not in map(type, record.values()):
-        return record
-    flat: dict[str, Any] = {}
-    for key, value in record.items():
-        if isinstance(value, dict):
-            flat.update(flatten(value, f"{prefix}{key}."))
-        else:
-            flat[prefix + key] = value
-    return flat
+def listed(
+    items: Iterable[Any], joiner: str = ", ", show: Callable[..., str] = quoted, most: int = 30
+) -> str:
+    """The first of them, for a message."""
+    more = len(items := list(items)) - most
+    return joiner.join(map(show, items[:most])) + (f" and {more:,} more" if more > 0 else "")

@@ -4,55 +4,31 @@ import re
 from collections.abc import Iterator
 
 from aspectra.errors import AspectraError
-from aspectra.formats.reviews.table import Faults, Row, Table
+from aspectra.formats.reviews.table import Row, Table
 
-_FIELDS = {
-    name: re.compile(rf"<(/?){name}\s*>", re.IGNORECASE) for name in ("body", "rating", "pros", "cons")
-}
-# One of the four fields; any other field that holds plain text; a tag around records; or stray text.
 _TOKEN = re.compile(
-    rf"<(?P<field>{'|'.join(_FIELDS)})\s*>|<(?P<other>\w+)>(?P<value>[^<]*)</(?P=other)>|<[^<>]*>|(?P<stray>\S[^<]*)",
-    re.IGNORECASE | re.ASCII,
+    r"<(?P<field>body|rating|pros|cons)\s*>(?P<text>.*?)(?:<(?P<closed>/)?(?P=field)\s*>|\Z)"
+    r"|<(?P<other>\w+)>(?P<value>[^<]*)</(?P=other)>"  # Any other field that holds plain text.
+    r"|<[^<>]*>|(?P<stray>\S[^<]*)",  # A tag around records, or text outside them.
+    re.IGNORECASE | re.ASCII | re.DOTALL,
 )
 
 
-def _fields(name: str, text: str) -> Iterator[tuple[int, str, str]]:
-    stray = Faults(name, "line")
-    line_end = "\n" if "\n" in text else "\r"
-    position = counted = 0
-    line = 1
-    while token := _TOKEN.search(text, position):
-        line += text.count(line_end, counted, token.start())
-        counted, position = token.span()
-        if token["field"]:
-            field = token["field"].lower()
-            close = _FIELDS[field].search(text, position)
-            if close is None or not close[1]:
-                raise AspectraError(
-                    f"{name}, line {line}: {token[0]} is not closed. Add </{token['field']}>."
-                )
-            yield line, field.capitalize(), text[position : close.start()]
-            position = close.end()
-        elif token["other"]:
-            yield line, token["other"], token["value"]
-        elif token["stray"] and line not in stray.first:
-            stray.add(line)
-    stray.warn("text outside the tags was not read. If it is a review, put it in <Body> and </Body>.")
-
-
-def _records(name: str, text: str) -> Iterator[Row]:
+def read_tagged(table: Table, text: str) -> Iterator[Row]:
+    """A record ends where one of its fields comes again."""
     record: dict[str, str] = {}
-    start = 0
-    for line, field, value in _fields(name, text):
-        if field in record:
-            yield start, record
-            record = {}
-        if not record:
-            start = line
-        record[field] = value
+    line_end, counted, line, start = "\n" if "\n" in text else "\r", 0, 1, 1
+    for token in _TOKEN.finditer(text):
+        line, counted = line + text.count(line_end, counted, token.start()), token.start()
+        if (tag := token["field"]) and not token["closed"]:
+            raise AspectraError(f"{table.where(line)}: <{tag}> is not closed. Add </{tag}>.")
+        if token["stray"]:
+            table.fault(line, "text outside the tags was not read. Put a review in <Body> and </Body>.")
+        elif field := tag.capitalize() if tag else token["other"]:
+            if field in record:
+                yield start, record
+                record = {}
+            start = start if record else line
+            record[field] = token["text"] if tag else token["value"]
     if record:
         yield start, record
-
-
-def read_tagged(name: str, text: str) -> Table:
-    return Table(name, _records(name, text))

@@ -9,9 +9,6 @@ from typing import Any
 from aspectra.formats.decoding import parse_json, read_text
 from aspectra.formats.reviews.table import Row, flatten
 
-# Each location of a business has a folder, with this file about it beside its reviews.
-_ABOUT = "data.json"
-
 
 def feature_cells(feature: dict[str, Any]) -> dict[str, Any]:
     """The properties of a GeoJSON feature, without its coordinates."""
@@ -25,24 +22,21 @@ def feature_cells(feature: dict[str, Any]) -> dict[str, Any]:
 
 def without_extras(paths: list[Path]) -> list[Path]:
     """Of a business's folders, only the reviews: the rest describes its places, photos and posts."""
-    if any(path.parent.name.startswith("location-") and _holds_reviews(path) for path in paths):
-        return [path for path in paths if _holds_reviews(path) or not _is_in_account(path)]
-    return paths
+    if not any(map(_is_of_location, paths)):
+        return paths
+    own = {path for path in paths if any(p.startswith(("account-", "location-")) for p in path.parent.parts)}
+    return [path for path in paths if path.match("reviews*.json") or path not in own]
 
 
-def _holds_reviews(path: Path) -> bool:
-    return path.match("reviews*.json")
-
-
-def _is_in_account(path: Path) -> bool:
-    return any(part.startswith(("account-", "location-")) for part in path.parts[:-1])
+def _is_of_location(path: Path) -> bool:
+    return path.absolute().match("location-*/reviews*.json")
 
 
 def with_location(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
     """The rows of a location's reviews, each with the location's name."""
-    folder = path.absolute().parent
-    if not (_holds_reviews(path) and folder.name.startswith("location-")):
+    if not _is_of_location(path):
         return rows
+    folder = path.absolute().parent
     name = _names(folder.parent, folder.parent.stat().st_mtime_ns).get(folder.name, folder.name)
     # A page of ratings alone has no key for the text.
     return ((number, {"comment": None, **cells, "location name": name}) for number, cells in rows)
@@ -51,11 +45,9 @@ def with_location(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
 @lru_cache(maxsize=1)
 def _names(account: Path, _changed: int) -> dict[str, str]:
     """By folder. The shops of a chain share a title, and are told apart by their code or street."""
-    about = {path.parent.name: parse_json(read_text(path), str(path)) for path in account.glob(f"*/{_ABOUT}")}
+    about = {path.parent.name: parse_json(read_text(path), str(path)) for path in account.glob("*/data.json")}
     places = {folder: flatten(each) for folder, each in about.items() if isinstance(each, dict)}
-    names = {
-        folder: each.get("title") or each.get("locationName") or folder for folder, each in places.items()
-    }
+    names = {key: place.get("title") or place.get("locationName") or key for key, place in places.items()}
     shared = Counter(names.values())
     for folder, place in places.items():
         if shared[names[folder]] > 1:
