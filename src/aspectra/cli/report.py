@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
 from functools import cached_property
-from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -240,11 +239,11 @@ class _Kept:
 
     @cached_property
     def _tape(self) -> Iterable[list[Any]]:
-        from aspectra.formats.spool import as_tuple, batches
+        from aspectra.formats.spool import batches
         from aspectra.report.counts import Tape
 
-        return Tape(batches(map(as_tuple, self._source), 256))
+        return Tape(batches(self._source, 256))
 
     def __iter__(self) -> Iterator[Review]:
         for batch in self._tape:
-            yield from starmap(Review, batch)
+            yield from batch

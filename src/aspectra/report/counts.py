@@ -7,14 +7,12 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from aspectra.formats.reviews.table import cell_text
-from aspectra.formats.spool import as_tuple
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.spans import Found
 from aspectra.records import Review
@@ -116,12 +114,12 @@ class Block:
         self.labels = [[cell_text(review.entity) for review in reviews]]
         self.labels += [[cell_text((review.columns or {}).get(name)) for review in reviews] for name in by]
         # Most passes over the blocks need no text, so it stays packed.
-        self._reviews = pickle.dumps(list(map(as_tuple, reviews)))
+        self._reviews = pickle.dumps(list(reviews))
 
     @property
     def reviews(self) -> list[Review]:
         """As they were written: `Tally.shown` gives a text that may be handed on."""
-        return list(starmap(Review, pickle.loads(self._reviews)))
+        return pickle.loads(self._reviews)
 
     def by_person(self, groups: np.ndarray | None = None) -> tuple[np.ndarray, sparse.csr_array]:
         """A row for each person in each group: that of their first answer, and the marks of them all."""
