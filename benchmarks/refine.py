@@ -17,6 +17,7 @@ import time
 from collections import Counter
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from fastapi.testclient import TestClient
@@ -25,9 +26,10 @@ from aspectra import Guidance, Review, read_aspects
 from aspectra.annotate.refine.board import LEFT, Board
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
-from aspectra.annotate.refine.routes import create_app
+from aspectra.annotate.refine.page import RefinePage
 from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.annotate.sample import draw_sample
+from aspectra.annotate.web import create_app
 from aspectra.formats.aspects import write_aspects
 from aspectra.formats.reviews import ReviewFiles
 from aspectra.formats.reviews.options import ReadOptions
@@ -38,26 +40,18 @@ from aspectra.settings import Settings
 ANSWERS, CHECKED, TIMED = 30, 100, 10_000
 
 
-class Refits:
-    """In place of the background process: a refit runs when it is asked for."""
-
-    advice, problem, busy = None, None, False
-
-    def teach(self, lesson):
-        self.lesson = lesson
-
-
 def refit(shop: Workshop) -> Board:
-    shop.poll()
-    shop.learner.advice = shop.fitting(shop.learner.lesson)
-    shop.catch_up()
+    shop.learner.result = shop.fitting(shop.lesson)
+    shop.finish()
     return shop.board
 
 
 def opened(reviews: list[Review], guidance: Guidance, scratch: str, seed: int) -> Workshop:
-    files = Files(Path(scratch, "m.aspectra"), Path(scratch, "m.aspects.toml"))
-    write_aspects(guidance, files.steering.path)
-    shop = Workshop(Fitting(reviews, Settings(seed=seed), 1), files, Refits(), None)
+    """It has no background process: a refit runs when it is asked for."""
+    files = Files(Path(scratch, "m.aspectra"))
+    write_aspects(guidance, files.guidance.path)
+    idle = SimpleNamespace(result=None, problem=None, busy=False, submit=lambda lesson: None)
+    shop = Workshop(Fitting(reviews, Settings(seed=seed), 1), files, idle)
     refit(shop)
     return shop
 
@@ -75,7 +69,7 @@ def teaching(shop: Workshop, truth: dict[str, np.ndarray], args: argparse.Namesp
     for name, true in truth.items():
         for _ in range(ANSWERS):
             review = int(shop.board.complaints.reviews[next(shop.questions(name))])
-            shop.teach("", name, {review: bool(true[review])})
+            shop.edit("teach", problem=name, answers={review: bool(true[review])})
             scored[review] = False
     refit(shop)
     before, after = f1(first, truth, scored), f1(shop.board, truth, scored)
@@ -108,42 +102,41 @@ def checking(shop: Workshop, truth: dict[str, np.ndarray], args: argparse.Namesp
 
 
 def speed(shop: Workshop) -> None:
-    client = TestClient(create_app(shop, shop.write_report, None, "t"), base_url="http://127.0.0.1")
+    client = TestClient(create_app(RefinePage(shop, {}, None), "t"), base_url="http://127.0.0.1")
 
-    def get(route, **query):
-        return client.get(f"/api/{route}", params={"token": "t", **query}).raise_for_status().json()
+    def call(action, /, **arguments):
+        return client.post(f"/api/{action}?token=t", json=arguments).raise_for_status().json()
 
-    def timed(label, route, body, then, **query):
+    def timed(label, change, body, then, **query):
         started = time.process_time()
-        if route:
-            client.post(f"/api/{route}?token=t", json=body).raise_for_status()
-            get("state"), get("overview")
-        shown = get(then, **query)
+        if change:
+            call(change, **body), call("state"), call("overview")
+        shown = call(then, **query)
         print(f"{label:10} {time.process_time() - started:.2f} s", flush=True)
         return shown
 
-    def edit(kind, shown, **body):
-        return timed(kind, "edits", {"kind": kind, **body}, "detail", problem=shown)
+    def edit(kind, shown, then="detail", **arguments):
+        return timed(kind, "edit", {"kind": kind, "arguments": arguments}, then, problem=shown)
 
-    one, two, three = (row["name"] for row in get("overview")["problems"][:3])
+    one, two, three = (row["name"] for row in call("overview")["problems"][:3])
     for _ in range(CHECKED):
         row, asked = shop.checking.upcoming(shop.board.problems)
         shop.checking.save(shop.board.problems, row.key, asked, [])
-    timed("check", "checks", get("check") | {"ticked": [one]}, "check")
+    shown = call("next_check")
+    timed("check", "check", {"key": shown["key"], "asked": shown["asked"], "ticked": [one]}, "next_check")
     edit("rename", "first", problem=one, name="first")
     theme = edit("merge", "first", problem=two, to="first")["themes"][1]["name"]
     edit("move", "first", problem="first", theme=theme, to=three)
     edit("promote", "own", problem=three, theme=theme, name="own")
-    edit("drop", three, problem="own")
+    edit("merge", three, problem="own")
     parts = timed("propose", None, None, "parts", problem="first", count=3)
     edit("split", parts[0]["name"], problem="first", parts=parts)
     timed("search", None, None, "search", words="nowhere to park")
     edit("add", "no parking", name="no parking", description="nowhere to park")
     group = timed("left", None, None, "detail", problem=LEFT)["themes"][0]["name"]
     edit("move", LEFT, problem=LEFT, theme=group, to=three)
-    answer = {"problem": three, "review": get("question", problem=three)["number"], "yes": True}
-    timed("answer", "answers", answer, "question", problem=three)
-    timed("undo", "undo", None, "detail", problem=three)
+    edit("teach", three, "question", problem=three, answers={call("question", problem=three)["number"]: True})
+    timed("undo", "undo", {}, "detail", problem=three)
 
 
 def on_set(folder: Path, seed: int, args: argparse.Namespace) -> dict[str, float]:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -37,21 +38,11 @@ if TYPE_CHECKING:
     from aspectra.pipeline.teaching import Teacher
 
 Texts = Iterable[str | Review | Annotation | None] | Path
-
-_SAME_IN_SETTINGS = (
-    "model",
-    "n_topics",
-    "unit",
-    "iterations",
-    "alpha",
-    "eta",
-    "phi",
-    "encoder",
-    "teacher",
-    "grain",
-)
+# The options that a fit's `Settings` have under the same name.
+_SETTINGS = [each.name for each in fields(Settings) if each.name != "seed"]
 
 
+@dataclass(eq=False, repr=False)
 class AspectExtractor(TransformerMixin, BaseEstimator):
     """Finds the aspects that reviews talk about, the span of text for each, and its sentiment.
 
@@ -85,48 +76,26 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     labels_ : list of Annotation, the language model's labels, which `extract` gives for those reviews
     """
 
-    def __init__(
-        self,
-        aspects: Guidance | Mapping[str, Sequence[str]] | Sequence[str] | None = None,
-        *,
-        model: str = "segment",
-        n_topics: int | None = None,
-        unit: str = "sentence",
-        iterations: int | None = None,
-        alpha: float | None = None,
-        eta: float | None = None,
-        phi: float | None = None,
-        encoder: str | None = None,
-        teacher: str | Sequence[str] | None = None,
-        grain: float = 1.0,
-        llm: str | None = None,
-        llm_model: str | None = None,
-        sample: int | Literal["all"] = 2000,
-        replies: StrPath | None = "aspectra.replies",
-        text: TextOptions | None = None,
-        inference: InferenceOptions | None = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.aspects = aspects
-        self.model = model
-        self.n_topics = n_topics
-        self.unit = unit
-        self.iterations = iterations
-        self.alpha = alpha
-        self.eta = eta
-        self.phi = phi
-        self.encoder = encoder
-        self.teacher = teacher
-        self.grain = grain
-        self.llm = llm
-        self.llm_model = llm_model
-        self.sample = sample
-        self.replies = replies
-        self.text = text
-        self.inference = inference
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    aspects: Guidance | Mapping[str, Sequence[str]] | Sequence[str] | None = None
+    _: KW_ONLY
+    model: str = "segment"
+    n_topics: int | None = None
+    unit: str = "sentence"
+    iterations: int | None = None
+    alpha: float | None = None
+    eta: float | None = None
+    phi: float | None = None
+    encoder: str | None = None
+    teacher: str | Sequence[str] | None = None
+    grain: float = 1.0
+    llm: str | None = None
+    llm_model: str | None = None
+    sample: int | Literal["all"] = 2000
+    replies: StrPath | None = "aspectra.replies"
+    text: TextOptions | None = None
+    inference: InferenceOptions | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
 
     def fit(
         self,
@@ -145,9 +114,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         With `dedupe=False`, a review that is repeated counts each time. With `mask=False`, a language
         model sees contact details and authors' names.
         """
-        return self._fit(
-            as_reviews(X, ratings, dedupe=dedupe), as_annotations(annotations), mask, client, None
-        )
+        return self._fit(as_reviews(X, ratings, dedupe=dedupe), annotations, mask, client, None)
 
     def update(
         self,
@@ -160,8 +127,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         client: "Client | None" = None,
     ) -> Self:
         """Add new reviews to the model, given all annotations, old and new. Aspects keep their names."""
-        reviews = as_reviews(X, ratings, dedupe=dedupe)
-        return self._fit(reviews, as_annotations(annotations), mask, client, self._fitted())
+        return self._fit(as_reviews(X, ratings, dedupe=dedupe), annotations, mask, client, self._fitted())
 
     def extract(
         self,
@@ -179,13 +145,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         reviews = list(as_reviews(X))
         fitted = self._labelled(reviews, annotations)
         aspects = [aspect.name for aspect in fitted.aspects]
-        results = fitted.stream(
-            reviews,
-            min_confidence=min_confidence,
-            explain=explain,
-            threads=self._threads(),
-            client=client,
-        )
+        results = fitted.stream(reviews, min_confidence=min_confidence, explain=explain, **self._on(client))
         return HighlightedReviews(Highlighted(review.text, spans, aspects) for review, spans in results)
 
     def extract_frame(
@@ -204,26 +164,18 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         the value of a frame's id column or, without one, the row's index or its position from 0.
         """
         if explain and per_review:
-            raise AspectraError(
-                "`explain` adds to spans, and `per_review` gives none. Leave one of them out."
-            )
+            raise AspectraError("`explain` adds to spans, and `per_review` gives none. Leave one out.")
         source = as_reviews(X := framed(X), options=ReadOptions(ratings=False))
         reviews = list(source)
         fitted = self._labelled(reviews, annotations)
         rows = table_rows(fitted, per_review, explain)
-        parts = fitted.stream_found(
-            reviews,
-            finish=rows,
-            min_confidence=min_confidence,
-            explain=explain,
-            threads=self._threads(),
-            client=client,
-        )
+        options = {"min_confidence": min_confidence, "explain": explain, **self._on(client)}
+        parts = fitted.stream_found(reviews, finish=rows, **options)
         return FrameMaker.like(X, source)(rows.header, parts)
 
     def transform(self, X: Texts) -> np.ndarray:
         """float64[reviews, aspects]: the share of each review's characters that each aspect's spans cover."""
-        results = self._fitted().stream(as_reviews(X), threads=self._threads())
+        results = self._fitted().stream(as_reviews(X), **self._on(None))
         columns = {name: number for number, name in enumerate(self.aspects_)}
         rows = []
         for review, spans in results:
@@ -295,10 +247,9 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
                 checked=checked,
                 annotations=given,
                 gold=as_annotations(gold),
-                threads=self._threads(),
-                client=client,
                 dedupe=dedupe,
                 mask=mask,
+                **self._on(client),
                 **words,
             )
 
@@ -340,9 +291,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     def load(cls, path: StrPath) -> Self:
         """A fitted extractor, with the options that the model was fitted with."""
         fitted = FittedModel.load(path)
-        settings = fitted.settings
-        options = {name: getattr(settings, name) for name in (*_SAME_IN_SETTINGS, "text", "inference")}
-        return cls(fitted.guidance, **options, random_state=settings.seed)._holding(fitted)
+        options = {name: getattr(fitted.settings, name) for name in _SETTINGS}
+        return cls(fitted.guidance, **options, random_state=fitted.settings.seed)._holding(fitted)
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         return np.array([aspect.name for aspect in self._fitted().aspects], dtype=object)
@@ -355,33 +305,25 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     def _fit(
         self,
         reviews: Iterable[Review],
-        annotations: list[Annotation],
+        annotations: Iterable[Annotation] | None,
         mask: bool,
         client: "Client | None",
         previous: FittedModel | None,
     ) -> Self:
-        state = self.random_state
-        settings = Settings(
-            **{name: getattr(self, name) for name in _SAME_IN_SETTINGS},
-            seed=int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31)),
-            text=self.text or TextOptions(),
-            inference=self.inference or InferenceOptions(),
-        )
-        guidance, threads = as_guidance(self.aspects), self._threads()
+        state, earlier = self.random_state, self.labels_ if previous else []
+        seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
+        options = {name: getattr(self, name) for name in _SETTINGS}
+        options |= {"text": self.text or TextOptions(), "inference": self.inference or InferenceOptions()}
+        settings, engine = Settings(**options, seed=seed), self._on(client)
+        given, guidance = [*as_annotations(annotations), *earlier], as_guidance(self.aspects)
         with self._hired(settings, mask) as teacher:
             texts = list(reviews) if teacher and not isinstance(reviews, ReviewFiles) else reviews
-
-            def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
-                return fit_model(
-                    texts, labels, listed, settings, previous=previous, threads=threads, client=client
-                )
-
-            earlier = self.labels_ if previous else []
+            learn = partial(fit_model, texts, settings=settings, previous=previous, **engine)
             if not teacher:
-                return self._holding(learn([*annotations, *earlier], guidance), earlier)
+                return self._holding(learn(given, guidance), earlier)
             from aspectra.pipeline.distilling import distil
 
-            distilled = distil(teacher, texts, [*annotations, *earlier], guidance, learn, previous=previous)
+            distilled = distil(teacher, texts, given, guidance, learn, previous=previous)
             return self._holding(distilled.model, [*earlier, *distilled.labels])
 
     @contextmanager
@@ -392,17 +334,9 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         # The language model's client takes a second to import.
         from aspectra.pipeline.teaching import Teacher, consulting
 
-        with consulting(
-            self.llm, self.llm_model, None if self.replies is None else Path(self.replies)
-        ) as chat:
-            yield Teacher(
-                chat,
-                self.sample,
-                mask=mask,
-                seed=settings.seed,
-                language=settings.text.language,
-                threads=self._threads(),
-            )
+        options: Any = {"seed": settings.seed, "language": settings.text.language, "threads": self._threads()}
+        with consulting(self.llm, self.llm_model, Path(self.replies) if self.replies else None) as chat:
+            yield Teacher(chat, self.sample, mask=mask, **options)
 
     def _holding(self, fitted: FittedModel, labels: Sequence[Annotation] = ()) -> Self:
         self._model, self.labels_ = fitted, list(labels)
@@ -420,6 +354,9 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
     def _fitted(self) -> FittedModel:
         check_is_fitted(self)
         return self._model
+
+    def _on(self, client: "Client | None") -> dict[str, Any]:
+        return {"threads": self._threads(), "client": client}
 
     def _threads(self) -> int | None:
         """As in joblib, -1 is every core and -2 is all but one."""

@@ -4,12 +4,47 @@ import json
 import subprocess
 import sys
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import NamedTuple
+
+import httpx
+from fastapi.testclient import TestClient
+
+from aspectra.annotate.web import create_app
+
+
+class Client(TestClient):
+    """Calls a page's actions as its script does."""
+
+    def __init__(self, page):
+        super().__init__(create_app(page, "secret"), base_url="http://127.0.0.1:8000")
+        self.params = {"token": "secret"}
+
+    def attempt(self, action, /, **arguments):
+        return self.post(f"/api/{action}", json=arguments)
+
+    def __call__(self, action, /, **arguments):
+        response = self.attempt(action, **arguments)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+
+def fixed_worker(result=None):
+    """It does no work, and keeps the `tasks`."""
+    tasks = []
+    return SimpleNamespace(result=result, problem=None, busy=False, tasks=tasks, submit=tasks.append)
 
 
 class Server(NamedTuple):
     address: str
     process: subprocess.Popen
+
+    def attempt(self, action, /, **arguments):
+        address = self.address.replace("?", f"api/{action}?")
+        return httpx.post(address, json=arguments, trust_env=False, timeout=60)
+
+    def __call__(self, action, /, **arguments):
+        return self.attempt(action, **arguments).raise_for_status().json()
 
 
 @contextmanager

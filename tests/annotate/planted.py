@@ -7,6 +7,7 @@ from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.records import Review
 from aspectra.settings import Settings
+from tests.annotate.helpers import fixed_worker
 
 COMPLAINTS = {
     "late": ["The delivery was {} late.", "My parcel arrived {} late.", "The courier was {} slow."],
@@ -44,23 +45,15 @@ def holders(board):
     }
 
 
-class Inline:
-    advice, problem, busy = None, None, False
-
-    def teach(self, lesson):
-        self.lesson = lesson
-
-
 def refit(shop):
-    shop.poll()
-    shop.learner.advice = shop.fitting(shop.learner.lesson)
-    shop.catch_up()
+    shop.learner.result = shop.fitting(shop.lesson)
+    shop.finish()
     return shop.board
 
 
 def workshop(folder, first=None):
     """`first` is a board to start from, which saves the first fit."""
-    fitting = Fitting(REVIEWS, Settings(), 1, first and (first.lesson, first.model))
-    shop = Workshop(fitting, Files(folder / "m.aspectra", folder / "m.aspects.toml"), Inline(), None)
+    fitting = Fitting(REVIEWS, Settings(), 1, first and first.lesson, first and first.model)
+    shop = Workshop(fitting, Files(folder / "m.aspectra"), fixed_worker())
     refit(shop)
     return shop

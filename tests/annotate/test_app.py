@@ -1,20 +1,17 @@
-"""The routes, with a learner that gives fixed advice."""
+"""The page's actions, with a learner that gives fixed advice."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
-from fastapi.testclient import TestClient
 
-from aspectra.annotate.app import create_app
-from aspectra.annotate.learner import Advice
+from aspectra.annotate.advice import Advice
+from aspectra.annotate.disk import Watched
 from aspectra.annotate.sample import Row, Sample, draw, text_key
 from aspectra.annotate.session import Session
-from aspectra.annotate.steering import Steering
 from aspectra.annotate.store import Store
 from aspectra.formats.aspects import read_aspects
 from aspectra.records import Annotation, Guidance, Review, Span
-from tests.annotate.helpers import marked, records
+from tests.annotate.helpers import Client, fixed_worker, marked, records
 
 POOL = draw([Review(str(n), f"Great sushi, rude staff on day {n}.") for n in range(4)], 4, seed=0)
 KEYS = list(POOL)
@@ -39,23 +36,19 @@ def start(labels, aspects):
     def client(learner=None, sample=None, **more):
         if isinstance(sample, int):
             sample = Sample([Row(*row) for row in POOL.items()], sample, len(POOL))
-        session = Session(POOL, Store(labels), Steering(aspects), sample, learner, **more)
-        app = create_app(session, "secret")
-        client = TestClient(app, base_url="http://127.0.0.1:8000")
-        client.params = {"token": "secret"}
-        return client
+        guidance = Watched(aspects, read_aspects, Guidance())
+        return Client(Session(POOL, Store(labels), guidance, sample, learner, **more))
 
     return client
 
 
 def learner(annotated=0, estimate=None):
     spans = {key: [Span(0, 11, "Food", "positive"), Span(13, 23, "renamed since")] for key in KEYS}
-    advice, lessons = Advice(KEYS[::-1], spans, [], estimate, annotated, []), []
-    return SimpleNamespace(advice=advice, problem=None, busy=False, lessons=lessons, teach=lessons.append)
+    return fixed_worker(Advice(KEYS[::-1], spans, [], estimate, annotated))
 
 
 def confirm(client, key, spans, revision=None):
-    return client.put(f"/api/reviews/{key}", json={"spans": spans, "revision": revision})
+    return client.attempt("confirm", key=key, draft={"spans": spans, "revision": revision})
 
 
 @pytest.mark.parametrize(
@@ -73,12 +66,22 @@ def confirm(client, key, spans, revision=None):
 def test_only_the_page_itself_gets_in(start, labels, changes):
     client = start()
     assert client.get("/", **changes).status_code == 403
-    assert client.get("/api/next", **changes).status_code == 403
-    assert (
-        client.put(f"/api/reviews/{KEYS[0]}", json={"spans": [], "revision": None}, **changes).status_code
-        == 403
-    )
+    assert client.get("/report", **changes).status_code == 403
+    assert client.post("/api/next_review", json={}, **changes).status_code == 403
+    saving = {"key": KEYS[0], "draft": {"spans": [], "revision": None}}
+    assert client.post("/api/confirm", json=saving, **changes).status_code == 403
     assert not labels.exists()
+
+
+@pytest.mark.parametrize("name", ["save_corrections", "store", "advice", "__init__", "nothing"])
+def test_only_actions_can_be_called(start, name):
+    assert start().attempt(name).status_code == 404
+
+
+def test_half_an_emoji_in_a_saved_review_is_shown(start, labels):
+    labels.write_text(json.dumps({"text": "Nice \ud83d", "spans": []}))
+    client = start()
+    assert client("review", key=client("saved")[0])["text"][:-1] == "Nice "
 
 
 def test_the_page_may_load_nothing_from_outside(start):
@@ -90,39 +93,39 @@ def test_the_page_may_load_nothing_from_outside(start):
 def test_suggestions_are_shown_but_only_what_is_confirmed_is_saved(start, labels):
     model = learner()
     client = start(model)
-    review = client.get("/api/next").json()
+    review = client("next_review")
     assert review["key"] == KEYS[-1]
     assert [span["aspect"] for span in review["suggestions"]] == ["food"]
     assert not labels.exists()
 
     confirm(client, review["key"], [STAFF])
     assert [record["spans"] for record in records(labels)] == [[STAFF]]
-    client.get("/api/state")
-    assert [annotation.text for annotation in model.lessons[-1].annotations] == [review["text"]]
+    client("state")
+    assert [annotation.text for annotation in model.tasks[-1].annotations] == [review["text"]]
 
 
 def test_a_restart_resumes_after_confirmed_and_skipped_reviews(start):
     client = start(sample=3)
     confirm(client, KEYS[0], [FOOD])
-    client.put(f"/api/skipped/{KEYS[1]}")
+    client("skip", key=KEYS[1])
 
     client = start(sample=3)
-    assert client.get("/api/next").json()["key"] == KEYS[2]
+    assert client("next_review")["key"] == KEYS[2]
     confirm(client, KEYS[2], [])
-    assert client.get("/api/next").json() is None
-    state = client.get("/api/state").json()
+    assert client("next_review") is None
+    state = client("state")
     assert (state["done"], state["skipped"], state["sample"], state["model"]) == (2, 1, 3, None)
-    client.delete("/api/skipped")
-    assert client.get("/api/next").json()["key"] == KEYS[1]
+    client("unskip_all")
+    assert client("next_review")["key"] == KEYS[1]
 
 
 def test_the_model_does_not_reorder_a_sample(start):
-    assert start(learner(), sample=3).get("/api/next").json()["key"] == KEYS[0]
+    assert start(learner(), sample=3)("next_review")["key"] == KEYS[0]
 
 
 def test_estimates_are_kept_across_restarts(start):
     for count, micro in [(8, 40.0), (12, 48.0), (11, 45.0)]:
-        state = start(learner(count, {"micro": micro, "macro": 30.0})).get("/api/state").json()
+        state = start(learner(count, {"micro": micro, "macro": 30.0}))("state")
     assert state["model"]["history"] == [{"reviews": 8, "micro": 40.0}, {"reviews": 11, "micro": 45.0}]
 
 
@@ -144,7 +147,7 @@ def test_bad_spans_are_refused(start, labels, spans, status, message):
 def test_merging_moves_spans_and_seeds(start, labels, aspects):
     client = start()
     confirm(client, KEYS[0], [FOOD, STAFF])
-    assert client.patch("/api/aspects", json={"aspect": "staff", "to": " FOOD"}).json() == "food"
+    assert client("rename_aspect", aspect="staff", to=" FOOD") == "food"
     assert marked(records(labels)[0]) == [("Great sushi", "food", "positive"), ("rude staff", "food", None)]
     assert read_aspects(aspects).aspects == {"food": ["sushi", "waiter"]}
 
@@ -152,29 +155,29 @@ def test_merging_moves_spans_and_seeds(start, labels, aspects):
 def test_aspects_keep_their_number_keys(start, labels):
     labels.write_text('{"text": "Cheap", "spans": [{"start": 0, "end": 5, "aspect": "price"}]}\n')
     client = start()
-    client.post("/api/aspects", json={"aspect": "view"})
-    client.patch("/api/aspects", json={"aspect": "food", "to": "meal"})
-    names = [aspect["name"] for aspect in start().get("/api/state").json()["aspects"]]
+    client("add_aspect", aspect="view")
+    client("rename_aspect", aspect="food", to="meal")
+    names = [aspect["name"] for aspect in start()("state")["aspects"]]
     assert names == ["meal", "staff", "price", "view"]
 
 
 def test_only_an_unused_aspect_can_be_removed(start, aspects):
     client = start()
     confirm(client, KEYS[0], [FOOD])
-    assert client.request("DELETE", "/api/aspects", json={"aspect": "food"}).status_code == 400
-    client.request("DELETE", "/api/aspects", json={"aspect": "staff"})
+    assert client.attempt("rename_aspect", aspect="food", to=None).status_code == 400
+    client("rename_aspect", aspect="staff", to=None)
     assert list(read_aspects(aspects).aspects) == ["food"]
 
 
 def test_steering_adds_to_the_aspects_file_as_it_is_now(start, aspects):
     client, other = start(), start()
-    client.post("/api/aspects", json={"aspect": "Food", "words": [" wine  list", "sushi"]})
-    other.post("/api/links", json={"kind": "must_link", "words": ["waiter", "server"]})
-    client.post("/api/links", json={"kind": "cannot_link", "words": ["cheap", "noisy"]})
-    client.post("/api/links", json={"kind": "cannot_link", "words": ["tip", "rice"]})
-    other.request("DELETE", "/api/links", json={"kind": "cannot_link", "words": ["rice", "tip"]})
-    other.request("DELETE", "/api/seeds", json={"aspect": "staff", "words": ["waiter"]})
-    assert client.post("/api/links", json={"kind": "must_link", "words": ["one", "one "]}).status_code == 400
+    client("add_aspect", aspect="Food", words=[" wine  list", "sushi"])
+    other("link", kind="must_link", words=["waiter", "server"])
+    client("link", kind="cannot_link", words=["cheap", "noisy"])
+    client("link", kind="cannot_link", words=["tip", "rice"])
+    other("link", kind="cannot_link", words=["rice", "tip"], linked=False)
+    other("remove_seeds", aspect="staff", words=["waiter"])
+    assert client.attempt("link", kind="must_link", words=["one", "one "]).status_code == 400
 
     seeds = {"food": ["sushi", "wine list"], "staff": []}
     assert read_aspects(aspects) == Guidance(seeds, [["waiter", "server"]], [["cheap", "noisy"]])
@@ -185,17 +188,17 @@ def test_steering_adds_to_the_aspects_file_as_it_is_now(start, aspects):
 def test_a_link_that_a_fit_would_refuse_is_not_saved(start, aspects, words):
     client = start()
     for group in (["waiter", "server"], ["server", "host"]):
-        client.post("/api/links", json={"kind": "must_link", "words": group})
-    response = client.post("/api/links", json={"kind": "cannot_link", "words": words})
+        client("link", kind="must_link", words=group)
+    response = client.attempt("link", kind="cannot_link", words=words)
     assert (response.status_code, "contradict" in response.text) == (400, True)
     assert (len(read_aspects(aspects).must_link), read_aspects(aspects).cannot_link) == (2, [])
 
 
 def test_only_a_review_that_the_model_picked_is_marked_as_chosen(start, labels):
     before_the_first_fit = learner()
-    before_the_first_fit.advice = None
+    before_the_first_fit.result = None
     for client in (start(learner()), start(before_the_first_fit), start(), start(learner(), sample=4)):
-        confirm(client, client.get("/api/next").json()["key"], [FOOD])
+        confirm(client, client("next_review")["key"], [FOOD])
     assert [record.get("chosen_by") for record in records(labels)] == ["model", None, None, None]
 
 
@@ -204,26 +207,26 @@ def test_a_sample_has_a_line_for_each_row_and_asks_about_each_text_once(start, l
     texts = [one, " ", one, other, one, third]
     rows = [Row(text_key(text), Review(str(number), text)) for number, text in enumerate(texts)]
     client = start(sample=Sample(rows, 5, 1000))
-    assert client.get("/api/next").json()["key"] == KEYS[0]
+    assert client("next_review")["key"] == KEYS[0]
     revision = confirm(client, KEYS[0], [FOOD]).json()["revision"]
-    assert client.get("/api/next").json()["key"] == KEYS[1]
+    assert client("next_review")["key"] == KEYS[1]
     # A later copy waits for its turn, or a sample that is left unfinished would favour repeated texts.
     assert [record["text"] for record in records(labels)] == texts[:3]
     confirm(client, KEYS[1], [])
-    assert client.get("/api/next").json() is None
-    assert client.get("/api/state").json()["done"] == 5
+    assert client("next_review") is None
+    assert client("state")["done"] == 5
     confirm(client, KEYS[0], [STAFF], revision)
     assert [record["spans"] for record in records(labels)] == [[STAFF], [], [STAFF], [], [STAFF]]
 
-    client.post("/api/sample")
-    assert start(sample=Sample(rows, 5, 1000)).get("/api/next").json()["key"] == KEYS[2]
+    client("extend_sample")
+    assert start(sample=Sample(rows, 5, 1000))("next_review")["key"] == KEYS[2]
 
 
 def test_a_blind_session_hides_a_language_models_labels_and_replaces_them(start, labels):
     taught = {"text": POOL[KEYS[0]].text, "spans": [FOOD], "labelled_by": "model", "chosen_by": "model"}
     labels.write_text(json.dumps(taught))
     client = start(sample=1)
-    review = client.get("/api/next").json()
+    review = client("next_review")
     assert (review["key"], review["spans"], review["suggestions"]) == (KEYS[0], [], [])
     confirm(client, KEYS[0], [STAFF])
     assert records(labels) == [{"id": POOL[KEYS[0]].id, "text": taught["text"], "spans": [STAFF]}]
@@ -232,43 +235,43 @@ def test_a_blind_session_hides_a_language_models_labels_and_replaces_them(start,
 def test_suggestions_from_another_file_follow_a_rename_across_restarts(start):
     taught = Annotation("t", "Warm beer", [Span(0, 9, "drinks")], labelled_by="model")
     suggestions, model = {text_key(taught.text): taught}, learner()
-    model.advice = None
-    start(model, suggestions=suggestions).patch("/api/aspects", json={"aspect": "drinks", "to": "bar"})
+    model.result = None
+    start(model, suggestions=suggestions)("rename_aspect", aspect="drinks", to="bar")
     client = start(model, suggestions=suggestions)
-    assert [each["name"] for each in client.get("/api/state").json()["aspects"]] == ["food", "staff", "bar"]
-    assert [span["aspect"] for span in client.get("/api/next").json()["suggestions"]] == ["bar"]
-    assert (model.lessons[-1].annotations, model.lessons[-1].taught[0].spans) == ([], [Span(0, 9, "bar")])
+    assert [each["name"] for each in client("state")["aspects"]] == ["food", "staff", "bar"]
+    assert [span["aspect"] for span in client("next_review")["suggestions"]] == ["bar"]
+    assert (model.tasks[-1].annotations, model.tasks[-1].taught[0].spans) == ([], [Span(0, 9, "bar")])
 
 
 def test_an_aspect_survives_the_undoing_of_its_last_span(start, labels):
     price = FOOD | {"aspect": "price"}
     labels.write_text(json.dumps({"text": POOL[KEYS[0]].text, "spans": [price]}))
     client = start()
-    revision = client.get(f"/api/reviews/{KEYS[0]}").json()["revision"]
+    revision = client("review", key=KEYS[0])["revision"]
     revision = confirm(client, KEYS[0], [], revision).json()["revision"]
     assert confirm(client, KEYS[0], [price], revision).status_code == 200
 
 
 def test_a_key_is_given_again_only_when_no_fresh_one_is_left(start):
     client = start()
-    client.get("/api/state")
-    client.request("DELETE", "/api/aspects", json={"aspect": "food"})
+    client("state")
+    client("rename_aspect", aspect="food", to=None)
     for name in "abcdefghij":
-        client.post("/api/aspects", json={"aspect": name})
-    slots = {each["name"]: each["slot"] for each in client.get("/api/state").json()["aspects"]}
+        client("add_aspect", aspect=name)
+    slots = {each["name"]: each["slot"] for each in client("state")["aspects"]}
     assert [slots[name] for name in ("staff", "a", "h", "i", "j")] == [1, 2, 9, 0, 10]
 
 
 def test_merging_adds_up_ticks(start, labels):
     client = start()
     ticks = [{"aspect": "food", "sentiment": "positive"}, {"aspect": "staff", "sentiment": "negative"}]
-    client.put(f"/api/reviews/{KEYS[0]}", json={"spans": [], "ticks": ticks, "revision": None})
-    client.patch("/api/aspects", json={"aspect": "staff", "to": "food"})
-    assert client.get(f"/api/reviews/{KEYS[0]}").json()["ticks"] == [{"aspect": "food", "sentiment": "mixed"}]
+    client("confirm", key=KEYS[0], draft={"spans": [], "ticks": ticks, "revision": None})
+    client("rename_aspect", aspect="staff", to="food")
+    assert client("review", key=KEYS[0])["ticks"] == [{"aspect": "food", "sentiment": "mixed"}]
 
 
 def test_an_aspect_of_the_model_being_checked_keeps_its_name(start):
-    response = start(model_aspects=["Food"]).patch("/api/aspects", json={"aspect": "food", "to": "meal"})
+    response = start(model_aspects=["Food"]).attempt("rename_aspect", aspect="food", to="meal")
     assert (response.status_code, "aspectra topics" in response.text) == (400, True)
 
 
@@ -284,16 +287,16 @@ staff = ["sushi", "rod"]
 """
     aspects.write_text(aspects.read_text() + more)
     client = start()
-    client.post("/api/aspects", json={"aspect": "view", "words": ["bay"]})
-    client.post("/api/links", json={"kind": "must_link", "words": ["waiter", "server"]})
+    client("add_aspect", aspect="view", words=["bay"])
+    client("link", kind="must_link", words=["waiter", "server"])
     assert all(line in aspects.read_text() for line in more.splitlines())
 
-    client.patch("/api/aspects", json={"aspect": "staff", "to": "service"})
+    client("rename_aspect", aspect="staff", to="service")
     assert read_aspects(aspects).descriptions == {"food": "What is eaten", "service": "Who serves"}
     assert read_aspects(aspects).excluded == {"service": ["sushi", "rod"]}
-    client.patch("/api/aspects", json={"aspect": "service", "to": "food"})
+    client("rename_aspect", aspect="service", to="food")
     assert read_aspects(aspects).descriptions == {"food": "What is eaten; Who serves"}
     assert read_aspects(aspects).excluded == {"food": ["rod"]}
-    client.request("DELETE", "/api/aspects", json={"aspect": "food"})
+    client("rename_aspect", aspect="food", to=None)
     left = read_aspects(aspects)
     assert (left.descriptions, left.excluded, left.themes) == ({}, {}, {"long wait": ["we waited an hour"]})

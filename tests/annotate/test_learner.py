@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from aspectra import read_annotations, read_aspects, read_reviews
-from aspectra.annotate.learner import Advice, Learner, Lesson, advise
+from aspectra.annotate.advice import Advice, Lesson, advise
 from aspectra.annotate.sample import draw, text_key
+from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError
 from aspectra.records import Guidance
 
@@ -22,19 +23,19 @@ def pretend(lesson):
         os._exit(1)
     if "interrupt" in lesson.guidance.aspects:
         signal.raise_signal(signal.SIGINT)
-    return Advice(list(lesson.guidance.aspects), {}, [], None, 0, [])
+    return Advice(list(lesson.guidance.aspects))
 
 
 def taught(learner, *names):
     for name in names:
-        learner.teach(Lesson([], Guidance({name: []})))
+        learner.submit(Lesson([], Guidance({name: []})))
     while learner.busy:
         time.sleep(0.02)
-    return learner.advice.order, learner.problem
+    return learner.result.order, learner.problem
 
 
 def test_the_newest_lesson_wins_and_a_failure_keeps_the_last_advice():
-    learner = Learner(pretend)
+    learner = Worker(pretend)
     try:
         assert taught(learner, "one", "two", "three") == (["three"], None)
         assert taught(learner, "refuse") == (["three"], "These links contradict each other.")
@@ -49,7 +50,7 @@ def test_the_newest_lesson_wins_and_a_failure_keeps_the_last_advice():
 def test_the_worker_ignores_ctrl_c_without_inheriting_that(monkeypatch):
     # As on Windows, where what the server sets does not reach a new process.
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    with closing(Learner(pretend)) as learner:
+    with closing(Worker(pretend)) as learner:
         taught(learner, "one")
         assert taught(learner, "interrupt") == (["interrupt"], None)
 

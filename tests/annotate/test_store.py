@@ -3,8 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from aspectra.annotate.disk import ConflictError
 from aspectra.annotate.sample import text_key
-from aspectra.annotate.store import ConflictError, Store
+from aspectra.annotate.store import Store
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import read_annotations
 from aspectra.records import Annotation, Span
@@ -34,7 +35,7 @@ def test_a_second_writer_cannot_overwrite_or_remove_newer_work(path):
     with pytest.raises(ConflictError):
         second.put(annotation("price"), None)
 
-    stale = second.find(KEY).revision
+    stale = second.revision(KEY)
     first.put(annotation("fish"), stale)
     with pytest.raises(ConflictError):
         second.put(annotation("price"), stale)
@@ -60,7 +61,7 @@ def test_other_lines_stay_as_they_were_typed(path):
     store = Store(path)
     store.put(annotation("food"), None)
     store.rename("food", "fish")
-    store.remove(KEY, store.find(KEY).revision)
+    store.remove(KEY, store.revision(KEY))
     assert path.read_bytes().decode() == f"{typed}\n{typed}\n"
 
 
@@ -73,9 +74,7 @@ def test_a_correction_keeps_unknown_keys_but_not_the_models_own(path):
         json.dumps({"id": "007", "text": TEXT, "spans": spans, "unscored": [[11, 13]], "coder": "A"})
     )
     store = Store(path)
-    store.put(
-        Annotation("r1", TEXT, [Span(0, 11, "food"), Span(13, 23, "service")]), store.find(KEY).revision
-    )
+    store.put(Annotation("r1", TEXT, [Span(0, 11, "food"), Span(13, 23, "service")]), store.revision(KEY))
     spans = [
         {"start": 0, "end": 11, "aspect": "food", "note": "resized"},
         {"start": 13, "end": 23, "aspect": "service", "note": "relabelled"},

@@ -10,16 +10,15 @@ import uvicorn
 from playwright.sync_api import expect
 
 from aspectra import read_reviews
-from aspectra.annotate.app import create_app
-from aspectra.annotate.learner import Advice, advise
+from aspectra.annotate.advice import Advice, advise
+from aspectra.annotate.opening import open_session
 from aspectra.annotate.sample import draw, text_key
-from aspectra.annotate.server import Options, open_session
-from aspectra.annotate.spot_checks import SpotChecks
-from aspectra.annotate.web import listen
+from aspectra.annotate.spot_checks import SpotChecks, questions_of
+from aspectra.annotate.web import create_app, listen
 from aspectra.formats.aspects import read_aspects
 from aspectra.records import Guidance, Review, Span
 from aspectra.report.checks import read_theme_checks, theme_checks_path
-from tests.annotate.helpers import marked, records
+from tests.annotate.helpers import fixed_worker, marked, records
 from tests.browser.keyboard import answer, press, read, settle
 
 pytestmark = pytest.mark.slow
@@ -36,7 +35,7 @@ class Running:
     """A server on a thread, which starts much sooner than a process."""
 
     def __init__(self, session, port):
-        listener = listen(port)
+        listener = listen(port, session.store.path)
         self.session, self.port = session, listener.getsockname()[1]
         self.address = f"http://127.0.0.1:{self.port}/?token=secret"
         self.server = uvicorn.Server(
@@ -59,17 +58,13 @@ def serve(tmp_path, labels):
 
         def start(*texts, learner=None, port=0, **options):
             reviews = [Review(str(number), text) for number, text in enumerate(texts, 1)]
-            session = stack.enter_context(open_session(reviews, Options(labels, aspects, True, **options)))
+            session = stack.enter_context(open_session(reviews, labels, aspects, True, **options))
             session.learner = learner
             server = Running(session, port)
             stack.callback(server.stop)
             return server
 
         yield start
-
-
-def fixed_learner(advice=None):
-    return SimpleNamespace(advice=advice, problem=None, busy=False, teach=lambda lesson: None)
 
 
 def suggesting(text, spans, aspects=(), themes=()):
@@ -85,10 +80,7 @@ def visit(page, server):
 def hold_saves(page):
     """Keeps each save with the server until the function that is returned is called."""
     saves = []
-    page.route(
-        "**/api/reviews/*",
-        lambda route: saves.append(route) if route.request.method == "PUT" else route.fallback(),
-    )
+    page.route("**/api/confirm?*", lambda route: saves.append(route))
 
     def release():
         while not saves:
@@ -231,10 +223,10 @@ def test_nothing_is_called_saved_while_the_server_is_down(page, problems, serve,
 
 
 def test_late_suggestions_wait_to_be_asked_for(page, serve, labels):
-    learner = fixed_learner()
+    learner = fixed_worker()
     visit(page, serve(SUSHI, learner=learner))
     press(page, "2")
-    learner.advice = suggesting(SUSHI, [Span(0, 11, "food"), Span(13, 23, "service", "negative")])
+    learner.result = suggesting(SUSHI, [Span(0, 11, "food"), Span(13, 23, "service", "negative")])
     expect(page.locator("#fill")).to_be_visible(timeout=60_000)
     expect(page.locator("#text mark")).to_have_count(1)
     press(page, "g Enter")
@@ -247,7 +239,7 @@ def test_late_suggestions_wait_to_be_asked_for(page, serve, labels):
 def test_spans_that_are_out_of_sight_are_pointed_out(page, serve):
     text = "Good soup." + "\n" * 60 + "Fine wine."
     spans = [Span(0, 9, "food"), Span(70, 79, "food")]
-    visit(page, serve(text, learner=fixed_learner(suggesting(text, spans))))
+    visit(page, serve(text, learner=fixed_worker(suggesting(text, spans))))
     expect(page.locator("#below")).to_have_text("↓ 1 more span")
     expect(page.locator("#below")).to_be_in_viewport(ratio=1)
     press(page, "ArrowRight")
@@ -256,7 +248,7 @@ def test_spans_that_are_out_of_sight_are_pointed_out(page, serve):
 
 def test_clicked_words_become_seeds_and_links(page, serve, tmp_path):
     found = {"name": "view/bay", "discovered": True, "share": 0.2, "words": ["view", "bay", "noodles"]}
-    visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [found]))))
+    visit(page, serve(SUSHI, learner=fixed_worker(suggesting(SUSHI, [], [found]))))
     for words, action, shown in [
         (["noodles"], "Add as seeds", "noodles×"),
         (["view", "bay"], "Cannot link", "view ≠ bay"),
@@ -275,8 +267,8 @@ def test_copies_of_one_review_count_once_and_give_no_estimate(
 ):
     [first, *_] = records(demo_annotations)
     labels.write_text("".join(json.dumps(first | {"id": str(number)}) + "\n" for number in range(20)))
-    learner, pool = fixed_learner(), draw(read_reviews(demo_reviews), 50, seed=0)
-    learner.teach = lambda lesson: setattr(learner, "advice", learner.advice or advise(pool, lesson, 0, 1))
+    learner, pool = fixed_worker(), draw(read_reviews(demo_reviews), 50, seed=0)
+    learner.submit = lambda lesson: setattr(learner, "result", learner.result or advise(pool, lesson, 0, 1))
     server = serve(SUSHI, learner=learner)
     server.session.learn()
     visit(page, server)
@@ -287,7 +279,7 @@ def test_copies_of_one_review_count_once_and_give_no_estimate(
 
 def test_the_twentieth_review_is_called_enough(page, serve, labels):
     labels.write_text("".join(f'{{"text": "Visit {number}", "spans": []}}\n' for number in range(19)))
-    visit(page, serve("Good soup", "Fine wine", learner=fixed_learner()))
+    visit(page, serve("Good soup", "Fine wine", learner=fixed_worker()))
     expect(page.locator("#enough")).to_be_hidden()
     press(page, "1 Enter")
     expect(page.locator("#enough")).to_be_visible()
@@ -399,7 +391,7 @@ def test_resizing_a_span_never_loses_its_neighbour(page, serve, labels):
 
 
 def test_suggestions_follow_a_rename_and_are_renewed_on_request(page, serve, labels):
-    learner = fixed_learner(suggesting(SUSHI, [Span(0, 11, "food"), Span(13, 23, "food")]))
+    learner = fixed_worker(suggesting(SUSHI, [Span(0, 11, "food"), Span(13, 23, "food")]))
     visit(page, serve(SUSHI, learner=learner))
     press(page, "r Tab")
     answer(page, "meal")
@@ -412,7 +404,7 @@ def test_suggestions_follow_a_rename_and_are_renewed_on_request(page, serve, lab
     expect(page.locator("#status")).to_have_text("The model suggests nothing new")
 
     press(page, "p")
-    learner.advice = suggesting(SUSHI, [Span(0, 11, "service"), Span(13, 23, "service", "negative")])
+    learner.result = suggesting(SUSHI, [Span(0, 11, "service"), Span(13, 23, "service", "negative")])
     expect(page.locator("#fill")).to_be_visible(timeout=60_000)
     press(page, "g")
     expect(page.locator("#fill")).to_be_hidden()
@@ -484,7 +476,7 @@ def test_a_label_stands_where_its_words_end(page, serve):
 
 
 def test_typing_through_an_input_method(page, serve, labels, tmp_path):
-    visit(page, serve("服务太慢了，价格也贵", learner=fixed_learner()))
+    visit(page, serve("服务太慢了，价格也贵", learner=fixed_worker()))
     browser = page.context.new_cdp_session(page)
 
     def key(code, name="Process"):
@@ -527,7 +519,7 @@ def test_a_language_models_labels_are_suggestions_until_they_are_confirmed(page,
     spans = [{"start": 0, "end": 11, "aspect": "features"}, {"start": 13, "end": 21, "aspect": "speed"}]
     taught = {"id": "t", "text": text, "spans": spans, "labelled_by": "model", "chosen_by": "model"}
     labels.write_text(json.dumps(taught) + "\n")
-    visit(page, serve(SUSHI, learner=fixed_learner()))
+    visit(page, serve(SUSHI, learner=fixed_worker()))
     expect(page.locator("#count")).to_contain_text("0 of")
     expect(page.locator("#review-state")).to_contain_text("2 suggestions from a language model")
     press(page, "q Enter")
@@ -543,7 +535,7 @@ def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_
     theme |= {"phrases": ["long wait", "an hour"], "share": 0.04, "complaint_share": 0.03}
     theme |= {"quote": "<i>we waited</i> an hour"}
     themes = [theme, theme | {"name": "great place", "general": True}]
-    visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [food], themes))))
+    visit(page, serve(SUSHI, learner=fixed_worker(suggesting(SUSHI, [], [food], themes))))
     page.get_by_role("button", name="Add the seed ramen").click()
     settle(page)
     page.locator("#themes summary").focus()
@@ -560,7 +552,7 @@ def test_offered_seeds_are_added_and_a_theme_becomes_an_aspect(page, serve, tmp_
 def test_a_double_click_adds_or_removes_one_seed(page, serve, tmp_path):
     food = {"name": "food", "discovered": False, "words": [], "suggested_seeds": ["soup", "rice", "fish"]}
     (tmp_path / "aspects.toml").write_text('[aspects]\nfood = ["aaa", "aab", "aac"]\n')
-    visit(page, serve(SUSHI, learner=fixed_learner(suggesting(SUSHI, [], [food]))))
+    visit(page, serve(SUSHI, learner=fixed_worker(suggesting(SUSHI, [], [food]))))
     for name, left in (
         ("Remove the seed aaa", ["aab", "aac"]),
         ("Add the seed rice", ["aab", "aac", "rice"]),
@@ -612,7 +604,8 @@ def test_a_theme_is_checked_by_yes_or_no(page, serve, labels):
 
     server = serve(SUSHI)
     reviews = [Review(str(number), f"Oh, a wait of {number}") for number in range(12)]
-    server.session.spot_checks = SpotChecks(SimpleNamespace(extract=extract), reviews, labels)
+    finder = fixed_worker(questions_of(SimpleNamespace(extract=extract), reviews))
+    server.session.spot_checks = SpotChecks(theme_checks_path(labels), finder)
     visit(page, server)
     check = page.get_by_role("button", name="Check <b>long wait")
     check.click()
@@ -643,7 +636,7 @@ def test_the_main_path_in_firefox(serve, firefox, labels):
         firefox.wait('document.body.ariaBusy === "false"')
 
     text = "🍣 Great sushi, rude staff. The view is lovely ★★★★☆"
-    server = serve(text, learner=fixed_learner(suggesting(text, [Span(0, 13, "food")])))
+    server = serve(text, learner=fixed_worker(suggesting(text, [Span(0, 13, "food")])))
     firefox.goto(server.address)
     firefox.wait('document.querySelector("#text mark.suggested") && document.body.ariaBusy === "false"')
     press("p 2 n . a")

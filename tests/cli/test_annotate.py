@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from aspectra import read_aspects, read_reviews
-from aspectra.annotate.server import Options, open_session
+from aspectra.annotate.opening import open_session
 from aspectra.pipeline.model import FittedModel
 from tests.annotate.helpers import marked, records, serving, write_reviews
 
@@ -85,16 +85,12 @@ def test_blind_coders_get_the_same_sample_and_no_model(folder):
     def shown(texts, coder, seed):
         write_reviews(folder / "all.jsonl", texts)
         flags = ["--annotations", f"{coder}.jsonl", "--blind", "--sample", 3, "--seed", seed]
-        with serving("all.jsonl", *flags) as server, httpx.Client(trust_env=False, timeout=60) as client:
-
-            def ask(method, route):
-                return client.request(method, server.address.replace("?", f"api/{route}?")).json()
-
-            assert ask("GET", "state")["model"] is None
+        with serving("all.jsonl", *flags) as server:
+            assert server("state")["model"] is None
             seen = []
-            while review := ask("GET", "next"):
+            while review := server("next_review"):
                 seen.append(review["text"])
-                ask("PUT", f"skipped/{review['key']}")
+                server("skip", key=review["key"])
             return seen
 
     texts = [f"Visit {number} was fine." for number in range(30)]
@@ -107,7 +103,7 @@ def test_a_model_to_check_gives_its_aspects_and_a_restart_keeps_the_port(folder,
     flags = ["reviews.jsonl", "--annotations", "checked.jsonl", "--blind", "--sample", 1]
     (folder / "checked.jsonl").write_text('{"text": "From elsewhere", "spans": []}\n')
     with serving(*flags, "--model", demo_model) as server:
-        state = httpx.get(server.address.replace("?", "api/state?"), trust_env=False, timeout=60).json()
+        state = server("state")
         server.process.send_signal(signal.SIGINT)
         _, errors = server.process.communicate(timeout=60)
     assert [each["name"] for each in state["aspects"]] == [
@@ -118,9 +114,7 @@ def test_a_model_to_check_gives_its_aspects_and_a_restart_keeps_the_port(folder,
     assert errors.splitlines()[-1].endswith("reviews.jsonl --checked checked.jsonl -o report.html")
 
     with serving(*flags) as again:
-        refusal = httpx.post(
-            again.address.replace("?", "api/spot-checks?"), json=ANSWER, trust_env=False, timeout=60
-        )
+        refusal = again.attempt("check_theme", **ANSWER)
     assert urlsplit(again.address).port == urlsplit(server.address).port
     assert refusal.text.endswith("Start again with --model.")
 
@@ -130,9 +124,7 @@ def test_a_check_is_drawn_apart_from_the_labelling_and_keeps_its_keys(folder, de
     (folder / "a.toml").write_text("[aspects]\n" + "".join(f"{name} = []\n" for name in names))
 
     def opened(name, **options):
-        with open_session(
-            reviews, Options(folder / name, folder / f"{name[0]}.toml", sample=20, **options)
-        ) as s:
+        with open_session(reviews, folder / name, folder / f"{name[0]}.toml", sample=20, **options) as s:
             return set(s.queue()), s.slots()
 
     labelled, keys = opened("a.jsonl")
@@ -148,16 +140,11 @@ def test_ctrl_c_saves_an_open_correction_and_names_what_is_unconfirmed(folder):
     (folder / "codes.csv").write_text("name,description\nfood,What is eaten\n")
     span = {"start": 0, "end": 7, "aspect": "food"}
     with serving("reviews.jsonl", "--aspects", "codes.csv", "--blind") as server:
-
-        def ask(method, route, **body):
-            address = server.address.replace("?", f"api/{route}?")
-            return httpx.request(method, address, json=body or None, trust_env=False, timeout=60).json()
-
-        first = ask("GET", "next")
-        saved = ask("PUT", f"reviews/{first['key']}", spans=[], revision=None)
-        ask("PUT", f"drafts/{ask('GET', 'next')['key']}", spans=[span], revision=None)
-        ask("PUT", f"drafts/{first['key']}", spans=[span], revision=saved["revision"])
-        ask("POST", "aspects", aspect="view")
+        first = server("next_review")
+        saved = server("confirm", key=first["key"], draft={"spans": [], "revision": None})
+        server("keep_draft", key=server("next_review")["key"], draft={"spans": [span], "revision": None})
+        server("keep_draft", key=first["key"], draft={"spans": [span], "revision": saved["revision"]})
+        server("add_aspect", aspect="view")
         server.process.send_signal(signal.SIGINT)
         _, errors = server.process.communicate(timeout=60)
     assert list(map(marked, records(folder / "labels.jsonl"))) == [[(first["text"][:7], "food", None)]]

@@ -31,8 +31,9 @@ def test_help_imports_nothing_heavy():
     assert not modules & {"numpy", "numba", "polars", "sklearn", "fastapi"}
 
 
-def test_extract_does_not_import_scikit_learn(demo_model, demo_reviews):
-    assert not imported("extract", demo_model, demo_reviews) & {"sklearn", "distributed", "py3langid"}
+def test_extract_imports_only_what_it_needs(demo_model, demo_reviews):
+    others = {"sklearn", "distributed", "py3langid", "rich", "aspectra.cli.teach", "aspectra.cli.annotate"}
+    assert not imported("extract", demo_model, demo_reviews) & others
 
 
 def test_shell_completion():

@@ -1,1 +1,1 @@
-"""The annotation page: its server, the files that it keeps, and the model that learns behind it."""
+"""The local pages, `annotate` and `refine/`: their server, the files that they keep, and the refits."""

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from aspectra.annotate.store import Watched, beside, locked
-from aspectra.formats.files import atomic_write
-from aspectra.records import Sentiment, Span, aspect_key
+from aspectra.annotate.disk import Watched, hidden, locked, write
+from aspectra.annotate.store import Feeling, Rename, Ticks, renamed_ticks
+from aspectra.records import Sentiment, aspect_key
 
 
-class DraftSpan(BaseModel):
+class Mark(BaseModel):
+    """What the page knows of a span."""
+
     start: int
     end: int
     aspect: str
@@ -20,23 +21,32 @@ class DraftSpan(BaseModel):
     request: bool = False
     fine_labels: tuple[str, ...] = ()
     rationales: tuple[str, ...] = ()
-    suggested: bool = False
 
-    def span(self) -> Span:
-        return Span(**self.model_dump(exclude={"suggested"}))
+
+class DraftMark(Mark):
+    suggested: bool = False
 
 
 class Tick(BaseModel):
     aspect: str
-    sentiment: Sentiment | Literal["mixed"] | None = None
+    sentiment: Feeling = None
+
+
+def listed(ticks: Ticks) -> list[Tick]:
+    return [Tick(aspect=name, sentiment=feeling) for name, feeling in ticks.items()]
 
 
 class Draft(BaseModel):
     """A review's marks as the page holds them, and the saved revision that they started from."""
 
-    spans: list[DraftSpan]
+    spans: list[DraftMark]
     ticks: list[Tick] = []
     revision: str | None
+
+    def renamed(self, rename: Rename) -> "Draft":
+        spans = [s.model_copy(update={"aspect": name}) for s in self.spans if (name := rename(s.aspect))]
+        ticks = renamed_ticks({tick.aspect: tick.sentiment for tick in self.ticks}, rename)
+        return Draft(spans=spans, ticks=listed(ticks), revision=self.revision)
 
 
 class Place(BaseModel):
@@ -52,33 +62,31 @@ class Place(BaseModel):
     estimates: dict[int, tuple[float, float]] = {}
     """The micro and macro F1 at each count of annotated reviews."""
     port: int = 0
+    export: int | None = None
+    """For `refine`, a hash of the reviews, of which `answered` say something."""
+    answered: int = 0
 
 
-class Bookmark:
-    def __init__(self, annotations: Path) -> None:
-        self._annotations = annotations
-        self._path = beside(annotations, "session")
-        self._file = Watched(self._path, _parse, Place())
-
-    def read(self) -> Place:
-        return self._file.read()
+class Bookmark(Watched[Place]):
+    def __init__(self, owner: Path) -> None:
+        super().__init__(hidden(owner, "session"), _parse, Place())
+        self._owner = owner
 
     @contextmanager
     def change(self) -> Iterator[Place]:
-        with locked(self._annotations):
-            place = self.read().model_copy(deep=True)
-            yield place
-            with atomic_write(self._path) as file:
-                file.write(place.model_dump_json().encode())
+        with locked(self._owner):
+            before = self.read()
+            yield (place := before.model_copy(deep=True))
+            if place != before:
+                write(self.path, place.model_dump_json().encode())
 
     def borrow_slots(self, aspects: Iterable[str], folder: Path) -> None:
         """Start with the number keys of the labelling, here or in `folder`, with most of these aspects."""
         keys = set(map(aspect_key, aspects))
-        others = sorted({*self._path.parent.glob(".*.session"), *folder.glob(".*.session")})
+        others = sorted({*self.path.parent.glob(".*.session"), *folder.glob(".*.session")})
         shared = [{key: slot for key, slot in _parse(path).slots.items() if key in keys} for path in others]
-        if any(shared) and not self.read().slots:
-            with self.change() as place:
-                place.slots = max(shared, key=len)
+        with self.change() as place:
+            place.slots = place.slots or max(shared, key=len, default={})
 
 
 def _parse(path: Path) -> Place:

@@ -15,6 +15,7 @@ from aspectra.text.marks import normalize
 
 # By how many rows a sample grows when the user asks for more.
 MORE = 100
+NO_WORDS = "No review has any words. Check the file, or name its text with `text_columns`."
 
 
 class Row(NamedTuple):
@@ -37,6 +38,11 @@ class Sample:
     @property
     def more(self) -> int:
         return min(MORE, len(self.drawn) - self.size)
+
+    def pool(self) -> dict[str, Review]:
+        """The first row of each text that is not blank."""
+        first = dict(reversed(self.drawn))
+        return {key: first[key] for key, review in self.drawn if review.text.strip()}
 
 
 def text_key(text: str) -> str:

@@ -1,191 +1,184 @@
 """One run of `aspectra annotate`: which review comes next, and what the page may do to it."""
 
+import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain, count, islice, takewhile
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from itertools import chain, islice, takewhile
+from typing import get_args
 
-from aspectra.annotate.bookmark import Bookmark, Draft, Tick
-from aspectra.annotate.learner import Advice, Learner, Lesson
+from aspectra.annotate.advice import Advice, Lesson
+from aspectra.annotate.bookmark import Draft, Mark, listed
 from aspectra.annotate.sample import Sample
 from aspectra.annotate.spot_checks import SpotChecks
-from aspectra.annotate.steering import Steering, spelling, typed
-from aspectra.annotate.store import (
-    ConflictError,
-    Entry,
-    Store,
-    relabelled,
-    renamed,
-    renamed_ticks,
-)
+from aspectra.annotate.steering import LinkKind, Steering, existing
+from aspectra.annotate.store import Entry, relabelled, renamed, ticks_of
+from aspectra.annotate.web import Json, action
+from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.checks import aspects_of
-from aspectra.records import Annotation, Review, aspect_key
-from aspectra.text.language import detect_language
+from aspectra.formats.annotations import aspects_of
+from aspectra.records import Annotation, Span, aspect_key
+from aspectra.report.checks import ThemeCheck, append_theme_check, narrowing
+from aspectra.text.words import clauses
 
 # A language model's reviews that a refit learns from. More would add little but time.
 _TAUGHT = 500
-_NUMBER_KEYS = 10
-
-Rename = Callable[[str], str | None]
-
-
-class Shown(NamedTuple):
-    """A review as the page gets it. One without a revision is not saved, and may have suggested labels."""
-
-    annotation: Annotation
-    revision: str | None
-    suggested: Annotation | None
-    draft: Draft | None
+# The themes that the page lists, and the words that it shows of one or of an aspect.
+_THEMES, _WORDS = 40, 8
 
 
 @dataclass
-class Session:
-    """With a `sample`, its rows come in their order. Without a `learner`, the session is blind.
+class Session(Steering):
+    """With a `sample`, its rows come in their order. Without a `learner`, the session is blind."""
 
-    `suggestions` are a language model's labels from another file, by review key. `model_aspects` and
-    `spot_checks` come from a fitted model whose counts the user is checking.
-    """
-
-    pool: Mapping[str, Review]
-    store: Store
-    steering: Steering
     sample: Sample | None = None
-    learner: Learner[Advice] | None = None
-    suggestions: Mapping[str, Annotation] = field(default_factory=dict)
-    model_aspects: Sequence[str] = ()
+    learner: Worker[Advice] | None = None
     spot_checks: SpotChecks | None = None
+    template = "annotate.html"
 
     def __post_init__(self) -> None:
-        self.bookmark = Bookmark(self.store.path)
+        super().__post_init__()
         self._by_chance: set[str] = set()
-        # What an undo needs: the taught lines that a save replaced, and aspects that lost their last span.
-        self._replaced: dict[str, list[Entry]] = {}
-        self._emptied: list[str] = []
-        if self.sample:
-            self._asked = self.sample.size
-            if self.store.entries():
-                grown = self.bookmark.read().extended.get(self._asked, self._asked)
-                self.sample.size = min(grown, len(self.sample.drawn))
+        self._replaced: dict[str, list[Entry]] = {}  # the taught lines that an undo brings back
+        self._asked = self.sample.size if self.sample else 0
+        if self.sample and self.store.entries():
+            grown = self.bookmark.read().extended.get(self._asked, self._asked)
+            self.sample.size = min(grown, len(self.sample.drawn))
 
     @property
-    def advice(self) -> Advice | None:
-        return self.learner.advice if self.learner else None
-
-    @cached_property
-    def language(self) -> str:
-        return detect_language([review.text for review in self.pool.values()])
-
-    def learn(self) -> None:
-        """Start a refit if the files have changed, whoever changed them, and note the last one's estimate."""
-        if self.learner is None:
-            return
-        annotations = [entry.annotation for entry in self.store.entries()]
-        rename = self.current_names()
-        taught = [renamed(each, rename) for each in islice(self._taught().values(), _TAUGHT)]
-        self.learner.teach(Lesson(annotations, self.steering.guidance(), taught))
-        if (advice := self.advice) and advice.estimate:
-            scores = (advice.estimate["micro"], advice.estimate["macro"])
-            if self.bookmark.read().estimates.get(advice.annotated) != scores:
-                with self.bookmark.change() as place:
-                    # Higher counts are from before an undo, or from a file that was started again.
-                    earlier = {n: old for n, old in place.estimates.items() if n < advice.annotated}
-                    place.estimates = earlier | {advice.annotated: scores}
-
-    # Reviews
+    def advice(self) -> Advice:
+        return (self.learner and self.learner.result) or Advice()
 
     def queue(self) -> list[str]:
         """The reviews to show, in random order."""
-        if self.sample is None:
-            return list(self.pool)
-        return list(dict.fromkeys(key for key, review in self.sample.rows if review.text.strip()))
+        rows = self.sample.rows if self.sample else self.pool.items()
+        return list(dict.fromkeys(key for key, review in rows if review.text.strip()))
 
+    @action
     def saved(self) -> list[str]:
-        return list(dict.fromkeys(each.key for each in self.store.entries() if each.annotation.text.strip()))
-
-    def done(self) -> int:
-        if self.sample is None:
-            return len(self.saved())
-        lines = Counter(entry.key for entry in self.store.entries())
-        return (lines & Counter(row.key for row in self.sample.rows)).total()
+        return [key for key, entry in self.store.saved().items() if entry.annotation.text.strip()]
 
     def skipped(self) -> set[str]:
-        skipped = self.bookmark.read().skipped.intersection([*self.queue(), *self._taught()])
-        return skipped.difference(self.saved())
+        return self.bookmark.read().skipped & {*self.queue(), *self._taught()} - {*self.saved()}
 
-    def next_key(self) -> str | None:
+    def _taught(self) -> dict[str, Annotation]:
+        """A language model's labels of the reviews that no person has saved. A blind session has none."""
+        if self.learner is None:
+            return {}
+        taught = {**self.suggestions, **{entry.key: entry.annotation for entry in self.store.taught()}}
+        saved = self.store.saved()
+        return {key: each for key, each in taught.items() if key not in saved and each.text.strip()}
+
+    @action
+    def next_review(self) -> Json | None:
         """A review that was left half marked comes first, then the model's choice, and then chance's."""
-        place, queue = self.bookmark.read(), self.queue()
-        passed = {*self.saved(), *place.skipped}
+        skipped, queue, saved = self.bookmark.read().skipped, self.queue(), self.saved()
+        passed, taught = skipped.union(saved), {} if self.sample else self._taught()
         if self.sample:
             # Rows that need no reading are saved as their turn comes, so the file is always a random sample.
-            rows = self.sample.rows
-            self.store.cover(
-                list(takewhile(lambda row: row.key in passed or not row.review.text.strip(), rows))
-            )
-        taught = {} if self.sample else self._taught()
-        at_hand = {*queue, *taught, *self.saved()} - place.skipped
-        if unfinished := [key for key in place.drafts if key in at_hand and self._draft(key)]:
-            return unfinished[0]
-        ranked = self.advice.order if self.advice and not self.sample else []
-        if chosen := next(
-            (key for key in chain(ranked, taught) if key in at_hand and key not in passed), None
-        ):
+            done = takewhile(lambda row: row.key in passed or not row.review.text.strip(), self.sample.rows)
+            self.store.cover(list(done))
+        at_hand = {*queue, *taught, *saved} - skipped
+        if unfinished := [key for key in self.drafts() if key in at_hand]:
+            return self.review(unfinished[0])
+        ranked = () if self.sample else chain(self.advice.order, taught)
+        if chosen := next((key for key in ranked if key in at_hand and key not in passed), None):
             self._by_chance.discard(chosen)
-            return chosen
-        if drawn := next((key for key in queue if key not in passed), None):
-            self._by_chance.add(drawn)
-        return drawn
+        elif chosen := next((key for key in queue if key not in passed), None):
+            self._by_chance.add(chosen)
+        return self.review(chosen) if chosen else None
 
-    def show(self, key: str) -> Shown:
-        rename = self.current_names()
-        if draft := self._draft(key):
-            spans = [
-                span.model_copy(update={"aspect": name})
-                for span in draft.spans
-                if (name := rename(span.aspect))
-            ]
-            ticks = renamed_ticks({tick.aspect: tick.sentiment for tick in draft.ticks}, rename)
-            listed = [
-                Tick.model_validate({"aspect": name, "sentiment": tick}) for name, tick in ticks.items()
-            ]
-            draft = Draft(spans=spans, ticks=listed, revision=draft.revision)
-        if entry := self.store.find(key):
-            return Shown(renamed(entry.annotation, rename), entry.revision, None, draft)
-        if taught := self._taught().get(key):
-            return Shown(Annotation(taught.id, taught.text), None, renamed(taught, rename), draft)
-        if key not in self.pool:
+    def _labels(self, key: str) -> tuple[Annotation, Annotation]:
+        """A review with the labels that are saved, and with those that are suggested if none are."""
+        if entry := self.store.saved().get(key):
+            return entry.annotation, Annotation("", "")
+        taught = self._taught().get(key)
+        if not (review := taught or self.pool.get(key)):
             raise AspectraError("This review is no longer in the annotations file. Reload the page.")
-        blank = Annotation(self.pool[key].id, self.pool[key].text)
-        spans_found = self.advice.spans.get(key, []) if self.advice else []
-        return Shown(blank, None, renamed(replace(blank, spans=spans_found), rename), draft)
+        blank = Annotation(review.id, review.text)
+        return blank, taught or replace(blank, spans=self.advice.spans.get(key, []))
 
-    def confirm(self, key: str, draft: Draft) -> None:
-        known, shown = self.aspects(), self.show(key)
-        spans = [replace(each.span(), aspect=_existing(each.aspect, known)) for each in draft.spans]
-        annotation = shown.annotation
-        if shown.revision is None:
-            taught = self._taught().get(key)
-            extra = dict(taught.extra or {}) if taught else {}
-            extra.pop("chosen_by", None)
-            if self.learner and not self.sample and key not in self._by_chance:
-                extra["chosen_by"] = "model"
-            annotation = replace(annotation, extra=extra or None)
-        ticks = {_existing(tick.aspect, known): tick.sentiment for tick in draft.ticks}
-        if replaced := self.store.put(relabelled(annotation, spans, dict(ticks)), draft.revision):
+    @action
+    def review(self, key: str) -> Json:
+        """Offsets count code points, as in the files."""
+        rename, draft = self.current_names(), self.drafts().get(key)
+        saved, suggested = (renamed(each, rename) for each in self._labels(key))
+        return {
+            "key": key,
+            "id": saved.id,
+            "text": saved.text,
+            "revision": self.store.revision(key),
+            "clauses": [{"start": start, "end": end} for start, end in clauses(saved.text, self.language)],
+            "spans": [Mark.model_validate(span, from_attributes=True) for span in saved.spans],
+            "suggestions": [Mark.model_validate(span, from_attributes=True) for span in suggested.spans],
+            "ticks": listed(ticks_of(saved)),
+            "suggested_ticks": listed(ticks_of(suggested)),
+            "taught": bool(suggested.labelled_by),
+            "draft": draft and draft.renamed(rename),
+        }
+
+    @action
+    def confirm(self, key: str, draft: Draft) -> Json:
+        known, (record, suggested) = self.aspects(), self._labels(key)
+        marks = (Span(**mark.model_dump(exclude={"suggested"})) for mark in draft.spans)
+        spans = [replace(span, aspect=existing(span.aspect, known)) for span in marks]
+        ticks = {existing(tick.aspect, known): tick.sentiment for tick in draft.ticks}
+        # Of a saved review, only the labels are replaced.
+        extra = {name: value for name, value in (suggested.extra or {}).items() if name != "chosen_by"}
+        if self.learner and not self.sample and key not in self._by_chance:
+            extra["chosen_by"] = "model"
+        self._former += aspects_of(record)
+        new = relabelled(Annotation(record.id, record.text, extra=extra), spans, ticks)
+        if replaced := self.store.put(new, draft.revision):
             self._replaced[key] = replaced
-        self._remember(known)
         self.keep_draft(key, None)
         self.skip(key, False)
+        return self.review(key)
+
+    @action
+    def retract(self, key: str, revision: str) -> None:
+        self._former += aspects_of(self._labels(key)[0])
+        self.store.remove(key, revision, self._replaced.get(key, ()))
+        self._replaced.pop(key, None)
+
+    @action
+    def keep_draft(self, key: str, draft: Draft | None) -> None:
+        with self.bookmark.change() as place:
+            place.drafts.pop(key, None)
+            place.drafts = ({key: draft} if draft else {}) | place.drafts
+
+    @action
+    def skip(self, key: str, skipped: bool = True) -> None:
+        with self.bookmark.change() as place:
+            (place.skipped.add if skipped else place.skipped.discard)(key)
+
+    @action
+    def unskip_all(self) -> None:
+        with self.bookmark.change() as place:
+            place.skipped.clear()
+
+    @action
+    def extend_sample(self) -> None:
+        if self.sample is None:
+            raise AspectraError("There is no sample to extend. Start again with `sample`.")
+        with self.bookmark.change() as place:
+            self.sample.size = place.extended[self._asked] = self.sample.size + self.sample.more
+
+    @action
+    def theme_questions(self, theme: str) -> list[Json]:
+        return self.spot_checks.unanswered(theme) if self.spot_checks else []
+
+    @action
+    def check_theme(self, theme: str, text: str, id: str, fits: bool) -> None:
+        if not self.spot_checks or theme not in (self.spot_checks.finder.result or ()):
+            raise AspectraError(f"There is no theme “{theme}” to check. Start again with `model`.")
+        append_theme_check(self.spot_checks.path, ThemeCheck(theme, text, id, fits))
 
     def save_corrections(self) -> tuple[int, int]:
         """Save the open changes to saved reviews, as moving on would. Counts them, and the other drafts."""
-        drafts = {key: draft for key in self.bookmark.read().drafts if (draft := self._draft(key))}
+        drafts = self.drafts()
         corrected = [key for key, draft in drafts.items() if draft.revision]
         for key in corrected:
-            self.confirm(key, self.show(key).draft or drafts[key])
+            self.confirm(key, drafts[key].renamed(self.current_names()))
         return len(corrected), len(drafts) - len(corrected)
 
     def renamed_suggestions(self) -> list[Annotation] | None:
@@ -195,148 +188,60 @@ class Session:
             return None
         return [renamed(each, rename) for each in given]
 
-    def retract(self, key: str, revision: str) -> None:
-        known = self.aspects()
-        self.store.remove(key, revision, self._replaced.get(key, ()))
-        self._replaced.pop(key, None)
-        self._remember(known)
-
-    def keep_draft(self, key: str, draft: Draft | None) -> None:
-        if self.bookmark.read().drafts.get(key) != draft:
-            with self.bookmark.change() as place:
-                place.drafts.pop(key, None)
-                if draft:
-                    place.drafts = {key: draft} | place.drafts
-
-    def skip(self, key: str, skipped: bool = True) -> None:
-        if (key in self.bookmark.read().skipped) != skipped:
-            with self.bookmark.change() as place:
-                (place.skipped.add if skipped else place.skipped.discard)(key)
-
-    def unskip_all(self) -> None:
-        with self.bookmark.change() as place:
-            place.skipped.clear()
-
-    def extend_sample(self) -> None:
-        if self.sample is None:
-            raise AspectraError("There is no sample to extend. Start again with `sample`.")
-        self.sample.size += self.sample.more
-        with self.bookmark.change() as place:
-            place.extended[self._asked] = self.sample.size
-
-    def _draft(self, key: str) -> Draft | None:
-        """The review's unconfirmed marks, unless it has been saved since they were made."""
-        draft, entry = self.bookmark.read().drafts.get(key), self.store.find(key)
-        return draft if draft and draft.revision == (entry.revision if entry else None) else None
-
-    def _taught(self) -> dict[str, Annotation]:
-        """A language model's labels of the reviews that no person has saved. A blind session has none."""
+    def learn(self) -> Json | None:
+        """Start a refit if the files have changed, whoever changed them. Gives how the model stands."""
         if self.learner is None:
-            return {}
-        taught = {**self.suggestions, **{entry.key: entry.annotation for entry in self.store.taught()}}
-        saved = set(self.saved())
-        return {key: each for key, each in taught.items() if key not in saved and each.text.strip()}
-
-    # Aspects
-
-    def aspects(self) -> dict[str, int]:
-        """Each aspect's count of the labels that people saved."""
-        became = self.bookmark.read().renamed
-        used = Counter(aspect for entry in self.store.entries() for aspect in aspects_of(entry.annotation))
-        taught = [entry.annotation for entry in self.store.taught()]
-        offered = dict.fromkeys(chain(*map(aspects_of, (*taught, *self.suggestions.values())), self._emptied))
-        own = [*self.steering.guidance().aspects, *used]
-        names: dict[str, str] = {}
-        for name in (*self.model_aspects, *own, *(became.get(aspect_key(each), each) for each in offered)):
-            if name:
-                names.setdefault(aspect_key(name), " ".join(name.split()))
-        counts = dict.fromkeys(names.values(), 0)
-        for name, labels in used.items():
-            counts[names[aspect_key(name)]] += labels
-        return counts
-
-    def slots(self) -> dict[str, int]:
-        """Each aspect's number key, from 0, in that order. It keeps that whatever becomes of the others."""
-        names = {aspect_key(name): name for name in self.aspects()}
-        if names.keys() - self.bookmark.read().slots.keys():
-            with self.bookmark.change() as place:
-                for key in [key for key in names if key not in place.slots]:
-                    # A key that was another aspect's is given again only when there is no fresh one.
-                    held = {slot for other, slot in place.slots.items() if other in names}
-                    fresh = (slot for slot in range(_NUMBER_KEYS) if slot not in place.slots.values())
-                    slot = next(chain(fresh, (slot for slot in count() if slot not in held)))
-                    place.slots = {other: old for other, old in place.slots.items() if old != slot} | {
-                        key: slot
-                    }
-        slots = self.bookmark.read().slots
-        return {names[key]: slots[key] for key in sorted(names, key=slots.__getitem__)}
-
-    def current_names(self) -> Rename:
-        """From a name that a model or a draft may still use to that aspect's name now, or to None."""
-        names, became = {aspect_key(name): name for name in self.aspects()}, self.bookmark.read().renamed
-
-        def current(name: str) -> str | None:
-            key = aspect_key(name)
-            return names.get(key) or names.get(aspect_key(became.get(key) or ""))
-
-        return current
-
-    def add_aspect(self, name: str, seeds: Sequence[str]) -> str:
-        """Add an aspect, or seeds to one that exists. Returns the name as it is spelled from now on."""
-        name = spelling(typed(name), self.slots())
-        self.steering.add_seeds(name, seeds)
-        if aspect_key(name) in self.bookmark.read().renamed:
-            with self.bookmark.change() as place:
-                place.renamed.pop(aspect_key(name), None)
-        return name
-
-    def rename_aspect(self, old: str, new: str) -> str:
-        """Rename an aspect in both files. Another aspect's name merges the two."""
-        known = self.slots()
-        old = self._changeable(old, known)
-        new = spelling(typed(new), (name for name in known if name != old))
-        # The rename gives lines new revisions, which must not outdate the drafts that are based on them.
-        drafts = [key for key in self.bookmark.read().drafts if self._draft(key)]
-        self.store.rename(old, new, merging=new in known)
-        self._retire(old, new)
+            return None
+        rename, saved = self.current_names(), [entry.annotation for entry in self.store.entries()]
+        taught = [renamed(each, rename) for each in islice(self._taught().values(), _TAUGHT)]
+        self.learner.submit(Lesson(saved, self.guidance.read(), taught))
+        busy, advice, problem = self.learner.busy, self.advice, self.learner.problem
         with self.bookmark.change() as place:
-            for key in place.drafts.keys() & drafts:
-                place.drafts[key].revision = entry.revision if (entry := self.store.find(key)) else None
-            if new not in known:
-                slot = place.slots.pop(aspect_key(old))
-                place.slots[aspect_key(new)] = slot
-        return new
+            if advice.estimate and advice.annotated:
+                # Higher counts are from before an undo, or from a file that was started again.
+                place.estimates = {n: old for n, old in place.estimates.items() if n < advice.annotated}
+                place.estimates[advice.annotated] = advice.estimate["micro"], advice.estimate["macro"]
+        return {
+            "busy": busy,
+            "annotated": advice.annotated,
+            "estimate": advice.estimate,
+            "history": [{"reviews": n, "micro": micro} for n, (micro, _) in sorted(place.estimates.items())],
+            "warnings": list(map(self.wording, [problem] if problem else advice.warnings)),
+        }
 
-    def remove_aspect(self, name: str) -> None:
-        known = self.aspects()
-        name = self._changeable(name, known)
-        if known[name]:
-            raise AspectraError(f"“{name}” has saved spans. Merge it into another aspect instead.")
-        self._retire(name, None)
+    @action
+    def state(self) -> Json:
+        """All that the page shows around the review."""
+        model, guidance, sample = self.learn(), self.guidance.read(), self.sample
+        lines = Counter(entry.key for entry in self.store.entries())
+        done = (lines & Counter(row.key for row in sample.rows)).total() if sample else len(self.saved())
+        files = {"annotations": self.store.path.name, "aspects": self.guidance.path.name}
+        found = [aspect for aspect in self.advice.aspects if aspect["discovered"]]
+        themes = [theme for theme in self.advice.themes if not theme["general"]]
+        themes.sort(key=lambda theme: (-theme["complaint_share"], -theme["share"]))
+        links = [(kind, words) for kind in get_args(LinkKind) for words in getattr(guidance, kind)]
+        return {
+            "files": files | {"id": hashlib.sha256(bytes(self.store.path.resolve())).hexdigest()[:20]},
+            "done": done,
+            "sample": sample and sample.size,
+            "more": sample and sample.more,
+            "narrower": sample and narrowing(sample.size, sample.total, sample.more),
+            "checking": bool(sample and self.model_aspects and not self.learner),
+            "skipped": len(self.skipped()),
+            "aspects": self._described(),
+            "discovered": [aspect | {"words": aspect["words"][:_WORDS]} for aspect in found],
+            "themes": [theme | {"words": theme["phrases"][:_WORDS]} for theme in themes[:_THEMES]],
+            "links": [{"kind": kind, "words": words} for kind, words in links],
+            "model": model,
+            "spot_checks": self.spot_checks and self.spot_checks.state(self.wording),
+        }
 
-    def _remember(self, before: Iterable[str]) -> None:
-        left = self.aspects()
-        self._emptied += [name for name in before if name not in left]
-
-    def _changeable(self, name: str, known: Iterable[str]) -> str:
-        name = _existing(name, known)
-        if name in self.model_aspects:
-            raise AspectraError(
-                f"“{name}” is an aspect of the model, and the report matches your labels to it by that name. "
-                "Change it with `aspectra topics`."
-            )
-        return name
-
-    def _retire(self, old: str, new: str | None) -> None:
-        self.steering.rename(old, new)
-        with self.bookmark.change() as place:
-            earlier = [key for key, name in place.renamed.items() if name == old]
-            place.renamed |= dict.fromkeys([*earlier, aspect_key(old)], new)
-            place.renamed |= {aspect_key(new): new} if new else {}
-
-
-def _existing(name: str, known: Iterable[str]) -> str:
-    name = spelling(name, known)
-    if name not in known:
-        raise ConflictError(f"The aspect “{name}” was renamed or removed since this page loaded it.")
-    return name
+    def _described(self) -> list[Json]:
+        guidance, rename, counts = self.guidance.read(), self.current_names(), self.aspects()
+        found = {rename(aspect["name"]): aspect for aspect in reversed(self.advice.aspects)}
+        return [
+            {"name": name, "slot": slot, "spans": counts[name]}
+            | {"description": guidance.descriptions.get(name), "seeds": guidance.aspects.get(name, [])}
+            | {key: found.get(name, {}).get(key, [])[:_WORDS] for key in ("words", "suggested_seeds")}
+            for name, slot in self.slots().items()
+        ]

@@ -1,95 +1,54 @@
 """Checking a fitted model's themes: yes or no on random spans of each."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from aspectra.errors import AspectraError
-from aspectra.records import Review, Span
-from aspectra.report.checks import ThemeCheck, append_theme_check, read_theme_checks, theme_checks_path
+from aspectra.annotate.web import Json
+from aspectra.annotate.worker import Worker
+from aspectra.records import Review
+from aspectra.report.checks import read_theme_checks
 
 if TYPE_CHECKING:
     from aspectra.pipeline.model import FittedModel
 
-# Spans in one round of questions.
-ROUND = 10
-# Characters shown on each side of a span.
-_CONTEXT = 200
-_BLOCK = 200
+# Spans in one round of questions, and the characters that are shown on each side of one.
+_ROUND, _AROUND = 10, 200
+Questions = dict[str, list[Json]]
 
 
+def questions_of(model: "FittedModel", reviews: Sequence[Review]) -> Questions:
+    """Each theme's spans, with the text around them. The reviews are in random order, so these are too."""
+    found: dict[str, dict[tuple[str, str], Json]] = {}
+    for review, spans in zip(reviews, model.extract(reviews), strict=True):
+        for span in spans:
+            if span.theme:
+                shown = {"id": review.id, "text": span.text, "aspect": span.aspect, "felt": span.sentiment}
+                shown["before"] = review.text[max(span.start - _AROUND, 0) : span.start]
+                shown["after"] = review.text[span.end : span.end + _AROUND]
+                found.setdefault(span.theme, {})[review.id, span.text] = shown
+    return {theme: list(spans.values()) for theme, spans in found.items()}
+
+
+@dataclass
 class SpotChecks:
-    """`reviews` are in random order, so each theme's spans are too. A thread finds them."""
+    path: Path
+    finder: Worker[Questions]
 
-    def __init__(self, model: "FittedModel", reviews: Sequence[Review], annotations: Path) -> None:
-        self.path = theme_checks_path(annotations)
-        self.problem: str | None = None
-        self._spans: dict[str, list[tuple[Review, Span]]] = {}
-        self._closed = threading.Event()
-        read_theme_checks(self.path)
-        self._finder = threading.Thread(target=self._find, args=(model, reviews))
-        self._finder.start()
+    def state(self, wording: Callable[[str], str]) -> Json:
+        """Each theme has its answers so far, and those with the most complaints come first."""
+        checks, themes = read_theme_checks(self.path), list[Json]()
+        busy, problem = self.finder.busy, wording(self.finder.problem or "")
+        for name, spans in (self.finder.result or {}).items():
+            fits = [check.fits for check in checks if check.theme == name]
+            counts = {"spans": len(spans), "complaints": sum(span["felt"] == "negative" for span in spans)}
+            answers = {"checked": len(fits), "fitted": sum(fits)}
+            themes.append({"name": name, "aspect": spans[0]["aspect"], **counts, **answers})
+        themes.sort(key=lambda theme: (-theme["complaints"], -theme["spans"], theme["name"]))
+        return {"themes": themes, "file": self.path.name, "busy": busy, "problem": problem}
 
-    @property
-    def busy(self) -> bool:
-        return self._finder.is_alive()
-
-    def close(self) -> None:
-        self._closed.set()
-        self._finder.join()
-
-    def themes(self) -> list[dict[str, Any]]:
-        """Each theme with its answers so far. Those with the most complaints come first."""
-        answers = defaultdict(list)
-        for check in read_theme_checks(self.path):
-            answers[check.theme].append(check.fits)
-        themes: list[dict[str, Any]] = [
-            {
-                "name": name,
-                "aspect": found[0][1].aspect,
-                "spans": len(found),
-                "complaints": sum(span.sentiment == "negative" for _, span in found),
-                "checked": len(answers[name]),
-                "fitted": sum(answers[name]),
-            }
-            for name, found in self._spans.items()
-        ]
-        return sorted(themes, key=lambda theme: (-theme["complaints"], -theme["spans"], theme["name"]))
-
-    def questions(self, theme: str) -> list[dict[str, Any]]:
-        """The theme's next spans that have no answer yet, each with the text around it."""
+    def unanswered(self, theme: str) -> list[Json]:
         answered = {(check.id, check.text) for check in read_theme_checks(self.path) if check.theme == theme}
-        return [
-            {
-                "id": review.id,
-                "before": review.text[max(span.start - _CONTEXT, 0) : span.start],
-                "text": span.text,
-                "after": review.text[span.end : span.end + _CONTEXT],
-            }
-            for review, span in self._spans.get(theme, ())
-            if (review.id, span.text) not in answered
-        ][:ROUND]
-
-    def answer(self, check: ThemeCheck) -> None:
-        if check.theme not in self._spans:
-            raise AspectraError(f"The model has no theme “{check.theme}”. Reload the page.")
-        append_theme_check(self.path, check)
-
-    def _find(self, model: "FittedModel", reviews: Sequence[Review]) -> None:
-        found: dict[str, dict[tuple[str, str], tuple[Review, Span]]] = defaultdict(dict)
-        for start in range(0, len(reviews), _BLOCK):
-            if self._closed.is_set():
-                return
-            block = reviews[start : start + _BLOCK]
-            try:
-                extracted = model.extract(block)
-            except (AspectraError, OSError) as error:
-                self.problem = str(error)
-                return
-            for review, spans in zip(block, extracted, strict=True):
-                for span in spans:
-                    if span.theme:
-                        found[span.theme][review.id, span.text] = (review, span)
-        self._spans = {theme: list(spans.values()) for theme, spans in found.items()}
+        spans = (self.finder.result or {}).get(theme, ())
+        return [span for span in spans if (span["id"], span["text"]) not in answered][:_ROUND]

@@ -1,7 +1,4 @@
-"""The annotations file. It is the only copy: a change has happened once it is on disk, and not before.
-
-Another tab, another process or the user's editor may change it, or the files beside it, at any time.
-"""
+"""The annotations file. It is the only copy: a change has happened once it is on disk, and not before."""
 
 import hashlib
 import json
@@ -11,71 +8,156 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
-from filelock import FileLock, Timeout
-
+from aspectra.annotate.disk import ConflictError, Watched, locked, write
 from aspectra.annotate.sample import Row, text_key
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations import jsonl, validate
-from aspectra.formats.annotations.checks import aspects_of
+from aspectra.formats.annotations import aspects_of, jsonl, validate
 from aspectra.formats.decoding import parse_json, read_text
-from aspectra.formats.files import atomic_write
-from aspectra.records import Annotation, Span, aspect_key
+from aspectra.records import Annotation, Sentiment, Span, aspect_key
 
-T = TypeVar("T")
-
-_LOCK_SECONDS = 10
-
-
-class ConflictError(AspectraError):
-    """A change was based on something that is no longer on disk."""
+Rename = Callable[[str], str | None]
+"""From an aspect's name to its new one, or to None if it is gone."""
+Feeling = Sentiment | Literal["mixed"] | None
+Ticks = dict[str, Feeling]
+"""The aspects of a whole review. One that gets both praise and complaint is "mixed"."""
 
 
-def beside(path: Path, suffix: str) -> Path:
-    """A hidden file that belongs to `path`, the same under whichever link `path` is reached."""
-    real = path.resolve()
-    return real.with_name(f".{real.name}.{suffix}")
+class Entry(NamedTuple):
+    """One line of the file. Lines that the user did not touch are written back as they were."""
+
+    key: str
+    annotation: Annotation
+    line: str
+
+    @classmethod
+    def of(cls, annotation: Annotation) -> "Entry":
+        record = jsonl.to_record(validate(annotation, f"Review {annotation.id}"))
+        # Half an emoji has no UTF-8, but Python's escape for it is also JSON's.
+        line = json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace").decode()
+        return cls(text_key(annotation.text), annotation, line)
+
+    @property
+    def revision(self) -> str:
+        return hashlib.sha256(self.line.encode()).hexdigest()[:20]
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Hold this from reading a file until it is replaced. The system frees it if the process is killed."""
+class Store(Watched[list[Entry]]):
+    """Each change names the revision that it is based on, or `None` for a review that no person has saved.
+
+    A change to a review reaches its copies: the other lines with the same text and the same labels.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, self._entries_in, [])
+
+    def annotations(self) -> list[Annotation]:
+        return [entry.annotation for entry in self.read()]
+
+    def entries(self) -> list[Entry]:
+        """The lines with a person's labels."""
+        return [entry for entry in self.read() if not entry.annotation.labelled_by]
+
+    def taught(self) -> list[Entry]:
+        """The lines with a language model's labels."""
+        return [entry for entry in self.read() if entry.annotation.labelled_by]
+
+    def saved(self) -> dict[str, Entry]:
+        """A person's first line for each review."""
+        first: dict[str, Entry] = {}
+        for entry in self.entries():
+            first.setdefault(entry.key, entry)
+        return first
+
+    def revision(self, key: str) -> str | None:
+        return next((entry.revision for entry in self.entries() if entry.key == key), None)
+
+    def put(self, new: Annotation, revision: str | None) -> list[Entry]:
+        """Save a review's labels in its record. A language model's lines make way, and are returned."""
+        key = text_key(new.text)
+        with self._editing() as lines:
+            for place in (copies := self._copies(lines, key, revision)):
+                lines[place] = Entry.of(relabelled(lines[place].annotation, new.spans, ticks_of(new)))
+            replaced = [entry for entry in self.taught() if entry.key == key]
+            lines[:] = [entry for entry in lines if entry not in replaced]
+            lines += [] if copies else [Entry.of(new)]
+        return replaced
+
+    def remove(self, key: str, revision: str, restoring: Sequence[Entry] = ()) -> None:
+        with self._editing() as lines:
+            for place in reversed(self._copies(lines, key, revision)):
+                del lines[place]
+            lines += restoring
+
+    def add(self, annotations: Iterable[Annotation]) -> None:
+        with self._editing() as lines:
+            lines += map(Entry.of, annotations)
+
+    def cover(self, rows: Sequence[Row]) -> None:
+        """Give each of these rows a line: a copy of its text's labels, or no labels if it is blank."""
+        with self._editing() as lines:
+            spare, saved = Counter(entry.key for entry in self.entries()), self.saved()
+            for key, review in rows:
+                spare[key] -= 1
+                if spare[key] < 0 and (key in saved or not review.text.strip()):
+                    labels = saved[key].annotation if key in saved else Annotation("", review.text)
+                    lines.append(Entry.of(replace(labels, id=review.id)))
+
+    def rewrite(self, change: Callable[[Annotation], Annotation | None]) -> None:
+        """Change every record, or remove it by None."""
+        with self._editing() as lines:
+            changed = [(entry, change(entry.annotation)) for entry in lines]
+            lines[:] = [entry if new == entry.annotation else Entry.of(new) for entry, new in changed if new]
+
+    def rename(self, old: str, new: str | None, merging: bool = False) -> None:
+        """Move every label of one aspect to another. None removes them."""
+        both = {aspect_key(old), aspect_key(new or old)}
+
+        def change(annotation: Annotation) -> Annotation:
+            moved = renamed(annotation, lambda name: new if aspect_key(name) == aspect_key(old) else name)
+            # A "no" for one half of a merged aspect says nothing of the whole.
+            if merging and moved.asked and not both <= set(map(aspect_key, annotation.asked or ())):
+                return replace(moved, asked=[n for n in moved.asked if n != new or n in ticks_of(moved)])
+            return moved
+
+        self.rewrite(change)
+
+    @contextmanager
+    def _editing(self) -> Iterator[list[Entry]]:
+        with locked(self.path):
+            before = self.read()
+            yield (lines := list(before))
+            if lines != before:
+                write(self.path, "".join(f"{entry.line}\n" for entry in lines).encode())
+
+    def _copies(self, lines: Sequence[Entry], key: str, revision: str | None) -> list[int]:
+        if self.revision(key) != revision:
+            raise ConflictError("This review has changed on disk since this page loaded it.")
+        first = revision and replace(self.saved()[key].annotation, id="")
+        return [place for place, entry in enumerate(lines) if replace(entry.annotation, id="") == first]
+
+    def _entries_in(self, path: Path) -> list[Entry]:
+        known, entries = {entry.line: entry for entry in self._value}, list[Entry]()
+        for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
+            if line.strip():
+                entries.append(known.get(line) or _parsed(line, f"{path}, line {number}", len(entries) + 1))
+        return entries
+
+
+def _parsed(line: str, where: str, number: int) -> Entry:
     try:
-        with FileLock(beside(path, "lock"), timeout=_LOCK_SECONDS):
-            yield
-    except Timeout:
-        raise AspectraError(
-            f"{path}: another aspectra process holds it. Stop that one, or try again."
-        ) from None
-
-
-class Watched(Generic[T]):
-    """What a file holds now, parsed again only after its bytes have changed."""
-
-    def __init__(self, path: Path, parse: Callable[[Path], T], empty: T) -> None:
-        self._path, self._parse, self._empty = path, parse, empty
-        self._content, self._value = b"", empty
-
-    def read(self) -> T:
-        # Bytes, because two writes can fall within one tick of a file's timestamp.
-        content = self._path.read_bytes() if self._path.exists() else b""
-        if content != self._content:
-            self._value = self._parse(self._path) if content.strip() else self._empty
-            self._content = content
-        return self._value
-
-
-Ticks = dict[str, str | None]
-"""The aspects of a whole review, each with a sentiment, None, or "mixed" for both praise and complaint."""
+        annotation = jsonl.from_record(parse_json(line, where), where, number)
+    except AspectraError as error:
+        advice = " If another tool wrote the file, run `aspectra convert` on it first." * (number == 1)
+        raise AspectraError(f"{error}{advice}") from None
+    return Entry(text_key(annotation.text), annotation, line)
 
 
 def ticks_of(annotation: Annotation) -> Ticks:
     mixed = (annotation.extra or {}).get("mixed")
-    return {
-        aspect: "mixed" if isinstance(mixed, list) and aspect in mixed else sentiment
-        for aspect, sentiment in (annotation.review_labels or {}).items()
-    }
+    labels = (annotation.review_labels or {}).items()
+    return {name: "mixed" if isinstance(mixed, list) and name in mixed else tick for name, tick in labels}
 
 
 def with_ticks(annotation: Annotation, ticks: Ticks) -> Annotation:
@@ -98,190 +180,10 @@ def relabelled(old: Annotation, spans: Sequence[Span], ticks: Ticks) -> Annotati
     return new
 
 
-def _left_to_ticks(annotation: Annotation) -> list[tuple[int, int]]:
-    if not annotation.review_labels:
-        return []
-    ends = [
-        0,
-        *sorted(at for span in annotation.spans for at in (span.start, span.end)),
-        len(annotation.text),
-    ]
-    return [(start, end) for start, end in zip(ends[::2], ends[1::2], strict=True) if start < end]
-
-
-def renamed_ticks(ticks: Ticks, rename: Callable[[str], str | None]) -> Ticks:
-    """Where two aspects become one, their sentiments add up. An aspect that is renamed to None goes."""
-    joined: Ticks = {}
-    for aspect, tick in ticks.items():
-        if name := rename(aspect):
-            both = {tick, joined.get(name)}
-            if both >= {"positive", "negative"}:
-                both = {"mixed"}
-            joined[name] = next(
-                (each for each in ("mixed", "negative", "positive", "neutral") if each in both), None
-            )
-    return joined
-
-
-def renamed(annotation: Annotation, rename: Callable[[str], str | None]) -> Annotation:
-    if all(rename(name) == name for name in aspects_of(annotation)):
-        return annotation
-    spans = [replace(span, aspect=name) for span in annotation.spans if (name := rename(span.aspect))]
-    asked = annotation.asked and list(dict.fromkeys(filter(None, map(rename, annotation.asked))))
-    return with_ticks(
-        replace(annotation, spans=spans, asked=asked), renamed_ticks(ticks_of(annotation), rename)
-    )
-
-
-class Entry(NamedTuple):
-    """One line of the file. Lines that the user did not touch are written back as they were."""
-
-    key: str
-    annotation: Annotation
-    line: str
-
-    @property
-    def revision(self) -> str:
-        return hashlib.sha256(self.line.encode()).hexdigest()[:20]
-
-
-class Store:
-    """Each change names the revision that it is based on, or `None` for a review that no person has saved.
-
-    A change to a review reaches its copies: the other lines with the same text and the same labels.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._parsed: dict[str, Entry] = {}
-        self._file: Watched[list[Entry]] = Watched(path, self._parse, [])
-
-    def annotations(self) -> list[Annotation]:
-        return [entry.annotation for entry in self._file.read()]
-
-    def entries(self) -> list[Entry]:
-        """The lines with a person's labels."""
-        return [entry for entry in self._file.read() if not entry.annotation.labelled_by]
-
-    def taught(self) -> list[Entry]:
-        """The lines with a language model's labels."""
-        return [entry for entry in self._file.read() if entry.annotation.labelled_by]
-
-    def find(self, key: str) -> Entry | None:
-        return next((entry for entry in self.entries() if entry.key == key), None)
-
-    def put(self, annotation: Annotation, revision: str | None) -> list[Entry]:
-        """Save a review's labels. What else its record holds already is kept.
-
-        A language model's lines for the review make way, and are returned.
-        """
-        key = text_key(annotation.text)
-        with locked(self.path):
-            old = self._unchanged(key, revision)
-            lines, replaced = [], []
-            for entry in self._file.read():
-                if entry.key == key and entry.annotation.labelled_by:
-                    replaced.append(entry)
-                elif old and _is_copy(entry, old):
-                    lines.append(
-                        _line_of(relabelled(entry.annotation, annotation.spans, ticks_of(annotation)))
-                    )
-                else:
-                    lines.append(entry.line)
-            self._write(lines if old else [*lines, _line_of(annotation)])
-        return replaced
-
-    def remove(self, key: str, revision: str | None, restoring: Sequence[Entry] = ()) -> None:
-        with locked(self.path):
-            if old := self._unchanged(key, revision):
-                kept = (entry for entry in self._file.read() if not _is_copy(entry, old))
-                self._write(entry.line for entry in (*kept, *restoring))
-
-    def cover(self, rows: Sequence[Row]) -> None:
-        """Give each of these rows a line: a copy of its text's labels, or no labels if it is blank."""
-        with locked(self.path):
-            entries = self.entries()
-            spare = Counter(entry.key for entry in entries)
-            saved = {entry.key: entry.annotation for entry in reversed(entries)}
-            lines = []
-            for key, review in rows:
-                spare[key] -= 1
-                if spare[key] < 0 and (key in saved or not review.text.strip()):
-                    lines.append(
-                        _line_of(replace(saved.get(key) or Annotation("", review.text), id=review.id))
-                    )
-            if lines:
-                self._write([*(entry.line for entry in self._file.read()), *lines])
-
-    def rewrite(
-        self, change: Callable[[Annotation], Annotation | None], added: Iterable[Annotation] = ()
-    ) -> None:
-        """Change every record, or remove it by None, and add others."""
-        with locked(self.path):
-            entries = self._file.read()
-            changed = ((entry, change(entry.annotation)) for entry in entries)
-            lines = [
-                entry.line if new == entry.annotation else _line_of(new) for entry, new in changed if new
-            ]
-            if (lines := [*lines, *map(_line_of, added)]) != [entry.line for entry in entries]:
-                self._write(lines)
-
-    def rename(self, old: str, new: str | None, merging: bool = False) -> None:
-        """Move every label of one aspect to another. None removes them."""
-        both = {aspect_key(old), aspect_key(new or old)}
-
-        def change(annotation: Annotation) -> Annotation:
-            moved = renamed(annotation, lambda name: new if aspect_key(name) == aspect_key(old) else name)
-            # A "no" for one half of a merged aspect says nothing of the whole.
-            if merging and moved.asked and not both <= set(map(aspect_key, annotation.asked or ())):
-                moved.asked = [name for name in moved.asked if name != new or name in ticks_of(moved)]
-            return moved
-
-        self.rewrite(change)
-
-    def _unchanged(self, key: str, revision: str | None) -> Entry | None:
-        entry = self.find(key)
-        if (entry.revision if entry else None) != revision:
-            raise ConflictError("This review has changed on disk since this page loaded it.")
-        return entry
-
-    def _write(self, lines: Iterable[str]) -> None:
-        content = "".join(f"{line}\n" for line in lines).encode()
-        with atomic_write(self.path) as file:
-            file.write(content)
-
-    def _parse(self, path: Path) -> list[Entry]:
-        entries = []
-        for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
-            if line in self._parsed:
-                # A new tuple, so that two equal lines remain two entries.
-                entries.append(self._parsed[line]._replace())
-            elif line.strip():
-                annotation = _annotation(line, f"{path}, line {number}", len(entries) + 1)
-                entries.append(Entry(text_key(annotation.text), annotation, line))
-        self._parsed = {entry.line: entry for entry in entries}
-        return entries
-
-
-def _annotation(line: str, where: str, number: int) -> Annotation:
-    try:
-        return jsonl.from_record(parse_json(line, where), where, number)
-    except AspectraError as error:
-        if number > 1:
-            raise
-        raise AspectraError(
-            f"{error} If another tool wrote the file, run `aspectra convert` on it first."
-        ) from None
-
-
-def _is_copy(entry: Entry, original: Entry) -> bool:
-    return replace(entry.annotation, id=original.annotation.id) == original.annotation
-
-
-def _line_of(annotation: Annotation) -> str:
-    record = jsonl.to_record(validate(annotation, f"Review {annotation.id}"))
-    # Half an emoji has no UTF-8, but Python's escape for it is also JSON's.
-    return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace").decode()
+def _left_to_ticks(record: Annotation) -> list[tuple[int, int]]:
+    ends = [0, *sorted(at for span in record.spans for at in (span.start, span.end)), len(record.text)]
+    gaps = zip(ends[::2], ends[1::2], strict=True)
+    return [(start, end) for start, end in gaps if start < end] if record.review_labels else []
 
 
 def _with_unknown_keys(span: Span, before: Sequence[Span]) -> Span:
@@ -292,3 +194,21 @@ def _with_unknown_keys(span: Span, before: Sequence[Span]) -> Span:
         if in_place or (overlaps and aspect_key(old.aspect) == aspect_key(span.aspect)):
             return replace(span, extra=old.extra, theme=old.theme if old.aspect == span.aspect else None)
     return span
+
+
+def renamed_ticks(ticks: Ticks, rename: Rename) -> Ticks:
+    """Where two aspects become one, their sentiments add up."""
+    joined: Ticks = {}
+    for aspect, tick in ticks.items():
+        if name := rename(aspect):
+            felt = {tick, joined.get(name)} - {None, "neutral"}
+            joined[name] = "mixed" if len(felt) > 1 else felt.pop() if felt else tick or joined.get(name)
+    return joined
+
+
+def renamed(record: Annotation, rename: Rename) -> Annotation:
+    if all(rename(name) == name for name in aspects_of(record)):
+        return record
+    spans = [replace(span, aspect=name) for span in record.spans if (name := rename(span.aspect))]
+    asked = record.asked and list(dict.fromkeys(filter(None, map(rename, record.asked))))
+    return with_ticks(replace(record, spans=spans, asked=asked), renamed_ticks(ticks_of(record), rename))

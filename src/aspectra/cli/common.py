@@ -1,9 +1,7 @@
 """The options and the ways of printing that commands share."""
 
-import atexit
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,11 +11,11 @@ from typing import Annotated, Any
 import typer
 
 from aspectra.cli.failures import note as note
-from aspectra.cli.failures import printable as printable
+from aspectra.cli.failures import printable
 from aspectra.progress import Progress, silent
 
 
-def _share_threads(threads: int | None) -> int | None:
+def _limit_polars(threads: int | None) -> int | None:
     """polars has a pool of its own, whose size it reads when it loads."""
     if threads:
         os.environ.setdefault("POLARS_MAX_THREADS", str(threads))
@@ -29,6 +27,8 @@ def option(flags: str, metavar: str | None, description: str, **more: Any) -> An
     return typer.Option(*flags.split(), metavar=metavar, help=description, **more)
 
 
+File = Path | None
+Files = list[Path] | None
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `aspectra fit` wrote.")]
 Reviews = Annotated[
     list[Path], typer.Argument(metavar="REVIEWS", help="Files, folders or globs; - is standard input.")
@@ -37,19 +37,8 @@ Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this 
 Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Threads = Annotated[
-    int | None,
-    option(
-        "--threads", "N", "Default: every core. It never changes the result.", min=1, callback=_share_threads
-    ),
+    int | None, option("--threads", "N", "Default: all cores.", min=1, callback=_limit_polars)
 ]
-
-
-def compile_ahead(threads: int | None) -> None:
-    """For a first run. Numba compiles one kernel at a time, so another process takes on the largest."""
-    if threads != 1 and os.cpu_count() != 1:
-        program = "from aspectra.kernels.segments import compile_kernels; compile_kernels()"
-        helper = subprocess.Popen([sys.executable, "-P", "-c", program], stderr=subprocess.DEVNULL)
-        atexit.register(helper.kill)
 
 
 def say(text: str = "") -> None:

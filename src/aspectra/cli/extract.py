@@ -1,10 +1,9 @@
 """`aspectra extract`"""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
-from aspectra.cli.common import Model, Reviews, Scheduler, Threads, note, option, progress_bars
+from aspectra.cli.common import File, Files, Model, Reviews, Scheduler, Threads, note, option, progress_bars
 from aspectra.cli.review_options import with_read_options
 from aspectra.errors import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
@@ -17,31 +16,16 @@ def extract(
     reviews: Reviews,
     *,
     output: Annotated[
-        Path | None,
-        option("--output -o", "FILE", ".jsonl, .csv, .tsv, .xlsx or .parquet. Default: print."),
+        File, option("--output -o", "FILE", ".jsonl, .csv, .tsv, .xlsx or .parquet. Default: print.")
     ] = None,
     annotations: Annotated[
-        list[Path] | None,
-        option(
-            "--annotations",
-            "FILE",
-            "Reviews in this file get its spans in place of the model's. Repeat it for several.",
-        ),
+        Files, option("--annotations", "FILE", "Its reviews get its spans, and not the model's. Repeatable.")
     ] = None,
-    min_confidence: Annotated[
-        float, option("--min-confidence", "P", "Leave out spans below this, from 0 to 1.")
-    ] = 0.0,
+    min_confidence: Annotated[float, option("--min-confidence", "P", "Leave out less sure spans.")] = 0.0,
     explain: Annotated[bool, option("--explain", None, "List the words that decided each span.")] = False,
-    per_review: Annotated[
-        bool, option("--per-review", None, "Write a row for each review, with columns for each aspect.")
-    ] = False,
-    keep_columns: Annotated[
-        bool, option("--keep-columns", None, "Carry the input's other columns along.")
-    ] = False,
-    topic_mixture: Annotated[
-        bool,
-        option("--topic-mixture", None, "Write each review's topic mixture (theta) instead of spans."),
-    ] = False,
+    per_review: Annotated[bool, option("--per-review", None, "Write a row for each review.")] = False,
+    keep_columns: Annotated[bool, option("--keep-columns", None, "Keep the input's other columns.")] = False,
+    topic_mixture: Annotated[bool, option("--topic-mixture", None, "Write theta, and no spans.")] = False,
     as_json: Annotated[bool, option("--json", None, "Print JSON Lines, which is the default.")] = False,
     threads: Threads = None,
     scheduler: Scheduler = None,
@@ -53,9 +37,7 @@ def extract(
     from aspectra.formats.read_ahead import ReadAhead
 
     if output_format(output) != ".jsonl" and as_json:
-        raise AspectraError(
-            f"{output}: --json writes JSON Lines. End the name with .jsonl, or leave --json out."
-        )
+        raise AspectraError(f"{output}: --json writes JSON Lines. End the name with .jsonl, or leave it out.")
     if topic_mixture and (annotations or min_confidence or explain or per_review or keep_columns):
         raise AspectraError(
             "--topic-mixture writes no spans, so it can't go with --annotations, --min-confidence, "
@@ -81,15 +63,13 @@ def extract(
 
         fitted = fitted.with_annotations(kept_labels(fitted, model, source))
     with connect(scheduler) as client, progress_bars() as bars:
-        progress = bars if output else silent
-        running: dict[str, Any] = {"threads": threads, "client": client, "progress": progress}
+        run: dict[str, Any] = {"threads": threads, "client": client, "progress": bars if output else silent}
         if topic_mixture:
             header = ["id", *(f"topic_{topic}" for topic in range(len(fitted.model.topics.alpha)))]
-            mixtures = fitted.stream_mixtures(source, **running)
+            mixtures = fitted.stream_mixtures(source, **run)
             write_table(output, header, ([review.id, *theta] for review, theta in mixtures))
         else:
+            run["processes"] = True
             shape = {"per_review": per_review, "keep_columns": keep_columns, "explain": explain}
-            write_results(
-                fitted, source, output, min_confidence=min_confidence, processes=True, **shape, **running
-            )
+            write_results(fitted, source, output, min_confidence=min_confidence, **shape, **run)
     mark_output(output, "results")

@@ -1,4 +1,4 @@
-"""How a command ends when something goes wrong: one message and an exit code, never a traceback."""
+"""How the program ends when something goes wrong: one message and an exit code, never a traceback."""
 
 import _thread
 import errno
@@ -7,12 +7,9 @@ import re
 import signal
 import sys
 import threading
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
-
-from aspectra.errors import AspectraError, AspectraWarning
 
 MISTAKE = 2
 # What a shell reports for a program that SIGINT, SIGPIPE or SIGTERM ended.
@@ -21,88 +18,7 @@ INTERRUPTED, CLOSED_PIPE, TERMINATED = 130, 141, 143
 # Control characters but tab and line feed, direction overrides, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # How threads, the loader and C++ say that they found no memory.
-_NO_MEMORY = re.compile(
-    "can't start new thread|failed to map segment|cannot map zero-fill|allocate memory|bad_alloc",
-    re.IGNORECASE,
-)
-
-
-@contextmanager
-def as_messages(worded: Callable[[str], str], command: Callable[[], str | None]) -> Iterator[None]:
-    """Around a command. `worded` puts flags for Python's arguments, and `command` gives its name."""
-
-    def show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-        note(f"warning: {worded(str(message))}")
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", AspectraWarning)
-        warnings.showwarning = show_warning
-        try:
-            yield
-        except KeyboardInterrupt as interrupt:
-            _end(INTERRUPTED, worded(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())])))
-        except Exception as error:
-            if any(map(_is_lack_of_memory, _causes(error))):
-                _end(MISTAKE, f"error: {_memory_advice(command())}")
-            if isinstance(error, AspectraError):
-                _end(MISTAKE, f"error: {worded(str(error))}")
-            raise
-
-
-@contextmanager
-def ending_cleanly() -> Iterator[None]:
-    """Around the whole program, with its imports and its help."""
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # The shell closed it.
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
-    with _unwinding_on_signals() as received:
-        try:
-            try:
-                yield
-            except SystemExit as ended:
-                if not ended.code:
-                    sys.stdout.flush()  # so that a full disk or a closed pipe is met here, and not at exit
-                raise
-        except BaseException as error:
-            own_end = isinstance(error, SystemExit) and error.code != 1
-            # A library that is loading makes an error of its own out of Ctrl-C.
-            if not own_end and (received or isinstance(error, KeyboardInterrupt)):
-                _end(TERMINATED) if signal.SIGTERM in received else _end(INTERRUPTED, "Interrupted.")
-            # typer and rich end with 1 at a closed pipe.
-            if not own_end and any(isinstance(cause, BrokenPipeError) for cause in _causes(error)):
-                _end(CLOSED_PIPE)
-            if not own_end and any(map(_is_lack_of_memory, _causes(error))):
-                _end(MISTAKE, f"error: {_memory_advice(None)}")
-            if isinstance(error, OSError):
-                place = f"{error.filename}: " if error.filename else ""
-                _end(MISTAKE, f"error: {place}{error.strerror or error}.")
-            raise
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _is_lack_of_memory(error: BaseException) -> bool:
-    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
-        return True
-    return isinstance(error, RuntimeError | ImportError | OSError) and bool(_NO_MEMORY.search(str(error)))
-
-
-def _memory_advice(command: str | None) -> str:
-    with suppress(ImportError):
-        import resource
-
-        for flag, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
-            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-                return (
-                    f"Out of memory: `ulimit {flag}` allows this process {limit >> 20:,} MB, in which "
-                    "libraries, threads and mapped files count too. Raise it, or use fewer --threads."
-                )
-    smaller = " A smaller model needs less too: fewer --topics, or a higher --min-df." * (command == "fit")
-    return f"Out of memory. Close other programs, or use fewer --threads.{smaller}"
+_NO_MEMORY = "(?i)can't start new thread|failed to map segment|cannot map zero-fill|allocate memory|bad_alloc"
 
 
 def printable(text: str) -> str:
@@ -117,20 +33,81 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def _end(code: int, message: str | None = None) -> NoReturn:
+@contextmanager
+def ending_cleanly(command: str | None) -> Iterator[None]:
+    """Around the whole program, with its imports and its help."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # The shell closed it.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    with _unwinding_on_signals() as received:
+        try:
+            try:
+                yield
+            except SystemExit as ended:
+                if not ended.code:
+                    sys.stdout.flush()  # so that a full disk or a closed pipe is met here, and not at exit
+                raise
+        except BaseException as error:
+            # typer and rich end with 1 at a closed pipe. Any other code is meant.
+            if isinstance(error, SystemExit) and error.code != 1:
+                raise
+            if signal.SIGTERM in received:
+                end(TERMINATED)
+            # A library that is loading makes an error of its own out of Ctrl-C.
+            if received or isinstance(error, KeyboardInterrupt):
+                end(INTERRUPTED, "Interrupted.")
+            if any(isinstance(cause, BrokenPipeError) for cause in _causes(error)):
+                end(CLOSED_PIPE)
+            if is_lack_of_memory(error):
+                end(MISTAKE, f"error: {_memory_advice(command)}")
+            if isinstance(error, OSError):
+                place = f"{error.filename}: " if error.filename else ""
+                end(MISTAKE, f"error: {place}{error.strerror or error}.")
+            raise
+
+
+def end(code: int, message: str | None = None) -> NoReturn:
     with suppress(OSError):
         sys.stdout.flush()
     if message:
         with suppress(OSError):
             note(message)
-    for stream, descriptor in ((sys.__stdout__, 1), (sys.__stderr__, 2)):
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
         try:
-            if stream:
-                stream.flush()
+            stream.flush()
         except OSError:
             # Python would try what is left in the buffer again at exit, and end with a code of its own.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     raise SystemExit(code)
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def is_lack_of_memory(error: BaseException) -> bool:
+    return any(
+        isinstance(cause, MemoryError)
+        or getattr(cause, "errno", None) == errno.ENOMEM
+        or (isinstance(cause, RuntimeError | ImportError | OSError) and re.search(_NO_MEMORY, str(cause)))
+        for cause in _causes(error)
+    )
+
+
+def _memory_advice(command: str | None) -> str:
+    with suppress(ImportError):
+        import resource
+
+        for flag, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                return (
+                    f"Out of memory: `ulimit {flag}` allows this process {limit >> 20:,} MB, in which "
+                    "libraries, threads and mapped files count too. Raise it, or use fewer --threads."
+                )
+    smaller = " A smaller model needs less too: fewer --topics, or a higher --min-df." * (command == "fit")
+    return f"Out of memory. Close other programs, or use fewer --threads.{smaller}"
 
 
 @contextmanager

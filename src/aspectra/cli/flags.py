@@ -1,18 +1,13 @@
-"""Flags: groups that reach a command as one value, and their names in messages."""
+"""Groups of flags that reach a command as one value."""
 
 import functools
 import inspect
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
 Command = Callable[..., None]
-
-_ARGUMENT = re.compile(r"`(\w+)(?:='?([^`']*)'?)?`")
-# Python's arguments are named as the commands' parameters are, but for these.
-_PARAMETERS = {"random_state": "seed", "n_jobs": "threads", "client": "scheduler"}
 
 
 class Flag(NamedTuple):
@@ -48,18 +43,3 @@ def _option(field: str, flag: Flag) -> inspect.Parameter:
     option = typer.Option(flag.name, metavar=flag.metavar, help=flag.help, show_default=False)
     annotation = Annotated[flag.kind | None, option]  # type: ignore[name-defined]
     return inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-def in_flags(message: str, commands: Iterable[Any]) -> str:
-    """The message with each of Python's arguments as a flag of these commands: `n_topics=5` as --topics 5."""
-    options = {each.name: each for command in commands for each in command.params if each.opts[0][0] == "-"}
-
-    def flag(match: re.Match[str]) -> str:
-        name, value = match.groups()
-        if not (option := options.get(_PARAMETERS.get(name, name))):
-            return match[0]
-        if value == "False" and option.secondary_opts:
-            return option.secondary_opts[0]
-        return option.opts[0] if value in (None, "True") else f"{option.opts[0]} {value}"
-
-    return _ARGUMENT.sub(flag, message)

@@ -92,6 +92,7 @@ def report(
     read: ReadOptions,
 ) -> None:
     """Write one offline page: what to fix, how many people it affects, and whether it is getting worse."""
+    from aspectra.annotate.refine.checking import kept_work
     from aspectra.engine import connect
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.destination import check_output
@@ -148,7 +149,8 @@ def report(
         elif model and model_file:
             if not model.baseline:
                 note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
-            given = given or beside.kept_labels(model, model_file, source)
+            labels, kept = kept_work(model, model_file, source)
+            given, checks = given or labels or beside.kept_labels(model, model_file, source), checks or kept
         else:
             note("No model was given, so one is fitted to these reviews first.")
             model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())

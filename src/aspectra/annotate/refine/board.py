@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from aspectra.annotate.learner import Lesson
-from aspectra.annotate.store import ConflictError
+from aspectra.annotate.advice import Lesson
+from aspectra.annotate.disk import ConflictError
 from aspectra.kernels.meaning import unit
 from aspectra.models.answers import Answer, Said, correction
 from aspectra.models.meaning.clusters import totals
@@ -18,16 +19,15 @@ from aspectra.models.segment.cuts import pieces_of, segments_of
 from aspectra.models.segment.model import SegmentModel
 from aspectra.pipeline.aspects import OTHER_ASPECT, Aspect
 from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.parts import Theme
 from aspectra.pipeline.spans import Found, interleaved
-from aspectra.records import Review, Span, aspect_key
+from aspectra.records import Review, aspect_key
 from aspectra.report.counts import COMPLAINT, owners, sayings
 from aspectra.text.shard import Segments
 
 LEFT = OTHER_ASPECT
 # Scores are this many times a cosine, and what is under no problem scores as if it had this cosine.
 SHARPNESS, FLOOR = 12, 0.25
-# The words that a centre can be put into.
-_COMMON = 2000
 # How far a complaint's own problem leads the others at least, in standard deviations of their scores.
 _LEAD = 0.1
 # Teaching asks of reviews with about this chance of a yes. The very least sure are often just odd.
@@ -41,8 +41,8 @@ class Complaints(NamedTuple):
 
     spans: np.ndarray
     reviews: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
+    places: np.ndarray
+    texts: np.ndarray
     negativity: np.ndarray
     points: np.ndarray
     words: sparse.csr_array
@@ -70,28 +70,27 @@ class Board:
     @classmethod
     def of(cls, model: FittedModel, lesson: Lesson, reviews: Sequence[Review], threads: int | None) -> Self:
         labelled = model.with_annotations(lesson.annotations) if lesson.annotations else model
-        whole, said = None, []
+        blocks = [found for _, found in labelled.stream_found(reviews, threads=threads)]
+        found = reduce(_followed_by, blocks)
         # Bare verdicts such as "never again" name nothing to fix, so no problem may take them.
         general = np.array([theme.general for theme in labelled.theme_list] + [False])
-        for block, found in labelled.stream_found(reviews, threads=threads):
-            rows = np.flatnonzero(sayings(found)[:, COMPLAINT] & ~general[found.themes])
-            places = owners(found)[rows], found.starts[rows], found.ends[rows]
-            said.append(_said(model, [review.text for review in block], *places))
-            done = len(whole.answered) if whole else 0
-            whole = interleaved(whole, found, np.arange(done + len(block)) >= done, False) if whole else found
-        assert whole
-        rows = np.flatnonzero(sayings(whole)[:, COMPLAINT] & ~general[whole.themes])
-        columns = owners(whole), whole.starts, whole.ends, whole.sentiment_confidence
+        rows = np.flatnonzero(sayings(found)[:, COMPLAINT] & ~general[found.themes])
+        numbers, places = owners(found)[rows], np.column_stack([found.starts, found.ends])[rows]
+        texts = np.array([reviews[n].text[slice(*at)] for n, at in zip(numbers, places, strict=True)], object)
+        said = []
+        for low, high in pairwise(np.cumsum([0, *(len(block.answered) for block in blocks)])):
+            own, block = (low <= numbers) & (numbers < high), [each.text for each in reviews[low:high]]
+            said.append(_said(model, block, numbers[own] - low, places[own]))
         points, words, odds = zip(*said, strict=True)
         stacked = np.vstack(points), sparse.vstack(words, "csr"), np.vstack(odds)
-        complaints = Complaints._make([rows, *(column[rows] for column in columns), *stacked])
+        complaints = Complaints(rows, numbers, places, texts, found.sentiment_confidence[rows], *stacked)
         vague = model.general_aspect, model.other_aspect
         names = [LEFT if aspect.name in vague else aspect.name for aspect in labelled.aspects]
-        aspects = np.array(names, object)[whole.aspects[rows]]
+        aspects = np.array(names, object)[found.aspects[rows]]
         aspects[(aspects == LEFT) & _are_dropped(model, complaints.points)] = ""
-        themes = np.array([*labelled.theme_names, ""], object)[whole.themes[rows]]
+        themes = np.array([*labelled.theme_names, ""], object)[found.themes[rows]]
         problems = sorted({*names} - {LEFT}, key=str.casefold)
-        return cls(model, lesson, whole, complaints, problems, aspects, themes, whole.confidence[rows])
+        return cls(model, lesson, found, complaints, problems, aspects, themes, found.confidence[rows])
 
     def known(self, problem: str) -> str:
         if problem not in self.problems:
@@ -111,23 +110,24 @@ class Board:
         return replace(self, lesson=None, problems=problems, aspects=aspects, themes=themes, taught=None)
 
     def without(self, aspect: str) -> Self:
-        return replace(
-            self, lesson=None, problems=[name for name in self.problems if name != aspect], taught=None
-        )
+        problems = [name for name in self.problems if name != aspect]
+        return replace(self, lesson=None, problems=problems, taught=None)
 
     def centre(self, rows: np.ndarray) -> np.ndarray:
         return unit(self.complaints.points[rows].sum(axis=0))
 
     def learnt_centre(self, name: str) -> np.ndarray | None:
         """The centre that the fit gave to the class of this name, if it has one."""
-        assert isinstance(self.model.model, SegmentModel)
-        (points, numbers), classes = (
-            self.model.model.classifier.nearness.centres,
-            [*self.model.naming.classes, None],
-        )
-        return next(
-            (point for point, number in zip(points, numbers, strict=True) if classes[number] == name), None
-        )
+        points, numbers = _reader(self.model).classifier.nearness.centres
+        own = points[np.array([*self.model.naming.classes, None])[numbers] == name]
+        return own[0] if len(own) else None
+
+    def edited_themes(self) -> list[Theme]:
+        """Those that `aspectra topics` has renamed, or moved from the class that they were found in."""
+        entries, themes = self.model.themes.entries, self.model.theme_list
+        patterns = [each for each in self.model.themes.patterns if each.theme >= 0]
+        moved = {entries[p.theme].name for p in patterns if p.home not in (-1, entries[p.theme].owner)}
+        return [theme for theme in themes if (theme.renamed or theme.name in moved) and not theme.general]
 
     def typical(self, rows: np.ndarray, centre: np.ndarray | None = None) -> np.ndarray:
         """Each review's row that is nearest to a centre, by default the rows' own, and the nearest first."""
@@ -137,15 +137,6 @@ class Board:
 
     def size(self, rows: np.ndarray) -> int:
         return len(np.unique(self.complaints.reviews[rows]))
-
-    def span(self, row: int) -> Span:
-        return Span(
-            int(self.complaints.starts[row]), int(self.complaints.ends[row]), self.aspects[row], "negative"
-        )
-
-    @property
-    def common_words(self) -> tuple[list[str], np.ndarray]:
-        return _common_words(self.model)
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -166,13 +157,9 @@ class Board:
         """float32[C, P + 1]: the classifier's or, after an edit, the cosines. Its own problem leads."""
         if self.taught:
             return self.taught[-1]
-        odds, classes = self.complaints.odds, [*self.model.naming.classes]
-        if self.lesson:
-            scores = odds[
-                :, [classes.index(name) if name in classes else -1 for name in (*self.problems, LEFT)]
-            ]
-        else:
-            scores = SHARPNESS * self.cosines
+        classes = [*self.model.naming.classes]
+        columns = [classes.index(name) if name in classes else -1 for name in (*self.problems, LEFT)]
+        scores = self.complaints.odds[:, columns] if self.lesson else SHARPNESS * self.cosines
         scores[np.arange(len(scores)), self.numbers] = scores.max(axis=1) + _LEAD * scores.std(axis=1)
         return scores
 
@@ -185,27 +172,17 @@ class Board:
         scores = correction(said, given).scores(said)
         aspects = np.array([*self.problems, LEFT], object)[scores.argmax(axis=1)]
         aspects[self.aspects == ""] = ""
-        themes, confidence = (
-            np.where(aspects == self.aspects, self.themes, ""),
-            softmax(scores, axis=1).max(axis=1),
-        )
-        return replace(
-            self,
-            lesson=None,
-            aspects=aspects,
-            themes=themes,
-            confidence=confidence,
-            taught=(prior, given, scores),
-        )
+        themes, sure = np.where(aspects == self.aspects, self.themes, ""), softmax(scores, axis=1).max(axis=1)
+        taught = prior, given, scores
+        return replace(self, lesson=None, aspects=aspects, themes=themes, confidence=sure, taught=taught)
 
     def doubts(self, problem: str) -> Iterator[int]:
         """A complaint of each review that has one, starting with the reviews whose answer is least sure."""
         if not len(self.aspects):
             return iter(())
         scores = self.scores * (_SOFTNESS / (self.scores.std(axis=1).mean() + 1e-6))
-        chances = softmax(scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99) * (
-            self.aspects != ""
-        )
+        chances = softmax(scores, axis=1)[:, self.problems.index(problem)].clip(0, 0.99)
+        chances[self.aspects == ""] = 0
         reviews = self.complaints.reviews
         doubt = np.abs(np.exp(np.bincount(reviews, np.log1p(-chances))) - 1 + _DOUBTFUL)
         doubt += _CHANCE * np.random.default_rng(self.model.settings.seed).random(len(doubt))
@@ -247,36 +224,34 @@ class _Edited:
         return fair, self._found.of_reviews(np.array([numbers[review.text] for review in reviews], int))
 
 
-@lru_cache(maxsize=1)
-def _common_words(model: FittedModel) -> tuple[list[str], np.ndarray]:
-    """The commonest terms, and their points."""
-    vocabulary = model.vocabulary
-    words = [vocabulary.labels[term] for term in np.argsort(-vocabulary.term_counts, kind="stable")[:_COMMON]]
-    return words, model.space.of_texts(words, vocabulary)
+def _reader(model: FittedModel) -> SegmentModel:
+    assert isinstance(model.model, SegmentModel)
+    return model.model
+
+
+def _followed_by(found: Found, more: Found) -> Found:
+    later = np.repeat([False, True], [len(found.answered), len(more.answered)])
+    return interleaved(found, more, later, False)
 
 
 def _are_dropped(model: FittedModel, points: np.ndarray) -> np.ndarray:
     """Whether each point's nearest centre is that of something which the user dropped."""
-    assert isinstance(model.model, SegmentModel)
-    centres, classes = model.model.classifier.nearness.centres
+    centres, classes = _reader(model).classifier.nearness.centres
     cosines = np.column_stack([points @ centres.T, np.full(len(points), FLOOR)])
     return np.append(classes == len(model.naming.classes), False)[cosines.argmax(axis=1)]
 
 
-def _said(
-    model: FittedModel, texts: Sequence[str], reviews: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+def _said(model: FittedModel, texts: list[str], reviews: np.ndarray, places: np.ndarray) -> tuple[Any, ...]:
     """The points, words and scores of stretches of these texts. `reviews` says which text each lies in."""
-    assert isinstance(model.model, SegmentModel)
-    batch = model.vocabulary.batch(texts)
+    batch, reader, (starts, ends) = model.vocabulary.batch(texts), _reader(model), places.T
     shard, offsets = batch.shard, np.cumsum([0, *map(len, texts)])[:-1]
     of_words = np.repeat(offsets, np.diff(shard.review_start))
     first = np.searchsorted(shard.ends + of_words, starts + offsets[reviews], "right")
     last = np.searchsorted(shard.starts + of_words, ends + offsets[reviews])
     points, worded = np.zeros((len(first), model.space.dimensions), np.float32), first < last
     points[worded] = model.space.points(batch, Segments(first[worded], last[worded]))
-    words = model.model.features.matrix(shard, np.append(0, np.column_stack([first, last])))[1::2]
+    words = reader.features.matrix(shard, np.append(0, np.column_stack([first, last])))[1::2]
     words = sparse.csr_array(words / np.sqrt(words.power(2).sum(axis=1) + 1)[:, None])
-    pieces = segments_of(pieces_of(shard, model.model.config))
+    pieces = segments_of(pieces_of(shard, reader.config))
     middles = np.searchsorted(pieces.first, (first + last) // 2, "right") - 1
-    return points, words, model.model.classifier.scores(batch, pieces)[middles]
+    return points, words, reader.classifier.scores(batch, pieces)[middles]

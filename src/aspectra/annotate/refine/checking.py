@@ -1,35 +1,34 @@
 """The blind sample. Its file holds the first rows of one random order, and each says what was asked of it."""
 
+import warnings
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, takewhile
+from pathlib import Path
 
+from aspectra.annotate.bookmark import Bookmark
+from aspectra.annotate.disk import ConflictError
+from aspectra.annotate.refine.files import Files
 from aspectra.annotate.sample import Row, text_key
-from aspectra.annotate.store import ConflictError, Store, ticks_of, with_ticks
-from aspectra.records import Annotation, Review, Sentiment, aspect_key
+from aspectra.annotate.store import Store, ticks_of, with_ticks
+from aspectra.errors import AspectraWarning, warn
+from aspectra.formats.annotations import aspects_of
+from aspectra.formats.files import is_stream
+from aspectra.formats.reviews import ReviewFiles
+from aspectra.pipeline.model import FittedModel
+from aspectra.records import Annotation, Review, aspect_key
+from aspectra.wording import counted
+
+# A smaller sample would give wider ranges than the model's own.
+FEWEST_CHECKS = 30
+# The page holds every review in memory, and counts them again after each edit.
+MOST_REVIEWS = 100_000
 
 
-def answer_of(review: Review, asked: Sequence[str], ticked: Sequence[str]) -> Annotation:
-    labels: dict[str, Sentiment] = dict.fromkeys(ticked, "negative")
-    return Annotation(
-        review.id, review.text, [], [(0, len(review.text))], review_labels=labels or None, asked=list(asked)
-    )
-
-
-def with_answer(store: Store, answer: Annotation) -> None:
-    """Add an answer to its review's record, or else add the record."""
-    key, asked = text_key(answer.text), answer.asked or ()
-    if not store.find(key):
-        return store.rewrite(lambda same: same, [answer])
-
-    def joined(old: Annotation) -> Annotation:
-        if old.asked is None or text_key(old.text) != key:
-            return old
-        ticks = {name: tick for name, tick in ticks_of(old).items() if name not in asked} | ticks_of(answer)
-        return with_ticks(replace(old, asked=list(dict.fromkeys([*old.asked, *asked]))), ticks)
-
-    return store.rewrite(joined)
+def answer_of(review: Review, asked: Sequence[str], ticked: Iterable[str]) -> Annotation:
+    record = Annotation(review.id, review.text, [], [(0, len(review.text))], asked=list(asked))
+    return with_ticks(record, dict.fromkeys(ticked, "negative"))
 
 
 def unasked(record: Annotation, problems: Sequence[str]) -> list[str]:
@@ -37,46 +36,83 @@ def unasked(record: Annotation, problems: Sequence[str]) -> list[str]:
     return [name for name in problems if aspect_key(name) not in known]
 
 
+@dataclass
 class Checking:
     """`rows` are all that say something, in random order."""
 
-    def __init__(self, rows: Sequence[Row], store: Store) -> None:
-        self.rows, self.store = rows, store
+    rows: Sequence[Row]
+    store: Store
 
-    def set_aside(self, others: Store) -> int:
-        """Move to `others` the checks of another export. With them, the sample would not be random."""
-        room = Counter(row.key for row in self._reached())
-        kept, moved = list[Annotation](), list[Annotation]()
+    def usable(self) -> list[Annotation]:
+        return _if_enough(self.store.annotations(), len(self.rows))
+
+    def set_aside(self, path: Path) -> None:
+        """Move the checks of another export there. With them, the sample would not be random."""
+        room, kept, moved = Counter(row.key for row in self._reached()), [], []
         for entry in self.store.entries():
             room[entry.key] -= 1
             (kept if room[entry.key] >= 0 else moved).append(entry.annotation)
         if moved:
-            others.rewrite(lambda same: same, moved)
-            self.store.rewrite(lambda _: None, kept)
-        return len(moved)
+            Store(path).add(moved)
+            self.store.rewrite(lambda each: kept.pop(0) if kept[:1] == [each] else None)
+            warn(f"{counted(len(moved), 'check')} of another sample moved to {path}.")
 
     def needs(self, problems: Sequence[str]) -> Counter[str]:
         """For each problem, the checked reviews that have yet to be asked about it."""
-        records = {entry.key: entry.annotation for entry in self.store.entries()}
-        return Counter(name for record in records.values() for name in unasked(record, problems))
+        checks = self.store.saved().values()
+        return Counter(name for entry in checks for name in unasked(entry.annotation, problems))
 
     def upcoming(self, problems: Sequence[str]) -> tuple[Row, list[str]] | None:
         """The next review and what to ask of it. Gaps in the earlier ones come first."""
-        records = {entry.key: entry.annotation for entry in self.store.entries()}
-        asking = (
-            (row, unasked(records[row.key], problems) if row.key in records else problems)
-            for row in self.rows
-        )
-        return next(((row, list(asked)) for row, asked in asking if asked), None)
+        saved = self.store.saved()
+        for row in self.rows:
+            if asked := unasked(saved[row.key].annotation, problems) if row.key in saved else list(problems):
+                return row, asked
+        return None
 
-    def save(self, problems: Sequence[str], key: str, asked: Sequence[str], ticked: Sequence[str]) -> None:
+    def save(self, problems: Sequence[str], key: str, asked: list[str], ticked: Sequence[str]) -> None:
         upcoming = self.upcoming(problems)
-        if not upcoming or (upcoming[0].key, upcoming[1]) != (key, list(asked)) or {*ticked} - {*asked}:
+        if not upcoming or (upcoming[0].key, upcoming[1]) != (key, asked) or {*ticked} - {*asked}:
             raise ConflictError("The sample or the list has changed since this review was shown.")
-        with_answer(self.store, answer_of(upcoming[0].review, asked, ticked))
-        # A text that is drawn again is saved again, unread.
-        self.store.cover(self._reached())
+        new = answer_of(upcoming[0].review, asked, ticked)
+
+        def joined(old: Annotation) -> Annotation:
+            if old.asked is None or text_key(old.text) != key:
+                return old
+            return with_ticks(replace(old, asked=[*old.asked, *asked]), ticks_of(old) | ticks_of(new))
+
+        if key in self.store.saved():
+            self.store.rewrite(joined)
+        else:
+            self.store.add([new])
+        self.store.cover(self._reached())  # A text that is drawn again is saved again, unread.
 
     def _reached(self) -> list[Row]:
-        saved = {entry.key for entry in self.store.entries()}
+        saved = self.store.saved()
         return list(takewhile(lambda row: row.key in saved, self.rows))
+
+
+def _if_enough(checks: list[Annotation], reviews: int) -> list[Annotation]:
+    return checks if len(checks) >= min(FEWEST_CHECKS, reviews) else []
+
+
+def export_key(reviews: Iterable[Review]) -> int:
+    """The same for the same reviews in any order, and whether or not they were cut down to their bodies."""
+    bodies = (each.text[slice(*each.body or [None])] for each in islice(reviews, MOST_REVIEWS + 1))
+    return sum(int(text_key(body), 16) for body in bodies) % 2**63
+
+
+def kept_work(model: FittedModel, path: Path, source: ReviewFiles) -> list[list[Annotation]]:
+    """The labels and the checks that `refine` saved for just this export, if they still suit the model.
+
+    In any other export, the checked reviews would be no random sample.
+    """
+    place, files = Bookmark(path).read(), Files(path)
+    if place.export is None or any(str(each) == "-" or is_stream(each) for each in source.paths):
+        return [[], []]
+    with warnings.catch_warnings(action="ignore", category=AspectraWarning):  # the main reading gives them
+        is_same = place.export == export_key(ReviewFiles(source.paths, source.options))
+    return [
+        some if is_same and all(map(model.current_name, chain(*map(aspects_of, some)))) else []
+        for some in (files.labels.annotations(), _if_enough(files.checks.annotations(), place.answered))
+    ]

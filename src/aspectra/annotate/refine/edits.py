@@ -1,46 +1,144 @@
-"""Reshaping the list. An edit writes down what a fit needs to repeat it, and returns the new board."""
+"""Reshaping and teaching. An edit changes the board, and writes down what a fit needs to repeat it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BaseModel, Field, NonNegativeInt
 
+from aspectra.annotate.disk import ConflictError
 from aspectra.annotate.refine import groups
 from aspectra.annotate.refine.board import LEFT, Board
+from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
 from aspectra.annotate.sample import text_key
 from aspectra.annotate.steering import spelling, typed, with_renamed
-from aspectra.annotate.store import ConflictError, ticks_of, with_ticks
+from aspectra.annotate.store import ticks_of, with_ticks
+from aspectra.annotate.web import Json, Name, action
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of
 from aspectra.formats.aspects import tidy, write_aspects
 from aspectra.models.meaning.names import first_free
 from aspectra.models.segment.guide import places_by_meaning
-from aspectra.pipeline.parts import Theme
 from aspectra.records import Annotation, Guidance, Review, aspect_key
+
+Line = Annotated[str, Field(max_length=1000)]
+
+
+class Part(BaseModel):
+    """Of a split. It has a description or a centre."""
+
+    name: Name
+    description: Line = ""
+    centre: dict[Name, int] = {}
 
 
 @dataclass
 class Editor:
+    """Makes one change, and has `said` what it was. Each `@action` is a kind of edit."""
+
     board: Board
     reviews: Sequence[Review]
     files: Files
     guidance: Guidance
+    said: str = ""
 
-    def make(self, edit: Callable[[Self], Board | None]) -> Board:
-        """Every edit goes through this."""
+    def make(self, kind: str, arguments: Json) -> None:
         had_centres = places_by_meaning(self.guidance) or not self.guidance.aspects
         self._write_down()
-        board = edit(self) or self.board
+        self.said = getattr(self, kind)(**arguments)
         # The first centre makes a fit go by centres alone, so problems that had only seed words need theirs.
         if places_by_meaning(self.guidance) and not (had_centres or self._marked):
-            self._settle(
-                board, [groups.Group(name, board.rows(name)) for name in self._loose(board.problems)]
-            )
-        if self.guidance != self.files.steering.guidance():
-            write_aspects(self.guidance, self.files.steering.path)
-        return board
+            self._settle({name: self.board.rows(name) for name in self._loose(self.board.problems)})
+        if self.guidance != self.files.guidance.read():
+            write_aspects(self.guidance, self.files.guidance.path)
+
+    @action
+    def rename(self, problem: str, name: Name, description: Line = "") -> str:
+        name = self._free(name, but=self.board.known(problem))
+        self._hold(problem)
+        self._put(problem, descriptions=_line(description))
+        self._rename(problem, name)
+        self.board = self.board.without(problem).moved(self.board.rows(problem), name)
+        return f"Renamed “{problem}” to “{name}”"
+
+    @action
+    def merge(self, problem: str, to: str = "") -> str:
+        """It becomes a theme of the other. With none, it is dropped, and its complaints join no neighbour."""
+        if self.board.known(problem) == (to and self.board.known(to)):
+            raise AspectraError("A problem can't be merged into itself.")
+        self._absorb(problem, to)
+        self.board = self.board.without(problem).moved(self.board.rows(problem), to, problem)
+        return f"Merged “{problem}” into “{to}”" if to else f"Dropped “{problem}”"
+
+    @action
+    def add(self, name: Name, description: Line = "") -> str:
+        name, words = self._free(name), description or name
+        if not (meant := groups.centre(self.board, words)).any():
+            raise AspectraError(f"The model knows none of the words “{words}”. Use some of the reviews' own.")
+        self._close_checks()
+        self._put(name, aspects=[], descriptions=_line(description))
+        self._place(groups.grown(self.board, meant), name)
+        return f"Added “{name}”"
+
+    @action
+    def split(self, problem: str, parts: list[Part]) -> str:
+        """The largest part comes first."""
+        before, names = self.board, [self._free(part.name, but=self.board.known(problem)) for part in parts]
+        if len({*map(aspect_key, names)}) < max(len(names), 2):
+            raise AspectraError("A split needs two parts or more, each with a name of its own.")
+        for theme in [theme for theme, home in self.guidance.homes.items() if home == problem]:
+            self._put(theme, homes=None, centres=None)
+        self._forget(problem)
+        for name, part in zip(names, parts, strict=True):
+            self._put(name, aspects=[], descriptions=_line(part.description), centres=part.centre or None)
+        found = groups.shared_out(before, before.rows(problem), names, self.guidance)
+        self._narrow(problem, names)
+        self.board = before.without(problem)
+        for name, rows in found.items():
+            self.board = self.board.moved(rows, name, "")
+        self._settle(found)
+        self._relabel(before, problem, names)
+        self.files.labels.rename(problem, names[0])  # the labels that no complaint speaks for
+        return f"Split “{problem}”"
+
+    @action
+    def move(self, problem: str, theme: str, to: str = "", name: Name = "") -> str:
+        """Put a theme, or a group of what is left, under a problem or under none, by this name."""
+        phrases, (rows, rest) = self.guidance.themes.get(theme), self._taken_from(problem, theme)
+        self._put(theme, themes=None)
+        taken = {*self.guidance.centres, *self.board.themes} - {theme} | {*self.guidance.aspects}
+        name = first_free([typed(name or theme)], taken)
+        self._put(name, themes=phrases, centres={}, homes=to and self.board.known(to))
+        self._place(rows, to, name, rest)
+        if to == problem:
+            return f"Renamed “{theme}” to “{name}”"
+        return f"Moved “{theme}” to “{to}”" if to else f"Dropped “{theme}”"
+
+    @action
+    def promote(self, problem: str, theme: str, name: Name = "") -> str:
+        (rows, rest), name = self._taken_from(problem, theme), self._free(name or theme)
+        self._narrow(problem, [problem])
+        self._put(theme, homes=name if theme in self.guidance.themes else None)
+        self._put(name, aspects=[])
+        self._place(rows, name, "", rest)
+        return f"Made a problem of “{theme}”"
+
+    @action
+    def teach(self, problem: str, answers: dict[NonNegativeInt, bool], reader: str | None = None) -> str:
+        """Whether the reviews with these numbers complain of it, by a person or by the model `reader`."""
+        if max(answers, default=len(self.reviews)) >= len(self.reviews):
+            raise ConflictError("This review is not in the export. Reload the page.")
+        asked, by = [self.board.known(problem)], reader and "model"
+        records = (answer_of(self.reviews[number], asked, asked * yes) for number, yes in answers.items())
+        self.files.labels.add(replace(each, extra={"chosen_by": "model"}, labelled_by=by) for each in records)
+        self.board = self.board.answered(problem, answers)
+        if reader:
+            return f"{reader} found “{problem}” in {sum(answers.values())} of {len(answers)} reviews"
+        return f"{'Yes' if any(answers.values()) else 'No'} to “{problem}”"
+
+    # The aspects file
 
     def _write_down(self) -> None:
         """Make the aspects file list just the model's problems, so that a fit finds these and no others."""
@@ -50,32 +148,20 @@ class Editor:
             is_found = name not in self.guidance.aspects and self._loose([name])
             if is_found and (centre := board.learnt_centre(name)) is not None:
                 self._put(name, aspects=[], centres=groups.worded(board, centre))
-            if shown and shown.name == name:
-                continue
-            if not shown or shown.name in {*self.guidance.aspects, *naming.classes}:
-                self._absorb(name, shown.name if shown else "")
-            else:
+            if shown and shown.name not in {*self.guidance.aspects, *naming.classes}:
                 self._hold(name)
                 self._rename(name, shown.name)
+            elif not shown or shown.name != name:
+                self._absorb(name, shown.name if shown else "")
         listed = set(map(aspect_key, self.guidance.aspects))
         unlisted = [name for name in (*board.problems, LEFT) if aspect_key(name) not in listed]
         for name in unlisted:
             self._put(name, aspects=[])
-        self._settle(board, [groups.Group(name, board.rows(name)) for name in self._loose(unlisted)])
-        for theme in self._edited_themes() if board.lesson else ():
+        self._settle({name: board.rows(name) for name in self._loose(unlisted)})
+        for theme in board.edited_themes() if board.lesson else ():
             if theme.aspect in board.problems and theme.name not in {*self.guidance.homes, *board.problems}:
                 self._put(theme.name, homes=theme.aspect, themes=theme.phrases if theme.defined else None)
-                self._settle(board, [groups.Group(theme.name, np.flatnonzero(board.themes == theme.name))])
-
-    def _edited_themes(self) -> list[Theme]:
-        """Those that `aspectra topics` has renamed, or moved from the class that they were found in."""
-        model = self.board.model
-        entries, patterns = model.themes.entries, model.themes.patterns
-        moved = {p.theme for p in patterns if p.theme >= 0 and p.home not in (-1, entries[p.theme].owner)}
-        names = {entries[number].name for number in moved}
-        return [
-            each for each in model.theme_list if (each.renamed or each.name in names) and not each.general
-        ]
+                self._settle({theme.name: np.flatnonzero(board.themes == theme.name)})
 
     @property
     def _marked(self) -> bool:
@@ -87,87 +173,33 @@ class Editor:
         held = {LEFT, *self.guidance.centres, *(name for each in labels for name in aspects_of(each))}
         return [name for name in problems if name not in held]
 
-    def _hold(self, problem: str) -> None:
-        """Keep a problem where its name and its description have put it, whatever those become."""
-        if places_by_meaning(self.guidance) and not self._marked:
-            self._put(problem, centres=self._centre(problem))
-        elif problem not in self.guidance.centres and self.board.model.vocabulary.terms_of(problem):
-            self._put(problem, aspects=tidy([*self.guidance.aspects.get(problem, ()), problem]))
-
-    def _centre(self, name: str) -> Mapping[str, float]:
-        words = self.guidance.centres.get(name)
-        return words or groups.worded(self.board, groups.centre(self.board, name, self.guidance))
-
-    def rename(self, problem: str, name: str, description: str) -> Board:
-        name = self._free(name, but=self.board.known(problem))
-        self._hold(problem)
-        self._put(problem, descriptions=_line(description))
-        self._rename(problem, name)
-        return self.board.without(problem).moved(self.board.rows(problem), name)
-
-    def merge(self, problem: str, into: str) -> Board:
-        """It becomes a theme of the other. With "", it is dropped, and its complaints join no neighbour."""
-        if self.board.known(problem) == into:
-            raise AspectraError("A problem can't be merged into itself.")
-        self._absorb(problem, into)
-        return self.board.without(problem).moved(self.board.rows(problem), into, problem)
-
-    def add(self, name: str, description: str) -> Board:
-        name = self._free(name)
-        rows = groups.grown(self.board, self._meant(description or name))
-        self._close_checks()
-        self._put(name, aspects=[], descriptions=_line(description))
-        return self._relabel(self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows)]))
-
-    def split(self, problem: str, parts: Sequence[tuple[str, str, groups.Words]]) -> Board:
-        """Into parts, each with a name, and a description or a centre. The largest comes first."""
-        names = [self._free(name, but=self.board.known(problem)) for name, _, _ in parts]
-        if len({*map(aspect_key, names)}) < max(len(names), 2):
-            raise AspectraError("A split needs two parts or more, each with a name of its own.")
-        for theme in [theme for theme, home in self.guidance.homes.items() if home == problem]:
-            self._put(theme, homes=None, centres=None)
-        self._forget(problem)
-        for name, (_, description, words) in zip(names, parts, strict=True):
-            self._put(name, aspects=[], descriptions=_line(description), centres=words or None)
-        board = self.board.without(problem)
-        for name, rows in (found := groups.shared_out(board, self.board.rows(problem), names, self.guidance)):
-            board = board.moved(rows, name, "")
-        self._settle(board, found)
-        self._narrow(problem, names)
-        self._relabel(board, problem, names)
-        # Labels that no complaint speaks for go to the first part.
-        self.files.labels.rename(problem, names[0])
-        return board
-
-    def move(self, problem: str, theme: str, home: str, name: str) -> Board:
-        """Put a theme, or a group of what is left, under a problem or under none, by this name."""
-        rows, phrases = self._theme(problem, theme), self.guidance.themes.get(theme)
-        rest = self._unhomed(problem, theme, rows)
-        self._put(theme, themes=None)
-        taken = {*self.guidance.centres, *self.board.themes} - {theme} | {*self.guidance.aspects}
-        name = first_free([typed(name or theme)], taken)
-        self._put(name, themes=phrases, centres={}, homes=home and self.board.known(home))
-        return self._relabel(
-            self._settle(self.board.moved(rows, home, name), [groups.Group(name, rows), *rest])
-        )
-
-    def promote(self, problem: str, theme: str, name: str) -> Board:
-        """Make a problem of a theme."""
-        rows = self._theme(problem, theme)
-        rest, name = self._unhomed(problem, theme, rows), self._free(name or theme)
-        self._narrow(problem, [problem])
-        self._put(theme, homes=name if theme in self.guidance.themes else None)
-        self._put(name, aspects=[])
-        return self._relabel(
-            self._settle(self.board.moved(rows, name, ""), [groups.Group(name, rows), *rest])
-        )
-
     def _put(self, name: str, **entries: Any) -> None:
         """Set a name's entry in these tables of the aspects file. None takes it out."""
         for table, entry in entries.items():
             changed = {**getattr(self.guidance, table), name: entry}
             kept: Any = {key: each for key, each in changed.items() if each is not None}
             self.guidance = replace(self.guidance, **{table: kept})
+
+    def _free(self, name: str, but: str = "") -> str:
+        name = typed(name)
+        if (taken := spelling(name, others := {*self.board.problems, LEFT} - {but})) in others:
+            raise AspectraError(f"There is already “{taken}”. Choose another name, or merge the two.")
+        # A theme of that name, perhaps a dropped problem, would share its line under [centres].
+        themes = self.guidance.homes.keys() & self.guidance.centres
+        if (theme := spelling(name, themes)) in themes:
+            self._put(theme, homes=None, centres=None)
+        return name
+
+    def _centre(self, name: str) -> Mapping[str, float]:
+        words = self.guidance.centres.get(name)
+        return words or groups.worded(self.board, groups.centre(self.board, name, self.guidance))
+
+    def _hold(self, problem: str) -> None:
+        """Keep a problem where its name and its description have put it, whatever those become."""
+        if places_by_meaning(self.guidance) and not self._marked:
+            self._put(problem, centres=self._centre(problem))
+        elif problem not in self.guidance.centres and self.board.model.vocabulary.terms_of(problem):
+            self._put(problem, aspects=tidy([*self.guidance.aspects.get(problem, ()), problem]))
 
     def _rename(self, old: str, new: str | None, merging: bool = False) -> None:
         self.guidance = with_renamed(self.guidance, old, new)
@@ -178,105 +210,77 @@ class Editor:
         """Take an aspect out of the list. Its labels and themes stay."""
         self.guidance = replace(with_renamed(self.guidance, name, None), homes=self.guidance.homes)
 
-    def _meant(self, words: str) -> np.ndarray:
-        if not (centre := groups.centre(self.board, words, Guidance())).any():
-            raise AspectraError(
-                f"The model knows none of the words “{words}”. Use some that the reviews use."
-            )
-        return centre
-
-    def _free(self, name: str, but: str = "") -> str:
-        name = typed(name)
-        if (taken := spelling(name, others := {*self.board.problems, LEFT} - {but})) in others:
-            raise AspectraError(f"There is already “{taken}”. Choose another name, or merge the two.")
-        # A theme of that name, perhaps a dropped problem, would share its line under [centres].
-        if (
-            theme := spelling(name, homes := self.guidance.homes)
-        ) in homes and theme in self.guidance.centres:
-            self._put(theme, homes=None, centres=None)
-        return name
-
-    def _theme(self, problem: str, theme: str) -> np.ndarray:
-        if (rows := dict(groups.details(self.board, problem)).get(theme)) is None:
-            raise ConflictError(f"“{theme}” is no longer under “{problem}”.")
-        return rows
-
-    def _unhomed(self, problem: str, theme: str, rows: np.ndarray) -> list[groups.Group]:
-        """Take a theme from its home. Gives the rest of the problem, if its centre held some of that."""
-        if theme not in self.guidance.homes:
-            return []
-        self._put(theme, homes=None, centres=None)
-        return [groups.Group(problem, np.setdiff1d(self.board.rows(problem), rows))] * (
-            problem != LEFT and not self._marked
-        )
-
     def _absorb(self, problem: str, home: str) -> None:
-        words = self._centre(problem)
-        is_learnt = self._marked and problem not in self.guidance.centres
+        words, is_learnt = self._centre(problem), self._marked and problem not in self.guidance.centres
         self._forget(problem)
         self._rename(problem, home or None, merging=True)
         if not (is_learnt and home):  # Its labels bring it along.
             self._put(problem, homes=home, centres=words)
 
-    def _settle(self, board: Board, found: Sequence[groups.Group]) -> Board:
+    def _taken_from(self, problem: str, theme: str) -> tuple[np.ndarray, groups.Groups]:
+        """Gives the theme's complaints and, if the problem's centre held some of them, its others."""
+        if (rows := groups.details(self.board, problem).get(theme)) is None:
+            raise ConflictError(f"“{theme}” is no longer under “{problem}”.")
+        if theme in self.guidance.homes:
+            self._put(theme, homes=None, centres=None)
+            if problem != LEFT and not self._marked:
+                return rows, {problem: np.setdiff1d(self.board.rows(problem), rows)}
+        return rows, {}
+
+    def _place(self, rows: np.ndarray, home: str, theme: str = "", rest: groups.Groups | None = None) -> None:
+        before, self.board = self.board, self.board.moved(rows, home, theme)
+        self._settle({theme or home: rows, **(rest or {})})
+        self._relabel(before)
+
+    def _settle(self, found: groups.Groups) -> None:
         """Write down these groups' centres. One with no complaints lies where it is described."""
-        for name in (name for name, rows in found if not len(rows)):
+        for name in (name for name, rows in found.items() if not len(rows)):
             self._put(name, centres=self._centre(name))
-        if filled := [each for each in found if len(each.rows)]:
-            for name, words in groups.settled(board, self.guidance, filled, self._marked).items():
+        if filled := {name: rows for name, rows in found.items() if len(rows)}:
+            for name, words in groups.settled(self.board, self.guidance, filled, self._marked).items():
                 self._put(name, centres=words)
-        return board
+
+    # The checks and the labels
 
     def _close_checks(self) -> None:
         """A check that names no list speaks of every problem, which would take in a new one."""
         listed = list(self.board.problems)
-        self.files.checks.rewrite(
-            lambda each: each if each.asked is not None else replace(each, asked=listed)
-        )
+        self.files.checks.rewrite(lambda each: replace(each, asked=listed) if each.asked is None else each)
 
     def _narrow(self, problem: str, parts: Sequence[str]) -> None:
         """A review that was checked as not about a problem is about no part of it. The rest are reread."""
 
         def narrowed(check: Annotation) -> Annotation:
             ticks, asked = ticks_of(check), [name for name in check.asked or () if name != problem]
-            ticked = ticks.pop(problem, None) or any(span.aspect == problem for span in check.spans)
-            asked += parts if problem in (check.asked or ()) and not ticked else ()
             spans = [span for span in check.spans if span.aspect != problem]
+            ticked = ticks.pop(problem, None) or len(spans) < len(check.spans)
+            asked += parts if problem in (check.asked or ()) and not ticked else ()
             return with_ticks(replace(check, asked=asked, spans=spans), ticks)
 
         self._close_checks()
         self.files.checks.rewrite(narrowed)
 
-    def _relabel(self, new: Board, whole: str | None = None, parts: Sequence[str] = ()) -> Board:
+    def _relabel(self, old: Board, whole: str | None = None, parts: Sequence[str] = ()) -> None:
         """Let labels follow their complaints, or the refit would learn from them to undo the edit."""
-        old, moves = self.board, dict[str, list[int]]()
+        new, owners, moves = self.board, old.complaints.reviews, dict[str, list[int]]()
         for row in np.flatnonzero((old.aspects != new.aspects) | (old.aspects == whole)).tolist():
-            moves.setdefault(text_key(self.reviews[old.complaints.reviews[row]].text), []).append(row)
+            moves.setdefault(text_key(self.reviews[owners[row]].text), []).append(row)
 
         def followed(label: Annotation) -> Annotation:
             spans, ticks, asked = list(label.spans), ticks_of(label), label.asked
             if asked and whole in asked and whole not in ticks:
                 asked = [*(name for name in asked if name != whole), *parts]
             for row in moves.get(text_key(label.text), ()):
-                was, now = old.span(row), new.aspects[row]
-                own = new.aspects[new.complaints.reviews == new.complaints.reviews[row]]
-                if ticks_of(label).get(was.aspect) == "negative" or (asked is None and ticks):
-                    gone = was.aspect if was.aspect not in own else None
-                    ticks = {name: tick for name, tick in ticks.items() if name != gone}
+                (start, end), was, now = old.complaints.places[row], old.aspects[row], new.aspects[row]
+                if ticks_of(label).get(was) == "negative" or (asked is None and ticks):
+                    gone = None if was in new.aspects[owners == owners[row]] else was
+                    ticks.pop(gone or "", None)
                     ticks |= {now: "negative"} if now else {}
-                    asked = asked and [
-                        *(name for name in asked if name not in (gone, now)),
-                        *filter(None, [now]),
-                    ]
-                spans = [
-                    replace(s, aspect=now) if s.start < was.end and was.start < s.end else s for s in spans
-                ]
-            return with_ticks(
-                replace(label, spans=[span for span in spans if span.aspect], asked=asked), ticks
-            )
+                    asked = asked and [name for name in dict.fromkeys([*asked, now]) if name and name != gone]
+                spans = [replace(s, aspect=now) if s.start < end and start < s.end else s for s in spans]
+            return with_ticks(replace(label, spans=[s for s in spans if s.aspect], asked=asked), ticks)
 
         self.files.labels.rewrite(followed)
-        return new
 
 
 def _line(description: str) -> str | None:

@@ -5,48 +5,41 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aspectra.annotate.steering import Steering
-from aspectra.annotate.store import Store, beside
-from aspectra.formats.files import atomic_write
-from aspectra.pipeline.beside import refined_path
+from aspectra.annotate.disk import Watched, hidden, write
+from aspectra.annotate.store import Store
+from aspectra.formats.aspects import editable, read_aspects
+from aspectra.pipeline.beside import aspects_path, refined_path
+from aspectra.records import Guidance
 
-Contents = list[bytes | None]
+Contents = dict[str, str | None]
+"""By name, a file's bytes as Latin-1, which JSON can hold, or None if there is no such file."""
 
 
 class Files:
-    def __init__(self, model: Path, aspects: Path) -> None:
-        self.model, self.steering = model, Steering(aspects)
+    def __init__(self, model: Path, aspects: Path | None = None) -> None:
+        aspects = editable(aspects, aspects_path(model)) if aspects else aspects_path(model)
+        self.model, self.guidance = model, Watched(aspects, read_aspects, Guidance())
         self.labels, self.checks = Store(refined_path(model)), Store(self.named("checked.jsonl"))
-        self.earlier_checks, self.report = (
-            Store(self.named("checked-earlier.jsonl")),
-            self.named("report.html"),
-        )
-        self._paths, self._journal = (aspects, self.labels.path, self.checks.path), beside(model, "journal")
+        self.report = self.named("report.html")
+        self.paths, self._journal = (aspects, self.labels.path, self.checks.path), hidden(model, "journal")
 
     def named(self, ending: str) -> Path:
         return self.model.with_name(f"{self.model.stem}.{ending}")
 
     def contents(self) -> Contents:
-        return [path.read_bytes() if path.exists() else None for path in self._paths]
+        return {p.name: p.read_bytes().decode("latin-1") if p.exists() else None for p in self.paths}
 
     def restore(self, contents: Contents) -> None:
-        for path, now, wanted in zip(self._paths, self.contents(), contents, strict=True):
-            if wanted is None:
+        for path, now in zip(self.paths, self.contents().values(), strict=True):
+            if (wanted := contents.get(path.name, now)) is None:
                 path.unlink(missing_ok=True)
             elif wanted != now:
-                with atomic_write(path) as file:
-                    file.write(wanted)
+                write(path, wanted.encode("latin-1"))
 
     @contextmanager
     def changing(self) -> Iterator[Contents]:
         """Gives the contents as they were. A journal holds those until the block has ended well."""
-        before = self.contents()
-        with atomic_write(self._journal) as file:
-            old = {
-                path.name: None if each is None else each.hex()
-                for path, each in zip(self._paths, before, strict=True)
-            }
-            file.write(json.dumps(old).encode())
+        write(self._journal, json.dumps(before := self.contents()).encode())
         try:
             yield before
             self._journal.unlink()
@@ -56,11 +49,5 @@ class Files:
     def recover(self) -> None:
         """Take back a change that an error or a kill cut short. The page never called it saved."""
         if self._journal.exists():
-            old = json.loads(self._journal.read_bytes())
-            held = zip((path.name for path in self._paths), self.contents(), strict=True)
-            self.restore([_bytes(old[name]) if name in old else now for name, now in held])
+            self.restore(json.loads(self._journal.read_bytes()))
             self._journal.unlink()
-
-
-def _bytes(digits: str | None) -> bytes | None:
-    return None if digits is None else bytes.fromhex(digits)

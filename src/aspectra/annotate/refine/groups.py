@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import minimize
@@ -15,82 +15,78 @@ from aspectra.models.meaning.clusters import k_means
 from aspectra.models.meaning.names import Namer, first_free
 from aspectra.models.problems import centre_of
 from aspectra.models.segment import centred
-from aspectra.records import Guidance, Review
+from aspectra.pipeline.model import FittedModel
+from aspectra.records import Guidance
 from aspectra.text.shard import Segments
 
 Words = dict[str, int]
+Groups = dict[str, np.ndarray]
+"""Rows of the board, by their group's name."""
 
 # The complaints that a group is named from, the words of its centre, and the words that are shown of it.
 _READ, _WORDS, _KEYWORDS = 300, 30, 6
 # What is left over falls into this many groups at most, of about this many complaints at least.
 _LEFT_GROUPS, _LEFT_SIZE = 12, 15
-_TRIES = 5
+# The runs of k-means to choose from, and the words that a centre can be put into.
+_TRIES, _COMMON = 5, 2000
 # Centres are fitted to this many complaints, in steps of this size.
 _FITTED, _STEPS, _PULL = 5000, 25, 100
-
 # How much nearer a complaint is to the middle of its problem than to a description of that.
 _HEAD_START = 0.1
 
 
-class Group(NamedTuple):
-    name: str
-    rows: np.ndarray
-
-
-def texts_of(board: Board, reviews: Sequence[Review], rows: np.ndarray) -> list[str]:
-    _, owners, starts, ends, *_ = board.complaints
-    return [reviews[owners[row]].text[starts[row] : ends[row]] for row in rows[:: 1 + len(rows) // _READ]]
-
-
-def details(board: Board, problem: str) -> list[Group]:
+def details(board: Board, problem: str) -> Groups:
     """A problem's themes, the largest first."""
     rows = board.rows(problem)
-    themes = board.themes[rows]
-    groups = [Group(name, rows[themes == name]) for name in sorted({*themes} - {""})]
-    return sorted(groups, key=lambda group: -board.size(group.rows))
+    themes = {name: rows[board.themes[rows] == name] for name in sorted({*board.themes[rows]} - {""})}
+    return dict(sorted(themes.items(), key=lambda group: -board.size(group[1])))
 
 
-def with_left_grouped(board: Board, reviews: Sequence[Review]) -> Board:
+def with_left_grouped(board: Board) -> Board:
     """With a theme for each complaint that is under no problem. The model has only tight ones there."""
     rows, themes = np.flatnonzero((board.aspects == LEFT) & (board.themes == "")), board.themes.copy()
     parts = min(1 + len(rows) // _LEFT_SIZE, _LEFT_GROUPS)
-    for name, own in divided(board, reviews, rows, parts, [*board.problems, *board.model.theme_names]):
+    for name, own in divided(board, rows, parts, [*board.problems, *board.model.theme_names]).items():
         themes[own] = name
     return replace(board, themes=themes)
 
 
-def divided(
-    board: Board, reviews: Sequence[Review], rows: np.ndarray, parts: int, taken: Iterable[str]
-) -> list[Group]:
-    """The tightest of a few runs of k-means, named."""
-    points, rng, names = board.complaints.points[rows], np.random.default_rng(0), list(taken)
+def divided(board: Board, rows: np.ndarray, parts: int, taken: Iterable[str]) -> Groups:
+    """The tightest of a few runs of k-means, named, and the largest first."""
+    points, rng, model = board.complaints.points[rows], np.random.default_rng(0), board.model
     if not points.any():
-        return []
+        return {}
     tried = (points @ k_means(points, np.ones(len(rows)), parts, rng).T for _ in range(_TRIES))
     labels = max(tried, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
     found = sorted((rows[labels == label] for label in np.unique(labels)), key=board.size, reverse=True)
-    said = [texts_of(board, reviews, some) for some in found]
-    model, batch = board.model, board.model.vocabulary.batch([text for some in said for text in some])
-    namer, edges = (
-        Namer(model.space, model.vocabulary, model.sentiment.leaning, batch),
-        batch.shard.review_start,
-    )
-    every, ends = Segments(edges[:-1], edges[1:]), np.cumsum([0, *map(len, said)])
+    read = [some[:: 1 + len(some) // _READ] for some in found]
+    batch = model.vocabulary.batch(board.complaints.texts[np.concatenate(read)].tolist())
+    namer, named = Namer(model.space, model.vocabulary, model.sentiment.leaning, batch), Groups()
+    edges, ends = batch.shard.review_start, np.cumsum([0, *map(len, read)])
     for some, low, high in zip(found, ends, ends[1:], strict=False):
-        phrases = namer.remarks(Segments(edges[low:high], edges[low + 1 : high + 1]), 0, every)
-        names.append(first_free(phrases or [*keywords(board, some), "others"], names))
-    return [Group(*pair) for pair in zip(names[-len(found) :], found, strict=True)]
+        own, every = Segments(edges[low:high], edges[low + 1 : high + 1]), Segments(edges[:-1], edges[1:])
+        phrases = namer.remarks(own, 0, every) or [*keywords(board, some), "others"]
+        named[first_free(phrases, [*taken, *named])] = some
+    return named
+
+
+@lru_cache(maxsize=1)
+def _common_words(model: FittedModel) -> tuple[list[str], np.ndarray]:
+    """The commonest terms, and their points."""
+    vocabulary = model.vocabulary
+    words = [vocabulary.labels[term] for term in np.argsort(-vocabulary.term_counts, kind="stable")[:_COMMON]]
+    return words, model.space.of_texts(words, vocabulary)
 
 
 def keywords(board: Board, rows: np.ndarray) -> list[str]:
     """The few common words that are nearest in meaning to these complaints."""
-    words, points = board.common_words
+    words, points = _common_words(board.model)
     return [words[word] for word in np.argsort(-(points @ board.centre(rows)), kind="stable")[:_KEYWORDS]]
 
 
 def worded(board: Board, centre: np.ndarray) -> Words:
     """Weighted words that add up to a centre, by orthogonal matching pursuit. The weightiest come first."""
-    (words, points), chosen = board.common_words, list[int]()
+    (words, points), chosen = _common_words(board.model), list[int]()
     weights = np.zeros(0)
     for _ in range(min(_WORDS, len(words)) * centre.any()):
         chosen.append(int(np.argmax(points @ (centre - weights @ points[chosen]))))
@@ -99,18 +95,18 @@ def worded(board: Board, centre: np.ndarray) -> Words:
     return {words[word]: int(weight) for weight, word in pairs if weight}
 
 
-def centre(board: Board, name: str, guidance: Guidance) -> np.ndarray:
+def centre(board: Board, name: str, guidance: Guidance | None = None) -> np.ndarray:
     """Where a fit would put this aspect."""
-    return centre_of(name, guidance, board.model.space, board.model.vocabulary)
+    return centre_of(name, guidance or Guidance(), board.model.space, board.model.vocabulary)
 
 
-def settled(board: Board, guidance: Guidance, groups: Sequence[Group], marked: bool) -> dict[str, Words]:
+def settled(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dict[str, Words]:
     """Centres for these aspects or themes, by which a fit sorts the complaints as the board does.
 
     They start in the middle of their complaints, and climb the likelihood of each complaint's place. Where
     `marked` spans teach the other problems, they have to pass a bar, and otherwise to beat the other centres.
     """
-    space, vocabulary, free = board.model.space, board.model.vocabulary, dict(groups)
+    space, vocabulary = board.model.space, board.model.vocabulary
     homes = {name: name for name in board.problems} | dict(guidance.homes)
     fixed = [] if marked else [name for name in homes if name not in free]
     others = [centre_of(name, guidance, space, vocabulary, name in guidance.homes) for name in fixed]
@@ -143,12 +139,10 @@ def settled(board: Board, guidance: Guidance, groups: Sequence[Group], marked: b
     return {name: worded(board, point) for name, point in zip(free, centres, strict=True)}
 
 
-def shared_out(board: Board, rows: np.ndarray, names: Sequence[str], guidance: Guidance) -> list[Group]:
+def shared_out(board: Board, rows: np.ndarray, names: Sequence[str], guidance: Guidance) -> Groups:
     """Each of these complaints goes to the nearest of some aspects."""
-    nearest = (
-        board.complaints.points[rows] @ np.array([centre(board, name, guidance) for name in names]).T
-    ).argmax(axis=1)
-    return [Group(name, rows[nearest == number]) for number, name in enumerate(names)]
+    cosines = board.complaints.points[rows] @ np.array([centre(board, name, guidance) for name in names]).T
+    return {name: rows[cosines.argmax(axis=1) == number] for number, name in enumerate(names)}
 
 
 def grown(board: Board, meant: np.ndarray) -> np.ndarray:

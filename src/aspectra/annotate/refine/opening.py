@@ -3,50 +3,44 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from aspectra.annotate.learner import Learner, Lesson
+from aspectra.annotate.advice import Lesson
+from aspectra.annotate.disk import check_apart, locked
+from aspectra.annotate.refine.checking import MOST_REVIEWS
 from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.workshop import Fitting, Workshop
-from aspectra.annotate.sample import text_key
-from aspectra.annotate.store import beside
+from aspectra.annotate.sample import NO_WORDS, text_key
+from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import read_annotations
-from aspectra.formats.aspects import editable, read_aspects
+from aspectra.formats.aspects import read_aspects
 from aspectra.formats.destination import check_output
 from aspectra.inputs import as_annotated
 from aspectra.pipeline import labels
-from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path
+from aspectra.pipeline.beside import kept_aspects, labels_path
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
 from aspectra.records import Review
 from aspectra.settings import Settings
 from aspectra.wording import counted
 
-# Every review is held in memory, and counted again after each edit.
-MOST_REVIEWS = 100_000
-
 
 def files_for(model: Path, aspects: Path | None, inputs: Sequence[Path]) -> Files:
     """Refuse now whatever would make the first change fail, or overwrite the reviews."""
     if given := [path for path in inputs if path.suffix.lower() == ".aspectra"]:
-        raise AspectraError(
-            f"{given[0]}: is a model. To refine it, give it to -o, and the reviews alone before."
-        )
+        raise AspectraError(f"{given[0]}: is a model. To refine it, give it to -o, after the reviews.")
     if not model.exists():
         check_output(model, "model", inputs)
     elif not model.is_file() or not os.access(model, os.W_OK):
         raise AspectraError(f"{model}: cannot be written. Give -o another name.")
     if aspects:
         read_aspects(aspects)
-    files = Files(model, editable(aspects, aspects_path(model)) if aspects else aspects_path(model))
-    for path in (model, files.steering.path, files.labels.path, files.checks.path):
-        if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
-            raise AspectraError(f"{path}: holds the reviews, and would be overwritten. Give -o another name.")
+    files = Files(model, aspects)
+    for path in (model, *files.paths):
+        check_apart(path, inputs, "-o")
     return files
 
 
@@ -54,58 +48,42 @@ def files_for(model: Path, aspects: Path | None, inputs: Sequence[Path]) -> File
 def open_workshop(
     reviews: Iterable[Review], files: Files, annotations: Sequence[Path], seed: int, threads: int | None
 ) -> Iterator[Workshop]:
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(beside(files.model, "refining"), timeout=0))
-        except Timeout:
-            raise AspectraError(
-                f"{files.model}: is being refined already. Use that page, or stop it."
-            ) from None
+    path, listed = files.model, files.guidance.path
+    with locked(path, "refining", seconds=0):
         files.recover()
-        model = FittedModel.load(files.model) if files.model.exists() else None
+        model = FittedModel.load(path) if path.exists() else None
         if model and model.settings.model != "segment":
-            raise AspectraError(
-                f"{files.model}: only the default model can be refined. Give -o another name."
-            )
-        taught = [labels_path(files.model)] if not files.labels.path.exists() else []
-        given = [
-            each for path in (*annotations, *filter(Path.exists, taught)) for each in read_annotations(path)
-        ]
-        known = {text_key(each.text) for each in files.labels.annotations()}
+            raise AspectraError(f"{path}: only the default model can be refined. Give -o another name.")
+        if labels_path(path).exists() and not files.labels.path.exists():
+            annotations = [*annotations, labels_path(path)]
+        known = {entry.key for entry in files.labels.read()}
+        given = (each for file in annotations for each in read_annotations(file))
         added = [each for each in given if text_key(each.text) not in known]
-        lesson = Lesson([*files.labels.annotations(), *added], files.steering.guidance())
-        kept = kept_aspects(files.steering.path) is not None
-        if model and not kept:
-            lesson = lesson._replace(guidance=model.guidance)
-            _check_labels(model, lesson, files.model)
+        implied = model.guidance if model and kept_aspects(listed) is None else None
+        lesson = Lesson([*files.labels.annotations(), *added], implied or files.guidance.read())
+        if model and implied:
+            _check_labels(model, lesson, path)
+        held = _held(as_annotated(reviews, [*lesson.annotations, *files.checks.annotations()]))
+        is_current = model and _has_learnt(model, lesson, files)
 
-        held = list(
-            islice(
-                as_annotated(reviews, [*lesson.annotations, *files.checks.annotations()]), MOST_REVIEWS + 1
-            )
+        files.labels.add(added)
+        if model and not (files.named("before.aspectra").exists() or listed.exists()):
+            shutil.copyfile(path, files.named("before.aspectra"))
+        first = (lesson._replace(annotations=files.labels.annotations()), model) if is_current else ()
+        fitting = Fitting(held, model.settings if model else Settings(seed=seed), threads, *first)
+        with closing(Worker(fitting)) as learner:
+            yield Workshop(fitting, files, learner, implied)
+
+
+def _held(reviews: Iterable[Review]) -> list[Review]:
+    if len(held := list(islice(reviews, MOST_REVIEWS + 1))) > MOST_REVIEWS:
+        raise AspectraError(
+            f"The page holds {MOST_REVIEWS:,} reviews at most. Choose some with `since` or `where`: "
+            "the model that you make will report on all of them."
         )
-        if len(held) > MOST_REVIEWS:
-            raise AspectraError(
-                f"The page holds {MOST_REVIEWS:,} reviews at most. Choose some with `since` or `where`: "
-                "the model that you make will report on all of them."
-            )
-        if not any(character.isalnum() for review in held for character in review.text):
-            raise AspectraError(
-                "No review has any words. Check the file, or name its text with `text_columns`."
-            )
-        current = model is not None and _has_learnt(model, lesson, files)
-        files.labels.rewrite(lambda same: same, added)
-        if (
-            model
-            and not (copy := files.named("before.aspectra")).exists()
-            and not files.steering.path.exists()
-        ):
-            shutil.copyfile(files.model, copy)
-        lesson = lesson._replace(annotations=files.labels.annotations())
-        first = (lesson, model) if model and current else None
-        fitting = Fitting(held, model.settings if model else Settings(seed=seed), threads, first)
-        learner = stack.enter_context(closing(Learner(fitting)))
-        yield Workshop(fitting, files, learner, model.guidance if model and not kept else None)
+    if not any(character.isalnum() for review in held for character in review.text):
+        raise AspectraError(NO_WORDS)
+    return held
 
 
 def _check_labels(model: FittedModel, lesson: Lesson, path: Path) -> None:
@@ -121,4 +99,4 @@ def _has_learnt(model: FittedModel, lesson: Lesson, files: Files) -> bool:
     annotations, guidance = labels.reconciled(lesson.annotations, lesson.guidance)
     newer = files.labels.path.exists() and files.labels.path.stat().st_mtime > files.model.stat().st_mtime
     same = {text_hash(each.text) for each in annotations if each.asked is None} == {*model.origin.annotated}
-    return same and guidance == model.guidance and not (newer and files.steering.path.exists())
+    return same and guidance == model.guidance and not (newer and files.guidance.path.exists())

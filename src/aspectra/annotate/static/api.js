@@ -1,15 +1,16 @@
-// Requests to the server. It counts offsets in code points and JavaScript in UTF-16 units, so they change here.
+// Calls to the server. It counts offsets in code points and JavaScript in UTF-16 units, so they change here.
 
 const token = new URLSearchParams(location.search).get("token");
 
 const UNREACHABLE =
   "The server does not answer. Run the same command again and open the address it prints: your work will be there.";
 
-export const address = (path, query = {}) => `api/${path}?${new URLSearchParams({ ...query, token })}`;
+export const address = (path) => `${path}?${new URLSearchParams({ token })}`;
 
-export async function request(method, path, body, query = {}) {
-  const options = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(address(path, query), options).catch(() => {
+/** Calls the server's action of this name. */
+export async function call(name, given = {}) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(given) };
+  const response = await fetch(address(`api/${name}`), options).catch(() => {
     throw new Error(UNREACHABLE);
   });
   if (response.ok) return response.json();
@@ -40,9 +41,9 @@ function received(review) {
   };
 }
 
-export const nextReview = () => request("GET", "next").then(received);
+export const nextReview = () => call("next_review").then(received);
 
-export const getReview = (key) => request("GET", `reviews/${key}`).then(received);
+export const getReview = (key) => call("review", { key }).then(received);
 
 function sent({ text, revision }, { spans, ticks }) {
   const points = new Map(unitOffsets(text).map((unit, point) => [unit, point]));
@@ -51,7 +52,7 @@ function sent({ text, revision }, { spans, ticks }) {
 
 /** Resolves only once the marks are on disk. */
 export const putReview = (draft, marks) =>
-  request("PUT", `reviews/${draft.key}`, sent(draft, marks)).then(received);
+  call("confirm", { key: draft.key, draft: sent(draft, marks) }).then(received);
 
 /** Sends unconfirmed marks to the server, in order. While it is away, they wait in the browser. */
 export class Outbox {
@@ -78,7 +79,7 @@ export class Outbox {
   flush() {
     const send = async () => {
       for (const [key, marks] of Object.entries(this.#waiting)) {
-        await request(marks ? "PUT" : "DELETE", `drafts/${key}`, marks ?? undefined);
+        await call("keep_draft", { key, draft: marks });
         if (this.#waiting[key] !== marks) continue;
         delete this.#waiting[key];
         this.#store(key);

@@ -1,6 +1,6 @@
 // The work of one tab: the review in hand, the way back through earlier ones, saving, and undo.
 
-import { getReview, nextReview, Outbox, putReview, request } from "./api.js";
+import { call, getReview, nextReview, Outbox, putReview } from "./api.js";
 import { Draft, sameMarks } from "./draft.js";
 
 export class Desk {
@@ -38,7 +38,7 @@ export class Desk {
     this.ticking = this.state.checking;
     this.#outbox = new Outbox(this.state.files.id);
     await this.#outbox.flush();
-    this.#trail = await request("GET", "saved");
+    this.#trail = await call("saved");
     await this.#advance();
     if (this.draft?.edited) this.status = "Your unconfirmed marks are back";
   }
@@ -50,7 +50,7 @@ export class Desk {
 
   async refresh() {
     const turn = ++this.#asked;
-    const state = await request("GET", "state");
+    const state = await call("state");
     // A slow answer must not replace a newer one.
     if (turn === this.#asked || !this.state) this.state = state;
   }
@@ -98,10 +98,10 @@ export class Desk {
     if (!draft) return;
     await this.#saveCorrection();
     if (!draft.revision) {
-      await request("PUT", `skipped/${draft.key}`);
+      await call("skip", { key: draft.key });
       this.status = `Skipped review ${draft.id}${draft.edited ? ". Its marks are kept, but not saved" : ""}`;
       const undo = async () => {
-        await request("DELETE", `skipped/${draft.key}`);
+        await call("skip", { key: draft.key, skipped: false });
         this.status = `Took back the skip of review ${draft.id}`;
       };
       this.#undos.push({ draft, undo });
@@ -123,13 +123,13 @@ export class Desk {
   }
 
   async revisitSkipped() {
-    await request("DELETE", "skipped");
+    await call("unskip_all");
     await this.#advance();
   }
 
   async extendSample() {
-    if (!this.state.more?.reviews || this.draft) return;
-    await request("POST", "sample");
+    if (!this.state.more || this.draft) return;
+    await call("extend_sample");
     await this.#advance();
   }
 
@@ -144,12 +144,12 @@ export class Desk {
   }
 
   async renameAspect(old, typed) {
-    const name = await request("PATCH", "aspects", { aspect: old, to: typed });
+    const name = await call("rename_aspect", { aspect: old, to: typed });
     await this.#renamed(old, name);
   }
 
   async removeAspect(name) {
-    await request("DELETE", "aspects", { aspect: name });
+    await call("rename_aspect", { aspect: name, to: null });
     await this.#renamed(name, null);
   }
 
@@ -175,7 +175,7 @@ export class Desk {
     this.status = `Saved ${what} ${draft.id} to ${this.state.files.annotations}`;
     const undo = async () => {
       if (revision) draft.load(await putReview(draft, saved));
-      else await request("DELETE", `reviews/${draft.key}`, { revision: draft.revision });
+      else await call("retract", { key: draft.key, revision: draft.revision });
       Object.assign(draft, { marks, untouched, saved, taken, offered: taken });
       if (!revision) draft.revision = null;
       this.status = `Took back the confirmation of review ${draft.id}`;

@@ -1,6 +1,6 @@
 // The dialogs. `act` and `save` run a change as a command does, and hand back what went wrong, if anything did.
 
-import { request } from "./api.js";
+import { call } from "./api.js";
 import { $, counted, isolated, READING_MS, setText, splitWords } from "./dom.js";
 import { keyName } from "./keys.js";
 
@@ -47,7 +47,7 @@ export function pickAspect(desk, act, use) {
     },
     async submit({ aspect: { value }, complete }, button) {
       const known = button === complete ? longer(value) : same(value);
-      use(known || (await request("POST", "aspects", { aspect: value })));
+      use(known || (await call("add_aspect", { aspect: value })));
     },
   });
 }
@@ -101,13 +101,13 @@ export function nameDiscovered({ name, words }, save) {
       fields.words.value = words.join(", ");
     },
     submit: (fields) =>
-      request("POST", "aspects", { aspect: fields.aspect.value, words: splitWords(fields.words.value) }),
+      call("add_aspect", { aspect: fields.aspect.value, words: splitWords(fields.words.value) }),
   });
 }
 
 /** Asks of a few of a theme's spans whether they fit it. Each answer is saved at once. */
 export async function checkTheme(theme, act) {
-  const questions = await request("GET", "spot-checks", undefined, { theme });
+  const questions = await call("theme_questions", { theme });
   if (!questions.length) throw new Error(`Every span found of “${isolated(theme)}” is checked already.`);
   const dialog = $("check-dialog");
   const problem = dialog.querySelector(".problem");
@@ -127,7 +127,7 @@ export async function checkTheme(theme, act) {
   async function answer(fits) {
     const question = questions[answers.length];
     if (!question) return;
-    await request("POST", "spot-checks", { theme, id: question.id, text: question.text, fits });
+    await call("check_theme", { theme, id: question.id, text: question.text, fits });
     answers.push(fits);
   }
 

@@ -97,7 +97,7 @@ function drawChoices(draft, aspects, ticking) {
     button.setAttribute("aria-pressed", pressed.includes(button.dataset.command));
 }
 
-function drawFinished({ done, skipped, sample, more, files }) {
+function drawFinished({ done, skipped, sample, more, narrower, files }) {
   const bias = sample ? " A sample is random only with all of them, so give each your best reading." : "";
   const rest = skipped ? ` You skipped ${counted(skipped, "review")}.${bias}` : "";
   setText($("finished-title"), sample && !skipped ? "The sample is checked" : "No reviews are left");
@@ -106,9 +106,9 @@ function drawFinished({ done, skipped, sample, more, files }) {
     `${counted(done, "review")} saved in ${files.annotations}.${rest} Press Ctrl-C in the terminal to stop.`,
   );
   $("revisit").hidden = skipped === 0;
-  $("more").hidden = $("narrower").hidden = !more?.reviews;
-  if (!more?.reviews) return;
-  const gain = `${Math.round(100 * more.narrower)}% narrower`;
-  setText($("more").firstChild, `Check ${more.reviews} more`);
-  setText($("narrower"), `${more.reviews} more would make the report's intervals about ${gain}.`);
+  $("more").hidden = $("narrower").hidden = !more;
+  if (!more) return;
+  const gain = `${Math.round(100 * narrower)}% narrower`;
+  setText($("more").firstChild, `Check ${more} more`);
+  setText($("narrower"), `${more} more would make the report's intervals about ${gain}.`);
 }

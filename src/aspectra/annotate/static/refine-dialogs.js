@@ -1,6 +1,6 @@
 // The refining page's dialogs. `act` runs a change, and hands back what went wrong, if anything did.
 
-import { address, request } from "./api.js";
+import { address, call } from "./api.js";
 import { $, counted, element, quoted, setText } from "./dom.js";
 import { keyRows } from "./keys.js";
 
@@ -59,7 +59,7 @@ export function askProblem(title, action, names, act, submit) {
 }
 
 export async function askSplit(problem, llm, act, submit) {
-  let parts = await request("GET", "parts", undefined, { problem, count: 2 });
+  let parts = await call("parts", { problem, count: 2 });
   if (parts.length < 2) throw new Error(`${quoted(problem)} has too few complaints to split.`);
   const rows = element("div", { id: "parts" });
   const drawParts = () =>
@@ -88,8 +88,8 @@ export async function askSplit(problem, llm, act, submit) {
     };
     return element("button", { type: "button", class: "button", onclick }, label);
   };
-  const offers = [2, 3, 4].map((count) => offer(`${count} parts`, () => request("GET", "parts", undefined, { problem, count })));
-  const asking = llm && offer(`Ask ${llm.name}`, () => request("POST", "llm/parts", { problem }));
+  const offers = [2, 3, 4].map((count) => offer(`${count} parts`, () => call("parts", { problem, count })));
+  const asking = llm && offer(`Ask ${llm.name}`, () => call("llm_parts", { problem }));
   drawParts();
   const fields = [
     note("Name each part. To divide the complaints another way, describe the parts in your own words."),
@@ -99,7 +99,7 @@ export async function askSplit(problem, llm, act, submit) {
   const typed = (fields) =>
     parts.map((part, place) => {
       const [name, words] = [fields[`name${place}`].value, fields[`words${place}`].value];
-      return part.description || words !== part.words ? { name, description: words } : { name, centre: part.centre };
+      return !part.centre || words !== part.words ? { name, description: words } : { name, centre: part.centre };
     });
   open(`Split ${quoted(problem)}`, "Split", fields, act, (fields) => submit(typed(fields)));
 }

@@ -1,6 +1,6 @@
 // The refining page: where the user is, and the commands that keys and clicks ask for.
 
-import { request } from "./api.js";
+import { call } from "./api.js";
 import { $, quoted, READING_MS, setText } from "./dom.js";
 import { keyName } from "./keys.js";
 import { askName, askProblem, askReread, askSplit, showKeys, showReport } from "./refine-dialogs.js";
@@ -18,7 +18,6 @@ let outage = null;
 // The last command that moved on to another review, and when that review appeared.
 let arrival = {};
 
-const get = (path, query) => request("GET", path, undefined, query);
 const names = () => page.overview.problems.map(({ name }) => name);
 const problem = () => page.overview.problems.find(({ name }) => name === page.selected);
 
@@ -52,14 +51,14 @@ function act(command) {
 
 /** Fetches all that is shown. Nothing but a command of the user's calls this, so nothing moves by itself. */
 async function reload(wanted = page.view) {
-  const state = await get("state");
-  const overview = await get("overview");
+  const state = await call("state");
+  const overview = await call("overview");
   const listed = [...overview.problems.map(({ name }) => name), overview.left.name];
   const known = listed.includes(page.selected);
   const place = page.overview ? Math.max(names().indexOf(page.selected), 0) : 0;
   const selected = known ? page.selected : listed[Math.min(place, listed.length - 1)];
   const view = wanted === "teach" && !known ? "list" : wanted;
-  const asking = { teach: () => get("question", { problem: selected, skipped: page.skipped.join(" ") }), check: () => get("check") };
+  const asking = { teach: () => call("question", { problem: selected, skipped: page.skipped }), check: () => call("next_check") };
   const asked = await asking[view]?.();
   Object.assign(page, { state, overview, selected, view, asked, ticked: [] });
   if (view === "list") await loadDetail();
@@ -67,7 +66,7 @@ async function reload(wanted = page.view) {
 
 async function loadDetail() {
   const { selected: problem, theme, words, pages } = page;
-  page.detail = await (words ? get("search", { words, pages }) : get("detail", { problem, theme: theme ?? "", pages }));
+  page.detail = await (words ? call("search", { words, pages }) : call("detail", { problem, theme, pages }));
   if (!page.detail.themes?.some(({ name }) => name === theme)) page.theme = null;
 }
 
@@ -86,10 +85,10 @@ function reveal() {
 }
 
 /** Saves a change. The page then shows `selected`, and the theme that has taken the changed one's place. */
-async function change(path, body, selected = page.selected) {
+async function change(action, given, selected = page.selected) {
   const place = page.detail.themes?.findIndex(({ name }) => name === page.theme) ?? -1;
   const stays = selected === page.selected;
-  await request("POST", path, body);
+  await call(action, given);
   $("words").value = "";
   Object.assign(page, { selected: selected.trim().replace(/\s+/g, " "), theme: null, words: "", pages: 1 });
   await reload();
@@ -98,12 +97,14 @@ async function change(path, body, selected = page.selected) {
   requestAnimationFrame(reveal);
 }
 
-const edit = (kind, more, selected) =>
-  change("edits", { kind, problem: page.selected, theme: page.theme ?? "", ...more }, selected);
+const edit = (kind, given, selected) => change("edit", { kind, arguments: given }, selected);
+/** An edit of the chosen problem, or of its chosen theme. */
+const editChosen = (kind, given, selected) =>
+  edit(kind, { problem: page.selected, ...(["move", "promote"].includes(kind) && { theme: page.theme }), ...given }, selected);
 
 /** A change of view is the moment at which a refit's counts can come in without moving anything. */
 async function enter(view) {
-  await request("POST", "catch-up");
+  await call("catch_up");
   Object.assign(page, { skipped: [], status: "" });
   await reload(view);
   page.order = names();
@@ -128,7 +129,7 @@ const scroll = (direction) => () => {
 
 async function answer(yes) {
   if (!page.asked) return;
-  await request("POST", "answers", { problem: page.selected, review: page.asked.number, yes });
+  await call("edit", { kind: "teach", arguments: { problem: page.selected, answers: { [page.asked.number]: yes } } });
   await reload();
   page.status = page.state.undo;
 }
@@ -152,20 +153,20 @@ const COMMANDS = {
   more: () => (page.pages++, loadDetail()),
   literal: () => (page.literal = !page.literal),
   rename: ofEither(
-    () => problem() && askName(`Rename ${quoted(page.theme)}`, "Rename", { name: page.theme }, act, (name) => edit("move", { name, to: page.selected })),
-    () => askName(`Rename ${quoted(page.selected)}`, "Rename", problem(), act, (name, description) => edit("rename", { name, description }, name)),
+    () => problem() && askName(`Rename ${quoted(page.theme)}`, "Rename", { name: page.theme }, act, (name) => editChosen("move", { name, to: page.selected })),
+    () => askName(`Rename ${quoted(page.selected)}`, "Rename", problem(), act, (name, description) => editChosen("rename", { name, description }, name)),
   ),
   merge: ofEither(
-    () => askProblem(`Move ${quoted(page.theme)} to`, "Move", others(), act, (to) => edit("move", { to })),
-    () => askProblem(`Merge ${quoted(page.selected)} into`, "Merge", others(), act, (to) => edit("merge", { to }, to)),
+    () => askProblem(`Move ${quoted(page.theme)} to`, "Move", others(), act, (to) => editChosen("move", { to })),
+    () => askProblem(`Merge ${quoted(page.selected)} into`, "Merge", others(), act, (to) => editChosen("merge", { to }, to)),
   ),
-  drop: ofEither(() => edit("move"), () => edit("drop")),
+  drop: ofEither(() => editChosen("move"), () => editChosen("merge")),
   promote: () =>
     page.theme &&
     askName(`Make a problem of ${quoted(page.theme)}`, "Add", { name: page.theme }, act, (name) =>
-      edit("promote", { name }, problem() ? name : page.selected),
+      editChosen("promote", { name }, problem() ? name : page.selected),
     ),
-  split: ofProblem(() => askSplit(page.selected, page.state.llm, act, (parts) => edit("split", { parts }, parts[0].name))),
+  split: ofProblem(() => askSplit(page.selected, page.state.llm, act, (parts) => editChosen("split", { parts }, parts[0].name))),
   add: () =>
     page.words &&
     askName("Add a problem", "Add", { name: page.words }, act, (name) =>
@@ -176,7 +177,7 @@ const COMMANDS = {
       page.state.llm &&
       askReread(page.selected, page.state.llm, act, async () => {
         setText($("ok"), "Reading…");
-        await change("llm/reread", { problem: page.selected }).finally(() => setText($("ok"), "Send them"));
+        await change("llm_reread", { problem: page.selected }).finally(() => setText($("ok"), "Send them"));
       }),
   ),
   teach: ofProblem(() => enter("teach")),
@@ -188,13 +189,13 @@ const COMMANDS = {
   check: () => enter("check"),
   async confirm() {
     if (!page.asked) return;
-    await request("POST", "checks", { key: page.asked.key, asked: page.asked.asked, ticked: page.ticked });
+    await call("check", { key: page.asked.key, asked: page.asked.asked, ticked: page.ticked });
     page.status = `Saved: ${page.ticked.map(quoted).join(", ") || "none of these"}`;
     await reload();
   },
   async undo() {
     if (!page.state.undo) return;
-    page.status = `Undone: ${await request("POST", "undo")}`;
+    page.status = `Undone: ${await call("undo")}`;
     await reload();
     requestAnimationFrame(reveal);
   },
@@ -202,8 +203,8 @@ const COMMANDS = {
   async report() {
     page.status = "Writing the report…";
     show();
-    while ((page.state = await get("state")).busy) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    const path = await request("POST", "report");
+    while ((page.state = await call("state")).busy) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    const path = await call("write_report");
     await enter("list");
     showReport(path);
   },
@@ -285,7 +286,7 @@ $("dialog").onclose = () => page.overview && reveal();
 async function poll() {
   if (!waiting) {
     try {
-      const state = await get("state");
+      const state = await call("state");
       if (!waiting) page.state = state;
       outage = null;
     } catch (error) {

@@ -1,6 +1,6 @@
 // The side panels: aspects and themes to name, words to turn into seeds and links, and themes to check.
 
-import { request } from "./api.js";
+import { call } from "./api.js";
 import { checkTheme, nameDiscovered } from "./dialogs.js";
 import { $, counted, element, isolated, READING_MS, redraw, setText, splitWords } from "./dom.js";
 import { colour } from "./text.js";
@@ -20,8 +20,8 @@ export function connectSteering(save) {
     const kind = event.submitter.value;
     const words = picked();
     save(async () => {
-      if (kind === "seeds") await request("POST", "aspects", { aspect: $("steer-aspect").value, words });
-      else await request("POST", "links", { kind, words });
+      if (kind === "seeds") await call("add_aspect", { aspect: $("steer-aspect").value, words });
+      else await call("link", { kind, words });
       $("steer-words").value = "";
       $("text").focus({ preventScroll: true });
     });
@@ -132,7 +132,7 @@ function namedRow({ name, spans, seeds, words, suggested_seeds: suggested }, asp
   const offers = suggested.filter((word) => !seeds.includes(word));
   const offerChip = (word) => {
     const label = `Add the seed ${word} to ${name}`;
-    const onclick = once(() => save(() => request("POST", "aspects", { aspect: name, words: [word] })));
+    const onclick = once(() => save(() => call("add_aspect", { aspect: name, words: [word] })));
     const attributes = { class: "word offer", title: label, "aria-label": label, onclick };
     return element("button", attributes, "+ ", element("bdi", {}, word));
   };
@@ -142,7 +142,7 @@ function namedRow({ name, spans, seeds, words, suggested_seeds: suggested }, asp
       { class: "seed", title: "A seed word" },
       wordChip(word, name),
       removeButton(`Remove the seed ${word}`, () =>
-        save(() => request("DELETE", "seeds", { aspect: name, words: [word] })),
+        save(() => call("remove_seeds", { aspect: name, words: [word] })),
       ),
     );
   return row(
@@ -167,7 +167,7 @@ function linkRow({ kind, words }, save) {
     element("span", { class: "muted" }, title),
     element("bdi", {}, words.join(sign)),
     removeButton(`Remove the link ${words.join(", ")}`, () =>
-      save(() => request("DELETE", "links", { kind, words })),
+      save(() => call("link", { kind, words, linked: false })),
     ),
   );
 }
