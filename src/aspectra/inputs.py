@@ -10,7 +10,8 @@ from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations import review_key, validate, warn_of_slips
+from aspectra.formats.annotations import review_key
+from aspectra.formats.annotations.checks import validate, warn_of_slips
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.frames import columns_of, framed, is_frame
 from aspectra.formats.reviews.repeats import Unrepeated

@@ -1,16 +1,8 @@
 """Annotation files, in aspectra's own format and in those of other tools."""
 
-from aspectra.formats.annotations.checks import aspects_of, validate, warn_of_slips
-from aspectra.formats.annotations.merging import merge_annotations, review_key
-from aspectra.formats.annotations.reading import read_annotations
-from aspectra.formats.annotations.writing import write_annotations
-
-__all__ = [
-    "aspects_of",
-    "merge_annotations",
-    "read_annotations",
-    "review_key",
-    "validate",
-    "warn_of_slips",
-    "write_annotations",
-]
+from aspectra.formats.annotations.checks import aspects_of as aspects_of
+from aspectra.formats.annotations.checks import validate as validate
+from aspectra.formats.annotations.merging import merge_annotations as merge_annotations
+from aspectra.formats.annotations.merging import review_key as review_key
+from aspectra.formats.annotations.reading import read_annotations as read_annotations
+from aspectra.formats.annotations.writing import write_annotations as write_annotations

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Notes
-from aspectra.formats.annotations.fields import numbered_lines
+from aspectra.formats.annotations.drafts import Draft
+from aspectra.formats.annotations.fields import Place
 from aspectra.formats.annotations.offsets import Offsets
 from aspectra.formats.annotations.sentiments import known_sentiment
 from aspectra.formats.decoding import read_text
@@ -25,49 +24,43 @@ def files(path: Path) -> list[Path]:
     """The .ann files that a path stands for: a folder's, itself, or the one beside a text."""
     if path.is_dir():
         return sorted(file for file in path.rglob("*.[aA][nN][nN]") if not file.name.startswith("."))
-    if path.suffix.lower() == ".ann":
-        return [path]
-    if path.suffix == ".txt" and path.with_suffix(".ann").is_file():
-        return [path.with_suffix(".ann")]
-    return []
+    is_text = path.suffix == ".txt" and path.with_suffix(".ann").is_file()
+    return [path.with_suffix(".ann")] if is_text else [path] if path.suffix.lower() == ".ann" else []
 
 
-def read(path: Path, encoding: str | None, notes: Notes) -> Iterator[Draft]:
+def read(path: Path, encoding: str | None, whole: Place) -> Iterator[Draft]:
     for file in files(path):
-        standoff = read_text(file, encoding)
+        where, standoff, source = (
+            whole._replace(name=str(file)),
+            read_text(file, encoding),
+            file.with_suffix(".txt"),
+        )
         if not standoff.strip():
-            notes.add(
-                "review", "skipped, with an empty .ann file: brat needs one for unread texts too", str(file)
-            )
-            continue
-        if not file.with_suffix(".txt").is_file():
-            raise AspectraError(
-                f"{file}: its text is missing. Put {file.with_suffix('.txt').name} beside it."
-            )
-        id = file.relative_to(path).with_suffix("").as_posix() if path.is_dir() else file.stem
-        text = read_text(file.with_suffix(".txt"), encoding)
-        yield Draft(id, text, _marks(standoff, Offsets(text), str(file), notes), where=str(file))
+            where.note("review", "skipped, with an empty .ann file: brat needs one for unread texts too")
+        elif not source.is_file():
+            raise where.error(f"its text is missing. Put {source.name} beside it.")
+        else:
+            id = file.relative_to(path).with_suffix("").as_posix() if path.is_dir() else file.stem
+            text = read_text(source, encoding)
+            yield Draft(id, text, _marks(standoff, Offsets(text), where), where=where)
 
 
-def _marks(standoff: str, offsets: Offsets, name: str, notes: Notes) -> list[Span]:
-    marks: dict[str, list[Span]] = {}
-    attributes = []
-    for line, where in numbered_lines(standoff, name):
+def _marks(standoff: str, offsets: Offsets, file: Place) -> list[Span]:
+    marks, attributes = {}, []
+    for line, where in file.lines(standoff):
         if mark := _MARK.fullmatch(line):
-            marks[mark[1]] = _fragments(mark, offsets, where, notes)
+            marks[mark[1]] = _fragments(mark, offsets, where)
         elif attribute := _ATTRIBUTE.fullmatch(line):
             attributes.append(attribute.groups())
         elif not _OTHER.match(line):
-            raise AspectraError(
-                f"{where}: is not brat standoff, such as `T1<tab>food 0 5<tab>Sushi`. Correct it."
-            )
-    for attribute_name, target, value in attributes:
+            raise where.error("is not brat standoff, such as `T1<tab>food 0 5<tab>Sushi`. Correct it.")
+    for name, target, value in attributes:
         for span in marks.get(target, []):
-            span.sentiment = known_sentiment(value or attribute_name) or span.sentiment
+            span.sentiment = known_sentiment(value or name) or span.sentiment
     return [span for spans in marks.values() for span in spans]
 
 
-def _fragments(mark: re.Match[str], offsets: Offsets, where: str, notes: Notes) -> list[Span]:
+def _fragments(mark: re.Match[str], offsets: Offsets, where: Place) -> list[Span]:
     """A discontinuous mark gives a span for each fragment. Its quote has a space between them."""
     spans, quote, used = [], Offsets(mark[4] or ""), 0
     ranges = [tuple(map(int, fragment.split())) for fragment in mark[3].split(";")]
@@ -75,6 +68,6 @@ def _fragments(mark: re.Match[str], offsets: Offsets, where: str, notes: Notes) 
     position = quote.from_utf16 if in_utf16 else int
     for start, end in ranges:
         piece = quote.text[position(used) : position(used + end - start)] if len(ranges) > 1 else quote.text
-        spans.append(Span(*offsets.locate((start, end), piece, where, notes), mark[2]))
+        spans.append(Span(*offsets.locate((start, end), piece, where), mark[2]))
         used += end - start + 1
     return spans

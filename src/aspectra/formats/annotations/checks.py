@@ -1,6 +1,6 @@
 """What every annotation must satisfy, whichever format it came from."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -11,7 +11,7 @@ import regex
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations.fields import as_offset
-from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
+from aspectra.records import SENTIMENTS, Annotation, aspect_key
 from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
@@ -24,42 +24,33 @@ _INSIDE_WORD = regex.compile(rf"(?V1)(?<={_SPACED}){_SPACED}")
 _MOST_NAMES_COMPARED = 100
 
 
-def validate(annotation: Annotation, where: str) -> Annotation:
+def validate(annotation: Annotation, where: object) -> Annotation:
     """The annotation with its spans in order and their `text` filled in, or an error that names the fault."""
-    text = annotation.text
+    text, spans = annotation.text, []
     if len(text) > limits.MAX_REVIEW_CHARS:
-        raise limits.review_too_long(text, where)
-    spans = []
+        raise limits.review_too_long(text, str(where))
     for span in annotation.spans:
-        start, end = check_range(span.start, span.end, text, f"{where}: the span")
+        start, end = check_range(span.start, span.end, text, what := f"{where}: the span")
         spans.append(replace(span, start=start, end=end, text=text[start:end]))
-        if not (isinstance(span.aspect, str) and span.aspect.strip()):
-            raise AspectraError(
-                f"{where}: the span {span.start}–{span.end} has no aspect. Name one, or remove it."
-            )
-        if span.sentiment is not None and span.sentiment not in SENTIMENTS:
-            raise AspectraError(
-                f"{where}: {span.sentiment!r} is not a sentiment. Use positive, negative, neutral or none."
-            )
+        _check_label(span.aspect, span.sentiment, f"{what} {start}–{end}")
     for aspect, sentiment in (annotation.review_labels or {}).items():
-        if not (isinstance(aspect, str) and aspect.strip()) or sentiment not in (None, *SENTIMENTS):
-            raise AspectraError(
-                f"{where}: `review_labels` has {aspect!r}: {sentiment!r}. "
-                "Give each aspect's name positive, negative, neutral or None."
-            )
+        _check_label(aspect, sentiment, f"{where}: `review_labels`, at {aspect!r}")
     if annotation.asked is not None and not are_names(annotation.asked):
         raise AspectraError(f"{where}: `asked` is {annotation.asked!r}. Give a list of aspects' names.")
-    unscored = [
-        check_range(start, end, text, f"{where}: the unscored range") for start, end in annotation.unscored
-    ]
+    unscored = [check_range(a, b, text, f"{where}: the unscored range") for a, b in annotation.unscored]
     spans.sort(key=lambda span: span.start)
     for one, other in pairwise(spans):
         if other.start < one.end:
-            raise AspectraError(
-                f"{where}: the spans {_describe(one)} and {_describe(other)} overlap. "
-                "A word has one aspect at most, so shorten or remove one of them."
-            )
+            both = " and ".join(f"{span.start}–{span.end} ({span.aspect!r})" for span in (one, other))
+            raise AspectraError(f"{where}: the spans {both} overlap. A word has one aspect, so shorten one.")
     return replace(annotation, spans=spans, unscored=sorted(unscored))
+
+
+def _check_label(aspect: object, sentiment: object, what: str) -> None:
+    if not are_names([aspect]):
+        raise AspectraError(f"{what} has no aspect. Name one, or remove it.")
+    if sentiment not in (None, *SENTIMENTS):
+        raise AspectraError(f"{what}: {sentiment!r} is not a sentiment. Use {', '.join(SENTIMENTS)} or none.")
 
 
 def are_names(value: object) -> bool:
@@ -79,58 +70,39 @@ def check_range(start: int, end: int, text: str, what: str) -> Range:
     return start, end
 
 
-def _describe(span: Span) -> str:
-    return f"{span.start}–{span.end} ({span.aspect!r})"
-
-
 def warn_of_slips(annotations: Sequence[Annotation], name: str) -> None:
     """What is allowed, but seldom meant: spans that cut a word, and names that differ by a slip."""
-    cut = [
-        (annotation, span)
-        for annotation in annotations
-        for span in annotation.spans
-        if any(_INSIDE_WORD.match(annotation.text, edge) for edge in (span.start, span.end))
-    ]
-    if cut:
+    spans = ((one, span) for one in annotations for span in one.spans)
+    if cut := [
+        (one, s) for one, s in spans if any(_INSIDE_WORD.match(one.text, at) for at in (s.start, s.end))
+    ]:
         warn(
             f"{name}: {counted(len(cut), 'span')} starting or ending inside a word, such as "
             f"{cut[0][1].text[:60]!r} in review {cut[0][0].id}. A word belongs to the span that it begins "
             "in. Check that offsets count code points from 0, with the end exclusive."
         )
     names = sorted({aspect_key(aspect) for annotation in annotations for aspect in aspects_of(annotation)})
-    if len(names) <= _MOST_NAMES_COMPARED and (
-        alike := [pair for pair in combinations(names, 2) if _alike(*pair)]
-    ):
+    pairs = combinations(names, 2) if len(names) <= _MOST_NAMES_COMPARED else ()
+    if alike := [pair for pair in pairs if _alike(*pair)]:
         listed = "; ".join(f"{one!r} and {other!r}" for one, other in alike[:5])
         warn(f"{name}: these count as different aspects: {listed}. If they are one, spell them alike.")
 
 
 def _alike(one: str, other: str) -> bool:
     """Whether they differ only in accents, separators, or a letter or two in several."""
-    first, second = (
-        regex.sub(r"[\s_\-\u0300-\u036f]", "", normalize("NFD", name[:60])) for name in (one, other)
-    )
-    if first == second:
-        return True
+    a, b = (regex.sub(r"[\s_\-\u0300-\u036f]", "", normalize("NFD", name[:60])) for name in (one, other))
     # "room 1" and "room 2", or "plan a" and "plan b", are meant to differ.
     serial = any(regex.search(r"\d|[\s_-]\w$", name) for name in (one, other))
-    return (
-        not serial
-        and SequenceMatcher(None, first, second).ratio() >= 0.85
-        and abs(len(first) - len(second)) < 2
-    )
+    return a == b or (not serial and abs(len(a) - len(b)) < 2 and SequenceMatcher(None, a, b).ratio() >= 0.85)
 
 
 def spellings(names: Iterable[str]) -> dict[str, str]:
     """Maps each name to its aspect's commonest plain spelling. Lower case wins a tie, whatever the order."""
-    groups: dict[str, Counter[str]] = defaultdict(Counter)
-    counts = Counter(names)
+    counts, tidied = Counter(names), Counter[tuple[str, str]]()
     for name, count in counts.items():
-        groups[aspect_key(name)][" ".join(normalize("NFC", name).split())] += count
-    chosen = {
-        key: max((name.casefold() == key, count, name) for name, count in group.items())[-1]
-        for key, group in groups.items()
-    }
+        tidied[aspect_key(name), " ".join(normalize("NFC", name).split())] += count
+    # The best of each key comes last, and so stays.
+    chosen = dict(sorted(tidied, key=lambda pair: (pair[1].casefold() == pair[0], tidied[pair], pair[1])))
     return {name: chosen[aspect_key(name)] for name in counts}
 
 
@@ -151,6 +123,5 @@ def renamed(annotation: Annotation, names: Mapping[str, str]) -> Annotation:
 def unify_aspects(annotations: Sequence[Annotation]) -> list[Annotation]:
     """The annotations with one spelling for each aspect."""
     spelling = spellings(aspect for annotation in annotations for aspect in aspects_of(annotation))
-    if all(name == chosen for name, chosen in spelling.items()):
-        return list(annotations)
-    return [renamed(annotation, spelling) for annotation in annotations]
+    is_plain = all(name == chosen for name, chosen in spelling.items())
+    return list(annotations) if is_plain else [renamed(annotation, spelling) for annotation in annotations]

@@ -7,23 +7,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Notes
-from aspectra.formats.annotations.fields import Record, as_details, as_id, as_text, as_texts, details_of
+from aspectra.formats.annotations import sentiments
+from aspectra.formats.annotations.drafts import Draft
+from aspectra.formats.annotations.fields import Record, as_details, as_id, as_texts, details_of
 from aspectra.formats.annotations.offsets import Offsets
-from aspectra.formats.annotations.sentiments import (
-    joint_label,
-    known_sentiment,
-    says_absent,
-    says_mixed,
-    split_label,
-)
+from aspectra.formats.annotations.sentiments import joint_label, known_sentiment, says_absent, says_nothing
 from aspectra.formats.decoding import parse_json
 from aspectra.formats.reviews.names import names_text
-from aspectra.formats.reviews.table import quoted
+from aspectra.formats.reviews.table import cell_text, listed, quoted
 from aspectra.records import Annotation, Span
 
 _Object = dict[str, Any]
@@ -46,181 +40,74 @@ class _Result(NamedTuple):
 
 
 def recognises(record: Record) -> bool:
-    labelled = any("labels" in item for value in record.fields.values() for item in _structured(value))
+    labelled = any("labels" in item for value in record.values() for item in _structured(value))
     return isinstance(record.get("data"), dict) or "annotation_id" in record or labelled
 
 
-def read(records: Sequence[Record], notes: Notes) -> Iterator[Draft]:
+def read(records: Sequence[Record]) -> Iterator[Draft]:
     flat = [record for record in records if not isinstance(record.get("data"), dict)]
-    controls = _plain_controls(flat, notes) if flat else []
-    tasks = [record._replace(fields=_in_full(record, controls, notes)) for record in records]
+    controls = _plain_controls(flat) if flat else []
+    tasks = [one if isinstance(one.get("data"), dict) else _in_full(one, controls) for one in records]
     # Predictions are a model's guesses. They count only in a file that is nothing but pre-annotations.
     started = flat or any(task.get(key) for task in tasks for key in ("annotations", "completions", "drafts"))
     found = [
         (task, entry, annotator, list(map(_result, entry.children("result", "a result's "))))
         for task in tasks
-        for (annotator, _), entry in _latest(task, not started, notes).items()
+        for (annotator, _), entry in _latest(task, not started).items()
     ]
-    ranks = _text_ranks([(task.get("data"), results) for task, _, _, results in found])
+    ranks = _text_ranks([(task["data"], results) for task, _, _, results in found])
     aspects = _aspect_controls([result for _, _, _, results in found for result in results])
     for task, entry, annotator, results in found:
-        draft = _draft(task, results, _text(task, results, ranks), aspects, notes)
+        # The text is the field that holds the quoted regions, or else the one that does so in other tasks.
+        data = task.child("data", "the data's ")
+        fits = {
+            key: (_quoted_in(data[key], results), ranks[key]) for key in data if isinstance(data[key], str)
+        }
+        text = data.text(max(fits, key=fits.__getitem__, default="text"))
+        draft = Draft(as_id(data.get("id", task.get("id")), task.number), text, where=task.where)
+        draft.key = as_id(task.get("id"), task.number)
         draft.annotator, draft.final = annotator, bool(entry.get("ground_truth"))
-        if started:
-            # The person may have changed the sentiment that this was about.
-            draft.spans = [replace(mark, sentiment_confidence=None) for mark in draft.spans]
-        elif entry.get("model_version") != _VERSIONS[None]:
+        _fill(draft, results, aspects)
+        for mark in draft.spans if started else ():
+            mark.sentiment_confidence = None  # The person may have changed the sentiment that this was about.
+        if not started and entry.get("model_version") != _VERSIONS[None]:
             draft.labelled_by = "model"
         yield draft
 
 
-def _latest(task: Record, predicted: bool, notes: Notes) -> dict[tuple[str, bool], Record]:
+def _latest(task: Record, predicted: bool) -> dict[tuple[str, bool], Record]:
     """Each annotator's last word on the task, apart from any that is its ground truth."""
-    if predicted:
-        entries = task.children("predictions")[-1:]
-    else:
-        entries = task.children("annotations" if task.get("annotations") else "completions")
-    if not entries:
-        notes.add("task", "skipped, with no annotation", task.where)
+    kind = "annotations" if task.get("annotations") else "completions"
+    if not (entries := task.children("predictions")[-1:] if predicted else task.children(kind)):
+        task.where.note("task", "skipped, with no annotation")
     elif predicted:
-        notes.add("task", "read from predictions, as the file has no annotations", task.where)
+        task.where.note("task", "read from predictions, as the file has no annotations")
     latest = {}
     for number, entry in enumerate(sorted(entries, key=lambda entry: str(entry.get("updated_at") or "")), 1):
-        if _is_withdrawn(entry):
-            notes.add("annotation", "skipped as cancelled or rejected", task.where)
-        else:
-            latest[_annotator(entry) or f"unnamed {number}", bool(entry.get("ground_truth"))] = entry
+        verdicts = sorted(entry.children("reviews"), key=lambda review: str(review.get("created_at") or ""))
+        action, person = entry.get("last_action"), entry.get("completed_by")
+        is_refused = action != "updated" and verdicts and verdicts[-1].get("accepted") is False
+        if is_refused or action == "rejected" or entry.get("was_cancelled") or entry.get("skipped"):
+            task.where.note("annotation", "skipped as cancelled or rejected")
+            continue
+        person = person.get("email") or person.get("id") if isinstance(person, dict) else person
+        latest[cell_text(person) or f"unnamed {number}", bool(entry.get("ground_truth"))] = entry
     return latest
-
-
-def from_rows(rows: Sequence[Record]) -> list[Record] | None:
-    """The records of the CSV export, which is JSON-MIN with JSON in its cells, or None for another table."""
-    if "annotation_id" not in rows[0].fields:
-        return None
-    return [row._replace(fields={key: _parsed(cell) for key, cell in row.fields.items()}) for row in rows]
-
-
-def _parsed(cell: Any) -> Any:
-    if isinstance(cell, str) and cell.startswith(('[{"', '["', '{"')):
-        with suppress(AspectraError):  # a review may start like that too
-            return parse_json(cell, "")
-    return cell
-
-
-def _structured(value: Any) -> list[_Object]:
-    """The results in a field of JSON-MIN, which sets each control's beside the task's data."""
-    objects = (item for item in _listed(value) if isinstance(item, dict))
-    return [item for item in objects if item.keys() & {"labels", "choices", "taxonomy"}]
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _is_unread(fields: _Object) -> bool:
-    """A task that nobody annotated has a row too. One with nothing to mark differs by its annotation's id."""
-    annotated = re.search(r"\w", str(fields.get("annotation_id") or ""))
-    return not annotated and not any(map(_structured, fields.values()))
-
-
-def _plain_controls(rows: Sequence[Record], notes: Notes) -> list[str]:
-    """The fields of JSON-MIN that hold choices. A single choice is a bare string, like the task's data."""
-    values: dict[str, list[str]] = defaultdict(list)
-    structured, spans, data = set[str](), set[str](), {"id", *COLUMNS}
-    for fields, *_ in rows:
-        for key, value in fields.items():
-            values[key] += (item for item in _listed(value) if isinstance(item, str) and item.strip())
-            structured.update([key] if _structured(value) else [])
-            spans.update(key for item in _structured(value) if "labels" in item and "start" in item)
-            data.update([key] if value and _is_unread(fields) else [])
-        # The exporter writes the task's data, its id, the results and its own keys, in this order.
-        keys = [key for key in fields if key not in COLUMNS]
-        if "id" in keys[:-1] and list(fields)[: len(keys)] == keys:
-            data.update(keys[: keys.index("id")])
-    plain = [key for key in values if key not in {*structured, *COLUMNS}]
-    data.add(max(plain, key=lambda key: (names_text(key), len("".join(values[key]))), default=""))  # the text
-    for fields, _, where, _ in rows:
-        if broken := [key for key in sorted(spans) if fields.get(key) and not _structured(fields[key])]:
-            raise AspectraError(
-                f"{where}: {quoted(broken[0])} holds no list of regions. Export the project again."
-            )
-    candidates = [key for key in values if values[key] and key not in data and key not in structured]
-    feelings = [key for key in candidates if _are_sentiments(values[key])]
-    others = [key for key in candidates if key not in feelings and max(map(len, values[key])) <= 80]
-    named = [key for name in _ASPECT_NAMES for key in others if name in key.lower()]
-    if structured or (len(feelings) > 1 and not named):
-        return [*sorted(structured), *feelings]
-    likely = named[:1] or [key for key in others if len(set(values[key])) > 1 or len(others) == 1]
-    if len(likely) > 1:
-        raise AspectraError(
-            f"{rows[0].where}: the labels could be in {' or '.join(map(quoted, likely[:5]))}, as this export "
-            "doesn't tell them from the tasks' data. Export the project as JSON."
-        )
-    if likely and len(others) > 1:
-        event = f"read as the labels, {quoted(likely[0])}: if that is wrong, export as JSON"
-        notes.add("column", event, rows[0].where)
-    return [*likely, *feelings]
-
-
-def _are_sentiments(choices: Sequence[str]) -> bool:
-    others = (choice for choice in choices if not known_sentiment(choice))
-    return any(map(known_sentiment, choices)) and all(
-        says_absent(each) or says_mixed(each) for each in others
-    )
-
-
-def _in_full(record: Record, controls: Sequence[str], notes: Notes) -> _Object:
-    """A task in the shape of the full export."""
-    fields = record.fields
-    if isinstance(fields.get("data"), dict):
-        return fields
-    results: list[_Object] = [
-        {"from_name": key, "value": item} for key in fields for item in _structured(fields[key])
-    ]
-    labelled = [each["value"] for each in results if "labels" in each["value"] and "start" in each["value"]]
-    regions = list({str((each["start"], each.get("end"))): each for each in labelled}.values())
-    for key in filter(fields.get, controls):
-        items = _listed(fields[key])
-        places: Sequence[_Object] = [{}] * len(items)
-        if regions and len(items) == len(regions):
-            # A single choice on a region loses its offsets, but keeps its place in the order.
-            places = [{"start": each["start"], "end": each.get("end")} for each in regions]
-        elif regions and any(isinstance(item, str) for item in items):
-            event = "with choices for only some regions, which this export doesn't place: export as JSON"
-            notes.add("task", event, record.where)
-        results += [
-            {"from_name": key, "value": place | {"choices": [item]}}
-            for item, place in zip(items, places, strict=True)
-            if isinstance(item, str)
-        ]
-    entry = {"result": results, "completed_by": fields.get("annotator")}
-    data = {key: value for key, value in fields.items() if key not in (*controls, *COLUMNS)}
-    return {"id": fields.get("id"), "data": data, "annotations": [] if _is_unread(fields) else [entry]}
-
-
-def _is_withdrawn(entry: Record) -> bool:
-    verdict = max(
-        entry.children("reviews"), key=lambda review: str(review.get("created_at") or ""), default=None
-    )
-    action = entry.get("last_action")
-    rejected = action == "rejected" or (action != "updated" and verdict and verdict.get("accepted") is False)
-    return bool(entry.get("was_cancelled") or entry.get("skipped") or rejected)
-
-
-def _annotator(entry: Record) -> str:
-    person = entry.get("completed_by")
-    if isinstance(person, dict):
-        person = person.get("email") or person.get("id")
-    return "" if person is None else str(person)
 
 
 def _result(record: Record) -> _Result:
     """A path in a taxonomy is chosen as its first step, with the sentiment that it may end in."""
     value = record.child("value", "a region's ")
-    paths = filter(None, (as_texts(path, value.name("taxonomy")) for path in value.items("taxonomy")))
+    if "hypertextlabels" in value or "paragraphlabels" in value:
+        raise record.where.error("the regions are in HTML or a dialogue. Annotate with <Text> and <Labels>.")
+    paths = filter(None, (as_texts(path, value.name("taxonomy")) for path in value.listed("taxonomy")))
     steps = [joint_label(path[0], known_sentiment(path[-1]) if len(path) > 1 else None) for path in paths]
     place = str((value.get("start"), value.get("end"))) if "start" in value else ""
     return _Result(record, str(record.get("from_name", "")), value, place, [*value.texts("choices"), *steps])
+
+
+def _are_sentiments(choices: Sequence[str]) -> bool:
+    return any(map(known_sentiment, choices)) and all(known_sentiment(c) or says_nothing(c) for c in choices)
 
 
 def _aspect_controls(results: Sequence[_Result]) -> dict[str, str]:
@@ -229,46 +116,36 @@ def _aspect_controls(results: Sequence[_Result]) -> dict[str, str]:
     for result in results:
         choices[result.control] += [] if result.place else result.chosen
     feelings = [
-        name for name, some in choices.items() if _are_sentiments(some) or all(map(says_absent, some))
+        key
+        for key, some in choices.items()
+        if some and (_are_sentiments(some) or all(map(says_absent, some)))
     ]
-    aspects = {name: _SENTIMENT_NAME.sub("", name) for name in feelings if choices[name]}
     # One such control alone is the review's sentiment, whatever its name.
-    return {name: aspect for name, aspect in aspects.items() if aspect} if len(aspects) > 1 else {}
+    return {key: name for key in feelings if (name := _SENTIMENT_NAME.sub("", key)) and len(feelings) > 1}
 
 
-def _draft(
-    task: Record, results: Sequence[_Result], text: str, aspects: dict[str, str], notes: Notes
-) -> Draft:
-    id, key = (
-        as_id(each, task.number) for each in (task.get("data").get("id", task.get("id")), task.get("id"))
-    )
-    draft, offsets = Draft(id, text, where=task.where, key=key), Offsets(text)
-    choices: dict[str, list[str]] = defaultdict(list)
+def _fill(draft: Draft, results: Sequence[_Result], aspects: dict[str, str]) -> None:
+    choices, offsets = defaultdict[str, list[str]](list), Offsets(draft.text)
     for _, control, _, place, chosen in results:
         if place:
             choices[place] += chosen
         elif control == _WHOLE_TEXT:
-            draft.review_labels = dict(map(split_label, chosen)) or None
+            draft.review_labels = dict(map(sentiments.split_label, chosen)) or None
         elif control in aspects:
-            present = (choice for choice in chosen if not says_absent(choice))
-            draft.labels += [joint_label(aspects[control], known_sentiment(choice)) for choice in present]
+            draft.labels += [
+                joint_label(aspects[control], known_sentiment(c)) for c in chosen if not says_absent(c)
+            ]
         else:
-            draft.labels += [choice for choice in chosen if not (says_absent(choice) or says_mixed(choice))]
+            draft.labels += [choice for choice in chosen if not says_nothing(choice)]
     for record, _, value, place, _ in results:
-        if "hypertextlabels" in value or "paragraphlabels" in value:
-            raise AspectraError(
-                f"{task.where}: the regions are in HTML or a dialogue, and their offsets don't count plain "
-                "text. Annotate with a <Text> tag and <Labels>."
-            )
         for label in filter(str.strip, value.texts("labels")):
             chosen = choices[place]
             sentiment = next(filter(None, map(known_sentiment, chosen)), None)
             fine = tuple(each for each in chosen if not known_sentiment(each) and each.lower() != "request")
             details = as_details(record.get("meta"))
             details |= {"request": True} if "request" in map(str.lower, chosen) else {}
-            bounds = offsets.locate(value.bounds(), value.get("text"), task.where, notes)
+            bounds = offsets.locate(value.bounds(), value.get("text"), draft.where)
             draft.spans.append(Span(*bounds, label, sentiment, fine_labels=fine, **details))
-    return draft
 
 
 def _quoted_in(text: str, results: Sequence[_Result]) -> int:
@@ -288,11 +165,92 @@ def _text_ranks(tasks: Sequence[tuple[_Object, Sequence[_Result]]]) -> dict[str,
     return {key: (quotes[key], named[key], key == "text", names_text(key), size[key]) for key in size}
 
 
-def _text(task: Record, results: Sequence[_Result], ranks: dict[str, tuple[int, ...]]) -> str:
-    """The field that holds the quoted regions, or else the one that does so in the other tasks."""
-    texts = {key: value for key, value in task.get("data").items() if isinstance(value, str)}
-    best = max(texts, key=lambda key: (_quoted_in(texts[key], results), ranks[key]), default="")
-    return as_text(texts.get(best), f'{task.where}: the text under "data"')
+def from_rows(rows: Sequence[Record]) -> list[Record] | None:
+    """The records of the CSV export, which is JSON-MIN with JSON in its cells, or None for another table."""
+    if "annotation_id" not in rows[0]:
+        return None
+    for row in rows:
+        for key, cell in row.items():
+            if isinstance(cell, str) and cell.startswith(('[{"', '["', '{"')):
+                with suppress(AspectraError):  # A review may start like that too.
+                    row[key] = parse_json(cell, "")
+    return list(rows)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _structured(value: Any) -> list[_Object]:
+    """The results in a field of JSON-MIN, which sets each control's beside the task's data."""
+    return [
+        one for one in _listed(value) if type(one) is dict and one.keys() & {"labels", "choices", "taxonomy"}
+    ]
+
+
+def _regions(value: Any) -> list[_Object]:
+    return [item for item in _structured(value) if "labels" in item and "start" in item]
+
+
+def _is_unread(row: Record) -> bool:
+    """A task that nobody annotated has a row too. One with nothing to mark differs by its annotation's id."""
+    return not re.search(r"\w", str(row.get("annotation_id") or "")) and not any(
+        map(_structured, row.values())
+    )
+
+
+def _plain_controls(rows: Sequence[Record]) -> list[str]:
+    """The fields of JSON-MIN that hold choices. A single choice is a bare string, like the task's data."""
+    values, data = defaultdict[str, list[str]](list), {"id", *COLUMNS}
+    structured = {key for row in rows for key in row if _structured(row[key])}
+    with_regions = sorted({key for row in rows for key in row if _regions(row[key])})
+    for row in rows:
+        if broken := [key for key in with_regions if row.get(key) and not _structured(row[key])]:
+            raise row.where.error(f"{quoted(broken[0])} holds no list of regions. Export the project again.")
+        keys = [key for key in row if key not in COLUMNS]
+        for key in keys:
+            values[key] += (item for item in _listed(row[key]) if isinstance(item, str) and item.strip())
+        data.update(filter(row.get, keys) if _is_unread(row) else ())
+        # The exporter writes the task's data, its id, the results and its own keys, in this order.
+        if "id" in keys[:-1] and list(row)[: len(keys)] == keys:
+            data.update(keys[: keys.index("id")])
+    plain = [key for key in values if key not in structured]
+    data.add(max(plain, key=lambda key: (names_text(key), len("".join(values[key]))), default=""))  # the text
+    candidates = [key for key in plain if values[key] and key not in data]
+    feelings = [key for key in candidates if _are_sentiments(values[key])]
+    others = [key for key in candidates if key not in feelings and max(map(len, values[key])) <= 80]
+    named = [key for name in _ASPECT_NAMES for key in others if name in key.lower()]
+    if structured or (len(feelings) > 1 and not named):
+        return [*sorted(structured), *feelings]
+    likely = named[:1] or [key for key in others if len(set(values[key])) > 1 or len(others) == 1]
+    if len(likely) > 1:
+        raise rows[0].where.error(
+            f"the labels could be in {listed(likely, ' or ')}. Export the project as JSON."
+        )
+    if likely and len(others) > 1:
+        rows[0].where.note("column", f"read as the labels, {quoted(likely[0])}: if not, export as JSON")
+    return [*likely, *feelings]
+
+
+def _in_full(row: Record, controls: Sequence[str]) -> Record:
+    """A task of JSON-MIN in the shape of the full export."""
+    values = [(key, item) for key in row for item in _structured(row[key])]
+    bounds = [{"start": one["start"], "end": one.get("end")} for key in row for one in _regions(row[key])]
+    regions = {str(each): each for each in bounds}
+    for key in filter(row.get, controls):
+        items = _listed(row[key])
+        # A single choice on a region loses its offsets, but keeps its place in the order.
+        places = regions.values() if len(items) == len(regions) else [{}] * len(items)
+        choices = [
+            (key, at | {"choices": [one]}) for one, at in zip(items, places, strict=True) if type(one) is str
+        ]
+        if regions and choices and len(items) != len(regions):
+            row.where.note("task", "with choices for only some regions, which are not placed: export as JSON")
+        values += choices
+    results = [{"from_name": key, "value": value} for key, value in values]
+    entries = [] if _is_unread(row) else [{"result": results, "completed_by": row.get("annotator")}]
+    data = {key: value for key, value in row.items() if key not in (*controls, *COLUMNS)}
+    return Record({"id": row.get("id"), "data": data, "annotations": entries}, row.where, row.number)
 
 
 def to_task(annotation: Annotation) -> _Object:
@@ -308,7 +266,5 @@ def to_task(annotation: Annotation) -> _Object:
     if annotation.review_labels:
         whole = {"choices": [joint_label(*label) for label in annotation.review_labels.items()]}
         result.append({"from_name": _WHOLE_TEXT, "to_name": "text", "type": "choices", "value": whole})
-    return {
-        "data": {"id": annotation.id, "text": annotation.text},
-        "predictions": [{"model_version": _VERSIONS[annotation.labelled_by and "model"], "result": result}],
-    }
+    prediction = {"model_version": _VERSIONS[annotation.labelled_by and "model"], "result": result}
+    return {"data": {"id": annotation.id, "text": annotation.text}, "predictions": [prediction]}

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
+from typing import TypeVar
 
 from aspectra.errors import warn
 from aspectra.formats.annotations.checks import Range, unify_aspects
@@ -13,15 +14,24 @@ from aspectra.records import Annotation, Sentiment, Span, aspect_key
 from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
-_WORD = re.compile(r"\w")
+K = TypeVar("K")
+T = TypeVar("T")
+Labels = Mapping[str, Sentiment | None]
 
 
-def trim(text: str, start: int, end: int) -> Range | None:
-    """The range without the space around it, or None if it holds no word."""
-    if not _WORD.search(text, start, end):
-        return None
-    piece = text[start:end]
-    return start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def trim(text: str, ranges: Iterable[Range]) -> list[Range]:
+    """Those that hold a word, without the space around them."""
+    pieces = ((start, end, text[start:end]) for start, end in ranges)
+    return [
+        (b - len(part.lstrip()), a + len(part.rstrip())) for a, b, part in pieces if re.search(r"\w", part)
+    ]
 
 
 def union(ranges: Iterable[Range], *, touching: bool = False) -> list[Range]:
@@ -78,9 +88,7 @@ def join(marks: Sequence[Span], start: int, end: int) -> Span:
 
 def separate(text: str, marks: Sequence[Span]) -> tuple[list[Span], list[Range]]:
     """The spans in order, and the ranges that two aspects claim. Overlapping marks of one aspect join."""
-    by_aspect = defaultdict(list)
-    for mark in sorted(marks, key=lambda mark: mark.start):
-        by_aspect[aspect_key(mark.aspect)].append(mark)
+    by_aspect = grouped(sorted(marks, key=lambda mark: mark.start), lambda mark: aspect_key(mark.aspect))
     runs = (run for same in by_aspect.values() for run in by_range(same).items())
     joined = sorted((join(inside, *bounds) for bounds, inside in runs), key=lambda mark: mark.start)
     claimed, reach = [], 0
@@ -88,85 +96,74 @@ def separate(text: str, marks: Sequence[Span]) -> tuple[list[Span], list[Range]]
         if mark.start < reach:
             claimed.append((mark.start, min(mark.end, reach)))
         reach = max(reach, mark.end)
-    disputed = union(claimed, touching=True)
-    spans = []
+    disputed, spans = union(claimed, touching=True), []
     for mark in joined:
         pieces = list(subtract(mark.start, mark.end, disputed))
-        if pieces == [(mark.start, mark.end)]:
-            spans.append(mark)
-        else:
-            trimmed = filter(None, (trim(text, *piece) for piece in pieces))
-            spans += [replace(mark, start=start, end=end) for start, end in trimmed]
-    return sorted(spans, key=lambda span: span.start), [bounds for bounds in disputed if trim(text, *bounds)]
+        pieces = pieces if pieces == [(mark.start, mark.end)] else trim(text, pieces)
+        spans += [replace(mark, start=start, end=end) for start, end in pieces]
+    return sorted(spans, key=lambda span: span.start), [bounds for bounds in disputed if trim(text, [bounds])]
 
 
 def vote(views: Sequence[Annotation]) -> Annotation:
     """What most annotators of one review say. Where no label has a majority, the text is unscored."""
+    if len(views) == 1:
+        return views[0]
     text = views[0].text
-    views = [replace(view, unscored=union(view.unscored)) for view in views]
-    edges = {0, len(text)}
-    for view in views:
-        edges.update(*view.unscored, *((span.start, span.end) for span in view.spans))
+    ranges = [
+        bounds for view in views for bounds in (*view.unscored, *((s.start, s.end) for s in view.spans))
+    ]
+    edges = sorted({0, len(text), *chain(*ranges)})
+    place = {edge: number for number, edge in enumerate(edges)}
+    # What each says of the pieces between the edges: a span, None for "unscored", or nothing for "no aspect".
+    pieces = [
+        dict.fromkeys(n for start, end in union(view.unscored) for n in range(place[start], place[end]))
+        | {n: span for span in view.spans for n in range(place[span.start], place[span.end])}
+        for view in views
+    ]
     runs: list[tuple[dict[int, Span], int, int]] = []
     unscored = []
-    for start, end in pairwise(sorted(edges)):
-        marks = [span for view in views if (span := _span_at(view.spans, start))]
-        blanks = sum(not _span_at(view.spans, start) and not _is_unscored(view, start) for view in views)
-        voters = len(marks) + blanks
-        key, votes = (Counter(aspect_key(mark.aspect) for mark in marks).most_common(1) or [("", 0)])[0]
-        if 2 * votes > voters:
-            winners = {id(mark): mark for mark in marks if aspect_key(mark.aspect) == key}
+    for number, (start, end) in enumerate(pairwise(edges)):
+        marks = [span for own in pieces if (span := own.get(number))]
+        blanks = sum(number not in own for own in pieces)
+        most = max(grouped(marks, lambda mark: aspect_key(mark.aspect)).values(), key=len, default=[])
+        if 2 * len(most) > len(marks) + blanks:
+            winners = {id(mark): mark for mark in most}
             # A span goes on for as long as one of the annotators' own spans does.
-            if runs and runs[-1][2] == start and any(mark in runs[-1][0] for mark in winners):
+            if runs and runs[-1][2] == start and winners.keys() & runs[-1][0]:
                 earlier, start, _ = runs.pop()
-                earlier.update(winners)
-                winners = earlier
+                winners = earlier | winners
             runs.append((winners, start, end))
-        elif 2 * blanks <= voters:
+        elif blanks <= len(marks):
             unscored.append((start, end))
-    spans = [join([*won.values()], *bounds) for won, start, end in runs if (bounds := trim(text, start, end))]
-    unscored = [kept for bounds in union(unscored, touching=True) if (kept := trim(text, *bounds))]
-    labels = _vote_on_labels(views) if any(view.review_labels for view in views) else {}
-    if len(labels) > 1 and [(span.start, span.end) for span in spans] == [trim(text, 0, len(text))]:
+    spans = [
+        join([*won.values()], *bounds) for won, start, end in runs for bounds in trim(text, [(start, end)])
+    ]
+    unscored = trim(text, union(unscored, touching=True))
+    whole = [
+        one.review_labels or labels_of(one.spans) for one in views if one.review_labels or not one.unscored
+    ]
+    # Half of the votes are enough: a label only says "somewhere", while its absence says "nowhere".
+    labels = pooled_labels(whole, len(whole) / 2) if any(view.review_labels for view in views) else {}
+    if (
+        len(labels) > 1
+        and spans
+        and [(span.start, span.end) for span in spans] == trim(text, [(0, len(text))])
+    ):
         # That span stood for one annotator's only label, and the others saw more.
         spans, unscored = [], [(spans[0].start, spans[0].end)]
     return replace(views[0], spans=spans, unscored=unscored, review_labels=labels or None)
 
 
-def labels_of(marks: Iterable[Span]) -> dict[str, Sentiment | None]:
+def labels_of(marks: Iterable[Span]) -> Labels:
     """The marks as whole-text labels."""
     return pooled_labels({mark.aspect: mark.sentiment} for mark in marks)
 
 
-def pooled_labels(
-    views: Iterable[Mapping[str, Sentiment | None]], least: float = 1
-) -> dict[str, Sentiment | None]:
+def pooled_labels(views: Iterable[Labels], least: float = 1) -> Labels:
     """The whole-text labels that `least` of the views give, each with the commonest sentiment."""
-    votes = defaultdict(list)
-    for view in views:
-        for aspect, sentiment in view.items():
-            votes[aspect_key(aspect)].append((aspect, sentiment))
+    votes = grouped((label for view in views for label in view.items()), lambda label: aspect_key(label[0]))
     kept = [given for given in votes.values() if len(given) >= least]
     return {given[0][0]: common_sentiment(sentiment for _, sentiment in given) for given in kept}
-
-
-def _vote_on_labels(views: Sequence[Annotation]) -> dict[str, Sentiment | None]:
-    """Half of the votes are enough: a label only says "somewhere", while its absence says "nowhere"."""
-    complete = [
-        view.review_labels or labels_of(view.spans)
-        for view in views
-        if view.review_labels or not view.unscored
-    ]
-    return pooled_labels(complete, len(complete) / 2)
-
-
-def _span_at(spans: Sequence[Span], offset: int) -> Span | None:
-    index = bisect_right(spans, offset, key=lambda span: span.end)
-    return spans[index] if index < len(spans) and spans[index].start <= offset else None
-
-
-def _is_unscored(view: Annotation, offset: int) -> bool:
-    return not any(subtract(offset, offset + 1, view.unscored))
 
 
 def review_key(text: str) -> str:
@@ -181,16 +178,14 @@ def merge_annotations(*files: Iterable[Annotation]) -> list[Annotation]:
     Where people differ, the majority decides each word and a tie is left unscored; a repeat of the same
     labels has one vote. No label depends on the order of the input.
     """
-    copies = defaultdict(list)
-    for annotation in unify_aspects(list(chain(*files))):
-        copies[review_key(annotation.text)].append(annotation)
+    copies = grouped(unify_aspects(list(chain(*files))), lambda annotation: review_key(annotation.text))
     views = [_distinct(same) for same in copies.values()]
     if disputed := [each[0].id for each in views if len(each) > 1 and not each[0].labelled_by]:
         warn(
             f"Found {counted(len(disputed), 'review')} annotated more than once, and differently, such as "
             f"review {disputed[0]}. The majority decides each word, and a tie is left unscored."
         )
-    return [vote(each) if len(each) > 1 else each[0] for each in views]
+    return list(map(vote, views))
 
 
 def _distinct(copies: Sequence[Annotation]) -> list[Annotation]:
@@ -223,5 +218,5 @@ def _pooled_answers(copies: Sequence[Annotation]) -> Annotation:
         for aspect in {*(copy.asked or ()), *labels}:
             lead[aspect] += 1 if labels.get(aspect) == "negative" else -1
     asked = sorted(aspect for aspect, votes in lead.items() if votes)
-    complaints: dict[str, Sentiment | None] = {aspect: "negative" for aspect in asked if lead[aspect] > 0}
+    complaints: Labels = {aspect: "negative" for aspect in asked if lead[aspect] > 0}
     return replace(min(copies, key=lambda copy: copy.text), asked=asked, review_labels=complaints or None)

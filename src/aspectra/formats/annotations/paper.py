@@ -1,11 +1,12 @@
 """The SS-LDA paper's format: `[t] id` starts a review, and each line is `F+|fine labels||rationales#text`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from aspectra.errors import AspectraError
-from aspectra.formats.annotations.drafts import Draft, Notes
-from aspectra.formats.annotations.fields import as_id, numbered_lines
+from aspectra.formats.annotations.drafts import Draft
+from aspectra.formats.annotations.fields import Place, as_id
 from aspectra.records import Annotation, Sentiment, Span
 
 _ASPECTS = {"A": "atmosphere", "F": "food", "O": "overall", "P": "price", "S": "service"}
@@ -19,47 +20,39 @@ _NEXT_LABEL = re.compile(r"\s(?=[AFOPS](?:[+-]?\|[^#]{0,200}+#|[+-]#|#[^\W\d]))"
 _CLOSING = tuple(",.;:!?)]…，。；：！？）、")
 
 
-def read(text: str, name: str, notes: Notes) -> Iterator[Draft]:
-    reviews: list[tuple[str, str, list[tuple[str, str]]]] = []
-    for line, where in numbered_lines(text, name):
+def read(text: str, file: Place) -> Iterator[Draft]:
+    reviews: list[tuple[str, Place, list[tuple[str, str]]]] = []
+    for line, where in file.lines(text):
         if title := TITLE.match(line):
             reviews.append((title[1].strip(), where, []))
         elif not reviews and (line.startswith(("*", "# ", "##")) or "#" not in line):
-            notes.add("line", "before the first [t] skipped as a heading", where)
+            where.note("line", "before the first [t] skipped as a heading")
         elif not reviews:
-            raise AspectraError(
-                f"{where}: comes before any review. Start each review with a line such as [t] 1"
-            )
+            raise where.error("comes before any review. Start each review with a line such as [t] 1")
         elif "#" not in line:
-            raise AspectraError(
-                f"{where}: has no #. Write the label, then #, then the text: F+#Great sushi. "
-                "Text about no aspect starts with # alone."
-            )
+            raise where.error("has no #. Write the label, if any, then #, then the text: F+#Great sushi.")
         else:
             header, _, body = line.partition("#")
             first, *others = _NEXT_LABEL.split(body)
-            reviews[-1][2].append((header, first))
-            reviews[-1][2].extend(other.partition("#")[::2] for other in others)
+            reviews[-1][2].extend([(header, first), *(other.partition("#")[::2] for other in others)])
     for number, (id, where, pieces) in enumerate(reviews, 1):
-        yield _review(as_id(id, number), pieces, where)
+        yield Draft(as_id(id, number), *_joined(pieces), where=where)
 
 
-def _review(id: str, pieces: Sequence[tuple[str, str]], where: str) -> Draft:
-    parts: list[str] = []
-    marks, end = [], 0
+def _joined(pieces: Iterable[tuple[str, str]]) -> tuple[str, list[Span]]:
+    text, marks = "", []
     for header, body in pieces:
         if not (body := body.strip()):
             continue
-        gap = " " if parts and not body.startswith(_CLOSING) else ""
-        parts += [gap, body]
-        end += len(gap) + len(body)
+        text += f" {body}" if text and not body.startswith(_CLOSING) else body
         label, fine, rationales = (*(part.strip() for part in header.split("|", 2)), "", "")[:3]
         sentiment = _SENTIMENTS.get(label[-1:])
         if aspect := label[:-1].strip() if sentiment else label:
-            span = Span(end - len(body), end, _ASPECTS.get(aspect.upper(), aspect), sentiment)
-            span.fine_labels, span.rationales = _items(fine), _items(rationales)
-            marks.append(span)
-    return Draft(id, "".join(parts), marks, where=where)
+            marks.append(
+                Span(len(text) - len(body), len(text), _ASPECTS.get(aspect.upper(), aspect), sentiment)
+            )
+            marks[-1].fine_labels, marks[-1].rationales = _items(fine), _items(rationales)
+    return text, marks
 
 
 def _items(field: str) -> tuple[str, ...]:
@@ -75,21 +68,16 @@ def to_text(annotation: Annotation) -> str:
 
 def keeps_text(annotation: Annotation) -> bool:
     """Whether the review's lines join up to exactly its text."""
-    return _review(annotation.id, list(_pieces(annotation)), "").text == annotation.text
+    return _joined(_pieces(annotation))[0] == annotation.text
 
 
 def _pieces(annotation: Annotation) -> Iterator[tuple[str, str]]:
-    position = 0
-    for span in annotation.spans:
-        yield from _lines("", annotation.text[position : span.start])
-        yield from _lines(_header(span), annotation.text[span.start : span.end])
-        position = span.end
-    yield from _lines("", annotation.text[position:])
-
-
-def _lines(header: str, text: str) -> list[tuple[str, str]]:
-    # Text that looks like a label starts a line of its own, where it can't be taken for one.
-    return [(header, body) for body in _NEXT_LABEL.split(" ".join(text.split())) if body]
+    edges = [0, *(edge for span in annotation.spans for edge in (span.start, span.end)), len(annotation.text)]
+    headers = ["", *(header for span in annotation.spans for header in (_header(span), ""))]
+    for header, (start, end) in zip(headers, pairwise(edges), strict=True):
+        # Text that looks like a label starts a line of its own, where it can't be taken for one.
+        bodies = _NEXT_LABEL.split(" ".join(annotation.text[start:end].split()))
+        yield from ((header, body) for body in bodies if body)
 
 
 def _header(span: Span) -> str:

@@ -11,7 +11,7 @@ _SENTIMENT_SPELLINGS: dict[str, Sentiment] = {
     **dict.fromkeys(("neutral", "neu", "neutre", "neutro", "neutra"), "neutral"),
 }
 # Verdicts that other schemes have, and that are none of our three.
-_MIXED = frozenset({"conflict", "mixed", "unknown"})
+MIXED = frozenset({"conflict", "mixed", "unknown"})
 _ABSENT = frozenset({"", "none", "n/a", "not mentioned", "not applicable", "absent", "no mention"})
 _DEGREE = re.compile(r"^(?:very|strongly|slightly|sehr|très|muy|muito|molto)[ _-]")
 _SEPARATORS = " _-:#/|,.("
@@ -23,8 +23,9 @@ def known_sentiment(word: str) -> Sentiment | None:
     return _SENTIMENT_SPELLINGS.get(_DEGREE.sub("", plain))
 
 
-def says_mixed(verdict: str) -> bool:
-    return verdict.strip().casefold() in _MIXED
+def says_nothing(verdict: str) -> bool:
+    """Whether it is a verdict, but no sentiment."""
+    return verdict.strip().casefold() in MIXED or says_absent(verdict)
 
 
 def says_absent(verdict: str) -> bool:

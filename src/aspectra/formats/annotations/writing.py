@@ -17,8 +17,6 @@ from aspectra.wording import counted
 
 # What a terminal obeys: control characters but tab and line feed, and overrides of the text's direction.
 _STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
 # What a review may have and a format may lack, each with the test for it.
 _Losses = dict[str, Callable[[Annotation], Any]]
 
@@ -65,21 +63,19 @@ _BY_EXTENSION = {".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "paper", ".json"
 
 def choose_format(path: StrPath | None, format: str | None) -> str:
     """The format that was asked for, or else the one that the file's extension stands for."""
-    names = ", ".join(_FORMATS)
-    if format is not None:
-        key = format.strip().lower().replace("_", "-")
-        if key not in _FORMATS:
-            raise AspectraError(
-                f"{format!r} is not a format to write. Use one of {names}.{near_matches(key, _FORMATS)}"
-            )
-        return key
-    suffix = "" if path is None else extension(path)
-    if suffix not in _BY_EXTENSION:
+    names, suffix = ", ".join(_FORMATS), "" if path is None else extension(path)
+    if format is None and suffix not in _BY_EXTENSION:
         raise AspectraError(
             f"{path}: annotations can't be written as {suffix}. Use .jsonl, .txt for the paper's format or "
             f".json for Label Studio, or give `to` with one of {names}."
         )
-    return _BY_EXTENSION[suffix]
+    if (
+        key := _BY_EXTENSION[suffix] if format is None else format.strip().lower().replace("_", "-")
+    ) in _FORMATS:
+        return key
+    raise AspectraError(
+        f"{format!r} is not a format to write. Use one of {names}.{near_matches(key, _FORMATS)}"
+    )
 
 
 def write_annotations(
@@ -89,8 +85,7 @@ def write_annotations(
     title, written, losses = _FORMATS[format := choose_format(path, format)]
     reviews = list(annotations)
     # Another format would make "no complaint of this" into "about nothing".
-    held = [review for review in reviews if review.asked is None or not losses]
-    lines = list(map(written, held))
+    lines = [written(review) for review in reviews if review.asked is None or not losses]
     if format != "paper":
         lines = [_escaped(json.dumps(record, ensure_ascii=False)) for record in lines]
     if format == "label-studio":
@@ -99,10 +94,9 @@ def write_annotations(
     if (path is None or str(path) == "-" or is_stream(Path(path))) and _STEERING.search(text):
         text = _escaped(text)
         warn("Control characters are spelled out, as they could steer a terminal. A file keeps them.")
-    # Half an emoji in an unknown key can only be written as JSON's own escape.
-    data = text.encode("utf-8", "backslashreplace")
     with open_output(path) as file:
-        file.write(data)
+        # Half an emoji in an unknown key can only be written as JSON's own escape.
+        file.write(text.encode("utf-8", "backslashreplace"))
     counts = {name: sum(map(bool, map(affects, reviews))) for name, affects in losses.items()}
     if lost := [f"{name} ({counted(count, 'review')})" for name, count in counts.items() if count]:
         warn(f"{title} can't hold: {'; '.join(lost)}. aspectra's own JSON Lines holds everything.")
