@@ -11,7 +11,7 @@ from pathlib import Path
 
 from aspectra import Guidance, read_reviews
 from aspectra.models.base import Factor
-from aspectra.models.lda.model import WordModel
+from aspectra.models.lda.fit import fit as fit_words
 from aspectra.pipeline.fit import fit
 from experiments.constraints import GROUP_SIZE, load, opinion_words, paper_factors, paper_settings
 from experiments.output import markdown
@@ -48,7 +48,7 @@ def paper_setup(training, data, repeats):
     )
     reviews, settings = read_reviews(data / "corpora" / "amazon-kitchen.jsonl.gz"), training.settings
     whole = [least_seconds(repeats, fit, reviews, (), g, settings, threads=1) for g in (Guidance(), guidance)]
-    sweeps = [least_seconds(repeats, WordModel.fit, replace(training, factors=f)) for f in ([], factors)]
+    sweeps = [least_seconds(repeats, fit_words, replace(training, factors=f)) for f in ([], factors)]
     return [
         {"timed": name, "LDA, s": plain, f"with {len(factors)} factors, s": held, "ratio": held / plain}
         for name, (plain, held) in (("whole fit", whole), ("sampling alone", sweeps))
@@ -57,10 +57,10 @@ def paper_setup(training, data, repeats):
 
 def growth(training, data, repeats):
     lists, sweeps = opinion_words(data, training.vocabulary), training.settings.iterations
-    plain = least_seconds(repeats, WordModel.fit, training)
+    plain = least_seconds(repeats, fit_words, training)
     for size in SIZES:
         constrained = replace(training, factors=random_factors(lists, size, training.vocabulary))
-        added = (least_seconds(repeats, WordModel.fit, constrained) - plain) / sweeps
+        added = (least_seconds(repeats, fit_words, constrained) - plain) / sweeps
         yield {"factors": size, "added ms a sweep": 1e3 * added, "µs a factor": 1e6 * added / size}
 
 

@@ -80,8 +80,8 @@ class ReachedError(Exception):
 
 def aspectra(corpus, folder, topics, threads, target, seed):
     """One fit finds the sweep that reaches the target. The same fit is then timed with no scoring in it."""
+    from aspectra.models.lda.fit import fit as fit_words
     from aspectra.models.lda.gibbs import warm_start
-    from aspectra.models.lda.model import WordModel
 
     scores = {}
 
@@ -101,10 +101,10 @@ def aspectra(corpus, folder, topics, threads, target, seed):
 
     with prepared(streamed(corpus), threads, n_topics=topics, iterations=MOST_SWEEPS, seed=seed) as training:
         with suppress(ReachedError):
-            WordModel.fit(replace(training, progress=score))
+            fit_words(replace(training, progress=score))
         last, started = max(scores), time.perf_counter()
         with suppress(ReachedError):
-            WordModel.fit(replace(training, progress=stop))
+            fit_words(replace(training, progress=stop))
         seconds = time.perf_counter() - started
         warm = sum(1 / stride for _, stride in warm_start(training, topics))
     return {"seconds": seconds, "sweeps": warm + last, "log_joint": scores[last]}

@@ -9,7 +9,7 @@ from statistics import fmean
 from aspectra import Guidance, TextOptions, link_word_lists, read_reviews
 from aspectra.evaluation.perplexity import perplexity
 from aspectra.models.constraints import divergences, resolve
-from aspectra.models.lda.model import WordModel
+from aspectra.models.lda.fit import fit as fit_words
 from aspectra.pipeline.fit import prepare
 from aspectra.settings import Settings
 from experiments.output import arguments, averaged, write_plot, write_table
@@ -73,7 +73,7 @@ def paper_factors(data, domain, vocabulary, seed=0):
 
 
 def measure(training, held_out, kinds):
-    topics = WordModel.fit(training).topics
+    topics = fit_words(training).topics
     means = {kind: fmean(divergences(topics.counts, factors)) for kind, factors in kinds.items()}
     return means | {"log-likelihood": -log(perplexity(topics, held_out, unit="review"))}
 

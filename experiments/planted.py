@@ -13,9 +13,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from aspectra import Annotation, Review, Span
-from aspectra.models.lda.labelling import class_words, distances
+from aspectra.models.lda.fit import distances
 from experiments.output import averaged, write_table
-from experiments.sslda import PAPER, fit
+from experiments.sslda import PAPER, class_words, fit
 from experiments.tasks import ANNOTATED, tokenised
 
 # The thesis's vocabulary, aspects and amounts of text. It gives no review's length.

@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from aspectra import InferenceOptions, TextOptions
 from aspectra.evaluation.perplexity import perplexity
 from aspectra.evaluation.significance import sign_test
-from aspectra.models.lda.labelling import class_words, distances, labelled_words
-from aspectra.models.lda.model import WordModel
+from aspectra.models.lda.fit import distances, labelled_words
+from aspectra.models.lda.fit import fit as fit_words
 from aspectra.settings import Settings
 from aspectra.text.shard import SENTENCE, split_at
 from experiments.output import arguments, averaged, write_plot, write_table
@@ -47,7 +47,7 @@ def fit(training, name, sweeps, seed, n_topics=PAPER.n_topics):
     inference = InferenceOptions(method, classes, sweeps // 5 if sampling else None, labelling="counts")
     chosen = {"model": model, "n_topics": n_topics, "unit": unit, "seed": seed, "inference": inference}
     settings = replace(PAPER, iterations=sweeps if sampling else None, **chosen)
-    return WordModel.fit(replace(training, settings=settings))
+    return fit_words(replace(training, settings=settings))
 
 
 def perplexities(model, shard):
@@ -82,6 +82,13 @@ def perplexity_by_topics(task, sweeps, run):
             for name in PAIR:
                 model = fit(training, name, sweeps, run, n_topics)
                 yield "perplexity", {"K": n_topics, "model": name}, perplexities(model, shard)
+
+
+def class_words(terms, classes, n_terms, n_classes):
+    """float64[V, C]: how often each term has each class. Negative entries are skipped."""
+    known, words = (terms >= 0) & (classes >= 0), np.zeros((n_terms, n_classes))
+    np.add.at(words, (terms[known], classes[known]), 1)
+    return words
 
 
 def word_distances(model, training, task):

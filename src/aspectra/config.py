@@ -62,13 +62,3 @@ class SegmentConfig(Config):
     def __post_init__(self) -> None:
         if not (1 <= self.longest_piece <= 16 and 1 <= self.longest_segment <= 16):
             raise ValueError("the longest piece and segment must be from 1 to 16")
-
-
-@dataclass(frozen=True)
-class WordModelConfig(Config):
-    """How `lda` and `sslda` read."""
-
-    # Rounds of inference on each document.
-    rounds: int = 10
-    # A clause has few words, so its sentence adds this many votes of its own.
-    sentence_votes: float = 2.0

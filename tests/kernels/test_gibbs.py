@@ -110,9 +110,9 @@ def test_moves_turn_the_old_counts_into_the_new_ones_and_back():
     counts, after = model.count(before), copy(before)
     sweep_classes(after, counts, model.priors, np.stack([chances, chances[::-1]]), False)
     moves = find_moves(before, after, *counts.class_topic.shape)
-    apply_moves(counts, moves, 1)
+    apply_moves(tuple(counts), tuple(moves), 1)
     np.testing.assert_equal(counts, model.count(after))
-    apply_moves(counts, moves, -1)
+    apply_moves(tuple(counts), tuple(moves), -1)
     np.testing.assert_equal(counts, model.count(before))
 
 

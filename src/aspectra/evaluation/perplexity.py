@@ -7,7 +7,8 @@ import numpy as np
 from aspectra.errors import AspectraError
 from aspectra.kernels.perplexity import FixedTopics, harmonic_mean, left_to_right
 from aspectra.models.base import Topics
-from aspectra.text.shard import REVIEW, SENTENCE, Shard, split_at
+from aspectra.models.lda.model import documents_of
+from aspectra.text.shard import Shard
 
 # Each method's kernel, and its number of particles or samples.
 METHODS = {"left-to-right": (left_to_right, 10), "harmonic": (harmonic_mean, 30)}
@@ -23,17 +24,12 @@ def perplexity(
     """
     if method not in METHODS:
         raise AspectraError(f"There is no perplexity method {method!r}. Choose from: {', '.join(METHODS)}.")
-    positions = np.flatnonzero(shard.terms >= 0)
-    if not len(positions):
+    words, edges = documents_of(shard, unit)
+    if not len(words):
         raise AspectraError(
             "Perplexity is undefined: these reviews have none of the model's words. "
             "Check that they are in the model's language."
         )
-    first_words = split_at(shard, REVIEW if unit == "review" else SENTENCE).first
-    doc_start = np.unique(np.append(np.searchsorted(positions, first_words), len(positions)))
-    estimate, n_samples = METHODS[method]
+    (estimate, n_samples), rng = METHODS[method], np.random.default_rng(seed)
     fixed = FixedTopics(topics.beta, topics.alpha.astype(np.float64))
-    log_likelihood = estimate(
-        fixed, doc_start, shard.terms[positions], n_samples, np.random.default_rng(seed)
-    )
-    return math.exp(-log_likelihood / len(positions))
+    return math.exp(-estimate(fixed, edges, shard.terms[words], n_samples, rng) / len(words))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.kernels import kernel
+from aspectra.kernels import inner, kernel
 from aspectra.kernels.gibbs_state import NO_CLASS, Counts, Priors, Tokens
 
 # A topic whose factors cost this many nats more than the best one's has no chance in a float64 sum.
@@ -15,52 +15,47 @@ _DUST = 1e-14
 
 
 class FactorGraph(NamedTuple):
-    """F factors over W words. Words are numbered by their place in `terms`.
+    """F factors over W words, as the words' topics now stand. Words are numbered by their place in `terms`.
 
-    terms         int64[W]      each word's term, ascending
-    word_of       int64[...]    the reverse: the word at each constrained term's index
-    targets       float64[F]    l_f: 0 for a must-link, 1 for a cannot-link
-    member_start  int64[F + 1]  factor f holds the words members[member_start[f] : member_start[f + 1]]
-    factor_start  int64[W + 1]  word v is in the factors factors[factor_start[v] : factor_start[v + 1]]
+    terms         int64[W]       each word's term, ascending
+    word_of       int64[V]       the reverse: the word at each constrained term's index
+    factor_start  int64[W + 1]   word v is in the factors factors[factor_start[v] : factor_start[v + 1]]
+    p             float64[W, K]  each word's topic distribution
+    shares        float64[F]     1 / the number of words in each factor
+    means         float64[F, K]  each factor's mean distribution
+    misses        float64[F]     D_f − l_f, where D_f = H(mean) − mean of H
     """
 
     terms: np.ndarray
     word_of: np.ndarray
-    targets: np.ndarray
-    member_start: np.ndarray
-    members: np.ndarray
     factor_start: np.ndarray
     factors: np.ndarray
+    p: np.ndarray
+    shares: np.ndarray
+    means: np.ndarray
+    misses: np.ndarray
 
 
-@kernel(inline="always")
+class _Word(NamedTuple):
+    """The word whose tokens are being drawn, and the J `factors` that hold it. `step` is 1 / n_v.
+
+    While the other words stand still, D_f is a sum of one term for each topic, so moving a token changes two
+    columns of `gains`, float64[J, K]: what one more token in topic k adds to D_f.
+    """
+
+    p: np.ndarray
+    step: float
+    factors: np.ndarray
+    gains: np.ndarray
+    shares: np.ndarray
+    means: np.ndarray
+    misses: np.ndarray
+
+
+@inner
 def _bits(p: float) -> float:
     """One term of an entropy."""
     return -p * math.log2(p) if p > _DUST else 0.0
-
-
-@kernel
-def measure(graph: FactorGraph, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each factor's mean distribution [F, K] and D_f = H(mean) − mean of H, from its words' counts [W, K]."""
-    n_words, n_topics = rows.shape
-    scale, entropy = np.zeros(n_words), np.zeros(n_words)
-    for v in range(n_words):
-        total = rows[v].sum()
-        if total > 0:
-            scale[v] = 1 / total
-        for k in range(n_topics):
-            entropy[v] += _bits(rows[v, k] * scale[v])
-    means, values = np.zeros((len(graph.targets), n_topics)), np.zeros(len(graph.targets))
-    for f in range(len(graph.targets)):
-        share = 1 / (graph.member_start[f + 1] - graph.member_start[f])
-        for i in range(graph.member_start[f], graph.member_start[f + 1]):
-            v = graph.members[i]
-            values[f] -= share * entropy[v]
-            for k in range(n_topics):
-                means[f, k] += share * scale[v] * rows[v, k]
-        for k in range(n_topics):
-            values[f] += _bits(means[f, k])
-    return means, values
 
 
 @kernel
@@ -86,62 +81,40 @@ def _held_by_word(
     return start, positions, rows, doc_topic
 
 
-class _Word(NamedTuple):
-    """The word whose tokens are being drawn, and the J factors that hold it.
-
-    While the other words stand still, D_f is a sum of one term for each topic, so moving a token
-    changes two columns of these tables.
-
-    p       float64[K]     its topic distribution
-    step    float          1 / n_v: what one token is of that
-    shares  float64[J]     1 / the number of words in each factor
-    means   float64[J, K]  each factor's mean distribution
-    misses  float64[J]     D_f − l_f
-    gains   float64[J, K]  what one more token in topic k adds to D_f
-    """
-
-    p: np.ndarray
-    step: float
-    shares: np.ndarray
-    means: np.ndarray
-    misses: np.ndarray
-    gains: np.ndarray
-
-
-@kernel(error_model="numpy")
+@inner
 def _changes(word: _Word, k: int, step: float, out: np.ndarray) -> None:
     """What adding `step` to p(k | v) does to each D_f."""
     own = _bits(word.p[k] + step) - _bits(word.p[k])
-    for j in range(len(word.shares)):
-        mean, share = word.means[j, k], word.shares[j]
+    for j, f in enumerate(word.factors):
+        mean, share = word.means[f, k], word.shares[f]
         out[j] = _bits(mean + share * step) - _bits(mean) - share * own
 
 
-@kernel(error_model="numpy")
+@inner
 def _find_gains(word: _Word) -> None:
     """The same as `_changes` for every topic, without its logarithms where the word has no token."""
     lone = _bits(word.step)
-    for j in range(len(word.shares)):
-        part, share = word.shares[j] * word.step, word.shares[j]
+    for j, f in enumerate(word.factors):
+        part, share = word.shares[f] * word.step, word.shares[f]
         empty = _bits(part)
         for k in range(len(word.p)):
-            mean = word.means[j, k]
+            mean = word.means[f, k]
             word.gains[j, k] = (_bits(mean + part) - _bits(mean) if mean > _DUST else empty) - share * lone
     for k in range(len(word.p)):
         if word.p[k]:
             _changes(word, k, word.step, word.gains[:, k])
 
 
-@kernel(error_model="numpy")
+@inner
 def _weigh(word: _Word, old: int, precision: float, losses: np.ndarray, out: np.ndarray) -> None:
     """For each topic that a token now in `old` may take, the product of the factors, over the largest."""
     _changes(word, old, -word.step, losses)
-    out[:] = 0.0
-    staying = 0.0
-    for j in range(len(word.shares)):
-        staying += word.misses[j] ** 2
+    out[:] = staying = 0.0
+    for j, f in enumerate(word.factors):
+        staying += word.misses[f] ** 2
+        without = word.misses[f] + losses[j]
         for k in range(len(out)):
-            out[k] += (word.misses[j] + losses[j] + word.gains[j, k]) ** 2
+            out[k] += (without + word.gains[j, k]) ** 2
     out[old] = least = staying
     for k in range(len(out)):
         least = min(least, out[k])
@@ -150,15 +123,15 @@ def _weigh(word: _Word, old: int, precision: float, losses: np.ndarray, out: np.
         out[k] = math.exp(-cost) if cost < _HOPELESS else 0.0
 
 
-@kernel(error_model="numpy")
+@inner
 def _move(word: _Word, old: int, new: int, losses: np.ndarray) -> None:
     """`losses` is what `_weigh` found for `old`."""
     word.p[old] -= word.step
     word.p[new] += word.step
-    for j in range(len(word.shares)):
-        word.misses[j] += losses[j] + word.gains[j, new]
-        word.means[j, old] -= word.shares[j] * word.step
-        word.means[j, new] += word.shares[j] * word.step
+    for j, f in enumerate(word.factors):
+        word.misses[f] += losses[j] + word.gains[j, new]
+        word.means[f, old] -= word.shares[f] * word.step
+        word.means[f, new] += word.shares[f] * word.step
         word.gains[j, old] = -losses[j]
     _changes(word, new, word.step, word.gains[:, new])
 
@@ -167,7 +140,7 @@ def _move(word: _Word, old: int, new: int, losses: np.ndarray) -> None:
 def redraw_held(
     graph: FactorGraph, tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.ndarray, sigma: float
 ) -> None:
-    """Redraw the held tokens word by word, keeping `counts` current. With the token left out of them:
+    """Redraw the held tokens word by word, keeping `counts` and `graph` current. Leaving the token out:
 
         p(z = k) ∝ (n_dk + α_k) · (n_kw + η)/(n_k + Vη) · (m_kc + φ)/(m_k + Cφ) · Π_f exp(−(D_f − l_f)² / 2σ²)
 
@@ -178,36 +151,20 @@ def redraw_held(
     word_topic, totals, class_topic = counts
     n_topics, eta_sum, phi_sum = len(alpha), len(word_topic) * eta, len(class_topic) * phi
     start, positions, doc_rows, doc_topic = _held_by_word(tokens, graph.word_of, len(graph.terms), n_topics)
-    if len(positions) == 0:
-        return
-    rows = np.empty((len(graph.terms), n_topics))
-    for v, term in enumerate(graph.terms):
-        for k in range(n_topics):
-            rows[v, k] = word_topic[term, k]
-    means, misses = measure(graph, rows)
-    misses -= graph.targets
-    shares, classed = 1 / np.diff(graph.member_start), class_topic.sum(axis=0)
-    most = np.diff(graph.factor_start).max()
-    own_shares, own_misses, own_means = np.empty(most), np.empty(most), np.empty((most, n_topics))
+    classed, most = class_topic.sum(axis=0), np.diff(graph.factor_start).max()
     gains, losses = np.empty((most, n_topics)), np.empty((n_topics, most))
     # Most tokens stay, so the factors' weights for a token from each topic are kept until one moves.
     factor_weights, weighed_at, version = np.empty((n_topics, n_topics)), np.full(n_topics, -1), 0
-    scale, running, p = 1 / (totals[:n_topics] + eta_sum), np.empty(n_topics), np.empty(n_topics)
+    scale, running = 1 / (totals[:n_topics] + eta_sum), np.empty(n_topics)
 
     for v, term in enumerate(graph.terms):
         if start[v] == start[v + 1]:
             continue
-        own, step = graph.factors[graph.factor_start[v] : graph.factor_start[v + 1]], 1 / rows[v].sum()
-        word = _Word(p, step, own_shares[: len(own)], own_means, own_misses, gains)
-        for j, f in enumerate(own):
-            own_shares[j], own_misses[j] = shares[f], misses[f]
-            for k in range(n_topics):
-                own_means[j, k] = means[f, k]
-        for k in range(n_topics):
-            p[k] = rows[v, k] * step
+        own = graph.factors[graph.factor_start[v] : graph.factor_start[v + 1]]
+        step = 1 / word_topic[term].sum()
+        word = _Word(graph.p[v], step, own, gains, graph.shares, graph.means, graph.misses)
         _find_gains(word)
         version += 1
-
         for at in range(start[v], start[v + 1]):
             i, d = positions[at], doc_rows[at]
             old, c = int(np.int64(topics[i])), classes[i] if len(classes) else NO_CLASS
@@ -240,11 +197,6 @@ def redraw_held(
             topics[i], scale[new] = new, 1 / (totals[new] + eta_sum)
             _move(word, old, new, losses[old])
             version += 1
-
-        for j, f in enumerate(own):
-            misses[f] = own_misses[j]
-            for k in range(n_topics):
-                means[f, k] = own_means[j, k]
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aspectra.kernels import kernel
-from aspectra.kernels.gibbs_state import UNSET, Counts, Moves, Priors, Tokens, find_moves
+from aspectra.kernels.gibbs_state import UNSET, Counts, Moves, Priors, Tokens, documents, find_moves, snapshot
 from aspectra.kernels.random import stream, uniforms
 from aspectra.kernels.simd import LANES, STREAMS, draw
 
@@ -118,15 +118,9 @@ def sweep_documents(
     A fit makes tens of thousands of these calls, and whatever was left to Python would hold the GIL.
     That is also why `Tokens`, `Counts` and `Priors` come as plain tuples, which Numba reads sooner.
     """
-    terms, topics, classes, doc_start, doc_held = whole
-    counts, priors = Counts(*tables), Priors(*prior_values)
-    start, stop = doc_start[low], doc_start[high]
-    starts, held = doc_start[low : high + 1].copy(), doc_held[low:high].copy()
-    for d in range(high - low):
-        starts[d] -= start
-        held[d] -= start
-    starts[-1] -= start
-    tokens = Tokens(terms[start:stop], topics[start:stop], classes, starts, held)
-    before = Tokens(tokens.terms, tokens.topics.copy(), classes, starts, held)
-    sweep_frozen(tokens, counts, priors, uniforms(stream(key[0], key[1], key[2]), start, stop))
+    shard, counts = Tokens(*whole), Counts(*tables)
+    numbers = uniforms(stream(key[0], key[1], key[2]), shard.doc_start[low], shard.doc_start[high])
+    tokens = documents(shard, low, high)
+    before = snapshot(tokens)
+    sweep_frozen(tokens, counts, Priors(*prior_values), numbers)
     return find_moves(before, tokens, len(counts.class_topic), len(counts.topic))

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from aspectra.kernels import kernel
 
@@ -51,16 +52,27 @@ class Priors(NamedTuple):
 
 
 class Moves(NamedTuple):
-    """What some tokens' new topics do to `Counts`. A cell is an index into the flattened `word_topic`.
+    """What some tokens' new topics add to `Counts`. `steps` go to `cells` of the flattened `word_topic`."""
 
-    left, entered       uint32[...]  cells that lose one token, and cells that gain one
-    topic, class_topic               to be added to the tables of the same names
-    """
-
-    left: np.ndarray
-    entered: np.ndarray
+    cells: np.ndarray
+    steps: np.ndarray
     topic: np.ndarray
     class_topic: np.ndarray
+
+
+@register_jitable
+def documents(tokens: Tokens, low: int, high: int) -> Tokens:
+    """Documents `low` to `high`, whose topics and classes are views. Kernels can call it too."""
+    terms, topics, classes, doc_start, doc_held = tokens
+    start, stop = doc_start[low], doc_start[high]
+    edges = doc_start[low : high + 1] - start, doc_held[low:high] - start
+    return Tokens(terms[start:stop], topics[start:stop], classes[start:stop], *edges)
+
+
+@register_jitable
+def snapshot(tokens: Tokens) -> Tokens:
+    terms, topics, classes, doc_start, doc_held = tokens
+    return Tokens(terms, topics.copy(), classes.copy(), doc_start, doc_held)
 
 
 @kernel
@@ -72,46 +84,38 @@ def find_moves(before: Tokens, after: Tokens, n_classes: int, width: int) -> Mov
     for i in range(len(terms)):
         moved[n_moved] = i
         n_moved += np.uint64(old_topics[i] != new_topics[i])
-    left, entered, n_left = np.empty(n_moved, np.uint32), np.empty(n_moved, np.uint32), np.uint64(0)
-    topic = np.zeros(width, np.int64)
-    for n in range(len(entered)):
+    cells, steps = np.empty((np.int64(n_moved), 2), np.uint32), np.empty((np.int64(n_moved), 2), np.int8)
+    topic, class_topic = np.zeros(width, np.int64), np.zeros((n_classes, width), np.int64)
+    for n in range(len(cells)):
         i = moved[n]
-        old, new, row = old_topics[i], new_topics[i], terms[i] * width
-        entered[n] = row + new
+        new, placed = new_topics[i], old_topics[i] != UNSET
+        old = old_topics[i] if placed else new
+        cells[n, 0], steps[n, 0] = terms[i] * width + old, -1 * placed
+        cells[n, 1], steps[n, 1] = terms[i] * width + new, 1
+        topic[old] -= placed
         topic[new] += 1
-        if old != UNSET:
-            left[n_left] = row + old
-            n_left += np.uint64(1)
-            topic[old] -= 1
-    class_topic = np.zeros((n_classes, width), np.int64)
     for i in range(len(after.classes)):
         if old_topics[i] != UNSET and before.classes[i] != NO_CLASS:
             class_topic[before.classes[i], old_topics[i]] -= 1
         if new_topics[i] != UNSET and after.classes[i] != NO_CLASS:
             class_topic[after.classes[i], new_topics[i]] += 1
-    return Moves(left[:n_left], entered, topic, class_topic)
-
-
-def apply_moves(counts: Counts, moves: Moves, sign: int) -> None:
-    """Add the moves to the counts, or with a `sign` of -1 take them back."""
-    # Every other thread waits for these calls, and Numba reads plain tuples in half the time of named ones.
-    _apply_moves(tuple(counts), tuple(moves), sign)
+    return Moves(cells.reshape(-1), steps.reshape(-1), topic, class_topic)
 
 
 @kernel
-def _apply_moves(tables: tuple, changes: tuple, sign: int) -> None:
-    counts, moves = Counts(*tables), Moves(*changes)
-    cells, left, entered = counts.word_topic.reshape(-1), moves.left, moves.entered
-    # A token's two cells share a row, and often a cache line.
-    for i in range(len(left)):
-        cells[left[i]] -= sign
-        cells[entered[i]] += sign
-    for cell in entered[len(left) :]:
-        cells[cell] += sign
-    for k in range(len(moves.topic)):
-        counts.topic[k] += sign * moves.topic[k]
-        for c in range(len(moves.class_topic)):
-            counts.class_topic[c, k] += sign * moves.class_topic[c, k]
+def apply_moves(tables: tuple, changes: tuple, sign: int) -> None:
+    """Add `Moves` to `Counts`, or with a `sign` of -1 take them back.
+
+    Every other thread waits for these calls, and Numba reads plain tuples in half the time of named ones.
+    """
+    (word_topic, topic, class_topic), moves = tables, Moves(*changes)
+    table = word_topic.reshape(-1)
+    for n in range(len(moves.cells)):
+        table[moves.cells[n]] += sign * moves.steps[n]
+    for k in range(len(topic)):
+        topic[k] += sign * moves.topic[k]
+        for c in range(len(class_topic)):
+            class_topic[c, k] += sign * moves.class_topic[c, k]
 
 
 @kernel

@@ -4,11 +4,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 # By name, since extraction starts sooner without the optimisers that fitting imports.
-_WORD_MODEL = "aspectra.models.lda.model:WordModel"
+_WORD_MODEL = "aspectra.models.lda.model:WordModel", "aspectra.models.lda.fit:fit"
 MODELS = {
     "segment": ("aspectra.models.segment.model:SegmentModel", "aspectra.models.segment.fit:fit"),
-    "sslda": (_WORD_MODEL, f"{_WORD_MODEL}.fit"),
-    "lda": (_WORD_MODEL, f"{_WORD_MODEL}.fit"),
+    "sslda": _WORD_MODEL,
+    "lda": _WORD_MODEL,
 }
 
 

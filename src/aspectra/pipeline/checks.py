@@ -7,7 +7,6 @@ from numbers import Integral, Real
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.models import MODELS
-from aspectra.models.lda.model import check_settings as check_word_model
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
 from aspectra.records import Annotation
@@ -57,7 +56,9 @@ def checked(settings: Settings) -> Settings:
     if settings.model == "segment":
         _warn_of_unused(settings)
     else:
-        check_word_model(settings)
+        from aspectra.models.lda.fit import check_settings
+
+        check_settings(settings)
         for option, given in (("`encoder`", settings.encoder), ("`teacher`", settings.teacher)):
             if given:
                 raise AspectraError(

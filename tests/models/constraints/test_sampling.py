@@ -69,7 +69,7 @@ def test_every_draw_is_the_joint_distributions_conditional(sigma, with_classes):
     plain, counts = fast._replace(topics=fast.topics.copy()), count(fast)
     for _ in range(2):
         uniforms = rng.random(len(fast.terms), np.float32)
-        FactorPass(FACTORS, N_TERMS, 5, sigma).resample(fast, counts, priors, uniforms, 1, 0)
+        FactorPass(FACTORS, sigma).resample(fast, counts, priors, uniforms, sigma)
         plain_pass(plain, priors, uniforms, sigma)
         np.testing.assert_array_equal(fast.topics, plain.topics)
         np.testing.assert_equal(tuple(counts), tuple(count(fast)))
@@ -85,9 +85,9 @@ def test_the_chain_matches_the_enumerated_posterior(with_classes, monkeypatch):
     def posterior(sigma):
         return softmax([log_joint(tokens._replace(topics=np.array(z)), priors, sigma) for z in states])
 
-    factor_pass, counts, seen = FactorPass(FACTORS, N_TERMS, 2, sigma), count(tokens), Counter()
+    factor_pass, counts, seen = FactorPass(FACTORS, sigma), count(tokens), Counter()
     for uniforms in np.random.default_rng(0).random((sweeps, 6), np.float32):
-        factor_pass.resample(tokens, counts, priors, uniforms, 1, 0)
+        factor_pass.resample(tokens, counts, priors, uniforms, sigma)
         seen[tuple(tokens.topics.tolist())] += 1
     sampled = np.array([seen[z] for z in states]) / sweeps
     assert np.abs(sampled - posterior(sigma)).sum() / 2 < 0.025
@@ -95,6 +95,6 @@ def test_the_chain_matches_the_enumerated_posterior(with_classes, monkeypatch):
 
 
 def test_sigma_reaches_its_value_by_the_end_of_the_burn_in():
-    sigmas = [FactorPass(FACTORS, N_TERMS, 2, 0.01).sigma_at(sweep, 10) for sweep in range(1, 13)]
+    sigmas = [FactorPass(FACTORS, 0.01).sigma_at(sweep, 10) for sweep in range(1, 13)]
     assert sigmas == sorted(sigmas, reverse=True)
     assert sigmas[0] > 0.1 and sigmas[9:] == [0.01] * 3

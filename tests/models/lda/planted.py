@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from aspectra.models.lda.model import WordModel
+from aspectra.models.lda.fit import fit as fit_words
+from aspectra.pipeline.checks import checked
 from aspectra.pipeline.fit import prepare
 from aspectra.records import Annotation, Guidance, Review, Span
 from aspectra.settings import InferenceOptions, Settings, TextOptions
@@ -44,8 +45,8 @@ def settings(model="sslda", inference=None, **others):
 def fitted(chosen, labelled=10, guidance=None, threads=1, corpus=None):
     """The model, and what it was trained on."""
     corpus = reviews() if corpus is None else corpus
-    with prepare(corpus, annotations(labelled), guidance or Guidance(), chosen, threads) as training:
-        return WordModel.fit(training), training
+    with prepare(corpus, annotations(labelled), guidance or Guidance(), checked(chosen), threads) as training:
+        return fit_words(training), training
 
 
 def classes_of(model, training, subjects=WORDS):

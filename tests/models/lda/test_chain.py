@@ -9,8 +9,8 @@ from aspectra.formats.reviews import read_reviews
 from aspectra.kernels.gibbs_classes import sweep_classes
 from aspectra.kernels.gibbs_state import Priors
 from aspectra.models.lda import gibbs
+from aspectra.models.lda.fit import fit as fit_words
 from aspectra.models.lda.gibbs import Chain
-from aspectra.models.lda.model import WordModel
 from aspectra.models.lda.problem import all_tokens, lay_out, pose
 from aspectra.pipeline import corpus
 from aspectra.pipeline.fit import prepare
@@ -92,9 +92,11 @@ def test_the_batched_chain_ends_within_half_a_percent_of_the_sequential_one(demo
     with prepare(read_reviews(demo_reviews), [], Guidance(), settings, 1) as training:
         model = Plain(Priors(np.full(10, 0.1), 0.05, 1.0), len(training.vocabulary.terms))
         for seed in range(3):
-            trace = WordModel.fit(replace(training, settings=replace(settings, seed=seed))).topics.trace
+            trace = fit_words(replace(training, settings=replace(settings, seed=seed))).topics.trace
             ours += [fit for sweep, fit in trace if sweep > 300]
-            tokens = all_tokens(lay_out(training.engine.parts[0].shard, "review"))
+            tokens = all_tokens(
+                lay_out(training.engine.parts[0].shard, {}, "review", np.empty(0, int), False)
+            )
             counts, rng = model.count(tokens), np.random.default_rng(seed)
             for sweep in range(1, 401):
                 sweep_classes(tokens, counts, model.priors, rng.random((1, len(tokens.terms)), "f"), True)
@@ -133,8 +135,8 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(kind, due):
     with prepare(planted.reviews(), planted.annotations(5), guidance, settings, 1) as training:
         checkpoint = Remembering(training.engine, due)
         training = replace(training, checkpoint=checkpoint)
-        unbroken, sweeps = WordModel.fit(training), checkpoint.offers
-        planted.assert_same(unbroken, WordModel.fit(training))
+        unbroken, sweeps = fit_words(training), checkpoint.offers
+        planted.assert_same(unbroken, fit_words(training))
     assert checkpoint.offers == 2 * sweeps - due
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import distance
 from scipy.stats import entropy
 
-from aspectra.models.lda.labelling import DISTANCES, assign, class_words, distances, seed_evidence
+from aspectra.models.lda.fit import DISTANCES, assign, distances, seed_evidence
 
 REFERENCES = {
     "js": lambda p, q: distance.jensenshannon(p, q) ** 2,
@@ -21,7 +21,7 @@ REFERENCES = {
 def test_each_distance_agrees_with_scipy(name):
     rng = np.random.default_rng(0)
     beta = rng.dirichlet(np.ones(12), 4).T
-    words = class_words(rng.integers(-1, 12, 40), rng.integers(-1, 2, 40), 12, 3)
+    words = rng.poisson([1.0, 2.0, 0.0], (12, 3)).astype(float)
     expected = [[REFERENCES[name](p / p.sum(), q) for p in words.T[:2]] + [np.inf] for q in beta.T]
     np.testing.assert_allclose(distances(name, words, beta), expected)
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from aspectra.errors import AspectraError, AspectraWarning
-from aspectra.models.lda.labelling import LABELLINGS
+from aspectra.models.lda.fit import LABELLINGS
+from aspectra.models.lda.fit import fit as fit_words
 from aspectra.models.lda.model import WordModel
 from aspectra.models.lda.problem import default_topics
 from aspectra.pipeline.fit import fit, prepare
@@ -140,12 +141,19 @@ def test_fewer_topics_than_aspects_gives_a_warning():
         (settings("lda", inference={"labelling": "classes"}), "labelling='classes'.*model='sslda'"),
         (settings(inference={"classes": "sampled", "method": "variational"}), "use `method='gibbs'`"),
         (settings(inference={"labelling": "js"}), "Give `annotations`"),
-        (replace(settings(), n_topics=70_000), "too many"),
     ],
 )
 def test_options_that_cannot_work_are_refused(chosen, message):
     with pytest.raises(AspectraError, match=message):
         fitted(chosen, labelled=0, corpus=planted.reviews(5))
+
+
+def test_more_topics_than_the_chain_can_number_are_refused():
+    with (
+        prepare(planted.reviews(5), [], Guidance(), settings(n_topics=70_000)) as training,
+        pytest.raises(AspectraError, match="too many"),
+    ):
+        fit_words(training)
 
 
 def test_constraints_need_the_gibbs_sampler():
@@ -166,7 +174,7 @@ def test_the_most_extreme_priors_still_give_finite_results(prior):
 def test_the_order_of_the_annotated_reviews_changes_nothing(model):
     def fit(annotations):
         with prepare(planted.reviews(), annotations, Guidance(), settings(model), 1) as training:
-            return WordModel.fit(training)
+            return fit_words(training)
 
     planted.assert_same(fit(planted.annotations(10)), fit(planted.annotations(10)[::-1]))
 
@@ -178,5 +186,5 @@ def test_labels_name_the_topics_by_their_weight(rule, weight, teacher_wins):
     with prepare(planted.reviews(), planted.annotations(10), Guidance(), chosen, 1) as training:
         own = training.annotated
         swapped = own._replace(aspects=own.aspects[:, [1, 0, 2, 3]], weights=own.weights * weight)
-        model = WordModel.fit(replace(training, taught=[swapped]))
+        model = fit_words(replace(training, taught=[swapped]))
     assert classes_of(model, training, ["food", "price"]) == ([1, 0] if teacher_wins else [0, 1])

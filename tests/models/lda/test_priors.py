@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from aspectra.kernels.gibbs_state import tally_documents
-from aspectra.models.lda.priors import log_probability, merge, refit, sparse_tally, tally_columns
+from aspectra.models.lda.priors import log_probability, merge, refit, tally_columns, tally_tokens
 from tests.kernels.plain_gibbs import dirichlet_multinomial, make_tokens
 
 
@@ -15,7 +14,7 @@ def converged(tally, prior, size=1):
 def test_an_asymmetric_alpha_is_recovered_from_documents():
     rng, alpha = np.random.default_rng(0), np.array([0.1, 0.4, 1.2])
     docs = [np.repeat(range(3), rng.multinomial(30, theta)) for theta in rng.dirichlet(alpha, 3000)]
-    tally = sparse_tally(tally_documents(make_tokens(docs, np.concatenate(docs)), 3))
+    tally = tally_tokens(make_tokens(docs, np.concatenate(docs)), 3)
     assert converged(tally, np.ones(3)) == pytest.approx(alpha, rel=0.07)
 
 

@@ -1,20 +1,38 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
-from aspectra.models.lda.gibbs import Schedule
+from aspectra.engine.base import Checkpoint
+from aspectra.kernels.gibbs_state import Counts
+from aspectra.models.lda import gibbs
+from aspectra.progress import silent
 from aspectra.settings import InferenceOptions, Settings
+
+
+class MarkingChain:
+    """Sweep n leaves one token of term n, so the average shows which sweeps were kept."""
+
+    n_topics, priors, problem = 1, None, SimpleNamespace(word_prior=0)
+
+    def __init__(self, fit):
+        self.fit, self.counts = fit, Counts(*(np.zeros(shape, int) for shape in ((2000, 1), 1, (1, 1))))
+
+    def sweep(self, number, burn_in):
+        self.last, self.counts.word_topic[:, 0] = number, np.arange(2000) == number
+
+    def measure(self, learn):
+        return self.fit(self.last)
 
 
 def kept(fit, iterations=None, **options):
     """The sweeps that are averaged, and the number of sweeps."""
-    schedule = Schedule(Settings(iterations=iterations, inference=InferenceOptions(**options)))
-    sweep, sweeps = 0, []
-    while schedule.running(sweep):
-        sweep += 1
-        if schedule.measures(sweep):
-            schedule.record(sweep, fit(sweep))
-        if schedule.keeps(sweep):
-            sweeps.append(sweep)
-    return sweeps, sweep
+    settings, chain = (
+        Settings(iterations=iterations, inference=InferenceOptions(**options)),
+        MarkingChain(fit),
+    )
+    training = SimpleNamespace(settings=settings, checkpoint=Checkpoint(), progress=silent)
+    return np.flatnonzero(gibbs.run(training, chain, []).word_topic).tolist(), chain.last
 
 
 def rises_until_200(sweep):

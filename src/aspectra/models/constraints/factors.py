@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import xlogy
+from scipy import sparse
+from scipy.special import entr, xlogy
 
-from aspectra.kernels.factors import FactorGraph, divide_topics, measure, redraw_held
+from aspectra.kernels.factors import FactorGraph, divide_topics, redraw_held
 from aspectra.kernels.gibbs_state import Counts, Priors, Tokens
 from aspectra.models.base import Factor
 from aspectra.models.constraints.words import CANNOT_LINK
@@ -22,19 +21,31 @@ _STEPS = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.997, 0.999, 0.9999)
 _MAX_EVIDENCE = 10.0
 
 
-def _graph_of(factors: Sequence[Factor]) -> FactorGraph:
-    sizes = np.array([len(factor.terms) for factor in factors], np.int64)
-    flat = np.array([term for factor in factors for term in factor.terms], np.int64)
-    terms, members, degrees = np.unique(flat, return_inverse=True, return_counts=True)
-    return FactorGraph(
-        terms=terms,
-        word_of=np.searchsorted(terms, np.arange(flat.max(initial=-1) + 1)),
-        targets=np.array([factor.kind == CANNOT_LINK for factor in factors], np.float64),
-        member_start=np.append(0, np.cumsum(sizes)),
-        members=members,
-        factor_start=np.append(0, np.cumsum(degrees)),
-        factors=np.repeat(np.arange(len(factors)), sizes)[np.argsort(members, kind="stable")],
-    )
+class _Links:
+    """F factors over the W words with these `terms`. Row f of `averages` takes the mean of f's words."""
+
+    def __init__(self, factors: Sequence[Factor]) -> None:
+        sizes = np.array([len(factor.terms) for factor in factors])
+        self.terms, members = np.unique([term for f in factors for term in f.terms], return_inverse=True)
+        self.averages = sparse.csr_array((np.repeat(1 / sizes, sizes), members, np.append(0, sizes.cumsum())))
+        self.apart = np.array([factor.kind == CANNOT_LINK for factor in factors])
+
+    def divergences(self, p: np.ndarray) -> np.ndarray:
+        """D_f = H(mean) − mean of H, in bits, from the words' topic distributions [W, K]."""
+        return (entr(self.averages @ p).sum(axis=1) - self.averages @ entr(p).sum(axis=1)) / np.log(2)
+
+    def sets(self, chosen: np.ndarray | slice) -> np.ndarray:
+        """For each word, the number of the set that the chosen factors join it to."""
+        from scipy.sparse.csgraph import connected_components  # It loads slowly, and few fits need it.
+
+        rows = self.averages[chosen]
+        leaders = np.repeat(rows.indices[rows.indptr[:-1]], np.diff(rows.indptr))
+        links = sparse.coo_array((rows.data, (leaders, rows.indices)), (len(self.terms),) * 2)
+        return connected_components(links, directed=False)[1]
+
+
+def _shares(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
 def divergences(counts: np.ndarray, factors: Sequence[Factor]) -> list[float]:
@@ -44,9 +55,8 @@ def divergences(counts: np.ndarray, factors: Sequence[Factor]) -> list[float]:
     """
     if not factors:
         return []
-    graph = _graph_of(factors)
-    _, values = measure(graph, counts[graph.terms].astype(np.float64))
-    return np.maximum(values, 0.0).tolist()
+    links = _Links(factors)
+    return links.divergences(_shares(counts[links.terms].astype(np.float64))).clip(0).tolist()
 
 
 class FactorPass:
@@ -55,12 +65,11 @@ class FactorPass:
     It keeps nothing between calls: the same tokens and counts always give the same result.
     """
 
-    def __init__(self, factors: Sequence[Factor], n_terms: int, n_topics: int, sigma: float) -> None:
-        self._graph = _graph_of(factors)
-        self._sigma = sigma
-        self._block = _BLOCK_CELLS // n_topics
-        self.held = np.zeros(n_terms, bool)
-        self.held[self._graph.terms] = True
+    def __init__(self, factors: Sequence[Factor], sigma: float) -> None:
+        self._links, self._sigma = _Links(factors), sigma
+        terms, by_word = self._links.terms, self._links.averages.tocsc()
+        word_of = np.searchsorted(terms, np.arange(terms[-1] + 1))
+        self._index = terms, word_of, by_word.indptr.astype(np.int64), by_word.indices.astype(np.int64)
 
     def sigma_at(self, sweep: int, burn_in: int) -> float:
         """σ falls geometrically through the burn-in: at full strength it would freeze the random start."""
@@ -69,16 +78,21 @@ class FactorPass:
         return _FIRST_SIGMA * (self._sigma / _FIRST_SIGMA) ** (sweep / burn_in)
 
     def resample(
-        self, tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.ndarray, sweep: int, burn_in: int
+        self, tokens: Tokens, counts: Counts, priors: Priors, uniforms: np.ndarray, sigma: float
     ) -> None:
         """Change `tokens.topics` and `counts` in place. Token i uses `uniforms[i]`."""
-        sigma = self.sigma_at(sweep, burn_in)
-        for low in range(0, len(tokens.doc_held), self._block):
-            high = low + self._block
-            block = tokens._replace(
-                doc_start=tokens.doc_start[low : high + 1], doc_held=tokens.doc_held[low:high]
+        links, n_topics = self._links, len(priors.alpha)
+        p = _shares(counts.word_topic[links.terms, :n_topics].astype(np.float64))
+        shares, misses = 1 / np.diff(links.averages.indptr), links.divergences(p) - links.apart
+        graph, size = (
+            FactorGraph(*self._index, p, shares, links.averages @ p, misses),
+            _BLOCK_CELLS // n_topics,
+        )
+        for low in range(0, len(tokens.doc_held), size):
+            starts, held = tokens.doc_start[low : low + size + 1], tokens.doc_held[low : low + size]
+            redraw_held(
+                graph, tokens._replace(doc_start=starts, doc_held=held), counts, priors, uniforms, sigma
             )
-            redraw_held(self._graph, block, counts, priors, uniforms, sigma)
 
 
 def constrain_counts(counts: np.ndarray, factors: Sequence[Factor], sigma: float) -> np.ndarray:
@@ -91,54 +105,33 @@ def constrain_counts(counts: np.ndarray, factors: Sequence[Factor], sigma: float
     moved = counts.copy()
     if not factors:
         return moved
-    graph = _graph_of(factors)
-    rows = counts[graph.terms].astype(np.float64)
-    totals = rows.sum(axis=1, keepdims=True)
-    observed, obeying = _shares(rows), _obeying(graph, rows)
-    evidence = observed * np.minimum(totals, _MAX_EVIDENCE)
-    word_set = _components(graph, np.ones(len(factors), bool))
-    factor_set = word_set[graph.members[graph.member_start[:-1]]]
+    links = _Links(factors)
+    rows = counts[links.terms].astype(np.float64)
+    totals, observed, obeying = rows.sum(axis=1, keepdims=True), _shares(rows), _obeying(links, rows)
+    evidence, word_set = observed * np.minimum(totals, _MAX_EVIDENCE), links.sets(slice(None))
+    factor_set = word_set[links.averages.indices[links.averages.indptr[:-1]]]
 
-    scores = []
-    for step in _STEPS:
-        shares = observed + step * (obeying - observed)
-        misses = measure(graph, shares)[1] - graph.targets
-        fit = np.bincount(word_set, xlogy(evidence, shares).sum(axis=1))
-        scores.append(fit - np.bincount(factor_set, misses**2) / (2 * sigma**2))
-    best = np.take(_STEPS, np.argmax(scores, axis=0))[word_set, None]
-    moved[graph.terms] = totals * (observed + best * (obeying - observed))
+    def score(step: float) -> np.ndarray:
+        p = observed + step * (obeying - observed)
+        cost = np.bincount(factor_set, (links.divergences(p) - links.apart) ** 2) / (2 * sigma**2)
+        return np.bincount(word_set, xlogy(evidence, p).sum(axis=1)) - cost
+
+    best = np.take(_STEPS, np.argmax(list(map(score, _STEPS)), axis=0))[word_set, None]
+    moved[links.terms] = totals * (observed + best * (obeying - observed))
     return moved
 
 
-def _shares(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(rows.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-
-
-def _components(graph: FactorGraph, chosen: np.ndarray) -> np.ndarray:
-    """For each word, the number of the set that the chosen factors join it to."""
-    sizes = np.diff(graph.member_start)
-    leaders = np.repeat(graph.members[graph.member_start[:-1]], sizes)
-    kept = np.repeat(chosen, sizes)
-    links = coo_array((np.ones(kept.sum()), (leaders[kept], graph.members[kept])), (len(graph.terms),) * 2)
-    return connected_components(links, directed=False)[1].astype(np.int64)
-
-
-def _obeying(graph: FactorGraph, rows: np.ndarray) -> np.ndarray:
+def _obeying(links: _Links, rows: np.ndarray) -> np.ndarray:
     """Topic distributions close to the rows' that meet every constraint, if there are enough topics."""
-    group = _components(graph, graph.targets == 0)
+    group = links.sets(~links.apart)
     pooled = np.zeros((group.max() + 1, rows.shape[1]))
     np.add.at(pooled, group, rows)
-    pair_start = graph.member_start[:-1][graph.targets == 1]
-    first, second = group[graph.members[pair_start]], group[graph.members[pair_start + 1]]
-    ends = (np.append(first, second), np.append(second, first))
-    rivals = coo_array((np.ones(2 * len(first)), ends), (len(pooled),) * 2).tocsr()
-    shares = _shares(pooled)
+    pairs, shares = group[links.averages[links.apart].indices].reshape(-1, 2), _shares(pooled)
+    ends = pairs.ravel(), pairs[:, ::-1].ravel()
+    rivals = sparse.csr_array((np.ones(pairs.size), ends), (len(pooled),) * 2)
+    rankings = (np.argsort(-table, axis=None, kind="stable") for table in (pooled, shares))
     granted = divide_topics(
-        rivals.indptr.astype(np.int64),
-        rivals.indices.astype(np.int64),
-        np.argsort(-pooled, axis=None, kind="stable"),
-        np.argsort(-shares, axis=None, kind="stable"),
-        shares,
+        rivals.indptr.astype(np.int64), rivals.indices.astype(np.int64), *rankings, shares
     )
     kept = shares * granted
     # A group that lost every topic it had moves to the free one that it was granted.

@@ -1,8 +1,8 @@
 """From the user's words, or lists of them, to factors over a vocabulary's terms."""
 
 import random
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, combinations
 from math import comb
 
@@ -39,9 +39,8 @@ def resolve(guidance: Guidance, vocabulary: Vocabulary) -> list[Factor]:
                 if isinstance(term := nodes[word], int):
                     known.setdefault(term, word)
             if len(known) > 1:
-                factors.setdefault(
-                    (kind, frozenset(known)), Factor(kind, tuple(known.values()), tuple(known))
-                )
+                factor = Factor(kind, tuple(known.values()), tuple(known))
+                factors.setdefault((kind, frozenset(known)), factor)
     return list(factors.values())
 
 
@@ -77,69 +76,49 @@ def _warn_of_unknown(words: Sequence[str], vocabulary: Vocabulary) -> None:
         warn(f"{len(rest):,} more constraint words are not in the reviews, starting with {rest[0]!r}.")
 
 
-class _MustLinks:
-    """Which words the must-links join, and through which groups."""
-
-    def __init__(self, groups: Sequence[Sequence[str]], nodes: dict[str, Node]) -> None:
-        self.groups, self.nodes = groups, nodes
-        self.groups_of: dict[Node, list[int]] = defaultdict(list)
-        for number, group in enumerate(groups):
-            for word in group:
-                self.groups_of[nodes[word]].append(number)
-        self.root: dict[Node, Node] = {}
-        for node in list(self.groups_of):
-            if node not in self.root:
-                self.root.update(dict.fromkeys(self._reach(node), node))
-
-    def _reach(self, start: Node) -> dict[Node, tuple[Node, int]]:
-        """Every node joined to `start`, with the node and group before it on a shortest chain."""
-        before, queue, seen = {start: (start, -1)}, deque([start]), set()
-        while queue:
-            node = queue.popleft()
-            for number in self.groups_of[node]:
-                if number in seen:
-                    continue
-                seen.add(number)
-                for word in self.groups[number]:
-                    if (other := self.nodes[word]) not in before:
-                        before[other] = (node, number)
-                        queue.append(other)
-        return before
-
-    def joined(self, first: str, second: str) -> bool:
-        one, other = self.nodes[first], self.nodes[second]
-        return self.root.get(one, one) == self.root.get(other, other)
-
-    def reasons(self, first: str, second: str) -> Iterable[str]:
-        """The steps that join two words: must-links, and spellings that count as one word."""
-        before, word = self._reach(self.nodes[second]), first
-        while (node := self.nodes[word]) != self.nodes[second]:
-            following, number = before[node]
-            spelling = {self.nodes[member]: member for member in self.groups[number]}
-            if word not in self.groups[number]:
-                yield _same_word(word, word := spelling[node])
-            yield f"must_link joins {word!r} and {spelling[following]!r}"
-            word = spelling[following]
-        if word != second or first == second:
-            yield _same_word(word, second)
-
-
-def _same_word(first: str, second: str) -> str:
-    if aspect_key(first) == aspect_key(second):
-        return f"{first!r} and {second!r} are the same word"
-    return f"{first!r} and {second!r} share a stem (`stem=False` keeps them apart)"
-
-
 def _refuse_contradictions(
     must_link: Sequence[Sequence[str]], pairs: Sequence[tuple[str, str]], nodes: dict[str, Node]
 ) -> None:
-    links = _MustLinks(must_link, nodes)
-    clashes = [pair for pair in dict.fromkeys(pairs) if links.joined(*pair)]
-    if not clashes:
+    """Words are joined by groups: the must-links, and after those the spellings of each node."""
+    spellings, groups_of = defaultdict(list), defaultdict(list)
+    for word, node in nodes.items():
+        spellings[node].append(word)
+    groups = [*must_link, *spellings.values()]
+    for number, group in enumerate(groups):
+        for word in group:
+            groups_of[word].append(number)
+
+    def reach(end: str) -> dict[str, tuple[str, int]]:
+        """Every word joined to `end`, with the next word and their group on a shortest chain to it."""
+        following, queue, seen = {end: (end, len(groups))}, [end], set()
+        for word in queue:
+            for number in (number for number in groups_of[word] if number not in seen):
+                seen.add(number)
+                queue += (new := [other for other in groups[number] if other not in following])
+                following |= dict.fromkeys(new, (word, number))
+        return following
+
+    def reasons(word: str, end: str) -> Iterator[str]:
+        following, other = reach(end), None
+        while other != end:
+            other, number = following[word]
+            if number < len(must_link):
+                yield f"must_link joins {word!r} and {other!r}"
+            elif aspect_key(word) == aspect_key(other):
+                yield f"{word!r} and {other!r} are the same word"
+            else:
+                yield f"{word!r} and {other!r} share a stem (`stem=False` keeps them apart)"
+            word = other
+
+    root: dict[str, str] = {}
+    for word in nodes:
+        if word not in root:
+            root |= dict.fromkeys(reach(word), word)
+    if not (clashes := [(one, other) for one, other in dict.fromkeys(pairs) if root[one] == root[other]]):
         return
     named = [
-        f"cannot_link separates {first!r} and {second!r}, but {', and '.join(links.reasons(first, second))}."
-        for first, second in clashes[:_SHOWN]
+        f"cannot_link separates {one!r} and {other!r}, but {', and '.join(reasons(one, other))}."
+        for one, other in clashes[:_SHOWN]
     ]
     if len(clashes) > _SHOWN:
         named.append(f"{len(clashes) - _SHOWN:,} more pairs clash.")

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from aspectra.kernels.gibbs_state import Tokens, tally_documents
+
 _STEPS = 5
 _SMALLEST, _LARGEST = 1e-4, 100.0
 
@@ -21,8 +23,9 @@ class Histogram(NamedTuple):
     times: np.ndarray
 
 
-def sparse_tally(table: np.ndarray) -> Histogram:
-    """From an array whose entry [group, count] is the times."""
+def tally_tokens(tokens: Tokens, n_topics: int) -> Histogram:
+    """Of documents, each of which is one draw with a prior for each topic."""
+    table = tally_documents(tokens, n_topics)
     groups, counts = np.nonzero(table)
     return Histogram(groups, counts, table[groups, counts])
 

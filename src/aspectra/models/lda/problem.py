@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aspectra.engine.base import Part, State
+from aspectra.engine.base import Part, Shared, State
 from aspectra.errors import AspectraError, warn
-from aspectra.kernels.gibbs_state import UNSET, Priors, Tokens
+from aspectra.kernels.gibbs_state import NO_CLASS, UNSET, Priors, Tokens, documents
 from aspectra.kernels.random import stream, uniforms
 from aspectra.limits import MAX_TOPIC_TERMS
 from aspectra.models.base import Previous, Training
-from aspectra.text.shard import REVIEW, SENTENCE, Shard
+from aspectra.models.lda.model import UNITS
+from aspectra.text.shard import Shard
 
 _ALPHA, _ETA, _PHI = 0.1, 0.01, 0.01
 # A seed's pseudo-counts in its aspect's topic, as a part of its count in the corpus.
@@ -18,15 +19,13 @@ _SEED_WEIGHT = 0.5
 _MOST_DEFAULT_TOPICS = 100
 _NOBODY = -1
 
-UNITS = {"sentence": SENTENCE, "review": REVIEW}
-"""The weakest gap that starts a new document."""
-
 
 class Problem(NamedTuple):
     """A word-level model before inference, with K topics, V terms and C classes.
 
     priors       where α and η start; `learn_alpha` and `learn_eta` are false for those the user fixed
     word_prior   int32[V, K]  pseudo-counts on top of η: seed words, and an earlier model's reviews
+    held         the terms of constrained words, whose tokens have a pass of their own
     annotated    the annotated reviews' tokens. In LDA they are UNSET and carry no classes; in SS-LDA
                  each starts in a topic that was dealt to its class
     """
@@ -36,6 +35,7 @@ class Problem(NamedTuple):
     learn_eta: bool
     word_prior: np.ndarray
     n_classes: int
+    held: np.ndarray
     annotated: Tokens
 
 
@@ -57,12 +57,12 @@ def pose(training: Training) -> Problem:
     settings, previous = training.settings, training.previous
     n_terms, n_classes = len(training.vocabulary.terms), len(training.aspects) + 1
     n_topics = _count_topics(training)
-    supervised = settings.model == "sslda"
+    held = np.array([term for factor in training.factors for term in factor.terms], np.int32)
     # The chain counts whole tokens. Hiding some of a light label's words, to match its weight, only cost F1.
-    classes = training.annotated.word_classes() if supervised else None
-    annotated = all_tokens(lay_out(training.annotated.batch.shard, settings.unit, classes=classes))
+    classes = training.annotated.word_classes() if settings.model == "sslda" else None
+    annotated = all_tokens(_laid_out(training.annotated.batch.shard, settings.unit, held, classes))
     owners = _deal_topics(training, n_topics, annotated.classes)
-    if supervised:
+    if classes is not None:
         _start_in_own_topics(annotated, owners, settings.seed)
 
     alpha, eta = np.full(n_topics, _ALPHA), _ETA
@@ -79,15 +79,10 @@ def pose(training: Training) -> Problem:
 
     if settings.alpha is not None:
         alpha[:] = settings.alpha
-    return Problem(
-        Priors(alpha, float(settings.eta or eta), float(settings.phi or _PHI)),
-        # An update keeps its priors: the new reviews alone would pull them away from the old topics.
-        learn_alpha=settings.alpha is None and not previous,
-        learn_eta=settings.eta is None and not previous,
-        word_prior=word_prior,
-        n_classes=n_classes,
-        annotated=annotated,
-    )
+    priors = Priors(alpha, float(settings.eta or eta), float(settings.phi or _PHI))
+    # An update keeps its priors: the new reviews alone would pull them away from the old topics.
+    learn_alpha, learn_eta = (given is None and not previous for given in (settings.alpha, settings.eta))
+    return Problem(priors, learn_alpha, learn_eta, word_prior, n_classes, held, annotated)
 
 
 def default_topics(n_tokens: int, n_aspects: int) -> int:
@@ -140,10 +135,8 @@ def _deal_topics(training: Training, n_topics: int, classes: np.ndarray) -> np.n
     n_aspects = len(training.aspects)
     owners = np.full(n_topics, _NOBODY)
     if previous := training.previous:
-        earlier = previous.model.topics.classes
-        owners[: len(earlier)] = inherited_classes(training, previous)[
-            np.minimum(earlier, len(previous.aspects))
-        ]
+        earlier = np.minimum(previous.model.topics.classes, len(previous.aspects))
+        owners[: len(earlier)] = inherited_classes(training, previous)[earlier]
     free = np.flatnonzero(owners == _NOBODY).tolist()
     for aspect in range(n_aspects):
         if free and aspect not in owners:
@@ -165,19 +158,22 @@ def _start_in_own_topics(tokens: Tokens, owners: np.ndarray, seed: int) -> None:
         tokens.topics[chosen] = own[(chances[chosen].astype(np.float64) * len(own)).astype(np.int64)]
 
 
-def lay_out(
-    shard: Shard, unit: str, held: np.ndarray | None = None, classes: np.ndarray | None = None
-) -> State:
+def lay_out(shard: Shard, shared: Shared, unit: str, held: np.ndarray, hidden_classes: bool) -> State:
+    """The task that prepares a shard. Only where its hidden classes are drawn do they need room."""
+    return _laid_out(shard, unit, held, np.full(shard.n_words, NO_CLASS) if hidden_classes else None)
+
+
+def _laid_out(shard: Shard, unit: str, held: np.ndarray, classes: np.ndarray | None) -> State:
     """The fields of `Tokens`, and `review_docs`: place r has the documents review_docs[r] : [r + 1].
 
     The reviews are dealt to the places in a scattered order, so that a slice of the shard is a fair
-    sample of it even where an export is sorted by product. `held` is bool[V] and `classes` is by word.
+    sample of it even where an export is sorted by product. `classes` is by word.
     """
     words = np.flatnonzero(shard.terms >= 0)
     scattered = np.argsort(np.arange(shard.n_reviews, dtype=np.uint32) * np.uint32(0x9E3779B9))
     places = scattered.argsort()[shard.review_of(words)]
     docs = np.cumsum(shard.gaps >= UNITS[unit])[words]
-    is_held = np.zeros(len(words), bool) if held is None else held[shard.terms[words]]
+    is_held = np.isin(shard.terms[words], held)
     order = np.argsort((places * (shard.n_words + 1) + docs) * 2 + is_held, kind="stable")
     words, places = words[order], places[order]
     starts = np.flatnonzero(np.diff(docs[order], prepend=-1))
@@ -195,24 +191,6 @@ def all_tokens(state: State) -> Tokens:
     return Tokens(*(state[name] for name in Tokens._fields))
 
 
-def tokens_of(part: Part) -> tuple[Tokens, int]:
-    """A part's tokens, as views of its state, and the position of the first one in the shard."""
-    terms, topics, classes, doc_start, doc_held = map(np.asarray, all_tokens(part.state))
-    low, high = part.state["review_docs"][part.low], part.state["review_docs"][part.high]
-    start, stop = int(doc_start[low]), int(doc_start[high])
-    inside = slice(start, stop)
-    edges = doc_start[low : high + 1] - start, doc_held[low:high] - start
-    return Tokens(terms[inside], topics[inside], classes[inside], *edges), start
-
-
-def snapshot(tokens: Tokens) -> Tokens:
-    return tokens._replace(topics=tokens.topics.copy(), classes=tokens.classes.copy())
-
-
-def hold(tokens: Tokens, held: np.ndarray) -> Tokens:
-    """The same documents, with the tokens of held terms last in each."""
-    is_held, starts = held[tokens.terms], tokens.doc_start[:-1]
-    order = np.lexsort((is_held, np.repeat(starts, np.diff(tokens.doc_start))))
-    classes = tokens.classes[order] if len(tokens.classes) else tokens.classes
-    doc_held = starts + np.add.reduceat(~is_held, starts, dtype=np.int64)
-    return Tokens(tokens.terms[order], tokens.topics[order], classes, tokens.doc_start, doc_held)
+def tokens_of(part: Part) -> Tokens:
+    """As views of its state."""
+    return documents(all_tokens(part.state), *part.state["review_docs"][[part.low, part.high]])

@@ -7,15 +7,14 @@ the collapsed one, and a sweep costs K × V gamma draws more.
 import numpy as np
 
 from aspectra.engine.base import Part, Shared, put
-from aspectra.kernels.gibbs_state import Counts, Moves, Tokens, find_moves
+from aspectra.kernels.gibbs_state import Counts, Moves, Tokens, find_moves, snapshot
 from aspectra.kernels.random import stream
 from aspectra.kernels.uncollapsed import Parameters, redraw
 from aspectra.models.base import Training
 from aspectra.models.lda import gibbs
-from aspectra.models.lda.problem import Posterior, Problem, snapshot, tokens_of
+from aspectra.models.lda.problem import Posterior, Problem, tokens_of
 
-_FIRST_EXTRA = 0.5
-_EASED_PART = 0.75
+_FIRST_EXTRA, _EASED_PART = 0.5, 0.75
 
 
 def infer(training: Training, problem: Problem) -> Posterior:
@@ -27,13 +26,13 @@ class UncollapsedChain(gibbs.Chain):
         # Sparse draws of θ and β tie tokens to their first topics, so the burn-in starts with flatter priors.
         extra = _FIRST_EXTRA * max(0.0, 1 - (number - 1) / max(_EASED_PART * burn_in, 1))
         counts, (alpha, eta, phi) = self.counts, self.priors
-        alpha, eta = alpha + extra, eta + extra
         rng = np.random.default_rng([self.seed, number])
-        beta = _dirichlets(rng, counts.word_topic[:, : self.n_topics] + eta)
-        gamma = _dirichlets(rng, counts.class_topic[:, : self.n_topics] + phi)
-        drawn = Parameters(beta, gamma, alpha)
+        beta = _dirichlets(rng, counts.word_topic[:, : self.n_topics] + (eta + extra))
+        drawn = Parameters(
+            beta, _dirichlets(rng, counts.class_topic[:, : self.n_topics] + phi), alpha + extra
+        )
         self.engine.update(put, {"drawn": drawn})
-        moves = list(self.engine.run(_sample, self.seed, number))
+        moves = self.engine.run(_sample, self.seed, number)
         moves.append(_moves(self.annotated, drawn, counts, stream(self.seed, number, gibbs.ANNOTATED), 0))
         self.engine.update(gibbs.add_moves, moves)
 
@@ -46,7 +45,7 @@ def _dirichlets(rng: np.random.Generator, parameters: np.ndarray) -> np.ndarray:
 
 def _sample(part: Part, shared: Shared, seed: int, number: int) -> Moves:
     key, first_doc = stream(seed, number, part.shard.first), int(part.state["review_docs"][part.low])
-    return _moves(tokens_of(part)[0], shared["drawn"], shared["counts"], key, first_doc)
+    return _moves(tokens_of(part), shared["drawn"], shared["counts"], key, first_doc)
 
 
 def _moves(tokens: Tokens, drawn: Parameters, counts: Counts, key: int, first_doc: int) -> Moves:

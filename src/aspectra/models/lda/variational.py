@@ -3,8 +3,6 @@
 q(β_k) and q(γ_k) are Dirichlets whose parameters are the priors plus the expected counts.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import digamma, gammaln
@@ -22,78 +20,54 @@ _SETTLED = 1e-3  # the bound's relative gain over a round
 _LOG_PRIOR_RANGE = (np.log(1e-3), np.log(1e2))
 
 
-class _Estimate(NamedTuple):
-    """Expected counts float64[V, K] and [C, K], and the priors."""
-
-    word_topic: np.ndarray
-    class_topic: np.ndarray
-    priors: Priors
-
-
 def infer(training: Training, problem: Problem) -> Posterior:
     settings, engine, annotated = training.settings, training.engine, problem.annotated
-    n_topics = len(problem.priors.alpha)
-    engine.prepare(_lay_out, settings.unit, n_topics)
-    sizes = [(len(annotated.terms), len(annotated.doc_held)), *engine.run(_size)]
-    n_tokens, n_docs = np.sum(sizes, axis=0).tolist()
-
-    mixtures = np.zeros((len(annotated.doc_held), n_topics), np.float32)
-    estimate = _start(problem, settings.seed)
-    bounds: list[float] = []
-    if saved := training.checkpoint.restore():
-        priors = problem.priors._replace(alpha=saved["alpha"], eta=saved["eta"].item())
-        estimate = _Estimate(saved["word_topic"], saved["class_topic"], priors)
-        mixtures, bounds = saved["mixtures"].copy(), saved["bounds"].tolist()
-
-    def snapshot() -> State:
-        return {
-            "word_topic": estimate.word_topic,
-            "class_topic": estimate.class_topic,
-            "alpha": estimate.priors.alpha,
-            "eta": np.array([estimate.priors.eta]),
-            "mixtures": mixtures,
-            "bounds": np.array(bounds),
-        }
+    n_topics, phi = len(problem.priors.alpha), problem.priors.phi
+    engine.prepare(_lay_out, settings.unit, problem.held, n_topics)
+    n_tokens, n_docs = np.sum([(len(annotated.terms), len(annotated.doc_held)), *engine.run(_size)], axis=0)
+    state = training.checkpoint.restore() or _start(problem, settings.seed)
+    state["mixtures"] = state["mixtures"].copy()
 
     shapes = [problem.word_prior.shape, (problem.n_classes, n_topics), (n_topics,), (1,)]
-    while not _finished(bounds, settings.iterations):
-        sweep = len(bounds) + 1
+    while not _finished(state["bounds"], settings.iterations):
+        sweep = len(state["bounds"]) + 1
         restart = sweep <= 2 * _ROUND or sweep % _ROUND == 0
-        alpha, eta, phi = estimate.priors
-        words, word_cost = _dirichlets(eta + problem.word_prior, estimate.word_topic)
-        classes, class_cost = _dirichlets(np.full(estimate.class_topic.shape, phi), estimate.class_topic)
-        model = Expectations(words, classes, alpha)
+        words, word_cost = _dirichlets(state["eta"] + problem.word_prior, state["word_topic"])
+        classes, class_cost = _dirichlets(np.full(shapes[1], phi), state["class_topic"])
+        model = Expectations(words, classes, state["alpha"])
         engine.update(put, {"expectations": model})
         sums = Sums(*engine.total(_expect, shapes, restart))
-        expect(annotated, mixtures, model, sums, restart)
-        bounds.append(float(sums.bound[0] * LOG_UNIT - word_cost - class_cost) / n_tokens)
-
-        word_topic = sums.word_topic * COUNT_UNIT
+        expect(annotated, state["mixtures"], model, sums, restart)
+        bound = (sums.bound * LOG_UNIT - word_cost - class_cost) / n_tokens
+        state |= {"word_topic": sums.word_topic * COUNT_UNIT, "class_topic": sums.class_topic * COUNT_UNIT}
+        state["bounds"] = np.append(state["bounds"], bound)
         # Priors fitted to the shapeless first topics would keep them shapeless.
         if problem.learn_alpha and sweep >= 2 * _ROUND:
-            alpha = _best_alpha(alpha, sums.log_theta * LOG_UNIT / n_docs)
+            state["alpha"] = _best_alpha(state["alpha"], sums.log_theta * LOG_UNIT / n_docs)
         if problem.learn_eta and sweep >= 2 * _ROUND and restart:
-            eta = _best_eta(eta, problem.word_prior, word_topic)
-        estimate = _Estimate(word_topic, sums.class_topic * COUNT_UNIT, Priors(alpha, eta, phi))
+            state["eta"] = np.array([_best_eta(state["eta"].item(), problem.word_prior, state["word_topic"])])
         training.progress("Fitting", sweep, settings.iterations)
-        training.checkpoint.offer(snapshot)
+        training.checkpoint.offer(state.copy)
 
-    trace = list(enumerate(bounds, start=1))
-    return Posterior(estimate.word_topic.astype(np.float32), estimate.class_topic, estimate.priors, trace)
+    priors, trace = Priors(state["alpha"], state["eta"].item(), phi), enumerate(state["bounds"].tolist(), 1)
+    return Posterior(state["word_topic"].astype(np.float32), state["class_topic"], priors, list(trace))
 
 
-def _start(problem: Problem, seed: int) -> _Estimate:
-    """Nearly even counts that break the symmetry, plus the annotated tokens that start in a topic."""
-    terms, topics, classes, _, _ = problem.annotated
+def _start(problem: Problem, seed: int) -> State:
+    """All that changes from sweep to sweep, as a checkpoint holds it. `mixtures` are the annotated reviews'.
+
+    The counts are nearly even, to break the symmetry, plus the annotated tokens that start in a topic.
+    """
+    (terms, topics, classes, _, docs), (alpha, eta, _) = problem.annotated, problem.priors
     word_topic = np.random.default_rng(seed).gamma(100, 0.01, problem.word_prior.shape)
-    class_topic = np.zeros((problem.n_classes, word_topic.shape[1]))
-    placed = np.flatnonzero(topics != UNSET)
+    class_topic, placed = np.zeros((problem.n_classes, len(alpha))), np.flatnonzero(topics != UNSET)
     np.add.at(word_topic, (terms[placed], topics[placed]), 1)
     np.add.at(class_topic, (classes[placed], topics[placed]), 1)
-    return _Estimate(word_topic, class_topic, problem.priors)
+    state = {"word_topic": word_topic, "class_topic": class_topic, "alpha": alpha, "eta": np.array([eta])}
+    return state | {"mixtures": np.zeros((len(docs), len(alpha)), np.float32), "bounds": np.empty(0)}
 
 
-def _finished(bounds: list[float], iterations: int | None) -> bool:
+def _finished(bounds: np.ndarray, iterations: int | None) -> bool:
     if iterations is not None or len(bounds) <= 3 * _ROUND:
         return len(bounds) == iterations
     return len(bounds) == _MAX_SWEEPS or bounds[-1] - bounds[-1 - _ROUND] <= _SETTLED * abs(bounds[-1])
@@ -134,17 +108,16 @@ def _best_eta(eta: float, word_prior: np.ndarray, counts: np.ndarray) -> float:
     return float(np.exp(found.x)) if found.fun < loss(np.log(eta)) else eta
 
 
-def _lay_out(shard: Shard, shared: Shared, unit: str, n_topics: int) -> State:
-    state = lay_out(shard, unit)
+def _lay_out(shard: Shard, shared: Shared, unit: str, held: np.ndarray, n_topics: int) -> State:
+    state = lay_out(shard, shared, unit, held, False)
     return state | {"mixtures": np.zeros((len(state["doc_held"]), n_topics), np.float32)}
 
 
 def _size(part: Part, shared: Shared) -> tuple[int, int]:
-    tokens, _ = tokens_of(part)
+    tokens = tokens_of(part)
     return len(tokens.terms), len(tokens.doc_held)
 
 
 def _expect(part: Part, shared: Shared, sums: list[np.ndarray], restart: bool) -> None:
     low, high = part.state["review_docs"][[part.low, part.high]]
-    mixtures = np.asarray(part.state["mixtures"][low:high])
-    expect(tokens_of(part)[0], mixtures, shared["expectations"], Sums(*sums), restart)
+    expect(tokens_of(part), part.state["mixtures"][low:high], shared["expectations"], Sums(*sums), restart)
