@@ -8,7 +8,6 @@ them, one to one. F1 is that of the rows' reviews, on every second review that n
 `off` is the factor between a row's count and the true one.
 """
 
-import argparse
 import json
 import warnings
 from collections import Counter, defaultdict
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from themes import f1, members
+from themes import arguments, f1, members
 
 from aspectra import AspectExtractor, read_annotations, read_aspects, read_reviews
 
@@ -91,21 +90,17 @@ def judged(rows, reasons, scored):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("sets", nargs="*")
-    parser.add_argument("--only", choices=METHODS, action="append")
-    args = parser.parse_args()
+    data, sets, methods = arguments(__doc__, METHODS)
     warnings.simplefilter("ignore")
-    suite, results = args.data / "problems", defaultdict(list)
-    folders = [suite / name for name in args.sets] or sorted(filter(Path.is_dir, suite.iterdir()))
+    suite, results = data / "problems", defaultdict(list)
+    folders = [suite / name for name in sets] or sorted(filter(Path.is_dir, suite.iterdir()))
     for folder in folders:
         records = list(map(json.loads, (folder / "reviews.jsonl").read_text(encoding="utf-8").splitlines()))
         reviews = list(read_reviews(folder / "reviews.jsonl", text_columns=["text"]))
         taught = {one.id for one in read_annotations(folder / "taught.jsonl")}
         reasons = {str(record["id"]): record["reasons"] for record in records}
         scored = {number for number, review in enumerate(reviews) if number % 2 and review.id not in taught}
-        for method in args.only or METHODS:
+        for method in methods:
             for setting, rows in METHODS[method](folder, reviews):
                 results[method + setting].append(judged(rows, [reasons[r.id] for r in reviews], scored))
     print("| Method |", " | ".join(folder.name for folder in folders), "| Mean F1 | Off by |")

@@ -94,18 +94,24 @@ def our_rows(texts, reasons, encoder=None):
 METHODS = {"default": our_rows, "minilm": partial(our_rows, encoder="minilm"), "bertopic": bertopic_rows}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def arguments(description, methods):
+    """The data folder, the names of the chosen sets (none for all), and the chosen methods."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*")
-    parser.add_argument("--only", choices=METHODS, action="append")
+    parser.add_argument("--only", choices=methods, action="append")
     args = parser.parse_args()
+    return args.data, args.sets, args.only or list(methods)
+
+
+def main():
+    data, sets, methods = arguments(__doc__, METHODS)
     warnings.simplefilter("ignore")
-    folder, results = args.data / "themes", defaultdict(list)
-    paths = [folder / f"{name}.jsonl" for name in args.sets] or sorted(folder.glob("*.jsonl"))
+    folder, results = data / "themes", defaultdict(list)
+    paths = [folder / f"{name}.jsonl" for name in sets] or sorted(folder.glob("*.jsonl"))
     for path in paths:
         rows = list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
-        for method in args.only or METHODS:
+        for method in methods:
             for name, *figures in METHODS[method]([r["text"] for r in rows], [r["reasons"] for r in rows]):
                 results[name].append(figures)
     print("| Method |", " | ".join(path.stem for path in paths), "| Mean F1 | Mean seconds |")

@@ -38,19 +38,21 @@ def imported(file):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("aspectra"):
             paths = (f"{node.module}.{alias.name}" for alias in node.names)
             found |= {path if path in FILES else node.module for path in paths}
+        elif isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names} & FILES.keys()
     return found
 
 
 IMPORTS = {name: imported(file) for name, file in FILES.items()}
 
 
+def part_of(name):
+    """The package's own `__init__` is the part "aspectra"."""
+    return name.removeprefix("aspectra.").split(".")[0]
+
+
 def parts_used_by(part):
-    pairs = ((name, other) for name, others in IMPORTS.items() for other in others)
-    return {
-        (other.split(".")[1], name)
-        for name, other in pairs
-        if name.split(".")[1:2] == [part] and "." in other
-    }
+    return {(part_of(other), name) for name in IMPORTS if part_of(name) == part for other in IMPORTS[name]}
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -60,6 +60,12 @@ def test_coders_who_differ_inside_a_chinese_clause_do_not_agree():
     assert [each.text for each in result.disagreements] == ["服务不好"]
 
 
+def test_an_aspect_that_was_only_asked_about_is_no_mention():
+    cold = Annotation("1", "Cold soup", [Span(0, 9, "food")])
+    asked, unasked = Annotation("2", "Fine", asked=["food", "price"]), Annotation("2", "Fine")
+    assert agreement([cold, asked], [cold, unasked], NAMES).aspects == {"food": (1, 1)}
+
+
 def test_whole_text_labels_agree_by_review():
     def coded(*labels):
         return [

@@ -9,6 +9,17 @@ from aspectra.cli.common import Json, Model, Seed, option, print_json, print_tab
 
 # With more aspects than this, the confusion table is too wide to read, and its largest cells are listed.
 _WIDEST_CONFUSION = 12
+# The columns of a table of scores: each one's heading, and the level and figure that it shows.
+_BY_WORD = {
+    "precision": ("words", "precision"),
+    "recall": ("words", "recall"),
+    "F1": ("words", "f1"),
+    "words": ("words", "support"),
+    "segment F1": ("segments", "f1"),
+    "segments": ("segments", "support"),
+}
+_MENTIONS = {"mention F1": ("mention_pairs", "f1"), "mentions": ("mention_pairs", "support")}
+_COMPLAINTS = {"complaint F1": ("complaint_pairs", "f1"), "complaints": ("complaint_pairs", "support")}
 
 
 def evaluate(
@@ -16,10 +27,7 @@ def evaluate(
     gold: Annotated[
         Path, typer.Argument(metavar="GOLD", help="Annotations, in any format, that the model has not seen.")
     ],
-    against: Annotated[
-        Path | None,
-        option("--against", "MODEL", "Test whether another model is better or worse."),
-    ] = None,
+    against: Annotated[Path | None, option("--against", "MODEL", "Another model to compare it with.")] = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -34,45 +42,22 @@ def evaluate(
         print_json(result)
         return
     if result["words"]["aspects"]:
-        _print_f1(result)
+        _print_scores(result, "Scores by word, in percent", _BY_WORD, micro="micro", macro="macro")
         _print_confusion(**result["confusion"])
-    _print_pairs(result)
+    columns = _MENTIONS if result["complaints"] is None else _MENTIONS | _COMPLAINTS
+    _print_scores(result, "Scores by review, as a report counts", columns, all="micro")
     _print_others(result)
     if against is not None:
         _print_comparison(result["against"], str(model), str(against))
 
 
-def _tested(result: dict[str, Any]) -> str:
+def _print_scores(result: dict[str, Any], title: str, columns: dict[str, Any], **means: str) -> None:
+    """A row for each aspect, and then one for each of these means."""
+    cells = [(result[level], figure) for level, figure in columns.values()]
+    rows = [(name, *(level["aspects"][name][key] for level, key in cells)) for name in cells[0][0]["aspects"]]
+    rows += [(name, *(level[mean][key] for level, key in cells)) for name, mean in means.items()]
     by_model = f", of which model-labelled: {result['model_labelled']:,}" if result["model_labelled"] else ""
-    return f"test reviews: {result['reviews']:,}{by_model}"
-
-
-def _print_f1(result: dict[str, Any]) -> None:
-    def rows(level: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-        return [*level["aspects"].items(), ("micro", level["micro"]), ("macro", level["macro"])]
-
-    print_table(
-        ("aspect", "precision", "recall", "F1", "words", "segment F1", "segments"),
-        [
-            (name, *words.values(), segments["f1"], segments["support"])
-            for (name, words), (_, segments) in zip(
-                rows(result["words"]), rows(result["segments"]), strict=True
-            )
-        ],
-        f"Scores by word, in percent ({_tested(result)})",
-    )
-
-
-def _print_pairs(result: dict[str, Any]) -> None:
-    kinds = ["mention"] if result["complaints"] is None else ["mention", "complaint"]
-    levels = [result[f"{kind}_pairs"] for kind in kinds]
-    rows = [(name, [level["aspects"][name] for level in levels]) for name in levels[0]["aspects"]]
-    rows.append(("all", [level["micro"] for level in levels]))
-    print_table(
-        ("aspect", *(title for kind in kinds for title in (f"{kind} F1", f"{kind}s"))),
-        [(name, *(each[key] for each in figures for key in ("f1", "support"))) for name, figures in rows],
-        f"Scores by review, as a report counts ({_tested(result)})",
-    )
+    print_table(("aspect", *columns), rows, f"{title} (test reviews: {result['reviews']:,}{by_model})")
 
 
 def _print_confusion(labels: list[str | None], words: list[list[int]]) -> None:
@@ -81,20 +66,16 @@ def _print_confusion(labels: list[str | None], words: list[list[int]]) -> None:
         rows = [(name, *row) for name, row in zip(names, words, strict=True)]
         print_table(("", *names), rows, "Confusion, in words: rows are annotated, columns predicted")
         return
-    cells = [
-        (names[i], names[j], n) for i, row in enumerate(words) for j, n in enumerate(row) if n and i != j
-    ]
-    cells.sort(key=lambda cell: -cell[2])
+    cells = [(names[i], names[j], n) for i, row in enumerate(words) for j, n in enumerate(row) if i != j]
+    cells = sorted((cell for cell in cells if cell[2]), key=lambda cell: -cell[2])
     print_table(("annotated", "predicted", "words"), cells[:20], "Commonest confusions (--json has them all)")
 
 
 def _print_others(result: dict[str, Any]) -> None:
     if result["sentiment"] is not None:
         say(f"Sentiment accuracy: {result['sentiment']:.1f}% of {result['sentiment_words']:,} words")
-    if (against := result["sentiment_against"]) is not None:
-        say(
-            f"Against the mood of their review: {against:.1f}% of {result['sentiment_against_words']:,} words"
-        )
+    if words := result["sentiment_against_words"]:
+        say(f"Against the mood of their review: {result['sentiment_against']:.1f}% of {words:,} words")
     if result["complaints"] is not None:
         say(f"Complaint F1: {result['complaints']:.1f}")
         say(f"Overcount: {result['overcount']:.0f} complaints are predicted for every 100 that are annotated")
@@ -114,10 +95,8 @@ def _print_comparison(comparison: dict[str, Any], model: str, other: str) -> Non
         return f"{value} ({low} to {high})"
 
     say()
-    rows = [
-        (name, cell("micro", who), cell("macro", who))
-        for who, name in (("model", model), ("other", other), ("difference", "difference"))
-    ]
+    names = {"model": model, "other": other, "difference": "difference"}
+    rows = [(name, cell("micro", who), cell("macro", who)) for who, name in names.items()]
     print_table(("model", "micro F1", "macro F1"), rows, "Comparison, with 95% bootstrap intervals")
     test = comparison["sign_test"]
     say(

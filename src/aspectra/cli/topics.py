@@ -1,12 +1,9 @@
 """`aspectra topics`"""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from aspectra.cli.common import Json, Model, note, print_json
+from aspectra.cli.common import File, Files, Json, Model, note, option, print_json
 from aspectra.cli.review_options import with_read_options
 from aspectra.cli.teach import Llm, LlmModel
 from aspectra.errors import AspectraError
@@ -17,7 +14,7 @@ Names = list[str] | None
 
 
 def _edit(flag: str, metavar: str, description: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{description} Repeatable.")
+    return option(flag, metavar, f"{description} Repeatable.")
 
 
 @with_read_options
@@ -25,35 +22,22 @@ def topics(
     path: Model,
     *,
     add: Annotated[
-        Names,
-        _edit("--add", "NAME=PHRASE,...", "Add a problem, which takes the spans that say these things."),
+        Names, _edit("--add", "NAME=PHRASE,...", "Add a problem, which takes the spans that say these.")
     ] = None,
     rename: Annotated[Names, _edit("--rename", "OLD=NEW", "Rename an aspect.")] = None,
     merge: Annotated[Names, _edit("--merge", "OLD=INTO", "Make one aspect part of another.")] = None,
     drop: Annotated[Names, _edit("--drop", "NAME", "Stop marking an aspect.")] = None,
     rename_theme: Annotated[Names, _edit("--rename-theme", "OLD=NEW", "Rename a theme.")] = None,
-    merge_theme: Annotated[
-        Names, _edit("--merge-theme", "OLD=INTO", "Make one theme part of another.")
-    ] = None,
+    merge_theme: Annotated[Names, _edit("--merge-theme", "OLD=INTO", "Make a theme part of another.")] = None,
     move_theme: Annotated[
         Names, _edit("--move-theme", "THEME=ASPECT", "Move a theme, to a new aspect if need be.")
     ] = None,
     drop_theme: Annotated[Names, _edit("--drop-theme", "NAME", "Leave a theme's spans without one.")] = None,
     llm: Llm = None,
     llm_model: LlmModel = None,
-    reviews: Annotated[
-        list[Path] | None,
-        _edit("--reviews", "FILE", "Reviews whose spans --llm reads, to rename themes and merge twins."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Where to write the edited model.")
-    ] = None,
-    export: Annotated[
-        Path | None,
-        typer.Option(
-            "--export", metavar="FOLDER|FILE.xlsx", help="Write the counts, beta and gamma as tables."
-        ),
-    ] = None,
+    reviews: Annotated[Files, _edit("--reviews", "FILE", "Reviews for --llm to name themes from.")] = None,
+    output: Annotated[File, option("--output -o", "MODEL", "Where to write the edited model.")] = None,
+    export: Annotated[File, option("--export", "FOLDER|FILE.xlsx", "Write the model as tables.")] = None,
     as_json: Json = False,
     read: ReadOptions,
 ) -> None:
@@ -65,9 +49,9 @@ def topics(
     from aspectra.pipeline.editing import Edits, edited
     from aspectra.pipeline.model import FittedModel
 
-    editing = any(
-        [add, rename, merge, drop, rename_theme, merge_theme, move_theme, drop_theme, llm, llm_model]
-    )
+    paired = {"add": add, "rename": rename, "merge": merge, "rename_theme": rename_theme}
+    paired |= {"merge_theme": merge_theme, "move_theme": move_theme}
+    editing = any([*paired.values(), drop, drop_theme, llm, llm_model])
     if editing and output is None:
         raise AspectraError("An edit writes a copy of the model. Name it with -o.")
     if output and not editing:
@@ -79,12 +63,7 @@ def topics(
     check_output(output, "edited model", [path])
     model = FittedModel.load(path)
     names = [*model.theme_names, *(aspect.name for aspect in model.aspects)]
-    flags = {"add": add, "rename": rename, "merge": merge, "rename_theme": rename_theme}
-    flags |= {"merge_theme": merge_theme, "move_theme": move_theme}
-    pairs: dict[str, Any] = {
-        edit: [_split(f"--{edit.replace('_', '-')}", pair, names) for pair in given or ()]
-        for edit, given in flags.items()
-    }
+    pairs = {edit: [_split(edit, pair, names) for pair in given or ()] for edit, given in paired.items()}
     model = edited(model, Edits(**pairs, drop=drop or (), drop_theme=drop_theme or ()))
     if llm or llm_model:
         from aspectra.pipeline.distilling import with_named_themes
@@ -102,10 +81,11 @@ def topics(
     (print_json if as_json else print_topics)(model.describe())
 
 
-def _split(flag: str, pair: str, names: Sequence[str]) -> tuple[str, str]:
+def _split(edit: str, pair: str, names: Sequence[str]) -> tuple[str, str]:
     """A name may itself hold `=`, so the cut that gives a known name wins."""
     cuts = [(pair[:place], pair[place + 1 :]) for place, sign in enumerate(pair) if sign == "="]
     if not cuts:
+        flag = f"--{edit.replace('_', '-')}"
         raise AspectraError(f'{flag} {pair}: needs two names. Write them as {flag} "old name=new name".')
     known = set(map(aspect_key, names))
     return next((cut for cut in cuts if aspect_key(cut[0]) in known), cuts[0])

@@ -12,8 +12,7 @@ import numpy as np
 from aspectra.errors import AspectraError, warn
 from aspectra.evaluation.f1 import Classes
 from aspectra.evaluation.words import WITH_ACCENTS, covering, is_scored, word_ranges
-from aspectra.formats.annotations import aspects_of
-from aspectra.records import Annotation, Span
+from aspectra.records import Annotation
 from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
@@ -51,10 +50,12 @@ class Agreement:
 
 
 class _Word(NamedTuple):
+    """Its place in the first file, and each person's class and sentiment for it."""
+
     start: int
     end: int
-    first: Span | None
-    second: Span | None
+    classes: tuple[int, ...]
+    sentiments: tuple[str | None, ...]
 
 
 def kappa(first: np.ndarray, second: np.ndarray) -> float | None:
@@ -70,33 +71,26 @@ def agreement(first: Sequence[Annotation], second: Sequence[Annotation], names: 
     """Compares the reviews that both have. `names` are the files', for messages."""
     pairs = _match(first, second, names)
     classes = Classes([review for pair in pairs for review in pair], whole_text=True)
-    reviews = [_words(*pair) for pair in pairs]
+    reviews = [_words(*pair, classes) for pair in pairs]
     words = [word for review in reviews for word in review]
-    labels = np.array([(classes.of(w.first), classes.of(w.second)) for w in words], np.int64).reshape(-1, 2).T
-    mentions = np.zeros((2, len(pairs), classes.none), np.bool_)
+    labels = np.array([word.classes for word in words], np.int64).reshape(-1, 2).T
+    feelings = np.array([word.sentiments for word in words if all(word.sentiments)]).reshape(-1, 2).T
+    mentions = np.zeros((2, len(pairs), classes.none), bool)
     for number, pair in enumerate(pairs):
         for side, review in enumerate(pair):
-            mentions[side, number, list(map(classes.number, aspects_of(review)))] = True
+            mentioned = [*map(classes.of, review.spans), *map(classes.number, review.review_labels or ())]
+            mentions[side, number, mentioned] = True
     aspects = {
         name: Kappa(kappa(*mentions[:, :, aspect]), kappa(*(labels == aspect)))
         for aspect, name in enumerate(classes.names)
     }
-    feelings = np.array([felt for felt in map(_sentiments, words) if all(felt)]).reshape(-1, 2).T
-    return Agreement(
-        reviews=len(pairs),
-        words=len(words),
-        aspects=aspects,
-        mean=Kappa(
-            _mean([k.by_review for k in aspects.values()]), _mean([k.by_word for k in aspects.values()])
-        ),
-        overall=kappa(*labels),
-        sentiment=kappa(*feelings),
-        disagreements=[
-            found
-            for (review, _), own in zip(pairs, reviews, strict=True)
-            for found in _disagreements(review, own, classes)
-        ],
-    )
+    mean = Kappa(_mean([k.by_review for k in aspects.values()]), _mean([k.by_word for k in aspects.values()]))
+    differences = [
+        found
+        for (review, _), own in zip(pairs, reviews, strict=True)
+        for found in _disagreements(review, own, [*classes.names, None])
+    ]
+    return Agreement(len(pairs), len(words), aspects, mean, kappa(*labels), kappa(*feelings), differences)
 
 
 def _mean(values: Sequence[float | None]) -> float | None:
@@ -105,9 +99,8 @@ def _mean(values: Sequence[float | None]) -> float | None:
 
 
 def _wording(review: Annotation) -> tuple[str, ...]:
-    return tuple(
-        normalize("NFC", review.text[start:end]) for start, end in word_ranges(review.text, WITH_ACCENTS)
-    )
+    words = (review.text[start:end] for start, end in word_ranges(review.text, WITH_ACCENTS))
+    return tuple(normalize("NFC", word) for word in words)
 
 
 def _match(
@@ -138,28 +131,24 @@ def _match(
     return pairs
 
 
-def _words(first: Annotation, second: Annotation) -> list[_Word]:
+def _words(first: Annotation, second: Annotation, classes: Classes) -> list[_Word]:
     """The words that are scored in both."""
     ranges, others = (word_ranges(review.text, WITH_ACCENTS) for review in (first, second))
     ours, theirs = [start for start, _ in ranges], [start for start, _ in others]
     words = zip(ranges, covering(ours, first.spans), covering(theirs, second.spans), strict=True)
     scored = map(all, zip(is_scored(ours, first), is_scored(theirs, second), strict=True))
-    return [_Word(start, end, one, other) for (start, end), one, other in compress(words, scored)]
+    return [
+        _Word(*place, tuple(map(classes.of, spans)), tuple(s.sentiment if s else None for s in spans))
+        for place, *spans in compress(words, scored)
+    ]
 
 
-def _sentiments(word: _Word) -> tuple[str | None, str | None]:
-    return word.first.sentiment if word.first else None, word.second.sentiment if word.second else None
-
-
-def _disagreements(review: Annotation, words: Sequence[_Word], classes: Classes) -> Iterator[Disagreement]:
-    names = [*classes.names, None]
-
+def _disagreements(review: Annotation, words: list[_Word], names: list[str | None]) -> Iterator[Disagreement]:
     def difference(word: _Word) -> tuple[str, str | None, str | None] | None:
-        one, other = classes.of(word.first), classes.of(word.second)
+        (one, other), (ours, theirs) = word.classes, word.sentiments
         if one != other:
             return "aspect", names[one], names[other]
-        felt = _sentiments(word)
-        return ("sentiment", *felt) if all(felt) and felt[0] != felt[1] else None
+        return ("sentiment", ours, theirs) if ours and theirs and ours != theirs else None
 
     for differs, group in groupby(words, key=difference):
         if differs:

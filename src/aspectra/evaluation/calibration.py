@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aspectra.evaluation.f1 import Classes
-from aspectra.evaluation.words import paired_words, word_starts
+from aspectra.evaluation.words import overlaps, word_starts
 from aspectra.records import Annotation, Span
 
 _BINS = 10
@@ -25,24 +25,16 @@ class Bin(NamedTuple):
 def reliability(gold: Sequence[Annotation], predicted: Sequence[Sequence[Span]]) -> list[Bin]:
     """Bins the scored words in predicted spans. An aspect that `gold` doesn't name can't be judged."""
     classes = Classes(gold)
-    words = [
-        (got.confidence, classes.of(want) == classes.of(got))
+    runs = [
+        (words, got.confidence, classes.of(want) == classes.of(got))
         for review, spans in zip(gold, predicted, strict=True)
-        for want, got in paired_words(review, spans, word_starts(review.text))
+        for want, got, words in overlaps(review, spans, word_starts(review.text))
         if got and got.confidence is not None and classes.of(got) != classes.none
     ]
-    confidence, right = np.array(words, np.float64).reshape(-1, 2).T
+    words, confidence, right = np.array(runs, np.float64).reshape(-1, 3).T
     bins = np.minimum((confidence * _BINS).astype(np.int64), _BINS - 1)
-    return [
-        Bin(
-            b / _BINS,
-            (b + 1) / _BINS,
-            int(np.sum(bins == b)),
-            float(confidence[bins == b].mean()),
-            float(right[bins == b].mean()),
-        )
-        for b in np.unique(bins).tolist()
-    ]
+    sums = np.array([np.bincount(bins, words * each, _BINS) for each in (1, confidence, right)]).T.tolist()
+    return [Bin(b / _BINS, (b + 1) / _BINS, int(n), c / n, r / n) for b, (n, c, r) in enumerate(sums) if n]
 
 
 def calibration_error(bins: Sequence[Bin]) -> float | None:

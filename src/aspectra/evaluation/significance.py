@@ -52,25 +52,16 @@ def bootstrap(first: Scores, second: Scores, seed: int = 0) -> dict[str, dict[st
     These are percentile intervals. Reviews are drawn with replacement, the same ones for both models.
     """
     counts = np.stack([first.by_review, second.by_review], axis=1).astype(np.float64)
-    reviews = len(counts)
-    flat = counts.reshape(reviews, -1)
-    random = np.random.default_rng(seed)
-    draws = [
-        np.bincount(random.integers(reviews, size=reviews), minlength=reviews) @ flat
-        for _ in range(RESAMPLES)
-    ]
+    size, flat, rng = len(counts), counts.reshape(len(counts), -1), np.random.default_rng(seed)
+    draws = [np.bincount(rng.integers(size, size=size), minlength=size) @ flat for _ in range(RESAMPLES)]
     # Row 0 is the test set itself. The axes are draw, model, aspect and kind of count.
     totals = np.reshape([flat.sum(axis=0), *draws], (RESAMPLES + 1, *counts.shape[1:]))
     # As in any test set, an aspect that a draw lacks is no part of its macro average.
     present = totals[..., TRUE] > 0
     macro = (_f1(totals) * present).sum(axis=-1) / np.maximum(present.sum(axis=-1), 1)
     return {
-        name: {
-            "model": _estimate(f1[:, 0]),
-            "other": _estimate(f1[:, 1]),
-            "difference": _estimate(f1[:, 0] - f1[:, 1]),
-        }
-        for name, f1 in (("micro", _f1(totals.sum(axis=2))), ("macro", macro))
+        name: {"model": _estimate(ours), "other": _estimate(theirs), "difference": _estimate(ours - theirs)}
+        for name, (ours, theirs) in (("micro", _f1(totals.sum(axis=2)).T), ("macro", macro.T))
     }
 
 

@@ -1,8 +1,9 @@
 """The words that are scored, and the spans that they lie in."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from collections.abc import Sequence
+from itertools import compress, groupby, pairwise
+from typing import NamedTuple
 
 import regex
 
@@ -56,9 +57,15 @@ def is_scored(starts: Sequence[int], annotation: Annotation) -> list[bool]:
     return scored
 
 
-def paired_words(
-    gold: Annotation, predicted: Sequence[Span], starts: Sequence[int]
-) -> Iterator[tuple[Span | None, Span | None]]:
-    """The annotated and the predicted span of each scored word."""
+class Overlap(NamedTuple):
+    """The scored words that an annotated and a predicted span share. Either span may be absent."""
+
+    true: Span | None
+    predicted: Span | None
+    words: int
+
+
+def overlaps(gold: Annotation, predicted: Sequence[Span], starts: Sequence[int]) -> list[Overlap]:
     pairs = zip(covering(starts, gold.spans), covering(starts, predicted), strict=True)
-    return compress(pairs, is_scored(starts, gold))
+    runs = groupby(compress(pairs, is_scored(starts, gold)), key=lambda pair: (id(pair[0]), id(pair[1])))
+    return [Overlap(*run[0], len(run)) for run in (list(words) for _, words in runs)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from aspectra.errors import AspectraError, near_matches, warn
@@ -14,6 +15,8 @@ from aspectra.records import Annotation, aspect_key
 
 # Perplexity costs far more a word than extraction does, so a large test set is thinned to about this much.
 PERPLEXITY_CHARACTERS = 300_000
+_KEYS = {"against": "sentiment_against", "against_words": "sentiment_against_words"}
+_NOT_SHOWN = ("aspects", "by_review")
 
 
 def assess(
@@ -45,18 +48,7 @@ def assess(
         "reviews": len(gold),
         "model_labelled": by_model,
         "trained_on": len(seen[0]),
-        "micro": scores.micro,
-        "macro": scores.macro,
-        "sentiment": scores.sentiment,
-        "sentiment_words": scores.sentiment_words,
-        "sentiment_against": scores.against,
-        "sentiment_against_words": scores.against_words,
-        "complaints": scores.complaints,
-        "overcount": scores.overcount,
-        "mention_pairs": asdict(scores.mention_pairs),
-        "complaint_pairs": asdict(scores.complaint_pairs),
-        "words": asdict(scores.words),
-        "segments": asdict(scores.segments),
+        **{_KEYS.get(key, key): value for key, value in asdict(scores).items() if key not in _NOT_SHOWN},
         "confusion": {
             "labels": list(scores.confusion),
             "words": [list(row.values()) for row in scores.confusion.values()],
@@ -95,9 +87,6 @@ def _perplexities(model: FittedModel, texts: Sequence[str], seed: int) -> dict[s
     tokens = int((shard.terms >= 0).sum())
     if not tokens:
         return None
-    return {"reviews": len(sample), "tokens": tokens} | {
-        method.replace("-", "_"): perplexity(
-            model.model.topics, shard, unit=model.settings.unit, method=method, seed=seed
-        )
-        for method in METHODS
-    }
+    estimate = partial(perplexity, model.model.topics, shard, unit=model.settings.unit, seed=seed)
+    figures = {method.replace("-", "_"): estimate(method=method) for method in METHODS}
+    return {"reviews": len(sample), "tokens": tokens} | figures

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
 from aspectra.models.themes.fit import with_defined
-from aspectra.models.themes.model import GENERAL, Entry, Themes
+from aspectra.models.themes.model import GENERAL
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import aspect_key
@@ -33,16 +33,13 @@ class Edits(NamedTuple):
 def edited(fitted: FittedModel, edits: Edits) -> FittedModel:
     """An edit may use a name that another gives, so one call can merge and then rename, or the reverse."""
     changes = (add, rename, merge, rename_theme, merge_theme, move_theme)
-    waiting: list[tuple[Any, ...]] = [
-        (change, *pair) for change in changes for pair in getattr(edits, change.__name__)
-    ]
-    while waiting:
-        # An edit waits for those that still need the name which it takes away.
-        def is_needed(edit: tuple[Any, ...]) -> bool:
-            return any(
-                aspect_key(edit[1]) in map(aspect_key, other[1:]) for other in waiting if other != edit
-            )
+    waiting: list[Any] = [(change, *pair) for change in changes for pair in getattr(edits, change.__name__)]
 
+    def is_needed(edit: Any) -> bool:
+        """An edit waits for those that still need the name which it takes away."""
+        return any(aspect_key(edit[1]) in map(aspect_key, other[1:]) for other in waiting if other != edit)
+
+    while waiting:
         errors = []
         for edit in sorted(waiting, key=is_needed):
             try:
@@ -77,25 +74,24 @@ def rename(fitted: FittedModel, old: str, new: str) -> FittedModel:
         raise AspectraError(f"The new name of {aspect.name!r} is empty. Give one, or use `drop`.")
     if any(other != aspect and aspect_key(other.name) == aspect_key(name) for other in fitted.aspects):
         raise AspectraError(f"There is already an aspect {name!r}. Choose another name, or use `merge`.")
-    model = copy.copy(fitted.model)
-    if estimate := model.estimate:
+    if estimate := fitted.model.estimate:
         scores = {name if key == aspect.name else key: score for key, score in estimate["aspects"].items()}
-        model.estimate = estimate | {"aspects": scores}
-    return _showing(replace(fitted, model=model), aspect, Aspect(name, discovered=False))
+        estimate = estimate | {"aspects": scores}
+    return _showing(fitted, aspect, Aspect(name, discovered=False), estimate)
 
 
 def merge(fitted: FittedModel, old: str, into: str) -> FittedModel:
     aspect, target = _aspect(fitted, old), _aspect(fitted, into)
     if aspect == target:
         raise AspectraError(f"{aspect.name!r} can't be merged into itself. Name two different aspects.")
-    return _showing(_without_estimate(fitted, aspect, target), aspect, target)
+    return _showing(fitted, aspect, target, _estimate_without(fitted, aspect, target))
 
 
 def drop(fitted: FittedModel, name: str) -> FittedModel:
     aspect = _aspect(fitted, name)
     owned = [n for n, entry in enumerate(fitted.themes.entries) if fitted.naming.shown[entry.owner] == aspect]
     fitted = replace(fitted, themes=fitted.themes.without(owned))
-    return _showing(_without_estimate(fitted, aspect), aspect, None)
+    return _showing(fitted, aspect, None, _estimate_without(fitted, aspect))
 
 
 def _aspect(fitted: FittedModel, name: str) -> Aspect:
@@ -106,33 +102,29 @@ def _aspect(fitted: FittedModel, name: str) -> Aspect:
     raise AspectraError(f"The model has no aspect {name!r}. Choose one of: {known}.")
 
 
-def _showing(fitted: FittedModel, old: Aspect, new: Aspect | None) -> FittedModel:
-    shown = [new if aspect == old else aspect for aspect in fitted.naming.shown]
-    return replace(fitted, naming=fitted.naming._replace(shown=shown))
+def _showing(fitted: FittedModel, old: Aspect, new: Aspect | None, estimate: Any) -> FittedModel:
+    model, shown = copy.copy(fitted.model), [new if each == old else each for each in fitted.naming.shown]
+    model.estimate = estimate
+    return replace(fitted, model=model, naming=fitted.naming._replace(shown=shown))
 
 
-def _without_estimate(fitted: FittedModel, *changed: Aspect) -> FittedModel:
+def _estimate_without(fitted: FittedModel, *changed: Aspect) -> dict[str, Any] | None:
     """The estimated F1 no longer holds once an aspect that it scored marks other words."""
-    model = copy.copy(fitted.model)
-    if model.estimate and any(aspect.name in model.estimate["aspects"] for aspect in changed):
-        model.estimate = None
-    return replace(fitted, model=model)
+    estimate = fitted.model.estimate
+    return None if estimate and any(aspect.name in estimate["aspects"] for aspect in changed) else estimate
 
 
 def rename_theme(fitted: FittedModel, old: str, new: str) -> FittedModel:
-    themes, number = _find(fitted, old)
-    name = _tidied(new)
+    number, name = _theme(fitted, old), _tidied(new)
     if not name:
         raise AspectraError(f"The new name of the theme {old!r} is empty. Give one, or use `drop_theme`.")
-    if any(aspect_key(e.name) == aspect_key(name) for n, e in enumerate(themes.entries) if n != number):
+    if aspect_key(name) in (aspect_key(other) for n, other in enumerate(fitted.theme_names) if n != number):
         raise AspectraError(f"There is already a theme {name!r}. Choose another name, or use `merge_theme`.")
-    return replace(
-        fitted, themes=_changed(themes, number, themes.entries[number]._replace(name=name, renamed=True))
-    )
+    return _with_entry(fitted, number, name=name, renamed=True)
 
 
 def merge_theme(fitted: FittedModel, old: str, into: str) -> FittedModel:
-    (themes, number), (_, target) = _find(fitted, old), _find(fitted, into)
+    themes, number, target = fitted.themes, _theme(fitted, old), _theme(fitted, into)
     if number == target:
         raise AspectraError(f"The theme {old!r} can't be merged into itself. Name two different themes.")
     part, whole = themes.entries[number], themes.entries[target]
@@ -144,51 +136,41 @@ def merge_theme(fitted: FittedModel, old: str, into: str) -> FittedModel:
     def either(one: int, other: int) -> int:
         return one + other - one * other // max(themes.sampled[0], 1)
 
-    whole = whole._replace(
-        phrases=list(dict.fromkeys([*whole.phrases, *part.phrases])),
-        reviews=either(whole.reviews, part.reviews),
-        complaints=either(whole.complaints, part.complaints),
-    )
+    phrases = list(dict.fromkeys([*whole.phrases, *part.phrases]))
+    reviews, complaints = either(whole.reviews, part.reviews), either(whole.complaints, part.complaints)
+    merged = _with_entry(fitted, target, phrases=phrases, reviews=reviews, complaints=complaints).themes
     patterns = [p._replace(theme=target) if p.theme == number else p for p in themes.patterns]
-    return replace(
-        fitted, themes=_changed(replace(themes, patterns=patterns), target, whole).without([number])
-    )
+    return replace(fitted, themes=replace(merged, patterns=patterns).without([number]))
 
 
 def move_theme(fitted: FittedModel, name: str, aspect: str) -> FittedModel:
     """Its spans go to that aspect, which is made if the model lacks it."""
-    themes, number = _find(fitted, name)
+    number = _theme(fitted, name)
     if not _tidied(aspect):
         raise AspectraError(f"The theme {name!r} needs an aspect to move to. Name one, or use `drop_theme`.")
     naming, owner = fitted.naming.with_class(Aspect(_tidied(aspect), discovered=False))
-    return replace(
-        fitted, naming=naming, themes=_changed(themes, number, themes.entries[number]._replace(owner=owner))
-    )
+    return _with_entry(replace(fitted, naming=naming), number, owner=owner)
 
 
 def drop_theme(fitted: FittedModel, name: str) -> FittedModel:
     """Its spans keep their aspect and have no theme, and an update does not find it again."""
-    themes, number = _find(fitted, name)
-    return replace(fitted, themes=themes.without([number]))
+    return replace(fitted, themes=fitted.themes.without([_theme(fitted, name)]))
 
 
-def _find(fitted: FittedModel, name: str) -> tuple[Themes, int]:
-    themes, keys = fitted.themes, [aspect_key(known) for known in fitted.theme_names]
-    if not keys:
-        raise AspectraError(
-            "The model has no themes. Fit it again, with `grain` above 0 or with more reviews."
-        )
+def _theme(fitted: FittedModel, name: str) -> int:
+    if not (keys := list(map(aspect_key, fitted.theme_names))):
+        raise AspectraError("The model has no themes. Fit it again, with `grain` above 0 or more reviews.")
     if aspect_key(name) in keys:
-        return themes, keys.index(aspect_key(name))
-    near = ", ".join(
-        repr(fitted.theme_names[keys.index(key)]) for key in get_close_matches(aspect_key(name), keys, 5, 0)
-    )
-    raise AspectraError(f"The model has no theme {name!r}. The nearest names are {near}.")
+        return keys.index(aspect_key(name))
+    near = (repr(fitted.theme_names[keys.index(k)]) for k in get_close_matches(aspect_key(name), keys, 5, 0))
+    raise AspectraError(f"The model has no theme {name!r}. The nearest names are {', '.join(near)}.")
+
+
+def _with_entry(fitted: FittedModel, number: int, **changes: Any) -> FittedModel:
+    entries = list(fitted.themes.entries)
+    entries[number] = entries[number]._replace(**changes)
+    return replace(fitted, themes=replace(fitted.themes, entries=entries))
 
 
 def _tidied(name: str) -> str:
     return " ".join(normalize("NFC", name).split())
-
-
-def _changed(themes: Themes, number: int, entry: Entry) -> Themes:
-    return replace(themes, entries=[*themes.entries[:number], entry, *themes.entries[number + 1 :]])

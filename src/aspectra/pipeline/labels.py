@@ -5,7 +5,8 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from importlib import resources
-from itertools import chain
+from itertools import chain, compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,7 @@ CENTRE_SEEDS = 2
 _NAME_BREAKS = re.compile(r"[\s_#/&,-]+")
 # A language model's label, beside a person's: it errs more, and has its own idea of the scheme.
 MODEL_WEIGHT = 0.5
+_UNMARKED, _UNSCORED = -1, -2
 
 
 def reconciled(annotations: Iterable[Annotation], guidance: Guidance) -> tuple[list[Annotation], Guidance]:
@@ -38,9 +40,7 @@ def reconciled(annotations: Iterable[Annotation], guidance: Guidance) -> tuple[l
     lists = {"seeds": guidance.aspects, "excluded words": guidance.excluded, "phrases": guidance.themes}
     for name in chain(guidance.descriptions, *lists.values()):
         if not isinstance(name, str) or not name.strip():
-            raise AspectraError(
-                f"An aspect's name is {name!r}. Give each aspect a word or a phrase as its name."
-            )
+            raise AspectraError(f"An aspect's name is {name!r}. Name each aspect with a word or a phrase.")
     for kind, table in lists.items():
         for name, words in table.items():
             _check_words(words, f"The {kind} of {name!r}")
@@ -132,47 +132,23 @@ def from_annotations(
     classifiers -= {one.labelled_by for one in annotations if one.spans}
     wholes = [bool(one.review_labels) or one.labelled_by in classifiers for one in annotations]
     batch = vocabulary.batch([annotation.text for annotation in annotations])
-    shard = batch.shard
+    owners, marked = _owners(annotations, wholes, batch.shard)
+    edges = np.flatnonzero(np.append((np.diff(owners, prepend=0) != 0) | (batch.shard.gaps == REVIEW), True))
+    owners, reviews = owners[edges[:-1]].tolist(), batch.shard.review_of(edges[:-1]).tolist()
+
     class_of = defaultdict(lambda: len(aspects), {name: n for n, name in enumerate(aspects)})
-
-    def words_in(review: int, start: int, end: int) -> tuple[int, int]:
-        low, high = shard.review_start[review : review + 2]
-        before = shard.ends[low:high].searchsorted(start, "right")
-        return low + before, low + shard.starts[low:high].searchsorted(end)
-
-    # Each word's span, by its number in `marked`.
-    unmarked, unscored = -1, -2
-    owners, taken, wordless = np.full(shard.n_words, unmarked), 0, []
-    marked: list[Span] = []
-    for review, annotation in enumerate(annotations):
-        for start, end in (
-            [(0, len(annotation.text))] if wholes[review] and not annotation.spans else annotation.unscored
-        ):
-            owners[slice(*words_in(review, start, end))] = unscored
-        for span in annotation.spans:
-            first, last = words_in(review, span.start, span.end)
-            if (first := max(first, taken)) >= last:
-                wordless.append(f"{span.text!r} in review {annotation.id}")
-                continue
-            owners[first:last], taken = len(marked), last
-            marked.append(span)
-    if wordless:
-        warn(f"Skipped {len(wordless):,} annotated spans with no word of their own, such as {wordless[0]}.")
-
-    edges = np.flatnonzero(np.append((np.diff(owners, prepend=0) != 0) | (shard.gaps == REVIEW), True))
-    owners, reviews = owners[edges[:-1]], shard.review_of(edges[:-1])
     classes = np.zeros((len(owners), len(aspects) + 1), np.float32)
     labels = Labels.of(batch, Segments(edges[:-1], edges[1:]), classes, PERSON)
-    classes[owners == unmarked, -1] = 1
-    for row, span in zip(np.flatnonzero(owners >= 0).tolist(), marked, strict=True):
-        classes[row, class_of[span.aspect]] = 1
-        labels.sentiments[row] = [span.sentiment == sentiment for sentiment in SENTIMENTS]
-        labels.requests[row, int(span.request)] = 1
-
-    for row, review in enumerate(reviews.tolist()):
+    for row, (owner, review) in enumerate(zip(owners, reviews, strict=True)):
         if annotations[review].labelled_by:
             labels.sources[row], labels.weights[row] = LANGUAGE_MODEL, MODEL_WEIGHT
-        if wholes[review] and owners[row] == unscored:
+        if owner == _UNMARKED:
+            classes[row, -1] = 1
+        elif owner != _UNSCORED:
+            span = marked[owner]
+            classes[row, class_of[span.aspect]] = labels.requests[row, int(span.request)] = 1
+            labels.sentiments[row] = [span.sentiment == sentiment for sentiment in SENTIMENTS]
+        elif wholes[review]:
             # Any of the review's aspects may be meant here, or none.
             whole = annotations[review].review_labels or {}
             present = sorted({*map(class_of.__getitem__, whole), len(aspects)})
@@ -186,73 +162,108 @@ def from_annotations(
     return labels.where(classes.sum(axis=1) > 0)
 
 
+def _owners(annotations: list[Annotation], wholes: list[bool], shard: Shard) -> tuple[np.ndarray, list[Span]]:
+    """Each word's number among the spans that have words, or _UNMARKED or _UNSCORED; and those spans."""
+
+    def words_in(review: int, start: int, end: int) -> tuple[int, int]:
+        low, high = shard.review_start[review : review + 2]
+        before = shard.ends[low:high].searchsorted(start, "right")
+        return low + before, low + shard.starts[low:high].searchsorted(end)
+
+    owners, taken, wordless = np.full(shard.n_words, _UNMARKED), 0, []
+    marked: list[Span] = []
+    for review, one in enumerate(annotations):
+        for start, end in [(0, len(one.text))] if wholes[review] and not one.spans else one.unscored:
+            owners[slice(*words_in(review, start, end))] = _UNSCORED
+        for span in one.spans:
+            first, last = words_in(review, span.start, span.end)
+            if max(first, taken) < last:
+                owners[max(first, taken) : last], taken = len(marked), last
+                marked.append(span)
+            else:
+                wordless.append(f"{span.text!r} in review {one.id}")
+    if wordless:
+        warn(f"Skipped {len(wordless):,} annotated spans with no word of their own, such as {wordless[0]}.")
+    return owners, marked
+
+
+class _Seed(NamedTuple):
+    """`term` is -1 if the corpus lacks it."""
+
+    text: str
+    term: int
+    aspect: int
+    weight: float
+
+
 def from_seeds(
     guidance: Guidance, aspects: Sequence[str], guided: Collection[str], vocabulary: Vocabulary
 ) -> Labels:
     """A label for each term of a `guided` aspect's seeds and name, and for each that the corpus lacks."""
-    rows: list[tuple[str, int, int, float]] = []
+    # The name of an aspect that has a centre is only a label.
+    names = [name if name in guided and name not in guidance.centres else "" for name in aspects]
     seeded = any(name not in guidance.centres or guidance.aspects.get(name) for name in guided)
+    seeds: list[_Seed] = []
     for aspect, name in enumerate(aspects):
-        if name not in guided:
-            continue
-        seeds = guidance.aspects.get(name, ())
-        # Beside aspects that have seeds, one with none would lose all its text.
-        centred = [name, *(theme for theme, home in guidance.homes.items() if home == name)] * seeded
-        seeds = [*seeds, *(word for each in centred for word in _weightiest(guidance.centres.get(each, {})))]
-        name = "" if name in guidance.centres else name  # It is then only a label.
-        given = [*filter(None, [name.replace("_", " ")]), *seeds]
-        exact, found = [vocabulary.term_of(words) for words in given], _seed_terms(name, seeds, vocabulary)
-        for term in found:
-            implied = term not in exact and " " in vocabulary.terms[term]
-            rows.append((vocabulary.labels[term], term, aspect, IMPLIED_WEIGHT if implied else 1.0))
-        rows += [
-            (words, -1, aspect, 1.0) for words, term in zip(given, exact, strict=True) if term not in found
-        ]
-
-    rows += _related_seeds(
-        [name * (name in guided and name not in guidance.centres) for name in aspects],
-        vocabulary,
-        taken={row[1] for row in rows},
-    )
+        if name in guided:
+            words = list(guidance.aspects.get(name, ()))
+            # Beside aspects that have seeds, one with none would lose all its text.
+            for each in [name, *(theme for theme, home in guidance.homes.items() if home == name)] * seeded:
+                centre = guidance.centres.get(each, {})
+                words += sorted(centre, key=centre.__getitem__, reverse=True)[:CENTRE_SEEDS]
+            seeds += _given_seeds(names[aspect], words, aspect, vocabulary)
+    seeds += _related_seeds(names, vocabulary, taken={seed.term for seed in seeds})
     excluded = {
         (term, aspects.index(name))
         for name, words in guidance.excluded.items()
         for word in words
         for term in vocabulary.terms_of(word)
     }
-    rows = [row for row in rows if row[1:3] not in excluded]
+    seeds = [seed for seed in seeds if (seed.term, seed.aspect) not in excluded]
 
-    texts, terms, owners, weights = ([row[column] for row in rows] for column in range(4))
-    edges, none = np.arange(len(rows) + 1), np.zeros(len(rows), np.int32)
-    gaps, ends = np.full(len(rows), REVIEW, np.uint8), np.array([len(str(text)) for text in texts], np.int32)
-    batch = Batch(list(map(str, texts)), Shard(edges, none - 1, np.array(terms, np.int32), gaps, none, ends))
-    classes = np.eye(len(aspects) + 1, dtype=np.float32)[np.array(owners, int)]
+    texts, edges, none = [seed.text for seed in seeds], np.arange(len(seeds) + 1), np.zeros(len(seeds), "i4")
+    terms, ends = np.array([seed.term for seed in seeds], "i4"), np.array(list(map(len, texts)), "i4")
+    batch = Batch(texts, Shard(edges, none - 1, terms, np.full(len(seeds), REVIEW, np.uint8), none, ends))
+    classes = np.eye(len(aspects) + 1, dtype=np.float32)[[seed.aspect for seed in seeds]]
     labels = Labels.of(batch, Segments(edges[:-1], edges[1:]), classes, SEED)
-    return labels._replace(weights=np.array(weights, np.float32))
+    return labels._replace(weights=np.array([seed.weight for seed in seeds], np.float32))
 
 
-def _weightiest(words: Mapping[str, float]) -> list[str]:
-    return sorted(words, key=words.__getitem__, reverse=True)[:CENTRE_SEEDS]
+def _given_seeds(name: str, words: Sequence[str], aspect: int, vocabulary: Vocabulary) -> list[_Seed]:
+    """The terms of an aspect's name and seed words, with the phrases that hold them; then what has none."""
+
+    def terms_of(phrase: str) -> set[int]:
+        own = vocabulary.terms_of(phrase)
+        return {t for t in chain(own, *map(vocabulary.phrases_with, own)) if vocabulary.term_counts[t]}
+
+    terms = terms_of(name) or {term for word in _NAME_BREAKS.split(name) for term in terms_of(word)}
+    for word in words:
+        if not (found := terms_of(word)):
+            known = compress(vocabulary.labels, vocabulary.term_counts)
+            warn(f"The seed {word!r} of {name!r} is not in the reviews.{near_matches(word.lower(), known)}")
+        terms |= found
+    given = [*filter(None, [name.replace("_", " ")]), *words]
+    exact, seeds = list(map(vocabulary.term_of, given)), []
+    for term in sorted(terms):
+        implied = term not in exact and " " in vocabulary.terms[term]
+        seeds.append(_Seed(vocabulary.labels[term], term, aspect, IMPLIED_WEIGHT if implied else 1.0))
+    return seeds + [_Seed(text, -1, aspect, 1.0) for text in given if vocabulary.term_of(text) not in terms]
 
 
-def _related_seeds(
-    aspects: Sequence[str], vocabulary: Vocabulary, taken: set[int]
-) -> list[tuple[str, int, int, float]]:
+def _related_seeds(aspects: Sequence[str], vocabulary: Vocabulary, taken: set[int]) -> list[_Seed]:
     """Weak seeds for the aspects that related.toml knows by name, but for the terms that are `taken`."""
-    subjects = tomllib.loads(
-        resources.files(__package__).joinpath("related.toml").read_text(encoding="utf-8")
-    )
+    subjects = tomllib.loads((resources.files(__package__) / "related.toml").read_text("utf-8")).values()
     claims: dict[int, set[int]] = {}
     for aspect, name in enumerate(aspects):
         parts = _NAME_BREAKS.split(aspect_key(name))
-        whole = [each for each in subjects.values() if "_".join(parts) in each["names"].split()]
-        for subject in whole or [each for each in subjects.values() if {*parts} & {*each["names"].split()}]:
+        whole = [each for each in subjects if "_".join(parts) in each["names"].split()]
+        for subject in whole or [each for each in subjects if {*parts} & {*each["names"].split()}]:
             for word in " ".join(subject.get(code, "") for code in vocabulary.languages).split():
                 term = vocabulary.term_of(word.replace("_", " "))
                 if term is not None and term not in taken and vocabulary.term_counts[term]:
                     claims.setdefault(term, set()).add(aspect)
     return [
-        (vocabulary.labels[term], term, aspect, RELATED_WEIGHT)
+        _Seed(vocabulary.labels[term], term, aspect, RELATED_WEIGHT)
         for term, (aspect, *others) in sorted(claims.items())
         if not others
     ]
@@ -266,23 +277,3 @@ def warn_of_unguided(training: Training) -> None:
         by_meaning = training.settings.model == "segment" and number in centres.classes
         if not (terms or annotated[number] or by_meaning or name in known):
             warn(f"Nothing guides {name!r}: its name and seeds are not in the reviews. Add seeds that are.")
-
-
-def _seed_terms(name: str, seeds: Sequence[str], vocabulary: Vocabulary) -> list[int]:
-    """The terms of an aspect's seeds and of its name, with the phrases that hold them."""
-
-    def terms_of(phrase: str) -> list[int]:
-        found = [
-            each for term in vocabulary.terms_of(phrase) for each in (term, *vocabulary.phrases_with(term))
-        ]
-        return [term for term in found if vocabulary.term_counts[term]]
-
-    terms = set(terms_of(name) or (term for word in _NAME_BREAKS.split(name) for term in terms_of(word)))
-    for seed in seeds:
-        if not (found := terms_of(seed)):
-            known = (
-                label for label, count in zip(vocabulary.labels, vocabulary.term_counts, strict=True) if count
-            )
-            warn(f"The seed {seed!r} of {name!r} is not in the reviews.{near_matches(seed.lower(), known)}")
-        terms.update(found)
-    return sorted(terms)

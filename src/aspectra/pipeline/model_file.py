@@ -1,6 +1,6 @@
 """What a model file holds. Later versions must go on reading what this one writes."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -104,7 +104,7 @@ def _settings(values: dict[str, Any]) -> Settings:
     words = values["text"]["stop_words"]
     text = TextOptions(**values["text"] | {"stop_words": None if words is None else tuple(words)})
     inference, teacher = InferenceOptions(**values["inference"]), tuple(values.get("teacher", ()))
-    return Settings(**values | {"text": text, "inference": inference, "teacher": teacher})
+    return replace(Settings(**values), text=text, inference=inference, teacher=teacher)
 
 
 def _check(vocabulary: Vocabulary, topics: Topics, naming: Naming, factors: list[Factor]) -> None:

@@ -101,6 +101,15 @@ def test_a_review_is_read_the_same_alone_in_a_batch_and_after_a_restore(sslda):
         np.testing.assert_array_equal(read(model, training.vocabulary.batch(texts)), np.concatenate(alone))
 
 
+@pytest.mark.parametrize("texts", [[], [""], ["the"], ["", "pizza", "?"]])
+def test_empty_and_tiny_batches_are_covered_word_for_word(sslda, texts):
+    model, training = sslda
+    batch = training.vocabulary.batch(texts)
+    (first, last), *columns = model.label(batch, explain=True)
+    assert {len(column) for column in columns} == {len(first)}
+    assert ((last - first).sum(), len(model.mixture(batch))) == (batch.shard.n_words, len(texts))
+
+
 def test_an_update_keeps_the_old_counts_and_names_and_makes_room_for_a_new_aspect():
     chosen = settings(n_topics=None)
     old = fit(

@@ -3,7 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, combinations
+from itertools import chain, combinations, compress
 from math import comb
 
 from aspectra.errors import AspectraError, near_matches, warn
@@ -67,11 +67,8 @@ def _node(word: str, vocabulary: Vocabulary) -> Node:
 
 def _warn_of_unknown(words: Sequence[str], vocabulary: Vocabulary) -> None:
     for word in words[:_SHOWN]:
-        spellings = (label for label, n in zip(vocabulary.labels, vocabulary.term_counts, strict=True) if n)
-        warn(
-            f"The constraint word {word!r} is not in the reviews, so it is left out."
-            + near_matches(aspect_key(word), spellings)
-        )
+        near = near_matches(aspect_key(word), compress(vocabulary.labels, vocabulary.term_counts))
+        warn(f"The constraint word {word!r} is not in the reviews, so it is left out.{near}")
     if rest := words[_SHOWN:]:
         warn(f"{len(rest):,} more constraint words are not in the reviews, starting with {rest[0]!r}.")
 
