@@ -37,8 +37,8 @@ class SegmentConfig(Config):
     """How the segment model reads. See docs/segment-model.md."""
 
     # A clause of more words than this may be cut at a plain space, at most every `stride` words.
-    short_clause: int = 10
-    stride: int = 4
+    short_clause: int = 14
+    stride: int = 6
     # Terms in a piece, and pieces in a segment. More would overflow products of probabilities.
     longest_piece: int = 12
     longest_segment: int = 6

@@ -12,8 +12,9 @@ def piece_edges(
     """The words that begin a piece, and then the number of words.
 
     A piece begins at punctuation and at a conjunction. A clause of more than `short_clause` words may also
-    be cut at a plain space before a term, at most every `stride` words. No piece has more than
-    `longest` terms, which keeps products of probabilities in range.
+    be cut at a plain space before a term, at most every `stride` words. So may a note with no function
+    word, such as "great food terrible service", at every second word. No piece has more than `longest` terms,
+    which keeps products of probabilities in range.
     """
     edges = np.empty(len(terms) + 1, np.int64)
     return edges[: _piece_edges(terms, gaps, short_clause, stride, longest, edges)].copy()
@@ -25,15 +26,17 @@ def _piece_edges(
 ) -> int:
     n = start = 0
     while start < len(terms):
-        end = start + 1
+        end, is_note = start + 1, terms[start] >= 0
         while end < len(terms) and gaps[end] < CONJUNCTION:
+            is_note &= (terms[end] >= 0) | (gaps[end] == JOINED)
             end += 1
         edges[n], held = start, 0
+        step = stride if end - start > short_clause else 2 if is_note else end
         for word in range(start + 1, end):
             if terms[word] < 0:
                 continue
             held += 1
-            roomy = end - start > short_clause and word - edges[n] >= stride and end - word >= stride
+            roomy = word - edges[n] >= step and end - word >= step
             if held == longest or (roomy and gaps[word] != JOINED):
                 n += 1
                 edges[n], held = word, 0

@@ -1,13 +1,14 @@
 """Learns the `Space`, from the corpus's own word vectors and any pretrained ones."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy import linalg
 
 from aspectra.kernels.meaning import unit
 from aspectra.models.base import Remarks, Training
-from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, are_specific, static_vectors
+from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, are_specific, static_vectors, words_in
 from aspectra.models.meaning.usage import Usage, unweighted
 from aspectra.models.meaning.words import examples, like, listed, word_lists
 from aspectra.teachers import static
@@ -20,8 +21,10 @@ from aspectra.text.words import code_points
 DIMENSIONS = 64
 # The length of the corpus's own vector of a word, and of a teacher's, beside its static one.
 OWN, TAUGHT = 0.65, 1.0
-# The corpus's own vectors count half with this many clauses, and so does a word in this share of them.
-FEW_CLAUSES, FREQUENT = 2_000, 0.15
+# The corpus's own vectors count half with this many clauses, and a side's own counts with this many words.
+FEW_CLAUSES, FEW_WORDS = 2_000, 1_000
+# A word with this `_commonness` has half its weight, and none has less than 1 / (1 + MOST_COMMON) of it.
+COMMON, MOST_COMMON = 0.007, 3
 # The weights of a word that only judges, and of a proper name.
 GENERIC, NAME = 0.5, 0.2
 # A word names the whole if it is in this share of the sentences, as a brand may be, or if it stands beside
@@ -60,7 +63,7 @@ def with_teacher(usage: Usage, training: Training) -> Usage:
 def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space | None) -> Space:
     """An update keeps the `old` space, so that aspects and themes stay where they are, and adds its words."""
     vocabulary, config = training.vocabulary, SpaceConfig()
-    words, pretrained, specific = _word_vectors(training, remarks.batch, usage, config)
+    words, pretrained, specific = _word_vectors(training, remarks, usage, config)
     remarks = remarks.where(np.arange(0, len(remarks.weights), 1 + len(remarks.weights) // MOST_REMARKS))
 
     def space_of(vectors: np.ndarray, known: np.ndarray | None = None) -> Space:
@@ -106,10 +109,10 @@ def with_encoder(space: Space, pretrained: Pretrained, remarks: Remarks, vocabul
 
 
 def _word_vectors(
-    training: Training, batch: Batch, usage: Usage, config: SpaceConfig
+    training: Training, remarks: Remarks, usage: Usage, config: SpaceConfig
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each form's vectors side by side at its weight, its static vector alone, and whether it is specific."""
-    vocabulary = training.vocabulary
+    vocabulary, batch = training.vocabulary, remarks.batch
     of_form, forms = unweighted(vocabulary).of_form, vocabulary.forms
     generic, content = like(vocabulary, "generic"), np.array(vocabulary.analyser.content(forms), bool)
     if vocabulary.language == static.LANGUAGE:
@@ -125,10 +128,13 @@ def _word_vectors(
             0.3 + 0.7 * content
         )
     names, whole = _names_and_wholes(batch, vocabulary)
-    frequency = usage.occurrences[of_form] / max(usage.n_clauses, 1) * (vocabulary.form_terms >= 0)
-    weights = (
-        weights * np.select([names, generic], [NAME, GENERIC], 1) / (1 + _trust(usage) * frequency / FREQUENT)
-    ).astype(np.float32)
+    # A word that the user gives to one aspect alone does set that apart.
+    owners = np.bincount([*chain(*map(set, training.seed_terms))], minlength=len(vocabulary.terms) + 1)
+    common = _commonness(remarks, vocabulary) * (owners[vocabulary.form_terms] != 1)
+    weights = weights * np.select([names, generic], [NAME, GENERIC], 1)
+    weights = (weights / (1 + _trust(usage) * np.minimum((common / COMMON) ** 2, MOST_COMMON))).astype(
+        np.float32
+    )
     own = OWN * _trust(usage) if pretrained.size else 1
     parts = [meant, own * usage.trusted()[of_form], TAUGHT * usage.taught[of_form]]
     # A seed is specific, unless it names the whole: "Good app" is general even beside "app crashes".
@@ -137,6 +143,20 @@ def _word_vectors(
     marked = np.isin(np.arange(len(forms)), labels.batch.shard.forms[labels.word_classes() >= 0])
     specific = (seeds | (content & (marked | ~names))) & ~(generic | whole)
     return np.hstack(parts) * weights[:, None], pretrained, specific
+
+
+def _commonness(remarks: Remarks, vocabulary: Vocabulary) -> np.ndarray:
+    """float64[F]: each form's term's share of the words of complaints, or of other remarks if that is less.
+
+    A word that is common on both sides, as "flight" is for an airline, sets no problem apart from another.
+    """
+    owners, words = words_in(remarks.spans.segments)
+    terms = np.append(vocabulary.form_terms, -1)[remarks.batch.shard.forms[words]] + 1
+    size = len(vocabulary.terms) + 1
+    counts = np.bincount(terms + size * remarks.complaints[owners], minlength=2 * size).reshape(2, size)
+    counts = counts + FEW_WORDS * counts.sum(axis=0) / max(len(words), 1)
+    shares = (counts / counts.sum(axis=1, keepdims=True).clip(1)).min(axis=0)
+    return shares[vocabulary.form_terms + 1] * (vocabulary.form_terms >= 0)
 
 
 def _names_and_wholes(batch: Batch, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
