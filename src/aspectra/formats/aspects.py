@@ -135,15 +135,14 @@ def _pick(table: dict[str, Any], known: Collection[str], where: str) -> dict[str
 
 def _guidance(tables: _Tables, path: str | Path) -> Guidance:
     listed, descriptions = set(map(aspect_key, tables["aspects"])), tables["descriptions"]
-    aspects = tables["aspects"] | {name: [] for name in descriptions if aspect_key(name) not in listed}
+    aspects = tables["aspects"] | {key: list[str]() for key in descriptions if aspect_key(key) not in listed}
     themes = {aspect_key(name): name for name in (*tables["themes"], *tables["centres"])}
     if lost := [name for name in tables["homes"] if aspect_key(name) not in themes]:
         raise AspectraError(f"{path}, [homes]: {lost[0]!r} is not under [themes]. Give it phrases there.")
     homes = {themes[aspect_key(name)]: home for name, home in tables["homes"].items()}
     must, cannot = (tables["constraints"].get(kind, []) for kind in _KINDS)
-    return Guidance(
-        aspects, must, cannot, descriptions, tables["not"], tables["themes"], homes, tables["centres"]
-    )
+    excluded, centres = tables["not"], tables["centres"]
+    return Guidance(aspects, must, cannot, descriptions, excluded, tables["themes"], homes, centres)
 
 
 def editable(path: Path, copy: Path) -> Path:
@@ -181,9 +180,8 @@ def _write(guidance: Guidance, source: str, path: str | Path) -> None:
     names = _guidance(_tables(source, path), path).aspects
     for before, after in zip(names, guidance.aspects, strict=False):
         is_renamed = before not in guidance.aspects and after not in names and _plain(before) not in _KINDS
-        if is_renamed and (
-            line := re.search(rf"""(?m)^([ \t]*)(["']?){re.escape(before)}\2(?=[ \t]*=)""", source)
-        ):
+        line = re.search(rf"""(?m)^([ \t]*)(["']?){re.escape(before)}\2(?=[ \t]*=)""", source)
+        if is_renamed and line:
             source = source[: line.end(1)] + tomlkit.key(after).as_string() + source[line.end() :]
     document, old = tomlkit.parse(source), _tables(source, path)
     new = json.loads(json.dumps(vars(guidance), default=dict))  # In plain lists and dicts.

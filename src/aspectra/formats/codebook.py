@@ -39,11 +39,8 @@ def read_codebook(path: StrPath) -> Iterator[tuple[str, str, list[str]]]:
     rows = [cells for _, cells in grid[start:]]
     if "name" not in (columns := _columns(headings, rows)):
         raise AspectraError(f"{path}: holds no aspects. {_EXAMPLE}")
-    if (
-        not headings
-        and len(rows) > 1
-        and sum(len(row[columns["name"]].split()) for row in rows) > 8 * len(rows)
-    ):
+    n_words = sum(len(row[columns["name"]].split()) for row in rows)
+    if not headings and len(rows) > 1 and n_words > 8 * len(rows):
         raise AspectraError(f"{path}: its first column holds sentences, not names of aspects. {_EXAMPLE}")
     # Cells to the right of the last heading are more seeds, or the rest of a text whose commas lack quotes.
     last = max((number for number, cell in enumerate(headings) if cell), default=max(columns.values()))
@@ -69,10 +66,8 @@ def _sheet(path: Path) -> tuple[Table, list[GridRow]]:
                 return table, _split(_worded((n, [*map(cell_text, row.values())]) for n, row in table.rows))
         sheets = workbook.load_sheets(str(path), read_bytes(file, str(path)))
     grids = {title: _worded(workbook.grid_of(sheet)) for title, sheet in sheets.items()}
-    titles = best(
-        {key: len(_roles(_header(grid)[1])) + len(_roles([key])) for key, grid in grids.items() if grid}
-    )
-    if len(titles) > 1:
+    marks = {key: len(_roles(_header(grid)[1])) + len(_roles([key])) for key, grid in grids.items() if grid}
+    if len(titles := best(marks)) > 1:
         raise AspectraError(
             f"{path}: the aspects could be on the sheet {listed(titles, ' or ')}. "
             'Name theirs "Aspects", or save it as a file of its own.'
@@ -81,9 +76,7 @@ def _sheet(path: Path) -> tuple[Table, list[GridRow]]:
 
 
 def _worded(grid: Iterable[GridRow]) -> list[GridRow]:
-    return [
-        (number, list(map(str.strip, cells))) for number, cells in grid if re.search(r"\w", "".join(cells))
-    ]
+    return [(n, list(map(str.strip, cells))) for n, cells in grid if re.search(r"\w", "".join(cells))]
 
 
 def _split(grid: list[GridRow]) -> list[GridRow]:
@@ -99,17 +92,13 @@ def _split(grid: list[GridRow]) -> list[GridRow]:
 
 def _roles(cells: list[str]) -> dict[str, list[int]]:
     """The columns that each kind of heading is over, best first."""
-    headings = {
-        column: parts for column, cell in enumerate(cells) if len(parts := words(cell)) <= _HEADING_WORDS
-    }
     found: dict[str, list[int]] = {}
+    left = {n: parts for n, cell in enumerate(cells) if len(parts := words(cell)) <= _HEADING_WORDS}
     for role, patterns in _HEADINGS.items():
-        for pattern in patterns.split("|"):
-            for column in [
-                n for n, parts in headings.items() if any(re.fullmatch(pattern, each) for each in parts)
-            ]:
+        for pattern in map(re.compile, patterns.split("|")):
+            for column in [n for n, parts in left.items() if any(map(pattern.fullmatch, parts))]:
                 found.setdefault(role, []).append(column)
-                del headings[column]
+                del left[column]
     return found
 
 
@@ -121,22 +110,17 @@ def _header(grid: list[GridRow]) -> tuple[int, list[str]]:
             return number + 1, cells
     # One heading is weak evidence: "login problems" is an aspect. It must be a single word, on the first row.
     first = next((number for number, cells in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
-    is_headed = rows and _roles(
-        [cell for cell in rows[first] if " " not in cell or fold(cell).endswith(" name")]
-    )
-    return (first + 1, rows[first]) if is_headed else (0, [])
+    single = [cell for cell in rows[first] if " " not in cell or fold(cell).endswith(" name")] if rows else []
+    return (first + 1, rows[first]) if _roles(single) else (0, [])
 
 
 def _columns(headings: list[str], rows: Rows) -> dict[str, int]:
     """Each role's column. Without headings they come in their usual order, after any column of numbers."""
-    worded = [
-        n for n, cells in enumerate(zip(*rows, strict=True)) if not all(map(_NUMBERING.fullmatch, cells))
-    ]
+    worded = [n for n, some in enumerate(zip(*rows, strict=True)) if not all(map(_NUMBERING.fullmatch, some))]
     headed = _roles(headings)
     columns = {role: found[0] for role, some in headed.items() if (found := [c for c in some if c in worded])}
     free = (column for column in worded if not any(column in some for some in headed.values()))
     # Beside a known description, a column such as "owner" is no list of seeds.
-    wanted = [
-        role for role in _ROLES[: 2 if headings else 3] if role not in (columns if role == "name" else headed)
-    ]
+    taken = columns.keys() | headed.keys() - {"name"}
+    wanted = [role for role in _ROLES[: 2 if headings else 3] if role not in taken]
     return columns | dict(zip(wanted, free, strict=False))

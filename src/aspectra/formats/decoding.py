@@ -11,7 +11,7 @@ from aspectra import limits
 from aspectra.errors import AspectraError
 from aspectra.formats.files import StrPath, display_name, first_bytes, open_bytes, read_bytes
 
-_ENCODING_SAMPLE = 4 << 20
+_SAMPLE = 4 << 20
 # What spreadsheets and editors save today. A longer list makes short files easier to mistake.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"),
@@ -24,16 +24,14 @@ _JSON = json.JSONDecoder(strict=False)
 def find_encoding(file: IO[bytes], encoding: str | None = None) -> str:
     """The codec to read an open file with: the one that was given, or else the one that its start shows."""
     if encoding is None:
-        sample = first_bytes(file, _ENCODING_SAMPLE)
+        sample = first_bytes(file, _SAMPLE)
         # chardet takes a tenth of a second to load, and UTF-8 is proved by decoding. Zeros mean UTF-16.
         with suppress(UnicodeError):
-            if "\0" not in codecs.utf_8_decode(sample, "strict", len(sample) < _ENCODING_SAMPLE)[0]:
+            if "\0" not in codecs.utf_8_decode(sample, "strict", len(sample) < _SAMPLE)[0]:
                 return "utf-8"
         import chardet
 
-        found = chardet.detect(
-            sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False
-        )
+        found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS, compat_names=False)
         encoding = found["encoding"] or "utf-8"  # Data that is binary fails to decode.
     try:
         "".encode(encoding)
@@ -98,10 +96,8 @@ def parse_json(text: str, name: str, line: int = 0) -> Any:
     where = f"{name}, line {line}" if line else name
     try:
         value = _JSON.decode(text := text.rstrip())
-        may_be_deep = (
-            isinstance(value, dict | list) and text.count("{") + text.count("[") > limits.MAX_NESTING
-        )
-        if not may_be_deep or _depth(value) <= limits.MAX_NESTING:
+        brackets = text.count("{") + text.count("[") if isinstance(value, dict | list) else 0
+        if brackets <= limits.MAX_NESTING or _depth(value) <= limits.MAX_NESTING:
             return value
     except json.JSONDecodeError as error:
         where = f"{name}, line {max(line, 1) + error.lineno - 1}" if "\n" in text else where
@@ -134,9 +130,7 @@ def parse_xml(text: str, name: str) -> Any:
 
 
 def _invalid(where: str, kind: str, cause: str) -> AspectraError:
-    return AspectraError(
-        f"{where}: is not valid {kind} ({cause}). Correct it there, or export the file again."
-    )
+    return AspectraError(f"{where}: is not valid {kind} ({cause}). Correct it there, or export it again.")
 
 
 def _too_deep(where: str, kind: str) -> AspectraError:

@@ -30,12 +30,8 @@ def files(path: Path) -> list[Path]:
 
 def read(path: Path, encoding: str | None, whole: Place) -> Iterator[Draft]:
     for file in files(path):
-        where, standoff, source = (
-            whole._replace(name=str(file)),
-            read_text(file, encoding),
-            file.with_suffix(".txt"),
-        )
-        if not standoff.strip():
+        where, source = Place(str(file), whole.notes), file.with_suffix(".txt")
+        if not (standoff := read_text(file, encoding)).strip():
             where.note("review", "skipped, with an empty .ann file: brat needs one for unread texts too")
         elif not source.is_file():
             raise where.error(f"its text is missing. Put {source.name} beside it.")

@@ -11,7 +11,7 @@ import regex
 from aspectra import limits
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations.fields import as_offset
-from aspectra.records import SENTIMENTS, Annotation, aspect_key
+from aspectra.records import SENTIMENTS, Annotation, Span, aspect_key
 from aspectra.text.marks import normalize
 from aspectra.wording import counted
 
@@ -72,10 +72,7 @@ def check_range(start: int, end: int, text: str, what: str) -> Range:
 
 def warn_of_slips(annotations: Sequence[Annotation], name: str) -> None:
     """What is allowed, but seldom meant: spans that cut a word, and names that differ by a slip."""
-    spans = ((one, span) for one in annotations for span in one.spans)
-    if cut := [
-        (one, s) for one, s in spans if any(_INSIDE_WORD.match(one.text, at) for at in (s.start, s.end))
-    ]:
+    if cut := [(one, span) for one in annotations for span in one.spans if _cuts_a_word(one.text, span)]:
         warn(
             f"{name}: {counted(len(cut), 'span')} starting or ending inside a word, such as "
             f"{cut[0][1].text[:60]!r} in review {cut[0][0].id}. A word belongs to the span that it begins "
@@ -86,6 +83,10 @@ def warn_of_slips(annotations: Sequence[Annotation], name: str) -> None:
     if alike := [pair for pair in pairs if _alike(*pair)]:
         listed = "; ".join(f"{one!r} and {other!r}" for one, other in alike[:5])
         warn(f"{name}: these count as different aspects: {listed}. If they are one, spell them alike.")
+
+
+def _cuts_a_word(text: str, span: Span) -> bool:
+    return bool(_INSIDE_WORD.match(text, span.start) or _INSIDE_WORD.match(text, span.end))
 
 
 def _alike(one: str, other: str) -> bool:

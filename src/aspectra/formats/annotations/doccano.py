@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import regex
@@ -63,15 +63,10 @@ def from_rows(rows: Sequence[Record]) -> list[Record] | None:
 def read(records: Sequence[Record]) -> Iterator[Draft]:
     copies: Counter[tuple[str, str]] = Counter()
     for record in records:
-        where, text = (
-            record.where,
-            record.text("data" if "text" not in record and "data" in record else "text"),
-        )
-        kind = next(filter(record.get, _LABEL_KEYS), "")
-        items = (
-            record.child(kind).listed("entities") if type(record.get(kind)) is dict else record.listed(kind)
-        )
-        items = [item for item in items if not isinstance(item, str) or item.strip()]
+        text = record.text("data" if "text" not in record and "data" in record else "text")
+        where, kind = record.where, next(filter(record.get, _LABEL_KEYS), "")
+        holder, kind = (record.child(kind), "entities") if type(record.get(kind)) is dict else (record, kind)
+        items = [item for item in holder.listed(kind) if not isinstance(item, str) or item.strip()]
         id, ours = as_id(record.get("id"), record.number), _OURS.items() <= record.items()
         # Each annotator has a file of their own, without their name. Joined, the files repeat an id.
         copies[id, text] += 1
@@ -134,11 +129,9 @@ def _restore(draft: Draft, written: Record) -> None:
 def _in_code_points(marks: list[_Mark], text: str, ours: bool, where: Place) -> list[Span]:
     def are_words(convert: Callable[[int], int]) -> bool:
         """Whether each range looks like a selection: it cuts no word and doesn't begin with a space."""
-        return all(
-            0 <= a < b <= len(text)
-            and not (text[a].isspace() or any(_INSIDE_WORD.match(text, n) for n in (a, b)))
-            for a, b in (map(convert, bounds) for bounds, _ in marks)
-        )
+        ranges = [(convert(start), convert(end)) for (start, end), _ in marks]
+        inside = all(0 <= start < end <= len(text) and not text[start].isspace() for start, end in ranges)
+        return inside and not any(_INSIDE_WORD.match(text, edge) for edge in chain(*ranges))
 
     chosen: Callable[[int], int] = Offsets(text).from_utf16
     if not ours and not are_words(chosen):
@@ -147,21 +140,17 @@ def _in_code_points(marks: list[_Mark], text: str, ours: bool, where: Place) -> 
         if unit := next((name for name in units if are_words(units[name])), None):
             chosen = units[unit]
             where.note("review", f"read with offsets in {unit}, as UTF-16 units would cut words")
-    return [
-        Span(*check_range(chosen(a), chosen(b), text, f"{where}: the span"), name) for (a, b), name in marks
-    ]
+    what = f"{where}: the span"
+    return [Span(*check_range(chosen(a), chosen(b), text, what), label) for (a, b), label in marks]
 
 
 def to_example(review: Annotation) -> dict[str, Any]:
-    units, spans = Offsets(review.text).to_utf16, review.spans
-    labels = [
-        [units(span.start), units(span.end), joint_label(span.aspect, span.sentiment)] for span in spans
-    ]
+    units = Offsets(review.text).to_utf16
+    marks = [(span, joint_label(span.aspect, span.sentiment)) for span in review.spans]
+    labels = [[units(span.start), units(span.end), label] for span, label in marks]
     example: dict[str, Any] = {"id": review.id, "text": review.text, "label": labels} | _OURS
-    if review.labelled_by or review.review_labels or any(map(details_of, spans)):
-        details = [
-            {"label": [s.start, s.end, joint_label(s.aspect, s.sentiment)]} | details_of(s) for s in spans
-        ]
+    if review.labelled_by or review.review_labels or any(map(details_of, review.spans)):
+        details = [{"label": [span.start, span.end, label]} | details_of(span) for span, label in marks]
         whole = [joint_label(*label) for label in (review.review_labels or {}).items()]
         example["aspectra"] = {"labelled_by": review.labelled_by, "review_labels": whole, "spans": details}
     return example

@@ -77,9 +77,7 @@ def interpret_labels(given: Iterable[Draft]) -> list[Draft]:
     are_sentiments = all(map(known_sentiment, labels))
     for draft in drafts:
         if not labels:  # In a project without spans, labels apply to the whole text.
-            marks, stray = _read_labels(
-                [Span(0, 1, label) for label in draft.labels if not is_missing(label)]
-            )
+            marks, stray = _read_labels([Span(0, 1, each) for each in draft.labels if not is_missing(each)])
             draft.sentences = [(0, Sentence(draft.text, draft.where, implicit=marks, annotated=not stray))]
             draft.review_labels = labels_of(marks) or draft.review_labels
         elif are_sentiments:
@@ -120,11 +118,9 @@ def widen_sentences(drafts: Sequence[Draft], spans_too: bool) -> None:
     from aspectra.text.words import sentences
 
     for draft in drafts if spans_too else ():
-        for (a, b), marks in by_range(
-            sorted(draft.spans, key=attrgetter("start")), sentences(draft.text)
-        ).items():
-            draft.sentences.append((a, Sentence(draft.text[a:b], draft.where, _shift(marks, -a))))
-        draft.spans = []
+        marks, draft.spans = sorted(draft.spans, key=attrgetter("start")), []
+        for (a, b), targets in by_range(marks, sentences(draft.text)).items():
+            draft.sentences.append((a, Sentence(draft.text[a:b], draft.where, _shift(targets, -a))))
     has_targets = any(piece.targets for draft in drafts for _, piece in draft.sentences)
     language = detect_language([draft.text for draft in drafts]) if has_targets else None
     for draft in drafts:
@@ -157,9 +153,8 @@ def _widen(sentence: Sentence, language: str | None) -> tuple[list[Span], list[R
     free = [bounds for bounds, inside in pieces.items() if not inside]
     unplaced = aspects - _aspects(targets)
     # With no clause to spare, an aspect that has no target must be inside another's clause.
-    settled = {
-        b: inside for b, inside in pieces.items() if len(_aspects(inside)) == 1 and (free or not unplaced)
-    }
+    is_crowded = unplaced and not free
+    settled = {at: inside for at, inside in pieces.items() if len(_aspects(inside)) == 1 and not is_crowded}
     if unplaced or len(settled) + len(free) < len(pieces):
         sentence.where.note("sentence", "left unscored where several aspects can't be told apart")
     if len(aspects) == 1 and implicit:
@@ -180,9 +175,7 @@ def settle(drafts: Sequence[Draft]) -> list[Annotation]:
         annotators = grouped([draft for draft in group if draft.final] or group, attrgetter("annotator"))
         views, where = list(map(_view, annotators.values())), group[0].where
         if len(views) > 1:
-            where.note(
-                "review", "with several annotators: the majority decides each word, and a tie is unscored"
-            )
+            where.note("review", "with several annotators: the majority decides, and a tie is left unscored")
         annotations.append(validate(merging.vote(views), where))
     return annotations
 
@@ -201,9 +194,8 @@ def _view(drafts: Sequence[Draft]) -> Annotation:
         first.where.note("overlap", "of different aspects left unscored")
     # One complete pass makes up for any number of partial ones.
     unscored = [bounds for ranges in passes for bounds in ranges] if all(passes) else []
-    view.unscored = [
-        each for each in union([*unscored, *disputed], touching=True) if trim(first.text, [each])
-    ]
+    ranges = union([*unscored, *disputed], touching=True)
+    view.unscored = [bounds for bounds in ranges if trim(first.text, [bounds])]
     # Passes that each gave the whole text a label add up to several labels, with no place.
     is_unplaced = len(view.review_labels or ()) > 1 and all(draft.labels for draft in drafts)
     return replace(view, spans=[], unscored=whole) if is_unplaced else view

@@ -17,7 +17,7 @@ from aspectra.records import Sentiment, Span
 
 # What a span may say besides its aspect and sentiment, with each value's type.
 DETAILS = {"theme": str, "request": bool, "sentiment_confidence": float}
-_TYPES = {str: "text in quotes", list: "a list, in [ ]", dict: "an object, in { }"}
+_TYPES: dict[type, str] = {str: "text in quotes", list: "a list, in [ ]", dict: "an object, in { }"}
 
 
 class Place(NamedTuple):
@@ -61,9 +61,8 @@ class Record(dict[str, Any]):
 
     def has_in(self, key: str, inner: str) -> bool:
         """Whether the list under `key` holds an object with the key `inner`."""
-        return isinstance(self.get(key), list) and any(
-            isinstance(one, dict) and inner in one for one in self[key]
-        )
+        items = self.get(key)
+        return isinstance(items, list) and any(isinstance(item, dict) and inner in item for item in items)
 
     def text(self, key: str) -> str:
         return encodable(typed(self.get(key), str, self.name(key)))
@@ -89,23 +88,20 @@ def json_records(text: str, file: Place) -> list[Record]:
     """Takes an array, an object a line, or objects that each start a line and run over several."""
     first, _ = next(file.lines(text))
     if first.startswith("["):
-        return [
-            Record(one, file.at(f"record {n}"), n) for n, one in enumerate(parse_json(text, file.name), 1)
-        ]
+        numbered = enumerate(parse_json(text, file.name), 1)
+        return [Record(value, file.at(f"record {number}"), number) for number, value in numbered]
     records, line = list[Record](), 1
     for block in re.split(r"\n" if first.endswith("}") else r"\n(?=\{)", re.sub(r"\r\n?", "\n", text)):
         if body := block.removeprefix("\ufeff").strip():
-            records.append(
-                Record(parse_json(body, file.name, line), file.at(f"line {line}"), len(records) + 1)
-            )
+            value = parse_json(body, file.name, line)
+            records.append(Record(value, file.at(f"line {line}"), len(records) + 1))
         line += block.count("\n") + 1
     return records
 
 
 def _refusal(value: Any, what: str, expected: str) -> AspectraError:
-    return AspectraError(
-        f"{what} is {'missing' if value is None else reprlib.repr(value)}. It must be {expected}."
-    )
+    found = "missing" if value is None else reprlib.repr(value)
+    return AspectraError(f"{what} is {found}. It must be {expected}.")
 
 
 def typed(value: Any, kind: type, what: str) -> Any:

@@ -48,7 +48,7 @@ def from_record(parsed: Any, where: Place | str, number: int = 1) -> Annotation:
     labels = extra.pop("review_labels") if _are_review_labels(extra.get("review_labels")) else None
     asked = extra.pop("asked") if are_names(extra.get("asked")) else None
     if "spans" not in record and not labels:
-        raise record.where.error('"spans" is missing. Is it a file of reviews? For no aspect, give [].')
+        raise record.where.error('"spans" is missing. Is it a file of reviews? Write [] for no spans.')
     spans, unscored = list(map(_span, record.children("spans", "a span's "))), record.listed("unscored")
     if not all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in unscored):
         raise record.where.error('"unscored" must hold [start, end] pairs, such as [[0, 12]].')

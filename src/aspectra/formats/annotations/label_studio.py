@@ -60,10 +60,8 @@ def read(records: Sequence[Record]) -> Iterator[Draft]:
     for task, entry, annotator, results in found:
         # The text is the field that holds the quoted regions, or else the one that does so in other tasks.
         data = task.child("data", "the data's ")
-        fits = {
-            key: (_quoted_in(data[key], results), ranks[key]) for key in data if isinstance(data[key], str)
-        }
-        text = data.text(max(fits, key=fits.__getitem__, default="text"))
+        texts = {key: value for key, value in data.items() if isinstance(value, str)}
+        text = data.text(max(texts, key=lambda k: (_quoted_in(texts[k], results), ranks[k]), default="text"))
         draft = Draft(as_id(data.get("id", task.get("id")), task.number), text, where=task.where)
         draft.key = as_id(task.get("id"), task.number)
         draft.annotator, draft.final = annotator, bool(entry.get("ground_truth"))
@@ -115,11 +113,8 @@ def _aspect_controls(results: Sequence[_Result]) -> dict[str, str]:
     choices: dict[str, list[str]] = defaultdict(list)
     for result in results:
         choices[result.control] += [] if result.place else result.chosen
-    feelings = [
-        key
-        for key, some in choices.items()
-        if some and (_are_sentiments(some) or all(map(says_absent, some)))
-    ]
+    given = {control: some for control, some in choices.items() if some}
+    feelings = [key for key, some in given.items() if _are_sentiments(some) or all(map(says_absent, some))]
     # One such control alone is the review's sentiment, whatever its name.
     return {key: name for key in feelings if (name := _SENTIMENT_NAME.sub("", key)) and len(feelings) > 1}
 
@@ -132,9 +127,8 @@ def _fill(draft: Draft, results: Sequence[_Result], aspects: dict[str, str]) -> 
         elif control == _WHOLE_TEXT:
             draft.review_labels = dict(map(sentiments.split_label, chosen)) or None
         elif control in aspects:
-            draft.labels += [
-                joint_label(aspects[control], known_sentiment(c)) for c in chosen if not says_absent(c)
-            ]
+            present = (choice for choice in chosen if not says_absent(choice))
+            draft.labels += [joint_label(aspects[control], known_sentiment(choice)) for choice in present]
         else:
             draft.labels += [choice for choice in chosen if not says_nothing(choice)]
     for record, _, value, place, _ in results:
@@ -183,9 +177,8 @@ def _listed(value: Any) -> list[Any]:
 
 def _structured(value: Any) -> list[_Object]:
     """The results in a field of JSON-MIN, which sets each control's beside the task's data."""
-    return [
-        one for one in _listed(value) if type(one) is dict and one.keys() & {"labels", "choices", "taxonomy"}
-    ]
+    objects = (item for item in _listed(value) if isinstance(item, dict))
+    return [item for item in objects if item.keys() & {"labels", "choices", "taxonomy"}]
 
 
 def _regions(value: Any) -> list[_Object]:
@@ -194,9 +187,8 @@ def _regions(value: Any) -> list[_Object]:
 
 def _is_unread(row: Record) -> bool:
     """A task that nobody annotated has a row too. One with nothing to mark differs by its annotation's id."""
-    return not re.search(r"\w", str(row.get("annotation_id") or "")) and not any(
-        map(_structured, row.values())
-    )
+    has_id = re.search(r"\w", str(row.get("annotation_id") or ""))
+    return not has_id and not any(map(_structured, row.values()))
 
 
 def _plain_controls(rows: Sequence[Record]) -> list[str]:
@@ -228,7 +220,7 @@ def _plain_controls(rows: Sequence[Record]) -> list[str]:
             f"the labels could be in {listed(likely, ' or ')}. Export the project as JSON."
         )
     if likely and len(others) > 1:
-        rows[0].where.note("column", f"read as the labels, {quoted(likely[0])}: if not, export as JSON")
+        rows[0].where.note("column", f"read as the labels, {quoted(likely[0])}: if wrong, export as JSON")
     return [*likely, *feelings]
 
 
@@ -241,9 +233,8 @@ def _in_full(row: Record, controls: Sequence[str]) -> Record:
         items = _listed(row[key])
         # A single choice on a region loses its offsets, but keeps its place in the order.
         places = regions.values() if len(items) == len(regions) else [{}] * len(items)
-        choices = [
-            (key, at | {"choices": [one]}) for one, at in zip(items, places, strict=True) if type(one) is str
-        ]
+        placed = zip(items, places, strict=True)
+        choices = [(key, place | {"choices": [item]}) for item, place in placed if isinstance(item, str)]
         if regions and choices and len(items) != len(regions):
             row.where.note("task", "with choices for only some regions, which are not placed: export as JSON")
         values += choices

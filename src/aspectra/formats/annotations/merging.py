@@ -28,10 +28,8 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 def trim(text: str, ranges: Iterable[Range]) -> list[Range]:
     """Those that hold a word, without the space around them."""
-    pieces = ((start, end, text[start:end]) for start, end in ranges)
-    return [
-        (b - len(part.lstrip()), a + len(part.rstrip())) for a, b, part in pieces if re.search(r"\w", part)
-    ]
+    pieces = ((start, end, part) for start, end in ranges if re.search(r"\w", part := text[start:end]))
+    return [(end - len(part.lstrip()), start + len(part.rstrip())) for start, end, part in pieces]
 
 
 def union(ranges: Iterable[Range], *, touching: bool = False) -> list[Range]:
@@ -109,10 +107,8 @@ def vote(views: Sequence[Annotation]) -> Annotation:
     if len(views) == 1:
         return views[0]
     text = views[0].text
-    ranges = [
-        bounds for view in views for bounds in (*view.unscored, *((s.start, s.end) for s in view.spans))
-    ]
-    edges = sorted({0, len(text), *chain(*ranges)})
+    marked = [(span.start, span.end) for view in views for span in view.spans]
+    edges = sorted({0, len(text)}.union(*marked, *(bounds for view in views for bounds in view.unscored)))
     place = {edge: number for number, edge in enumerate(edges)}
     # What each says of the pieces between the edges: a span, None for "unscored", or nothing for "no aspect".
     pieces = [
@@ -135,22 +131,16 @@ def vote(views: Sequence[Annotation]) -> Annotation:
             runs.append((winners, start, end))
         elif blanks <= len(marks):
             unscored.append((start, end))
-    spans = [
-        join([*won.values()], *bounds) for won, start, end in runs for bounds in trim(text, [(start, end)])
-    ]
+    spans = [join([*won.values()], *bounds) for won, a, b in runs for bounds in trim(text, [(a, b)])]
     unscored = trim(text, union(unscored, touching=True))
-    whole = [
-        one.review_labels or labels_of(one.spans) for one in views if one.review_labels or not one.unscored
-    ]
+    voters = [view for view in views if view.review_labels or not view.unscored]
+    whole = [view.review_labels or labels_of(view.spans) for view in voters]
     # Half of the votes are enough: a label only says "somewhere", while its absence says "nowhere".
     labels = pooled_labels(whole, len(whole) / 2) if any(view.review_labels for view in views) else {}
-    if (
-        len(labels) > 1
-        and spans
-        and [(span.start, span.end) for span in spans] == trim(text, [(0, len(text))])
-    ):
+    all_of_it = trim(text, [(0, len(text))])
+    if len(labels) > 1 and spans and [(span.start, span.end) for span in spans] == all_of_it:
         # That span stood for one annotator's only label, and the others saw more.
-        spans, unscored = [], [(spans[0].start, spans[0].end)]
+        spans, unscored = [], all_of_it
     return replace(views[0], spans=spans, unscored=unscored, review_labels=labels or None)
 
 

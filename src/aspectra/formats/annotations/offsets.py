@@ -34,15 +34,13 @@ class Offsets:
                     return first, last
         centre, pattern = min(max(start, 0), len(self.text)), re.compile(_pattern(quote))
         found = pattern.finditer(self.text, max(centre - _DRIFT, 0), centre + len(quote) + _DRIFT)
-        return min(
-            (one.span() for one in found if one[0]), key=lambda span: abs(span[0] - start), default=None
-        )
+        places = (match.span() for match in found if match[0])
+        return min(places, key=lambda place: abs(place[0] - start), default=None)
 
     def search(self, quote: str) -> Range | None:
         """The first place where `quote` stands as whole words, or else inside a word."""
-        match = re.search(rf"(?<!\w){_pattern(quote)}(?!\w)", self.text) or re.search(
-            _pattern(quote), self.text
-        )
+        pattern = _pattern(quote)
+        match = re.search(rf"(?<!\w){pattern}(?!\w)", self.text) or re.search(pattern, self.text)
         return match.span() if match else None
 
     def locate(self, bounds: Range, quote: object, where: Place) -> Range:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from aspectra.errors import AspectraError
@@ -48,10 +49,8 @@ def _joined(pieces: Iterable[tuple[str, str]]) -> tuple[str, list[Span]]:
         label, fine, rationales = (*(part.strip() for part in header.split("|", 2)), "", "")[:3]
         sentiment = _SENTIMENTS.get(label[-1:])
         if aspect := label[:-1].strip() if sentiment else label:
-            marks.append(
-                Span(len(text) - len(body), len(text), _ASPECTS.get(aspect.upper(), aspect), sentiment)
-            )
-            marks[-1].fine_labels, marks[-1].rationales = _items(fine), _items(rationales)
+            span = Span(len(text) - len(body), len(text), _ASPECTS.get(aspect.upper(), aspect), sentiment)
+            marks.append(replace(span, fine_labels=_items(fine), rationales=_items(rationales)))
     return text, marks
 
 

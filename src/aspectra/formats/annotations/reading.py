@@ -31,6 +31,7 @@ from aspectra.formats.reviews.table import Table
 from aspectra.records import Annotation
 from aspectra.wording import counted
 
+_EXPORTED = re.compile(r"[^/]+\.(?:jsonl?|csv)")
 _JSON = re.compile(r'\s*+(?:\{|\[\s*+(?:[\[\]{"\d]|$))')
 
 
@@ -93,9 +94,7 @@ def _zipped_files(data: IO[bytes], file: Place) -> dict[str, bytes]:
     """doccano's download is a zip with a file for each annotator. A workbook is a zip too, but of XML."""
     try:
         with zipfile.ZipFile(data) as archive:
-            members = [
-                one for one in archive.infolist() if re.fullmatch(r"[^/]+\.(jsonl?|csv)", one.filename)
-            ]
+            members = [each for each in archive.infolist() if _EXPORTED.fullmatch(each.filename)]
             files.check_size(sum(each.file_size for each in members), file.name)
             return {each.filename: archive.read(each) for each in members}
     except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:
@@ -114,9 +113,7 @@ def _from_bytes(data: IO[bytes], encoding: str | None, file: Place) -> Iterable[
     # A tool is known by its own columns, which may since have been tidied in a spreadsheet.
     plain = {key: "_".join(key.lower().split()) for record in records[:1] for key in record}
     known = {key: name for key, name in plain.items() if name in (*label_studio.COLUMNS, *doccano.COLUMNS)}
-    exported = [
-        Record({known.get(key, key): one[key] for key in one}, one.where, one.number) for one in records
-    ]
+    exported = [Record({known.get(key, key): r[key] for key in r}, r.where, r.number) for r in records]
     for tool in (label_studio, doccano) if records else ():
         if own := tool.from_rows(exported):
             return interpret_labels(tool.read(own))
@@ -145,6 +142,5 @@ def _from_json(records: Sequence[Record], file: Place) -> Iterable[Draft]:
                 return interpret_labels(tool.read(records))
         if all("aspect" in record for record in records):
             return spreadsheet.read(records, file)
-    return [
-        Draft(*parts_of(jsonl.from_record(one, one.where, one.number)), where=one.where) for one in records
-    ]
+    annotations = [(jsonl.from_record(one, one.where, one.number), one.where) for one in records]
+    return [Draft(*parts_of(annotation), where=where) for annotation, where in annotations]

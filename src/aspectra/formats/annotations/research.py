@@ -24,10 +24,8 @@ def read_semeval(text: str, file: Place) -> Iterator[Draft]:
     categorised = root.find(".//aspectCategory") is not None
     for number, review in enumerate(list(root.iter("Review")) or root.iter("sentence"), 1):
         id = as_id(review.get("rid", review.get("id")), number)
-        where, elements = file.at(f"{review.tag.lower()} {id}"), review.iter("sentence")
-        sentences = [
-            _sentence(one, file.at(f"sentence {one.get('id', id)}"), categorised) for one in elements
-        ]
+        where = file.at(f"{review.tag.lower()} {id}")
+        sentences = [_sentence(each, file, id, categorised) for each in review.iter("sentence")]
         overall = review.findall("Opinions/Opinion") if review.tag == "Review" else []
         if overall and not any(sentence.targets or sentence.implicit for sentence in sentences):
             whole = " ".join(sentence.text for sentence in sentences)
@@ -35,18 +33,18 @@ def read_semeval(text: str, file: Place) -> Iterator[Draft]:
         yield join_sentences(id, sentences, where)
 
 
-def _sentence(element: Any, where: Place, categorised: bool) -> Sentence:
+def _sentence(element: Any, file: Place, review: str, categorised: bool) -> Sentence:
+    where = file.at(f"sentence {element.get('id', review)}")
     if (text := element.findtext("text")) is None:
         raise where.error("has no <text>. Add it, or remove the sentence.")
     sentence = Sentence(text, where, annotated=element.get("OutOfScope", "").upper() != "TRUE")
     categories = [_category(each, where) for each in element.iter("aspectCategory")]
     marked = [(each, each.get("target", "NULL"), _category(each, where)) for each in element.iter("Opinion")]
     for each in element.iter("aspectTerm"):
-        term = Span(
-            0, 0, each.get("term", "").lower(), as_sentiment(each.get("polarity"), f"{where}: a polarity")
-        )
+        word, sentiment = each.get("term", ""), as_sentiment(each.get("polarity"), f"{where}: a polarity")
+        term = Span(0, 0, word.lower(), sentiment)
         if mark := _category_of(term, categories) if categorised else term:
-            marked.append((each, each.get("term", ""), mark))
+            marked.append((each, word, mark))
     for each, target, mark in marked:
         start, end = (as_offset(each.get(key) or 0, f'{where}: "{key}"') for key in ("from", "to"))
         if bounds := target != "NULL" and Offsets(text).find(start, end, target):
@@ -89,9 +87,8 @@ def read_hu_liu(text: str, file: Place) -> Iterator[Draft]:
                 reviews.append(("", where, []))
             reviews[-1][2].append(_line(line, where))
     for number, (heading, where, sentences) in enumerate(reviews, 1):
-        yield replace(
-            join_sentences(str(number), sentences, where), extra={"title": heading} if heading else None
-        )
+        extra = {"title": heading} if heading else None
+        yield replace(join_sentences(str(number), sentences, where), extra=extra)
 
 
 def _line(line: str, where: Place) -> Sentence:

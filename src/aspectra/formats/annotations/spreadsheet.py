@@ -150,9 +150,7 @@ def _join_ticks(records: Sequence[Record], aspects: list[str]) -> None:
     meant = ({} if "+" in used else {"-": "none"}) | ({"1": "+1"} if "-1" in used else {})
     for row in records:
         cells = {_SEVERAL.sub(" ", name): meant.get(cell := _tick(row, name), cell) for name in aspects}
-        labels = [
-            joint_label(name, known_sentiment(cell)) for name, cell in cells.items() if _is_present(cell)
-        ]
+        labels = [joint_label(key, known_sentiment(cell)) for key, cell in cells.items() if _is_present(cell)]
         row["aspect"] = ",".join(labels) or ("none" if any(cells.values()) else "")
 
 
@@ -188,6 +186,4 @@ def _marks(row: _Row) -> list[Span]:
     details: dict[str, Any] = {"theme": row.theme or None, "request": row.request.lower() in _YES}
     if re.fullmatch(r"[01](\.\d+)?", row.sentiment_confidence):
         details["sentiment_confidence"] = float(row.sentiment_confidence)
-    return [
-        Span(0, 0, name, given or own, **details) for (name, own), given in zip(labels, felt, strict=True)
-    ]
+    return [Span(0, 0, name, felt[n] or own, **details) for n, (name, own) in enumerate(labels)]

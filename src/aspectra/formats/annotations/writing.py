@@ -69,13 +69,11 @@ def choose_format(path: StrPath | None, format: str | None) -> str:
             f"{path}: annotations can't be written as {suffix}. Use .jsonl, .txt for the paper's format or "
             f".json for Label Studio, or give `to` with one of {names}."
         )
-    if (
-        key := _BY_EXTENSION[suffix] if format is None else format.strip().lower().replace("_", "-")
-    ) in _FORMATS:
-        return key
-    raise AspectraError(
-        f"{format!r} is not a format to write. Use one of {names}.{near_matches(key, _FORMATS)}"
-    )
+    key = _BY_EXTENSION[suffix] if format is None else format.strip().lower().replace("_", "-")
+    if key not in _FORMATS:
+        hint = near_matches(key, _FORMATS)
+        raise AspectraError(f"{format!r} is not a format to write. Use one of {names}.{hint}")
+    return key
 
 
 def write_annotations(

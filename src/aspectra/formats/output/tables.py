@@ -31,7 +31,7 @@ Header = list[tuple[str, type | None]]
 Types = dict[str, type | None]
 
 _BATCH_ROWS = 10_000
-_NATIVE = (set(), {str}, {bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
+_NATIVE = (set[type](), {str}, {bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
 _FORMULA, _SIGNED_NUMBER = r"^([\s\x1c-\x1f]*[=+\-@]|[\t\r])", r"^[-+]\d+([.,]\d+)?(e[-+]\d+)?$"
 # Legal inside a JSON string, but a terminal obeys U+007F to U+009F, and some readers end a line at the rest.
 _UNSAFE = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")

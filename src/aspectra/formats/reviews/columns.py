@@ -1,7 +1,6 @@
 """Choosing the column that plays each part of a review, or asking the user where several fit."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -10,15 +9,13 @@ from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.reviews.names import fold
 from aspectra.formats.reviews.options import ReadOptions, Selection
 from aspectra.formats.reviews.ranks import RANKS, Column, Text, authors
-from aspectra.formats.reviews.repeats import fingerprinter
-from aspectra.formats.reviews.table import Cells, Table, best, check_width, filled, listed, quoted
-from aspectra.records import Review
+from aspectra.formats.reviews.repeats import Fingerprinter, fingerprinter
+from aspectra.formats.reviews.table import Table, best, check_width, filled, listed, quoted
 
 _SAMPLE_ROWS = 1000
-# Row numbers, and what else differs between two exports of one review.
-_CHANGING = (
-    r"^(?:column 1|unnamed: \d+|index|row|#|__index_level_0__)$|updat|modifi|scrap|crawl|export|status|likes"
-)
+_ROW_NUMBER = r"^(?:column 1|unnamed: \d+|index|row|#|__index_level_0__)$"
+# What differs between two exports of one review.
+_CHANGING = f"{_ROW_NUMBER}|updat|modifi|scrap|crawl|export|status|likes"
 _SITE = r"^(?:review[ _]?)?(?:source|site|platform|portal|channel|quelle|plattform|fuente)$"
 
 
@@ -43,11 +40,8 @@ class Columns(NamedTuple):
         return [name for name in (self.title, *self.text, *self.after) if name]
 
     def describe(self, per_question: bool) -> str:
-        parts = [
-            f"answers from {listed(self.read, ' and ')}"
-            if per_question
-            else f"text from {listed(self.read, ' + ')}"
-        ]
+        kind, joiner = ("answers", " and ") if per_question else ("text", " + ")
+        parts = [f"{kind} from {listed(self.read, joiner)}"]
         for role in self._fields[self._fields.index("id") :]:
             if (name := getattr(self, role)) and (name in self.read or role not in ("pros", "cons")):
                 parts.append(f"{role} from {quoted(name)}")
@@ -122,11 +116,8 @@ class Sample:
                 "Name it with `date_column`."
             )
         settle("entity")
-        if (
-            is_rated
-            and not chosen["rating"]
-            and all(c.kinds <= {"unknown", "id"} for c in self.columns.values())
-        ):
+        are_unnamed = all(column.kinds <= {"unknown", "id"} for column in self.columns.values())
+        if is_rated and are_unnamed and not chosen["rating"]:
             # Where names say nothing, the rating is the one column of 1 to 5 that is no row count.
             few = [c for c in free() if c.kinds == {"unknown"} and 1 < len(set(c.values)) < len(c.values)]
             stars = [column.name for column in few if set(column.values) <= set("12345")]
@@ -134,15 +125,11 @@ class Sample:
         return Columns(text, after, authors(free()), **chosen)
 
     def _text(self, columns: list[Column], sides: list[str], per_question: bool) -> tuple[str, ...]:
-        answers = {
-            *sides,
-            *(c.name for c in columns if per_question and (c.is_free_text() or c.may_be_open())),
-        }
-        if per_question and answers:
-            return tuple(name for name in self.columns if name in answers)
-        if sides and not any(
-            c.text_rank >= Text.LOOSELY_NAMED and (c.is_varied or c.has_phrases) for c in columns
-        ):
+        answers = [c.name for c in columns if per_question and (c.is_free_text() or c.may_be_open())]
+        if per_question and (answers or sides):
+            return tuple(name for name in self.columns if name in answers + sides)
+        named = (column for column in columns if column.text_rank >= Text.LOOSELY_NAMED)
+        if sides and not any(column.is_varied or column.has_phrases for column in named):
             return tuple(sides)
         if len(columns) == 1 and columns[0].is_wording:
             return (columns[0].name,)
@@ -160,14 +147,10 @@ class Sample:
             likely = [column for column in likely if column.is_prose or column.is_open] or likely
             longest = max(likely, key=lambda column: column.size)
             is_named = top > Text.PROSE or any("question" in column.kinds for column in likely)
-            rivals = [
-                c for c in likely if c.values != longest.values and (is_named or 2.5 * c.size > longest.size)
-            ]
-            likely = [longest, *rivals]
+            rivals = [column for column in likely if is_named or 2.5 * column.size > longest.size]
+            likely = [longest, *(column for column in rivals if column.values != longest.values)]
         if len(likely) > 1:
-            offered = [
-                column.with_example() for column in columns if column in likely or column.is_free_text()
-            ]
+            offered = [c.with_example() for c in columns if c in likely or c.is_free_text()]
             raise AspectraError(
                 f"{self._name}: the reviews' text could be in {listed(offered, ' or ', str)}. Name one with "
                 "`text_columns`, or several to join them. `per_question=True` makes each answer a review."
@@ -179,43 +162,31 @@ class Sample:
         if role != "rating":
             return next(iter(best(ranks)), None)
         # Unless it is named as the rating, a question that few answered is about something else.
-        values = {column.name: column.values for column in columns}
-        ranks = {
-            name: rank for name, rank in ranks.items() if rank >= 5 or 2 * len(values[name]) >= len(self.rows)
-        }
+        values, n_rows = {column.name: column.values for column in columns}, len(self.rows)
+        ranks = {key: rank for key, rank in ranks.items() if rank >= 5 or 2 * len(values[key]) >= n_rows}
         likely, verdicts = best(ranks), [name for name, rank in ranks.items() if rank == 2]
         if all(values[name] == values[likely[0]] for name in likely):
             return next(iter(likely), None)
         if len(verdicts) == 1:
             return verdicts[0]  # Of the whole, where the ratings are of its parts.
         # Ratings teach sentiment, so the wrong one is worse than none.
-        warn(
-            f"{self._name}: the rating could be in {listed(likely, ' or ')}, so none is used. "
-            "Give `rating_column`."
-        )
+        either = listed(likely, " or ")
+        warn(f"{self._name}: the rating could be in {either}, so none is used. Give `rating_column`.")
         return None
 
     def warn_of_unread(self, chosen: Columns) -> None:
         """Name the free text that plays no part."""
-        texts = [self.columns[name].values for name in chosen.read]
-        left = [
-            c
-            for c in self.columns.values()
-            if c.name not in (*chosen, *chosen.author) and c.values not in texts
-        ]
+        texts, taken = [self.columns[name].values for name in chosen.read], {*chosen, *chosen.author}
+        left = [c for c in self.columns.values() if c.name not in taken and c.values not in texts]
         # Under a name that says nothing, two or three words are more often a dish or a route than an opinion.
-        left = [
-            c for c in left if c.is_free_text() and (c.kinds != {"unknown"} or c.size > 15 * len(c.values))
-        ]
-        if left:
+        left = [c for c in left if c.kinds != {"unknown"} or c.size > 15 * len(c.values)]
+        if left := list(filter(Column.is_free_text, left)):
             warn(
                 f"{self._name}: free text that is not read: {listed(left, show=Column.with_example)}. Name "
                 "all that you want with `text_columns`, or give `per_question=True` to read each answer."
             )
 
-    def fingerprints(
-        self, chosen: Columns, options: ReadOptions
-    ) -> Callable[[Review, Cells], tuple[int, ...]]:
+    def fingerprints(self, chosen: Columns, options: ReadOptions) -> Fingerprinter:
         """They are the same whichever parts a command has a use for."""
         columns = [column for column in self.columns.values() if column.name not in chosen.read]
         id_ = self.find(options.id_column or "") or self._best("id", columns) or ""
@@ -223,6 +194,5 @@ class Sample:
         writer = [*chosen.author, *(column.name for column in columns if column.kinds == {"person", "id"})]
         lasting = (c.name for c in columns if not (c.kinds & {"reply", "helpful"} or c.named(_CHANGING)))
         others = [name for name in lasting if name not in (id_, date)]
-        return fingerprinter(
-            self.rows, id_, writer, date, others, options.per_question or bool(chosen.question)
-        )
+        is_survey = options.per_question or bool(chosen.question)
+        return fingerprinter(self.rows, id_, date, writer, others, is_survey)

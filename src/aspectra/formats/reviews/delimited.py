@@ -89,9 +89,8 @@ def _has_header(rows: Rows) -> bool:
         # "Nice hotel, comments" is a sentence if the rows around it are cut at random.
         alike = [len(other) == len(row) for other in rows[index + 1 :]]
         is_cut_well = len(rows) == 1 or not _is_spaced([row]) or 2 * sum(alike) > len(alike)
-        if (is_cut_well and header.is_header(row)) or (
-            index and len(row) > 1 and header.marks_questions(row)
-        ):
+        is_marker = index and len(row) > 1 and header.marks_questions(row)
+        if is_marker or (is_cut_well and header.is_header(row)):
             return True
     return False
 

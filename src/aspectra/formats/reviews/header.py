@@ -238,9 +238,8 @@ def _echoes(row: list[str], header: list[str]) -> bool:
 def _recurs(rows: Rows, index: int) -> bool:
     """Whether a row's cell comes again in its column, as values do and names don't."""
     others = [other for other in rows if other != rows[index] and not _echoes(other, rows[index])]
-    return any(
-        cell.strip() and cell in rest for cell, *rest in zip_longest(rows[index], *others, fillvalue="")
-    )
+    columns = zip_longest(rows[index], *others, fillvalue="")
+    return any(cell.strip() and cell in rest for cell, *rest in columns)
 
 
 def _columns_from(rows: Rows, index: int) -> Iterator[tuple[str, list[str]]]:

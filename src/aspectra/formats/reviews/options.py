@@ -110,12 +110,9 @@ class Selection:
 
 
 def _period(bound: str, options: ReadOptions) -> tuple[date, date]:
-    given = getattr(options, bound)
-    if (
-        period := (date.min, date.max)
-        if given is None
-        else parse_period(cell_text(given), options.date_order)
-    ):
+    if (given := getattr(options, bound)) is None:
+        return date.min, date.max
+    if period := parse_period(cell_text(given), options.date_order):
         return period
     raise AspectraError(
         f"`{bound}` {quoted(given)}: is not one clear date. Write it as 2024-01-31, 2024-01 or 2024."

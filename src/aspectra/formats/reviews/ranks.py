@@ -77,10 +77,8 @@ class Column:
 
         Cells are cut at their separators first, since the combinations of "tick all that apply" vary too.
         """
-        parts = (
-            part.strip() for value in self.values for part in re.split("[;,|\n]", value[:300].casefold())
-        )
-        once = list(Counter(parts).values()).count(1)
+        parts = (part for value in self.values for part in re.split("[;,|\n]", value[:300].casefold()))
+        once = list(Counter(map(str.strip, parts)).values()).count(1)
         return once >= 30 or once > 0.25 * len(self.values)
 
     @cached_property
@@ -167,17 +165,12 @@ def _title_rank(column: Column) -> int:
     is_subject = found == {"title", "unknown"} and column.named(_SUBJECT)
     if not (is_subject or {"title"} <= found <= {"title", "review", "text"}) or not column.is_wording:
         return 0
-    if (
-        "review" in found
-        or len(column.values) < 3
-        or not column.repeats
-        or column.named("summary|head|schrift")
-    ):
-        return 1 + ("review" in found)
+    if "review" in found:
+        return 2
     # The reviews of one thing stand together, and its name has capitals.
-    return column.run_length() <= 2 and column.mostly(
-        lambda value: not re.search(r"^\S*$|\s[A-Z]", value[:200])
-    )
+    are_names = column.run_length() > 2 or column.mostly(re.compile(r"^\S*$|\s[A-Z]").search, 0.49)
+    is_of_things = are_names and column.repeats and len(column.values) > 2
+    return not is_of_things or column.named("summary|head|schrift")
 
 
 def _id_rank(column: Column) -> int:

@@ -32,26 +32,21 @@ _NOBODY = re.compile(r"anon|user$|customer$|guest$|unknown|kunde$|cliente?$")
 _LOWER_CASE, _ASCII = bytes(range(256)).lower(), bytes(range(128))
 _bytes = methodcaller("encode", "utf-8", "surrogatepass")
 
+# Gives the one or two fingerprints of each row of a file in turn, the surest first.
+Fingerprinter = Callable[[Review, Cells], tuple[int, ...]]
+
 
 def fingerprinter(
-    first_rows: Sequence[Cells],
-    id_column: str,
-    writer_columns: Sequence[str],
-    date_column: str,
-    other_columns: Sequence[str],
-    is_survey: bool,
-) -> Callable[[Review, Cells], tuple[int, ...]]:
-    """Gives one or two for each row of a file in turn, the surest first.
-
-    In a survey many tick the same boxes, so no text is long.
-    """
+    first_rows: Sequence[Cells], id: str, date: str, writer: list[str], others: list[str], is_survey: bool
+) -> Fingerprinter:
+    """For a file with these columns. In a survey many tick the same boxes, so no text counts as long."""
 
     def varies(column: str) -> bool:
         """A time or a name that many rows share, as an import's or a shop's, tells nobody apart."""
         values = [text for row in first_rows if not is_missing(text := cell_text(row.get(column)))]
         return 3 * len(set(values)) > len(values)
 
-    are_timed, are_signed = varies(date_column), any(map(varies, writer_columns))
+    are_timed, are_signed = varies(date), any(map(varies, writer))
     before, count = _hash(*(cell_text(cell) for row in first_rows[:_OPENING] for cell in row.values())), 0
 
     def fingerprints(review: Review, cells: Cells) -> tuple[int, ...]:
@@ -59,18 +54,18 @@ def fingerprinter(
         letters = _letters(review.text)
         said = letters + _bytes(review.question) if review.question else letters
         text = crc32(said) << 31 ^ adler32(said)  # Two checksums take half the time of a hash.
-        name = joined(cells, writer_columns)[:200] if writer_columns else ""
-        writer, moment, is_exact, mark = _origin(name, cell_text(cells.get(date_column))[:100])
-        id_, count = cell_text(cells.get(id_column)).strip(), count + 1
+        name = joined(cells, writer)[:200] if writer else ""
+        who, moment, is_exact, mark = _origin(name, cell_text(cells.get(date))[:100])
+        id_, count = cell_text(cells.get(id)).strip(), count + 1
         if is_missing(id_) or (not moment and id_ in (str(count), str(count - 1))):
             id_ = ""
         if (is_long := len(letters) >= _LONG_TEXT) and not is_survey:
             before = text ^ mark
             return (before, text ^ crc32(_bytes(id_))) if id_ else (before,)
-        others = (cell_text(cells.get(column)) for column in other_columns)
-        row = _hash(text, moment, *sorted(cell for cell in others if not is_missing(cell)))
+        rest = (cell_text(cells.get(column)) for column in others)
+        row = _hash(text, moment, *sorted(cell for cell in rest if not is_missing(cell)))
         by_id = (_hash(text, id_, moment or row),) if id_ else ()
-        if (writer and moment and are_signed) or (is_exact and are_timed and not id_):
+        if (who and moment and are_signed) or (is_exact and are_timed and not id_):
             before = row
             return row, *by_id
         in_run = _hash(row, before)
@@ -142,7 +137,7 @@ class Unrepeated:
         reviews, seen, self.duplicates = iter(self._reviews), Seen(), 0
         first = list(islice(reviews, 1000))
         is_survey = any(review.respondent for review in first)
-        of = fingerprinter(list(map(cells, first)), "id", ["author"], "date", ["others"], is_survey)
+        of = fingerprinter(list(map(cells, first)), "id", "date", ["author"], ["others"], is_survey)
         for review in chain(first, reviews):
             if not review.fingerprints:
                 review = replace(review, fingerprints=of(review, cells(review)))

@@ -1,9 +1,9 @@
 """From a table's rows to the reviews that the user chose. In a survey, each answer is a review."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from aspectra import limits
 from aspectra.formats.reviews.columns import Columns, Sample
@@ -30,17 +30,29 @@ class Counts:
     id_column: str | None = None
 
 
-@dataclass
+class Labels(dict[str, str | None]):
+    """Maps the cells of a column to one spelling of each value, and a missing one to None."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[str, str | None] = {"": None}
+
+    def __missing__(self, cell: str) -> str | None:
+        spelling = self._by_key.setdefault(label_key(cell), normalize("NFC", " ".join(cell.split())))
+        return self.setdefault(cell, spelling)
+
+    def prefer(self, sample: Sample, column: str | None) -> Self:
+        """Take the commonest spelling in the sample, where a value has none yet."""
+        for cell, _ in Counter(sample.columns[column].values if column else ()).most_common():
+            self.__missing__(cell)
+        return self
+
+
 class Reading:
-    """What the files of one pass share. `spellings` are those of each column's values, by `label_key`."""
+    """What the files of one pass share."""
 
-    options: ReadOptions
-    counts: Counts
-    scale: Scale | None
-    spellings: dict[str | None, dict[str, str | None]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.selection = Selection(self.options)
+    def __init__(self, options: ReadOptions, counts: Counts, scale: Scale | None) -> None:
+        self.options, self.counts, self.scale = options, counts, scale
+        self.selection, self._labels = Selection(options), defaultdict[str | None, Labels](Labels)
 
     def entries(self, table: Table, sample: Sample, columns: Columns) -> Iterator[Entry]:
         allowed = self._allowed(table, sample, columns)
@@ -58,7 +70,8 @@ class Reading:
 
     def _allowed(self, table: Table, sample: Sample, columns: Columns) -> Iterator[tuple[Entry, int, str]]:
         """Each review that `where` allows, with its line and its date as it is written."""
-        options, counts, review_of = self.options, self.counts, self._review_maker(table, sample, columns)
+        options, counts, allows = self.options, self.counts, self.selection.allows
+        review_of = self._review_maker(table, sample, columns)
 
         def getter(wanted: str, option: str) -> Callable[[Review, Cells], str]:
             """Of a column, or else of what was read from one: "rating", "entity" or "question"."""
@@ -70,45 +83,24 @@ class Reading:
             return lambda _, cells: cell_text(cells.get(column))
 
         tested = [(name, getter(name, "where")) for name in self.selection.columns]
-        labelled = [
-            (name, getter(name, "by"), self._speller(name, sample, sample.find(name))) for name in options.by
-        ]
+        labelled = [(name, getter(name, "by")) for name in options.by]
+        labels = {name: self._labels[name].prefer(sample, sample.find(name)) for name in options.by}
         for line, cells in table.rows:
             counts.rows += 1
             row = review_of(cells, line), str(counts.rows)
             for entry in _answers(*row, cells, table, columns) if options.per_question else [row]:
                 review = entry[0]
                 # Every condition sees every row, so that it knows which of its values never occur.
-                if tested and False in [
-                    self.selection.allows(name, get(review, cells)) for name, get in tested
-                ]:
+                if tested and False in [allows(name, get(review, cells)) for name, get in tested]:
                     counts.left_out += 1
                     continue
-                for name, get, spell in labelled:
-                    review.columns = {**(review.columns or {}), name: spell(get(review, cells))}
+                for name, get in labelled:
+                    review.columns = {**(review.columns or {}), name: labels[name][get(review, cells)]}
                 yield entry, line, cell_text(cells.get(columns.date)) if columns.date else ""
 
-    def _speller(
-        self, shared_as: str | None, sample: Sample, column: str | None
-    ) -> Callable[[str], str | None]:
-        """Gives each value one spelling, the commonest where it first appears, and None to a missing one."""
-        known = self.spellings.setdefault(shared_as, {"": None})
-
-        def spell(cell: str) -> str | None:
-            if (key := label_key(cell)) not in known:
-                known[key] = normalize("NFC", " ".join(cell.split()))
-            return known[key]
-
-        for cell, _ in Counter(sample.columns[column].values if column else ()).most_common():
-            spell(cell)
-        return spell
-
     def _review_maker(self, table: Table, sample: Sample, columns: Columns) -> Callable[[Cells, int], Review]:
-        options, rows_before, entity = (
-            self.options,
-            self.counts.rows,
-            self._speller(None, sample, columns.entity),
-        )
+        options, rows_before = self.options, self.counts.rows
+        entities = self._labels[None].prefer(sample, columns.entity)
         if rated := columns.rating:
             first_cells = [(filled(row, rated), filled(row, sample.site)) for row in sample.rows]
             ratings = Ratings(table, rated, first_cells, options.rating_scale, self.scale)
@@ -122,16 +114,12 @@ class Reading:
 
         def review_of(cells: Cells, line: int) -> Review:
             get: Callable[[Any], Any] = cells.get
-            body = (
-                "\n".join(filter(None, map(cell_text, map(get, columns.text))))
-                if others
-                else cell_text(get(first))
-            )
-            review = Review(cell_text(get(columns.id)).strip() if columns.id else "", body)
+            body = cell_text(get(first))
+            if others:
+                body = "\n".join(filter(None, map(cell_text, map(get, columns.text))))
+            review = Review(cell_text(get(columns.id)).strip() if columns.id else "", body, question=question)
             if columns.title or columns.after:
-                _add_beside(
-                    review, filled(cells, columns.title), [filled(cells, each) for each in columns.after]
-                )
+                _add_beside(review, *(filled(cells, each) for each in (columns.title, *columns.after)))
             if len(review.text) > limits.MAX_REVIEW_CHARS:
                 raise limits.review_too_long(review.text, table.where(line))
             if rated:
@@ -139,15 +127,12 @@ class Reading:
             if not review.text and review.rating is None and not options.per_question:
                 table.fault(line, "nothing in {}. An empty review keeps its place and its id.", first)
             if columns.entity:
-                review.entity = entity(cell_text(get(columns.entity)))
+                review.entity = entities[cell_text(get(columns.entity))]
             if columns.pros or columns.cons:
-                review.pros, review.cons = (
-                    cell_text(get(columns.pros)) or None,
-                    cell_text(get(columns.cons)) or None,
-                )
-            review.question = (
-                filled(cells, columns.question).strip() or None if columns.question else question
-            )
+                review.pros = cell_text(get(columns.pros)) or None
+                review.cons = cell_text(get(columns.cons)) or None
+            if columns.question:
+                review.question = filled(cells, columns.question).strip() or None
             if columns.respondent and (person := filled(cells, columns.respondent)):
                 review.respondent = f"{rows_before}:{person.strip()}"  # Each file may number people from 1.
             if columns.author:
@@ -167,9 +152,8 @@ def _answers(row: Review, number: str, cells: Cells, table: Table, columns: Colu
     for place, column in enumerate(columns.text, 1):
         if text := filled(cells, column):
             answer = replace(row, id=row.id and f"{row.id}:{place}", text=text)
-            answer.pros, answer.cons = (
-                text if column == side else None for side in (columns.pros, columns.cons)
-            )
+            answer.pros = text if column == columns.pros else None
+            answer.cons = text if column == columns.cons else None
             answer.question = table.questions.get(column, column)
             answer.columns = {**(row.columns or {}), "question": answer.question}
             answer.fingerprints = tuple(each ^ place for each in row.fingerprints)
@@ -177,13 +161,13 @@ def _answers(row: Review, number: str, cells: Cells, table: Table, columns: Colu
     return answers if answers or row.rating is None else [(replace(row, text="", question=None), number)]
 
 
-def _add_beside(review: Review, title: str, after: list[str]) -> None:
+def _add_beside(review: Review, title: str, *after: str) -> None:
     """Put each part on a line of its own, unless the body says it already."""
     body = review.text
     # Where a writer gave no title, sites make one of the first words.
     title = "" if body.lstrip().startswith(title.strip().rstrip(".… ")) else title
-    after = [part for part in after if f"\n{part}\n" not in f"\n{body}\n"]
-    review.text = "\n".join(filter(None, [title, body, *after]))
+    new = [part for part in after if f"\n{part}\n" not in f"\n{body}\n"]
+    review.text = "\n".join(filter(None, [title, body, *new]))
     if body and review.text != body:
         start = len(title) + bool(title)
         review.body = start, start + len(body)

@@ -79,9 +79,7 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
     else:
         table = Table(files.display_name(path))
         with files.open_bytes(path) as file:
-            rows = read_binary(table, file, options) or _read_text(
-                table, file, files.extension(path), options
-            )
+            rows = read_binary(table, file, options) or _read_text(table, file, options)
             table.rows = takeout.with_location(path, rows)
             yield table
     table.warn()
@@ -104,8 +102,9 @@ def read_binary(table: Table, file: IO[bytes], options: ReadOptions) -> Iterator
     return workbook.read_workbook(table, files.read_bytes(file, table.name), options)
 
 
-def _read_text(table: Table, file: IO[bytes], suffix: str, options: ReadOptions) -> Iterator[Row]:
-    name, encoding = table.name, decoding.find_encoding(file, options.encoding)
+def _read_text(table: Table, file: IO[bytes], options: ReadOptions) -> Iterator[Row]:
+    name, suffix = table.name, files.extension(table.name)
+    encoding = decoding.find_encoding(file, options.encoding)
     if options.encoding is None and encoding != "utf-8":
         table.remarks.append(f"encoding {encoding} (--encoding changes it)")
     head = files.first_bytes(file, 1 << 20).decode(encoding, errors="ignore").removeprefix("\ufeff")
@@ -114,9 +113,8 @@ def _read_text(table: Table, file: IO[bytes], suffix: str, options: ReadOptions)
         head = start = _FENCE.sub("", start).lstrip()
         lines = ("\n" if _FENCE.match(line) else line for line in lines)
     if start and (suffix in (".json", *_JSON_LINES) or _JSON_START.match(start)):
-        if _ONE_OBJECT_A_LINE.match(start) or (
-            suffix in _JSON_LINES and not re.match(r"\[|\{\s*[\r\n]", start)
-        ):
+        is_named_so = suffix in _JSON_LINES and not re.match(r"\[|\{\s*[\r\n]", start)
+        if is_named_so or _ONE_OBJECT_A_LINE.match(start):
             return json_records.read_json_lines(table, lines)
         text = decoding.decode(file, name, encoding)
         document = decoding.parse_json(_FENCE.sub("", text) if fenced else text, name)

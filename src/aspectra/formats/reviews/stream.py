@@ -88,17 +88,14 @@ class ReviewFiles:
                     else:
                         counts.duplicates += 1
         if len(empty) == len(self._sources):
-            raise AspectraError(
-                f"{self.name}: is empty: it holds no reviews. Check that it is the right file."
-            )
+            raise AspectraError(f"{self.name}: is empty: it holds no reviews. Check the path.")
         for each in empty:
             warn(f"{each}: holds no reviews.")
         chosen, unmatched = options.selection(), list(reading.selection.unmatched())
         if entry is None:
             fault = f"no review fits the choice ({chosen})" if chosen else "no question has an answer"
-            raise AspectraError(
-                f"{self.name}: {fault}. {' '.join(unmatched) or reading.selection.dates_seen()}".strip()
-            )
+            cause = " ".join(unmatched) or reading.selection.dates_seen()
+            raise AspectraError(f"{self.name}: {fault}. {cause}".strip())
         for message in unmatched:
             warn(f"{self.name}: {message}")
         if counts.left_out:

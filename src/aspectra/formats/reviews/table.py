@@ -6,7 +6,7 @@ import json
 import math
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,9 +83,9 @@ def cell_text(value: Any) -> str:
         return value.decode(errors="backslashreplace")
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(value)
-    return (
-        json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
-    )
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
 
 
 def is_missing(text: str) -> bool:
@@ -129,9 +129,7 @@ def quoted(value: Any) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'
 
 
-def listed(
-    items: Iterable[Any], joiner: str = ", ", show: Callable[..., str] = quoted, most: int = 30
-) -> str:
-    """The first of them, for a message."""
+def listed(items: Iterable[Any], joiner: str = ", ", show: Any = quoted, most: int = 30) -> str:
+    """The first of them, for a message. `show` makes text of each."""
     more = len(items := list(items)) - most
     return joiner.join(map(show, items[:most])) + (f" and {more:,} more" if more > 0 else "")

@@ -40,9 +40,8 @@ def load_sheets(name: str, data: bytes, wanted: str | None = None) -> dict[str, 
         if data.startswith(b"PK"):
             _check_limits(name, data)
         book = fastexcel.read_excel(data)
-        if not (
-            titles := [each for each in book.sheet_names if wanted is None or fold(each) == fold(wanted)]
-        ):
+        titles = [title for title in book.sheet_names if wanted is None or fold(title) == fold(wanted)]
+        if not titles:
             raise AspectraError(
                 f"{name}: has no sheet {quoted(wanted)}. Give `sheet` one of {listed(book.sheet_names)}."
             )
