@@ -102,6 +102,11 @@ def test_a_repeat_in_the_last_row_numbers_every_review(read):
     assert read(content, id_column="id")[-1].id == "r7"
 
 
+def test_an_early_repeat_numbers_the_reviews_after_it_too(read):
+    with pytest.warns(AspectraWarning, match='"a" is repeated'):
+        assert [review.id for review in read(column("id", "abacd"))] == list("12345")
+
+
 def test_a_missing_id_is_the_number_unless_that_is_taken(read):
     assert [review.id for review in read(column("id", ["a", "", "c"]))] == ["a", "2", "c"]
     with pytest.warns(AspectraWarning, match='"1" is repeated'):

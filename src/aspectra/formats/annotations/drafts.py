@@ -17,6 +17,8 @@ from aspectra.formats.annotations.sentiments import known_sentiment, split_label
 from aspectra.formats.reviews.table import is_missing
 from aspectra.records import Annotation, Span, aspect_key
 
+_NO_ASPECT = "with a sentiment but no aspect, left unscored"
+
 
 @dataclass
 class Sentence:
@@ -80,14 +82,15 @@ def interpret_labels(given: Iterable[Draft]) -> list[Draft]:
             marks, stray = _read_labels([Span(0, 1, each) for each in draft.labels if not is_missing(each)])
             draft.sentences = [(0, Sentence(draft.text, draft.where, implicit=marks, annotated=not stray))]
             draft.review_labels = labels_of(marks) or draft.review_labels
+            if stray:
+                draft.where.note("review", _NO_ASPECT)
         elif are_sentiments:
             draft.where.note("review", "with sentiments as the only labels, which are read as aspects")
-            continue
         else:
             draft.spans, stray = _read_labels(draft.spans)
-            draft.unscored += [(mark.start, mark.end) for mark in stray]
-        for _ in stray if labels else stray[:1]:
-            draft.where.note("span" if labels else "review", "with a sentiment but no aspect, left unscored")
+            for mark in stray:
+                draft.unscored.append((mark.start, mark.end))
+                draft.where.note("span", _NO_ASPECT)
     return drafts
 
 

@@ -88,7 +88,7 @@ class ReviewFiles:
                     else:
                         counts.duplicates += 1
         if len(empty) == len(self._sources):
-            raise AspectraError(f"{self.name}: is empty: it holds no reviews. Check the path.")
+            raise AspectraError(f"{self.name}: is empty: it holds no reviews. Is it the right file?")
         for each in empty:
             warn(f"{each}: holds no reviews.")
         chosen, unmatched = options.selection(), list(reading.selection.unmatched())
@@ -105,33 +105,33 @@ class ReviewFiles:
 
     def _with_ids(self, entries: Iterator[Entry]) -> Iterator[Review]:
         """Number the reviews that have no id, and all of them if guessed ids repeat, even in the last row."""
-        are_guessed, seen, repeated, count = self.options.ids and not self.options.id_column, Seen(), "", 0
-        for review, number in entries:
-            if are_guessed and review.id:
-                entries = chain([(review, number)], entries)
-                break
-            if are_guessed:
-                seen.is_new([abs(hash(number))])
-            review.id, count = review.id or number, count + 1
-            yield review
-        else:
-            return
+        are_guessed = self.options.ids and not self.options.id_column
+        seen, repeated, total = Seen(), "", 0
 
         def until_a_repeat() -> Iterator[Entry]:
-            nonlocal repeated, count
-            while not repeated and (entry := next(entries, None)):
-                id_, count = entry[0].id or entry[1], count + 1
-                repeated = "" if seen.is_new([abs(hash(id_))]) else id_
-                yield entry
+            nonlocal repeated, total
+            for review, number in entries:
+                total += 1
+                yield review, number
+                if are_guessed and not seen.is_new([abs(hash(review.id or number))]):
+                    repeated = review.id or number
+                    return
 
-        held = spool(until_a_repeat())
-        self.counts.total = 0 if repeated else count
+        # Reviews flow up to the first guessed id. The rest wait until it is known whether ids repeat.
+        checked = until_a_repeat()
+        for review, number in checked:
+            if are_guessed and review.id:
+                checked = spool(chain([(review, number)], checked))
+                self.counts.total = 0 if repeated else total
+                break
+            review.id = review.id or number
+            yield review
         if repeated:
             self.counts.id_column = None
             warn(
                 f"{self.name}: the id {quoted(repeated)} is repeated, so reviews are numbered by row "
                 "instead. To keep a column's ids as they are, name it with `id_column`."
             )
-        for review, number in chain(held, entries):
+        for review, number in chain(checked, entries):
             review.id = number if repeated else review.id or number
             yield review
