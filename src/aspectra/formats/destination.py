@@ -53,8 +53,8 @@ def check_output(output: StrPath | None, kind: Kind, inputs: Iterable[StrPath | 
         raise AspectraError(f"{output}: its folder is read-only. Write to another place.")
     if not path.exists() or not path.stat().st_size:
         return
-    marked = marked_kind(path)
-    if marked == kind or (marked is None and (marked := _kind_of_model(path)) and kind == "edited model"):
+    marked = (own := marked_kind(path)) or _kind_of_model(path)
+    if marked == kind or (marked and not own and kind == "edited model"):
         return
     cause = f"holds {_NAMES[marked]}" if marked in _NAMES else _NOT_OURS
     raise AspectraError(
