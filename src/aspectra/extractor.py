@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -318,7 +317,10 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         given, guidance = [*as_annotations(annotations), *earlier], as_guidance(self.aspects)
         with self._hired(settings, mask) as teacher:
             texts = list(reviews) if teacher and not isinstance(reviews, ReviewFiles) else reviews
-            learn = partial(fit_model, texts, settings=settings, previous=previous, **engine)
+
+            def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
+                return fit_model(texts, labels, listed, settings, previous=previous, **engine)
+
             if not teacher:
                 return self._holding(learn(given, guidance), earlier)
             from aspectra.pipeline.distilling import distil

@@ -3,21 +3,23 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from aspectra import AspectraError, Guidance, read_annotations, read_aspects
+from aspectra import AspectraError, Guidance, read_annotations, read_aspects, read_reviews
 from aspectra.annotate.refine.board import LEFT, Board
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.groups import details
 from aspectra.annotate.refine.opening import files_for, open_workshop
 from aspectra.annotate.refine.page import RefinePage
-from aspectra.annotate.refine.workshop import Workshop
+from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.formats.aspects import write_aspects
 from aspectra.pipeline.editing import Edits, edited
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Span
+from aspectra.settings import Settings
 from tests.annotate.helpers import Client, fixed_worker, records, write_reviews
 from tests.annotate.planted import REVIEWS, TRUTH, holders, refit, workshop
 
@@ -348,6 +350,20 @@ def test_a_problem_that_the_labels_are_silent_on_is_added_beside_them(tmp_path):
     assert [holders(board)[name] for name in labelled] == [*labelled]
     assert {TRUTH[number] for number in board.complaints.reviews[board.rows("din")]} == {"loud"}
     assert board.size(board.rows("din")) == pytest.approx(count, rel=0.25)
+
+
+def test_beside_marked_labels_a_refit_keeps_the_size_of_added_and_discovered_problems(tmp_path, data_dir):
+    task, files = data_dir / "tasks" / "restaurants", Files(tmp_path / "m.aspectra")
+    files.labels.add(read_annotations(task / "pool.jsonl")[:30])
+    shop = Workshop(
+        Fitting(read_reviews(task / "reviews.jsonl")[:1000], Settings(), 1), files, fixed_worker()
+    )
+    refit(shop)
+    for name in ("waited a long time", "too loud"):
+        shop.edit("add", name=name)
+    names, boards = files.guidance.read().centres, (shop.board, refit(shop))
+    shown, refitted = (np.array([board.size(board.rows(name)) for name in names]) for board in boards)
+    assert np.abs(refitted - shown).sum() < 0.15 * shown.sum()
 
 
 def test_it_starts_from_a_model_with_its_edits_and_resumes_after_a_kill(tmp_path, first, names):

@@ -37,7 +37,10 @@ _SOFTNESS = 1.2
 
 
 class Complaints(NamedTuple):
-    """What no edit changes. `spans` are their rows in a `Found`, and `odds` the classifier's scores."""
+    """What no edit changes. `spans` are their rows in a `Found`, and `odds` the classifier's scores.
+
+    A fit sorts the `pieces` of complaints one by one, with those of verdicts. `writers` has their reviews.
+    """
 
     spans: np.ndarray
     reviews: np.ndarray
@@ -45,8 +48,27 @@ class Complaints(NamedTuple):
     texts: np.ndarray
     negativity: np.ndarray
     points: np.ndarray
-    words: sparse.csr_array
     odds: np.ndarray
+    words: sparse.csr_array
+    pieces: np.ndarray
+    writers: np.ndarray
+
+    @classmethod
+    def of(cls, model: FittedModel, reviews: Sequence[Review], blocks: Sequence[Found], found: Found) -> Self:
+        rows = np.flatnonzero(sayings(found)[:, COMPLAINT])
+        numbers, places = owners(found)[rows], np.column_stack([found.starts, found.ends])[rows]
+        texts = np.array([reviews[n].text[slice(*at)] for n, at in zip(numbers, places, strict=True)], object)
+        said = []
+        for low, high in pairwise(np.cumsum([0, *(len(block.answered) for block in blocks)])):
+            own = (low <= numbers) & (numbers < high)
+            said.append(_said(model, reviews[low:high], low, numbers[own], places[own]))
+        points, odds, words, pieces, writers = zip(*said, strict=True)
+        columns = [rows, numbers, places, texts, found.sentiment_confidence[rows]]
+        columns += [np.vstack(points), np.vstack(odds), sparse.vstack(words, "csr")]
+        # Bare verdicts such as "never again" name nothing to fix, so no problem may take them.
+        general = np.array([theme.general for theme in model.theme_list] + [False])
+        kept = np.flatnonzero(~general[found.themes[rows]])
+        return cls._make([*(column[kept] for column in columns), np.vstack(pieces), np.concatenate(writers)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +94,8 @@ class Board:
         labelled = model.with_annotations(lesson.annotations) if lesson.annotations else model
         blocks = [found for _, found in labelled.stream_found(reviews, threads=threads)]
         found = reduce(_followed_by, blocks)
-        # Bare verdicts such as "never again" name nothing to fix, so no problem may take them.
-        general = np.array([theme.general for theme in labelled.theme_list] + [False])
-        rows = np.flatnonzero(sayings(found)[:, COMPLAINT] & ~general[found.themes])
-        numbers, places = owners(found)[rows], np.column_stack([found.starts, found.ends])[rows]
-        texts = np.array([reviews[n].text[slice(*at)] for n, at in zip(numbers, places, strict=True)], object)
-        said = []
-        for low, high in pairwise(np.cumsum([0, *(len(block.answered) for block in blocks)])):
-            own, block = (low <= numbers) & (numbers < high), [each.text for each in reviews[low:high]]
-            said.append(_said(model, block, numbers[own] - low, places[own]))
-        points, words, odds = zip(*said, strict=True)
-        stacked = np.vstack(points), sparse.vstack(words, "csr"), np.vstack(odds)
-        complaints = Complaints(rows, numbers, places, texts, found.sentiment_confidence[rows], *stacked)
-        vague = model.general_aspect, model.other_aspect
+        complaints = Complaints.of(labelled, reviews, blocks, found)
+        rows, vague = complaints.spans, (model.general_aspect, model.other_aspect)
         names = [LEFT if aspect.name in vague else aspect.name for aspect in labelled.aspects]
         aspects = np.array(names, object)[found.aspects[rows]]
         aspects[(aspects == LEFT) & _are_dropped(model, complaints.points)] = ""
@@ -167,8 +178,8 @@ class Board:
         """After these reviews' answers. All since the last refit or edit are learnt from together."""
         prior, given, _ = self.taught or (self.scores, (), None)
         given = [*given, *(Answer(review, self.problems.index(problem), yes) for review, yes in new.items())]
-        _, reviews, _, _, negativity, points, words, _ = self.complaints
-        said = Said(reviews, prior, points, words, negativity)
+        each = self.complaints
+        said = Said(each.reviews, prior, each.points, each.words, each.negativity)
         scores = correction(said, given).scores(said)
         aspects = np.array([*self.problems, LEFT], object)[scores.argmax(axis=1)]
         aspects[self.aspects == ""] = ""
@@ -241,17 +252,22 @@ def _are_dropped(model: FittedModel, points: np.ndarray) -> np.ndarray:
     return np.append(classes == len(model.naming.classes), False)[cosines.argmax(axis=1)]
 
 
-def _said(model: FittedModel, texts: list[str], reviews: np.ndarray, places: np.ndarray) -> tuple[Any, ...]:
-    """The points, words and scores of stretches of these texts. `reviews` says which text each lies in."""
-    batch, reader, (starts, ends) = model.vocabulary.batch(texts), _reader(model), places.T
-    shard, offsets = batch.shard, np.cumsum([0, *map(len, texts)])[:-1]
+def _said(model: FittedModel, block: Sequence[Review], low: int, rows: np.ndarray, places: np.ndarray) -> Any:
+    """The last five columns of `Complaints`, in a block from review `low` on. `rows` are their reviews."""
+    batch, reader = model.vocabulary.batch([each.text for each in block]), _reader(model)
+    shard, offsets = batch.shard, np.cumsum([0, *(len(each.text) for each in block)])[:-1]
     of_words = np.repeat(offsets, np.diff(shard.review_start))
-    first = np.searchsorted(shard.ends + of_words, starts + offsets[reviews], "right")
-    last = np.searchsorted(shard.starts + of_words, ends + offsets[reviews])
+    starts, ends = places.T + offsets[rows - low]
+    first = np.searchsorted(shard.ends + of_words, starts, "right")
+    last = np.searchsorted(shard.starts + of_words, ends)
     points, worded = np.zeros((len(first), model.space.dimensions), np.float32), first < last
     points[worded] = model.space.points(batch, Segments(first[worded], last[worded]))
     words = reader.features.matrix(shard, np.append(0, np.column_stack([first, last])))[1::2]
     words = sparse.csr_array(words / np.sqrt(words.power(2).sum(axis=1) + 1)[:, None])
     pieces = segments_of(pieces_of(shard, reader.config))
     middles = np.searchsorted(pieces.first, (first + last) // 2, "right") - 1
-    return points, words, reader.classifier.scores(batch, pieces)[middles]
+    inside = np.searchsorted(first, pieces.first, "right") > np.searchsorted(last, pieces.first, "right")
+    inside &= ~model.space.are_bare(batch, pieces)
+    own = Segments(pieces.first[inside], pieces.last[inside])
+    odds, writers = reader.classifier.scores(batch, pieces)[middles], low + shard.review_of(own.first)
+    return points, odds, words, model.space.points(batch, own).astype(np.float16), writers

@@ -48,13 +48,14 @@ class Checking:
 
     def set_aside(self, path: Path) -> None:
         """Move the checks of another export there. With them, the sample would not be random."""
-        room, kept, moved = Counter(row.key for row in self._reached()), [], []
-        for entry in self.store.entries():
+        room, kept, moved = Counter(row.key for row in self._reached()), list[bool](), list[Annotation]()
+        for entry in self.store.read():
             room[entry.key] -= 1
-            (kept if room[entry.key] >= 0 else moved).append(entry.annotation)
+            kept.append(room[entry.key] >= 0)
+            moved += [] if kept[-1] else [entry.annotation]
         if moved:
             Store(path).add(moved)
-            self.store.rewrite(lambda each: kept.pop(0) if kept[:1] == [each] else None)
+            self.store.rewrite(lambda each: each if kept.pop(0) else None)
             warn(f"{counted(len(moved), 'check')} of another sample moved to {path}.")
 
     def needs(self, problems: Sequence[str]) -> Counter[str]:

@@ -51,6 +51,7 @@ class Editor:
         # The first centre makes a fit go by centres alone, so problems that had only seed words need theirs.
         if places_by_meaning(self.guidance) and not (had_centres or self._marked):
             self._settle({name: self.board.rows(name) for name in self._loose(self.board.problems)})
+            self._size({name: self.board.rows(name) for name in self.board.problems})
         if self.guidance != self.files.guidance.read():
             write_aspects(self.guidance, self.files.guidance.path)
 
@@ -238,6 +239,17 @@ class Editor:
             self._put(name, centres=self._centre(name))
         if filled := {name: rows for name, rows in found.items() if len(rows)}:
             for name, words in groups.settled(self.board, self.guidance, filled, self._marked).items():
+                self._put(name, centres=words)
+        # Where centres alone decide, a theme shares its complaints with its home.
+        self._size(
+            {name: rows for name, rows in found.items() if self._marked or name in self.board.problems}
+        )
+
+    def _size(self, found: groups.Groups) -> None:
+        if free := {
+            name: rows for name, rows in found.items() if len(rows) and self.guidance.centres.get(name)
+        }:
+            for name, words in groups.sized(self.board, self.guidance, free, self._marked).items():
                 self._put(name, centres=words)
 
     # The checks and the labels

@@ -13,7 +13,7 @@ from aspectra.config import SegmentConfig
 from aspectra.kernels.meaning import unit
 from aspectra.models.meaning.clusters import k_means
 from aspectra.models.meaning.names import Namer, first_free
-from aspectra.models.problems import centre_of
+from aspectra.models.problems import LENGTHS, centre_of
 from aspectra.models.segment import centred
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Guidance
@@ -31,6 +31,8 @@ _LEFT_GROUPS, _LEFT_SIZE = 12, 15
 _TRIES, _COMMON = 5, 2000
 # Centres are fitted to this many complaints, in steps of this size.
 _FITTED, _STEPS, _PULL = 5000, 25, 100
+# Each centre's length bears on the others' counts, so all are set this many times.
+_ROUNDS = 3
 # How much nearer a complaint is to the middle of its problem than to a description of that.
 _HEAD_START = 0.1
 
@@ -96,8 +98,10 @@ def worded(board: Board, centre: np.ndarray) -> Words:
 
 
 def centre(board: Board, name: str, guidance: Guidance | None = None) -> np.ndarray:
-    """Where a fit would put this aspect."""
-    return centre_of(name, guidance or Guidance(), board.model.space, board.model.vocabulary)
+    """Where a fit would put this aspect or theme."""
+    guidance, model = guidance or Guidance(), board.model
+    is_theme = name in guidance.homes and name not in board.problems
+    return centre_of(name, guidance, model.space, model.vocabulary, is_theme)
 
 
 def settled(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dict[str, Words]:
@@ -106,10 +110,9 @@ def settled(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dic
     They start in the middle of their complaints, and climb the likelihood of each complaint's place. Where
     `marked` spans teach the other problems, they have to pass a bar, and otherwise to beat the other centres.
     """
-    space, vocabulary = board.model.space, board.model.vocabulary
-    homes = {name: name for name in board.problems} | dict(guidance.homes)
+    homes = _homes(board, guidance)
     fixed = [] if marked else [name for name in homes if name not in free]
-    others = [centre_of(name, guidance, space, vocabulary, name in guidance.homes) for name in fixed]
+    others = [centre(board, name, guidance) for name in fixed]
     right = board.aspects[:, None] == np.array([*(homes[name] for name in (*free, *fixed)), LEFT], object)
     if marked:
         right[:, -1] = ~np.isin(np.arange(len(right)), np.concatenate([*free.values()]))
@@ -117,7 +120,7 @@ def settled(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dic
     points, right = board.complaints.points[rows], right[rows]
     length = float(np.median([np.linalg.norm(each) for each in others])) if others else 1
     start = length * np.array([*map(board.centre, free.values())])
-    bars = np.full(len(points), centred.BAR if marked else SegmentConfig.bar)
+    bars = np.full(len(points), _bar(marked))
     given = np.column_stack([*(points @ each for each in others), bars])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
@@ -130,13 +133,42 @@ def settled(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dic
         return _PULL / 2 * np.square(astray).sum() - np.log(hits).sum(), (slopes + _PULL * astray).ravel()
 
     found = minimize(loss, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS}).x
-    centres = found.reshape(start.shape)
-    if marked:
-        # Each takes as many complaints as its group has, even if no direction sets the group apart.
-        for point, own in zip(centres, free.values(), strict=True):
-            least = np.quantile(board.complaints.points @ point, 1 - len(own) / len(board.aspects))
-            point *= centred.BAR / max(least, 1e-3)
-    return {name: worded(board, point) for name, point in zip(free, centres, strict=True)}
+    return {name: worded(board, point) for name, point in zip(free, found.reshape(start.shape), strict=True)}
+
+
+def sized(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dict[str, Words]:
+    """These groups' centres, each made just long enough that a fit gives it as many reviews as it has now."""
+    homes, complaints = _homes(board, guidance), board.complaints
+    names = [name for name in homes if name in guidance.centres or not marked]
+    centres = np.array([centre(board, name, guidance) for name in names])
+    scores, scales = centres @ complaints.pieces.T.astype(np.float32), np.ones(len(names))
+    for name in [*free] * _ROUNDS:
+        own, size = names.index(name), board.size(free[name])
+        allies = np.array([name in (other, homes[other]) for other in names])
+        rival = (scales[:, None] * scores)[~allies].max(axis=0, initial=_bar(marked))
+        needed = rival / scores[own].clip(1e-6)
+        # What its themes' centres take is its own at any length.
+        allies[own] = False
+        needed[((scales[:, None] * scores)[allies] > rival).any(axis=0)] = 0
+        order = needed.argsort()
+        least = np.sort(needed[order][np.unique(complaints.writers[order], return_index=True)[1]])
+        limits = np.array(LENGTHS) / max(np.linalg.norm(centres[own]), 1e-6)
+        scales[own] = np.clip(least[size - 1 : size + 1].mean(), *limits) if size < len(least) else 1
+    return {
+        name: {word: round(weight * scale) for word, weight in guidance.centres[name].items()}
+        for name, scale in zip(names, scales.tolist(), strict=True)
+        if name in free
+    }
+
+
+def _homes(board: Board, guidance: Guidance) -> dict[str, str]:
+    """All that has a centre, with the aspect that each counts for. The list may hold general opinion."""
+    listed = [*board.problems, *guidance.aspects.keys() & {board.model.general_aspect}]
+    return {name: name for name in listed} | dict(guidance.homes)
+
+
+def _bar(marked: bool) -> float:
+    return centred.BAR if marked else SegmentConfig.bar
 
 
 def shared_out(board: Board, rows: np.ndarray, names: Sequence[str], guidance: Guidance) -> Groups:

@@ -90,7 +90,7 @@ class RefinePage(Page):
         complain = subject.share(subject.items.everything, COMPLAINT)
         lead = f"{counted(subject.reviews, subject.noun)}, and about {about(complain)} complain of something."
         return {
-            "lead": " ".join(filter(None, [complain.value and lead, Overview(subject).warning])),
+            "lead": " ".join(filter(None, [lead if complain.value else "", Overview(subject).warning])),
             "problems": rows,
             "left": {"name": LEFT, "count": board.size(board.rows(LEFT))},
             "checks": self._progress(rows[:_FIRST], subject.reviews),
