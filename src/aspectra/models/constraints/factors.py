@@ -84,15 +84,12 @@ class FactorPass:
         links, n_topics = self._links, len(priors.alpha)
         p = _shares(counts.word_topic[links.terms, :n_topics].astype(np.float64))
         shares, misses = 1 / np.diff(links.averages.indptr), links.divergences(p) - links.apart
-        graph, size = (
-            FactorGraph(*self._index, p, shares, links.averages @ p, misses),
-            _BLOCK_CELLS // n_topics,
-        )
+        graph = FactorGraph(*self._index, p, shares, links.averages @ p, misses)
+        size = _BLOCK_CELLS // n_topics
         for low in range(0, len(tokens.doc_held), size):
             starts, held = tokens.doc_start[low : low + size + 1], tokens.doc_held[low : low + size]
-            redraw_held(
-                graph, tokens._replace(doc_start=starts, doc_held=held), counts, priors, uniforms, sigma
-            )
+            block = tokens._replace(doc_start=starts, doc_held=held)
+            redraw_held(graph, block, counts, priors, uniforms, sigma)
 
 
 def constrain_counts(counts: np.ndarray, factors: Sequence[Factor], sigma: float) -> np.ndarray:

@@ -81,11 +81,8 @@ def check_settings(settings: Settings) -> None:
 
 def _gamma(rule: str, model: WordModel, posterior: Posterior, training: Training) -> np.ndarray:
     """float64[K, A + 1]: each topic's distribution over classes, by one of the labelling rules."""
-    counts, none, labelled = (
-        model.topics.counts,
-        len(training.aspects),
-        [training.annotated, *training.taught],
-    )
+    counts, none = model.topics.counts, len(training.aspects)
+    labelled = [training.annotated, *training.taught]
     seeded = seed_evidence(counts, training.seed_terms)
     if rule in DISTANCES:
         words = np.sum([labelled_words(labels, len(counts)) for labels in labelled], axis=0)

@@ -167,36 +167,28 @@ class Chain:
 
     def warm(self, number: int, batches: int, stride: int) -> None:
         """A sweep without constraints over one review in every `stride`."""
-        step = _Step(
-            self.seed, number, self.priors._replace(eta=max(self.priors.eta, _LEAST_WARM_ETA)), False
-        )
+        eta = max(self.priors.eta, _LEAST_WARM_ETA)
+        step = _Step(self.seed, number, self.priors._replace(eta=eta), constrained=False)
         self._draw_annotated(step)
         for batch in range(batches):
             self._draw_batch(step, (batch, batches * stride))
 
     def sweep(self, number: int, burn_in: int) -> None:
         """The first one gives every token a topic. Constraints reach their full strength by `burn_in`."""
-        factors = self._factors if number > 1 else None
-        step = _Step(self.seed, number, self.priors, factors is not None)
-
-        def redraw_held(tokens: Tokens, group: int) -> None:
-            if factors and len(tokens.terms):
-                chances = uniforms(stream(self.seed, number, _HELD - group), 0, len(tokens.terms))
-                with self._exactly(tokens) as counts:
-                    factors.resample(tokens, counts, self.priors, chances, factors.sigma_at(number, burn_in))
-
+        step = _Step(self.seed, number, self.priors, constrained=bool(self._factors) and number > 1)
         self._draw_annotated(step)
-        redraw_held(self.annotated, 0)
+        self._draw_held(step, burn_in, self.annotated, _HELD)
         for batch in range(BATCHES):
             self._draw_batch(step, (batch, BATCHES))
         # The documents with constrained words come here in groups, and their topics go back.
-        n_groups = math.ceil(self.engine.n_words / _WORDS_AT_ONCE) if factors else 0
+        n_groups = math.ceil(self.engine.n_words / _WORDS_AT_ONCE) if step.constrained else 0
         for group in range(n_groups):
             if parts := self.engine.run(_gather, batch=(group, n_groups)):
                 places, *columns = zip(*parts, strict=True)
                 terms, topics, classes, lengths, free = map(np.concatenate, columns)
                 starts = np.append(0, lengths.cumsum())
-                redraw_held(Tokens(terms, topics, classes, starts, starts[:-1] + free), group + 1)
+                tokens = Tokens(terms, topics, classes, starts, starts[:-1] + free)
+                self._draw_held(step, burn_in, tokens, _HELD - 1 - group)
                 drawn = np.split(topics, np.cumsum([len(some) for some in columns[0]])[:-1])
                 self.engine.run(_store, dict(zip(places, drawn, strict=True)), batch=(group, n_groups))
 
@@ -216,12 +208,8 @@ class Chain:
 
     def state(self) -> State:
         """With the shards' state, this is all of the chain."""
-        own = {
-            "alpha": self.priors.alpha,
-            "eta": np.array([self.priors.eta]),
-            "annotated": self.annotated.topics,
-        }
-        return self.counts._asdict() | own
+        learnt = {"alpha": self.priors.alpha, "eta": np.array([self.priors.eta])}
+        return self.counts._asdict() | learnt | {"annotated": self.annotated.topics}
 
     def restore(self, state: State) -> None:
         self.engine.update(_set_counts, Counts(*(state[name] for name in Counts._fields)))
@@ -234,13 +222,18 @@ class Chain:
             with self._exactly(self.annotated) as counts:
                 sweep_classes(step.view(self.annotated), counts, step.priors, chances, True)
 
+    def _draw_held(self, step: _Step, burn_in: int, tokens: Tokens, key: int) -> None:
+        if (factors := self._factors) and step.constrained and len(tokens.terms):
+            chances = uniforms(stream(self.seed, step.sweep, key), 0, len(tokens.terms))
+            with self._exactly(tokens) as counts:
+                factors.resample(tokens, counts, step.priors, chances, factors.sigma_at(step.sweep, burn_in))
+
     def _draw_batch(self, step: _Step, batch: tuple[int, int]) -> None:
         if self.engine.n_words < _DENSE * self.counts.word_topic.size * batch[1]:
             moves = self.engine.run(_sample, step, batch=batch)
         else:
-            words, *others = self.engine.total(
-                _sample_into, [t.shape for t in self.counts], step, batch=batch
-            )
+            shapes = [table.shape for table in self.counts]
+            words, *others = self.engine.total(_sample_into, shapes, step, batch=batch)
             cells = np.flatnonzero(words != 0).astype(np.uint32)
             moves = [Moves(cells, words.take(cells).astype(np.int32), *others)]
         self.engine.update(add_moves, moves)

@@ -71,6 +71,7 @@ class WordModel:
         blocks = [products(topics, by_topic.T) for _, topics in self.read(shard)]
         votes = np.concatenate([by_topic[:0], *blocks])
 
+        # Whether each clause opens a sentence. The end of the text closes the last.
         opens = np.append(shard.gaps[clauses.first] >= SENTENCE, True)
         scores = run_sums(votes, np.append(np.searchsorted(words, clauses.first), len(words)))
         in_sentence = _shares(run_sums(scores, np.flatnonzero(opens)), none)
@@ -80,10 +81,8 @@ class WordModel:
         classes = np.where(best < none, best, none + scores[:, none:].argmax(axis=1)).astype(np.int32)
 
         edges = np.flatnonzero(opens | (np.diff(classes, prepend=-1, append=-1) != 0))
-        segments, classes = (
-            Segments(clauses.first[edges[:-1]], clauses.last[edges[1:] - 1]),
-            classes[edges[:-1]],
-        )
+        segments = Segments(clauses.first[edges[:-1]], clauses.last[edges[1:] - 1])
+        classes = classes[edges[:-1]]
         confidence = _shares(run_sums(scores, edges), none)[np.arange(len(classes)), classes]
         reasons = _reasons(words, votes, segments, classes) if explain else None
         return Labelled(segments, classes, confidence.astype(np.float64), reasons)
