@@ -140,11 +140,19 @@ def test_a_wrong_choice_of_model_says_what_to_do(tmp_path, monkeypatch):
 
 
 def test_a_teacher_that_has_no_part_is_named(monkeypatch):
+    def use(*teacher, guided=("food",), **more):
+        settings = Settings(teacher=teacher, **more)
+        pretrained.with_pretrained(Mock(settings=settings, guided=guided, vocabulary=Mock(languages=["en"])))
+
     costs = {"small": 1, "middling": 2, "large": 3}
     monkeypatch.setattr(encoder, "load_encoder", lambda name: Mock(cost=costs[name], classifies=False))
+    monkeypatch.setattr(pretrained, "_with_encoder", Mock())
+    monkeypatch.setattr(pretrained, "replace", Mock())
     with pytest.warns(AspectraWarning, match="teacher middling is not used"):
-        encoder.teachers_of(Settings(teacher=tuple(costs)), ["en"])
-    with pytest.warns(AspectraWarning, match="teacher large is not used"):
-        encoder.teachers_of(Settings(teacher=("large", "small"), encoder="minilm"), ["en"])
+        use(*costs)
+    for options in ({"encoder": "minilm"}, {"guided": ()}):
+        with pytest.warns(AspectraWarning, match="teacher large is not used"):
+            use("large", "small", **options)
     with warnings.catch_warnings(action="error"):
-        assert list(encoder.teachers_of(Settings(teacher=("large", "small")), ["en"])) == ["small", "large"]
+        use("large", "small")
+    assert list(encoder.teachers_of(Settings(teacher=("large", "small")), ["en"])) == ["small", "large"]

@@ -1,3 +1,4 @@
+import hashlib
 import importlib.util
 import os
 import shutil
@@ -9,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.teachers import encoder, reading
-from aspectra.teachers.encoder import encoder_files, load_encoder
+from aspectra.teachers.encoder import load_encoder
 
 TEXTS = [
     "The soup was delicious.",
@@ -35,18 +36,46 @@ def forget_loaded_encoders(monkeypatch):
     monkeypatch.setattr(encoder, "_loaded", {})
 
 
+def on_hub(file):
+    repository, _, revision = encoder.ALIASES["minilm"].partition("@")
+    hub = pytest.importorskip("huggingface_hub", reason="needs the extra `encoder`")
+    try:
+        return Path(hub.hf_hub_download(repository, file, revision=revision))
+    except OSError as error:
+        pytest.skip(f"needs MiniLM's {file}: {error}")
+
+
 @pytest.fixture(scope="module")
-def files(minilm):
-    return encoder_files("minilm")
+def files():
+    return on_hub("tokenizer.json"), on_hub("onnx/model.onnx")
 
 
 @pytest.fixture
-def quantised_file(hub):
-    repository, revision = encoder._on_hub("minilm")
-    try:
-        return Path(hub.hf_hub_download(repository, "onnx/model_quantized.onnx", revision=revision))
-    except OSError as error:
-        pytest.skip(f"needs the quantised MiniLM: {error}")
+def quantised_file():
+    return on_hub("onnx/model_quantized.onnx")
+
+
+@pytest.fixture
+def cache(files, quantised_file, hub, tmp_path, monkeypatch):
+    """A cache that has only the quantised file, and the files that the hub can add to it."""
+    (tmp_path / "onnx").mkdir()
+    shutil.copy(files[0], tmp_path)
+    (tmp_path / "onnx/model_quantized.onnx").symlink_to(quantised_file.resolve())
+    offered = {}
+
+    def download(repository, allow_patterns, local_files_only=False, **options):
+        if not (local_files_only or offered):
+            raise hub.errors.LocalEntryNotFoundError("no connection")
+        for name in () if local_files_only else offered.keys() & allow_patterns:
+            (tmp_path / name).symlink_to(offered[name].resolve())
+        return tmp_path
+
+    monkeypatch.setattr(hub, "snapshot_download", download)
+    return offered
+
+
+def digest(*files):
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def computed(model, texts):
@@ -72,6 +101,14 @@ def test_a_vector_depends_on_neither_batch_nor_threads(minilm, monkeypatch, thre
     alone = np.vstack([computed(minilm, [text]) for text in TEXTS])
     monkeypatch.setattr(minilm, "threads", threads)
     assert np.array_equal(computed(minilm, TEXTS), alone)
+
+
+def test_eight_bits_stay_close_to_the_full_weights_which_older_models_keep(minilm, files, tmp_path):
+    full = load_encoder(folder_with(tmp_path, *files))
+    assert full.fingerprint == digest(*files) != minilm.fingerprint
+    cosines = (minilm.encode(TEXTS) * full.encode(TEXTS)).sum(axis=1)
+    assert cosines.min() > 0.97 and 0.99 < cosines.mean() < 0.9999
+    assert np.array_equal(load_encoder("minilm", full.fingerprint).encode(TEXTS), full.encode(TEXTS))
 
 
 def test_a_quantised_model_is_independent_of_its_batch_too(files, quantised_file, tmp_path):
@@ -105,7 +142,12 @@ def test_a_repeated_text_is_computed_once(minilm, monkeypatch):
 
 
 def test_threads_share_one_encoder_from_the_cache_with_no_request(minilm, hub, monkeypatch):
-    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **__: pytest.fail("asked the hub"))
+    def cached_only(*arguments, local_files_only=False, fetch=hub.snapshot_download, **options):
+        if not local_files_only:
+            pytest.fail("asked the hub")
+        return fetch(*arguments, local_files_only=True, **options)
+
+    monkeypatch.setattr(hub, "snapshot_download", cached_only)
     with ThreadPoolExecutor(3) as pool:
         loaded = set(pool.map(load_encoder, ["minilm"] * 3))
     assert [one.fingerprint for one in loaded] == [minilm.fingerprint]
@@ -122,10 +164,10 @@ def test_a_folder_serves_the_same_model_and_changed_files_are_refused(minilm, fi
 
 
 def test_a_damaged_or_incomplete_folder_is_named(files, tmp_path):
-    with pytest.raises(AspectraError, match="has no ONNX model"):
+    with pytest.raises(AspectraError, match="has no weights"):
         load_encoder(str(tmp_path))
     (tmp_path / "model.onnx").write_text("cut off")
-    with pytest.raises(AspectraError, match=r"has no tokenizer\.json"):
+    with pytest.raises(AspectraError, match="has no tokenizer"):
         load_encoder(str(tmp_path))
     shutil.copy(files[0], tmp_path / "tokenizer.json")
     with pytest.raises(AspectraError, match=r"model\.onnx .* do not work as a sentence encoder"):
@@ -142,8 +184,7 @@ def test_a_missing_network_says_what_to_do(hub, monkeypatch):
     def unreachable(*_, **__):
         raise hub.errors.LocalEntryNotFoundError("no connection")
 
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(hub, "hf_hub_download", unreachable)
+    monkeypatch.setattr(hub, "snapshot_download", unreachable)
     with pytest.raises(AspectraError, match=r"could not be downloaded.*as `encoder`"):
         load_encoder("minilm")
 
@@ -153,15 +194,22 @@ def test_a_mistyped_folder_is_not_taken_for_a_network_fault(hub, tmp_path):
         load_encoder(str(tmp_path / "absent"))
 
 
-def test_a_cached_quantised_file_does_not_win_over_the_full_one(files, quantised_file, hub, monkeypatch):
-    cache = {"tokenizer.json": str(files[0]), "onnx/model_quantized.onnx": str(quantised_file)}
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda _, file, **__: cache.get(file))
-    monkeypatch.setattr(hub, "hf_hub_download", lambda _, file, **__: {"onnx/model.onnx": files[1]}[file])
-    assert encoder_files("minilm") == files
+def test_a_cached_quantised_file_is_used_only_if_the_full_one_cannot_be_had(files, quantised_file, cache):
+    with pytest.warns(AspectraWarning, match="its quantised ones are used"):
+        assert load_encoder("minilm").fingerprint.endswith(digest(files[0], quantised_file))
+    encoder._loaded.clear()
+    cache["onnx/model.onnx"] = files[1]
+    assert load_encoder("minilm").fingerprint.endswith(digest(*files))
 
 
 def test_a_model_that_was_fitted_on_the_quantised_file_still_gets_it(files, quantised_file):
-    assert encoder_files("minilm", encoder._digest([files[0], quantised_file]))[1] == quantised_file
+    fingerprint = digest(files[0], quantised_file)
+    assert load_encoder("minilm", fingerprint).fingerprint == fingerprint
+
+
+def test_weights_that_cannot_be_downloaded_are_not_taken_for_changed_ones(files, cache):
+    with pytest.raises(AspectraError, match="could not be downloaded"):
+        load_encoder("minilm", digest(*files))
 
 
 def test_onnx_runs_without_torch_and_with_telemetry_off(minilm):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from aspectra.config import SegmentConfig
-from aspectra.errors import AspectraError
+from aspectra.errors import AspectraError, warn
 from aspectra.models.base import PERSON, TEACHER, WHOLE_REVIEW, Labels, Remarks, SpanTable, Training
 from aspectra.models.meaning.fit import with_encoder
 from aspectra.models.problems import described
@@ -46,6 +46,13 @@ def widened(vocabulary: Vocabulary, settings: Settings) -> Vocabulary:
 def with_pretrained(training: Training) -> Training:
     """With its encoder, tuned if there are enough labels, and with the teachers' labels of sentiment."""
     teachers = teachers_of(training.settings, training.vocabulary.languages)
+    readers = [name for name, teacher in teachers.items() if not teacher.classifies]
+    unused = readers[1:-1] if training.guided and not training.settings.encoder else readers[1:]
+    if idle := [name for name in unused if name in training.settings.teacher]:
+        warn(
+            f"The teacher {' and '.join(idle)} is not used. Of several sentence encoders, the quickest gives "
+            "word vectors, and the largest teaches the aspects that you name, unless there is an `encoder`."
+        )
     if training.settings.encoder:
         training = _with_encoder(training)
     taught = [_sentiments(training, one) for one in teachers.values() if one.classifies]
@@ -53,11 +60,7 @@ def with_pretrained(training: Training) -> Training:
 
 
 def _with_encoder(training: Training) -> Training:
-    name, labels, languages = (
-        str(training.settings.encoder),
-        training.annotated,
-        training.vocabulary.languages,
-    )
+    name, labels = str(training.settings.encoder), training.annotated
     reviews = labels.batch.shard.review_of(labels.segments.first)
     placed = np.unique(reviews[labels.sources != WHOLE_REVIEW])
     enough = len(placed) >= LEAST_TUNED
@@ -66,7 +69,7 @@ def _with_encoder(training: Training) -> Training:
 
         # In the time that a CPU has, the small model learns more than the large one.
         english = models.SMALL if enough and device().type == "cpu" else models.LARGE
-        name = english if languages == ["en"] else models.MULTILINGUAL
+        name = english if training.vocabulary.languages == ["en"] else models.MULTILINGUAL
         training = replace(training, settings=replace(training.settings, encoder=name))
     model = load_encoder(name)
     if model.classifies:
@@ -82,11 +85,8 @@ def _with_encoder(training: Training) -> Training:
     rng, by_people = np.random.default_rng(0), np.setdiff1d(reviews, reviews[labels.sources != PERSON])
     kept = rng.permutation(by_people)[: min(int(KEPT_SHARE * len(placed)), MOST_KEPT)]
     adapters = tune(model, labels.where(~np.isin(reviews, kept)), training.settings.seed, training.progress)
-    return replace(
-        training,
-        encoder=Pretrained(name, model.fingerprint, adapters),
-        tuned_on=np.setdiff1d(reviews, kept).tolist(),
-    )
+    tuned = Pretrained(name, model.fingerprint, adapters)
+    return replace(training, encoder=tuned, tuned_on=np.setdiff1d(reviews, kept).tolist())
 
 
 def with_taught_aspects(training: Training) -> Training:
@@ -103,14 +103,12 @@ def with_taught_aspects(training: Training) -> Training:
     remarks = Remarks(batch, SpanTable.of(segments, ones, ones), ones)
     space = with_encoder(training.meaning.space, readers[-1], remarks, training.vocabulary)
     centres = described(training.guidance, training.guided, training.aspects, space, training.vocabulary)
-    learner = Learner(
-        replace(training, meaning=training.meaning._replace(space=space, centres=centres)), SegmentConfig()
-    )
+    meaning = training.meaning._replace(space=space, centres=centres)
+    learner = Learner(replace(training, meaning=meaning), SegmentConfig())
     scores = learner.guide(learner.words).classifier.scores(batch, segments)
     labels = Labels.of(batch, segments, softmax(ASPECT_POWER * scores), TEACHER)
-    return replace(
-        training, taught=[*training.taught, labels._replace(weights=labels.weights * ASPECT_WEIGHT)]
-    )
+    weighted = labels._replace(weights=labels.weights * ASPECT_WEIGHT)
+    return replace(training, taught=[*training.taught, weighted])
 
 
 def _sentiments(training: Training, teacher: Encoder) -> Labels:

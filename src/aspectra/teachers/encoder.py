@@ -3,8 +3,8 @@
 import hashlib
 import importlib.util
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os import PathLike
@@ -14,7 +14,7 @@ import numpy as np
 
 from aspectra.errors import AspectraError, warn
 from aspectra.settings import Settings
-from aspectra.teachers.onnx import TOKENIZER, WEIGHTS, OnnxEncoder
+from aspectra.teachers.onnx import OnnxEncoder
 from aspectra.teachers.reading import Encoder
 
 AUTO = "auto"
@@ -28,16 +28,19 @@ MULTILINGUAL = (
 POLARITY = (
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english@714eb0fa89d2f80546fda750413ed43d93601a13"
 )
-PACKAGES = {
-    "encoder": ("huggingface_hub", "onnxruntime", "tokenizers"),
-    "teacher": ("sentence_transformers", "torch"),
+# A fingerprint opens with how its model is run, since the same files can be run in several ways.
+_TORCH, _EIGHT_BITS, _FULL = "torch:", "int8:", ""
+# For each way, the extra that it needs and the packages that it imports.
+_NEEDS = {
+    _TORCH: ("teacher", ["sentence_transformers", "torch"]),
+    _EIGHT_BITS: ("encoder", ["huggingface_hub", "onnxruntime", "onnx"]),
+    _FULL: ("encoder", ["huggingface_hub", "onnxruntime"]),
 }
-# A fingerprint says which of the two runs its model, since a repository may have files for both.
-TORCH = "torch:"
-_SETTINGS = ("*config.json", "config_sentence_transformers.json", "modules.json")
-_SMALL_FILES = ("*.json", "*.txt", "*.model")
-_VOCABULARIES = (TOKENIZER, "vocab.txt", "vocab.json", "*.model")
+# The kinds of weights, the best first. Torch's can be tuned, and a quantised file must run a text at a time.
 _TORCH_WEIGHTS = ("*model*.safetensors", "*pytorch_model*.bin")
+_ONNX_WEIGHTS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
+_TOKENIZER = "tokenizer.json"
+_SETTINGS = ("*config.json", "config_sentence_transformers.json", "modules.json", _TOKENIZER)
 
 _loading = threading.Lock()
 _loaded: dict[tuple[str, str | None], Encoder] = {}
@@ -78,14 +81,7 @@ def teachers_of(settings: Settings, languages: Sequence[str]) -> dict[str, Encod
     """The models that help with the fit of a corpus in these languages, by name, the quickest first."""
     chosen = (SMALL, LARGE, POLARITY) if list(languages) == ["en"] else (MULTILINGUAL,)
     names = [name for given in settings.teacher for name in (chosen if given == AUTO else [given])]
-    teachers = dict(sorted(((name, load_encoder(name)) for name in names), key=lambda pair: pair[1].cost))
-    readers = [name for name, teacher in teachers.items() if not teacher.classifies]
-    if idle := [name for name in readers[1 : None if settings.encoder else -1] if name in settings.teacher]:
-        warn(
-            f"The teacher {' and '.join(idle)} is not used. Of several sentence encoders, the quickest gives "
-            "word vectors, and the largest teaches the aspects unless there is an `encoder`."
-        )
-    return teachers
+    return dict(sorted(((name, load_encoder(name)) for name in names), key=lambda pair: pair[1].cost))
 
 
 def vector_teacher(settings: Settings, languages: Sequence[str]) -> Encoder | None:
@@ -100,7 +96,7 @@ def with_models_checked(settings: Settings) -> Settings:
         if not isinstance(given, str | PathLike) or not (name := str(given)).strip():
             raise AspectraError(f"`{option}` is {given!r}. Give auto, a model's name or a folder.")
         if name == AUTO:
-            require("teacher", f"`{option}='auto'`")
+            _require(_TORCH, f"`{option}='auto'`")
         return str(folder.resolve()) if (folder := _folder(name)) else name
 
     given: object = settings.teacher or ()
@@ -112,183 +108,113 @@ def with_models_checked(settings: Settings) -> Settings:
     )
 
 
-def require(extra: str, user: str) -> None:
-    if missing := _missing(extra):
-        raise AspectraError(
-            f"{user} needs packages that are not installed ({', '.join(missing)}). "
-            f"In aspectra's folder, run: pip install '.[{extra}]'"
-        )
+@dataclass(frozen=True)
+class _Files:
+    """A model's folder, and one `kind` of weights that it may have."""
+
+    folder: Path
+    kind: str
+
+    def matching(self, *patterns: str) -> set[Path]:
+        # A later layer keeps its own files in a numbered folder.
+        places = ("", "[0-9]*_*/")
+        return {file for each in patterns for place in places for file in self.folder.glob(place + each)}
+
+    def __bool__(self) -> bool:
+        """Whether they are there. A model on torch may have any kind of tokenizer, which loading checks."""
+        return bool(self.matching(self.kind) and (self.kind in _TORCH_WEIGHTS or self.matching(_TOKENIZER)))
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that decides the vectors."""
+        files = [self.folder / _TOKENIZER, self.folder / self.kind]
+        if self.kind in _TORCH_WEIGHTS:
+            files = sorted(self.matching(*_SETTINGS, self.kind) - {self.folder / "data_config.json"})
+        digest = hashlib.sha256()
+        for path in files:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
 
 
 def _load(name: str, fingerprint: str | None) -> Encoder:
-    on_torch = fingerprint.startswith(TORCH) if fingerprint else name not in ALIASES and _prefers_torch(name)
-    require("teacher" if on_torch else "encoder", f"The model {name}")
-    if on_torch:
-        folder = _torch_folder(name)
-        files: tuple[Path, ...] = _torch_files(folder)
-        found = TORCH + _digest(files)
+    if fingerprint:
+        ways = [next(way for way in _NEEDS if fingerprint.startswith(way))]
+    elif name in ALIASES:  # no other model is known to keep its accuracy in eight bits
+        ways = [_EIGHT_BITS]
     else:
-        files = encoder_files(name, fingerprint)
-        found = _digest(files)
-    if fingerprint not in (None, found):
-        raise AspectraError(
-            f"The encoder {name} is not the one that this model was fitted with: its files have the "
-            f"fingerprint {found[:18]}, and the model needs {str(fingerprint)[:18]}. "
-            "Put the original files back, or fit the model again."
-        )
+        # With no torch, a folder's weights for it are still looked for, so as to name the extra they need.
+        ways = [_TORCH, _FULL] if not _missing(_TORCH) else [_FULL, _TORCH] if _folder(name) else [_FULL]
+    if not _folder(name):
+        _require(ways[0], f"The model {name}")
+    way_of = {kind: way for way in ways for kind in (_TORCH_WEIGHTS if way == _TORCH else _ONNX_WEIGHTS)}
+    files = _find(name, list(way_of), fingerprint and fingerprint.rpartition(":")[2])
+    _require(way := way_of[files.kind], f"The model {name}")
     try:
-        if on_torch:
+        if way == _TORCH:
             from aspectra.teachers import transformer
 
-            encoder = transformer.load(folder)
+            encoder = transformer.load(files.folder)
         else:
-            encoder = OnnxEncoder(*files)
+            encoder = OnnxEncoder(files.folder / _TOKENIZER, files.folder / files.kind, way == _EIGHT_BITS)
         encoder.encode(["a"])
     except Exception as error:  # these libraries' errors have no narrower base class
-        what = f"The files of {name}" if on_torch else f"{files[1]} and its {TOKENIZER}"
         raise AspectraError(
-            f"{what} do not work as a sentence encoder: {error} "
+            f"{files.folder / files.kind} and the files beside it do not work as a sentence encoder: {error} "
             "If a file is damaged, delete it and fetch it again; otherwise choose another model."
         ) from error
-    encoder.fingerprint = found
+    encoder.fingerprint = way + files.digest
     return encoder
 
 
-def _missing(extra: str) -> list[str]:
-    return [package for package in PACKAGES[extra] if importlib.util.find_spec(package) is None]
-
-
-def _folder(name: str) -> Path | None:
-    folder = Path(name).expanduser()
-    return folder if name not in (AUTO, *ALIASES) and folder.is_dir() else None
-
-
-def _digest(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            hashlib.file_digest(file, lambda: digest)
-    return digest.hexdigest()
-
-
-def _prefers_torch(name: str) -> bool:
-    """A model that has files for both runs on torch if that is installed, since it can then be tuned."""
-    folder = _folder(name)
-    if _missing("teacher"):
-        return bool(folder and _weights(folder) and not any((folder / file).is_file() for file in WEIGHTS))
+def _find(name: str, kinds: Sequence[str], digest: str | None) -> _Files:
+    """The first kind of weights that the model has, or those with this `digest`."""
+    at_hand = [files for kind in kinds if (files := _files(name, kind, download=False))]
+    if same := next((files for files in at_hand if digest and files.digest == digest), None):
+        return same
+    found = None
     try:
-        return bool(_weights(_torch_folder(name)))
+        for found in filter(None, (_files(name, kind, download=True) for kind in kinds)):
+            if digest in (None, found.digest):
+                return found
     except AspectraError:
-        if _missing("encoder") or not any(_cached(name, file) for file in WEIGHTS):
+        if digest or not at_hand:
             raise
-        return False
+        found = at_hand[0]
+    if not found:
+        folder = _folder(name)
+        lack = "tokenizer" if folder and _Files(folder, "").matching(*kinds) else "weights that can be run"
+        raise AspectraError(
+            f"The model {name} has no {lack}. It needs {_TOKENIZER} and one of {', '.join(_ONNX_WEIGHTS)}; "
+            "or a sentence-transformers model's files, and in aspectra's folder: pip install '.[teacher]'"
+        )
+    if digest:
+        raise AspectraError(
+            f"The encoder {name} is not the one that this model was fitted with: its files have the "
+            f"fingerprint {found.digest[:12]}, and the model needs {digest[:12]}. "
+            "Put the original files back, or fit the model again."
+        )
+    if "quantized" in found.kind:
+        warn(f"The full weights of {name} could not be downloaded, so its quantised ones are used.")
+    return found
 
 
-def _weights(folder: Path) -> list[Path]:
-    """The first kind that the folder has. A later layer keeps its own in a numbered folder."""
-    for pattern in _TORCH_WEIGHTS:
-        if files := [*folder.glob(pattern), *folder.glob(f"[0-9]*_*/{pattern}")]:
-            return files
-    return []
+def _files(name: str, kind: str, download: bool) -> _Files | None:
+    """Cached files are used with no request: an update on the hub must not break a fitted model."""
+    if folder := _folder(name):
+        return _Files(folder, kind)
+    from huggingface_hub import errors, snapshot_download
 
-
-def _torch_files(folder: Path) -> tuple[Path, ...]:
-    """What decides the vectors."""
-    patterns = [f"{inside}{file}" for inside in ("", "[0-9]*_*/") for file in (*_SETTINGS, TOKENIZER)]
-    found = {file for pattern in patterns for file in folder.glob(pattern)} - {folder / "data_config.json"}
-    return tuple(sorted({*found, *_weights(folder)}))
-
-
-def _torch_folder(name: str) -> Path:
-    """The cached files if there are any, with no request: an update must not break a fitted model."""
-    if given := _folder(name):
-        return given
-    from huggingface_hub import snapshot_download
-
-    repository, revision = _on_hub(name)
-    with _hub_errors(name):
-        for pattern in _TORCH_WEIGHTS:
-            fetch = partial(
-                snapshot_download, repository, revision=revision, allow_patterns=[*_SMALL_FILES, pattern]
-            )
-            with suppress(OSError):
-                # A download that was cut short can leave the weights without the tokenizer.
-                folder = Path(fetch(local_files_only=True))
-                if _weights(folder) and any(
-                    file.match(kind) for file in folder.rglob("*") for kind in _VOCABULARIES
-                ):
-                    return folder
-            if _weights(folder := Path(fetch())):
-                break
-    return folder
-
-
-def encoder_files(name: str, fingerprint: str | None = None) -> tuple[Path, Path]:
-    """The tokenizer and the ONNX weights. Of several at hand, those with this fingerprint come first."""
-    folder = _folder(name)
-
-    def at_hand(file: str) -> Path | None:
-        return _cached(name, file) if not folder else folder / file if (folder / file).is_file() else None
-
-    tokenizer, present = at_hand(TOKENIZER), [path for file in WEIGHTS if (path := at_hand(file))]
-    if tokenizer and fingerprint:
-        for weights in present:
-            if _digest([tokenizer, weights]) == fingerprint:
-                return tokenizer, weights
-    if folder:
-        if not (tokenizer and present):
-            raise AspectraError(
-                f"The folder {folder} has no {TOKENIZER if present else 'ONNX model'}. It needs the files of "
-                f"a sentence-transformers model, or {TOKENIZER} and one of {', '.join(WEIGHTS)}."
-            )
-        return tokenizer, present[0]
-    try:
-        return _fetched(name, [TOKENIZER]), _fetched(name, WEIGHTS)
-    except AspectraError:
-        if not (tokenizer and present):
-            raise
-        if "quantized" in present[0].name:
-            warn(f"The full weights of {name} could not be downloaded, so its quantised ones are used.")
-        return tokenizer, present[0]
-
-
-def _fetched(name: str, files: Iterable[str]) -> Path:
-    """The first of these files that the repository has. One in the cache needs no request."""
-    from huggingface_hub import errors, hf_hub_download
-
-    repository, revision = _on_hub(name)
-    with _hub_errors(name):
-        for file in files:
-            with suppress(errors.RemoteEntryNotFoundError):
-                return _cached(name, file) or Path(hf_hub_download(repository, file, revision=revision))
-    raise AspectraError(
-        f"The model {repository} has no {' or '.join(files)}. Choose one that was exported to ONNX, such as "
-        "minilm. For a sentence-transformers model, run in aspectra's folder: pip install '.[teacher]'"
-    )
-
-
-def _cached(name: str, file: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    repository, revision = _on_hub(name)
-    with _hub_errors(name):
-        path = try_to_load_from_cache(repository, file, revision=revision)
-    return Path(path) if isinstance(path, str) else None
-
-
-def _on_hub(name: str) -> tuple[str, str | None]:
     repository, _, revision = ALIASES.get(name, name).partition("@")
-    return repository, revision or None
-
-
-@contextmanager
-def _hub_errors(name: str) -> Iterator[None]:
-    from huggingface_hub import errors
-
+    wanted = [kind, "*.json", "*.txt", "*.model"] if kind in _TORCH_WEIGHTS else [kind, _TOKENIZER]
+    fetch = partial(snapshot_download, repository, revision=revision or None, allow_patterns=wanted)
     try:
-        yield
-    except AspectraError:
-        raise
+        with suppress(OSError):
+            cached = _Files(Path(fetch(local_files_only=True)), kind)
+            # A download that was cut short can leave the weights without the tokenizer.
+            if cached and cached.matching(_TOKENIZER, "vocab.txt", "vocab.json", "*.model"):
+                return cached
+        return _Files(Path(fetch()), kind) if download else None
     except (errors.HFValidationError, errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
         raise AspectraError(
             f"{name} is neither a folder nor a model that you can read on the Hugging Face Hub. "
@@ -300,3 +226,20 @@ def _hub_errors(name: str) -> Iterator[None]:
             "Check its name and the network, or copy its files into a folder and give that as `encoder` or "
             "`teacher`."
         ) from error
+
+
+def _folder(name: str) -> Path | None:
+    folder = Path(name).expanduser()
+    return folder if name not in (AUTO, *ALIASES) and folder.is_dir() else None
+
+
+def _missing(way: str) -> list[str]:
+    return [package for package in _NEEDS[way][1] if importlib.util.find_spec(package) is None]
+
+
+def _require(way: str, user: str) -> None:
+    if missing := _missing(way):
+        raise AspectraError(
+            f"{user} needs packages that are not installed ({', '.join(missing)}). "
+            f"In aspectra's folder, run: pip install '.[{_NEEDS[way][0]}]'"
+        )

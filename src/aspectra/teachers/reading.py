@@ -1,22 +1,17 @@
 """What every pretrained encoder shares: it reads each sentence once, and pools its tokens over any words."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from aspectra.engine.threads import thread_count
 from aspectra.kernels.meaning import unit
 from aspectra.text.batch import Batch
 from aspectra.text.shard import SENTENCE, Segments, split_at
-
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -54,9 +49,7 @@ class Sentences(NamedTuple):
         reviews = shard.review_of(first)
         starts = np.where(first == shard.review_start[reviews], 0, shard.starts[first])
         closes = (last == shard.review_start[reviews + 1]).tolist()
-        ends = [
-            None if close else end for close, end in zip(closes, np.roll(starts, -1).tolist(), strict=True)
-        ]
+        ends = [None if close else end for close, end in zip(closes, np.roll(starts, -1), strict=True)]
         texts = [batch.texts[r][a:b].rstrip() for r, a, b in zip(reviews.tolist(), starts, ends, strict=True)]
         return cls(texts, np.append(first, shard.n_words), shard.starts - np.repeat(starts, last - first))
 
@@ -79,7 +72,7 @@ class Encoder:
     batch_tokens = BATCH_TOKENS
     classifies = tunable = False
 
-    def __init__(self, tokenizer: "Tokenizer", longest: int, prompt: str = "") -> None:
+    def __init__(self, tokenizer: Any, longest: int, prompt: str = "") -> None:
         self._tokenizer, self.prompt = tokenizer, prompt.rstrip()
         self._space = prompt[len(self.prompt) :]
         tokenizer.no_padding()
@@ -125,25 +118,23 @@ class Encoder:
         """
         if not self._example.states.size:
             return self.encode(batch.strings(segments))
-        vectors = np.empty((len(segments.first), self.dimensions), np.float32)
-        if not len(vectors):
-            return vectors
-        sentences, kept = Sentences.of(batch), _read_in(batch).setdefault(self, {})
+        own, whole = np.zeros((2, len(segments.first), self.dimensions), np.float32)
+        if not len(own):
+            return own
+        sentences = Sentences.of(batch)
         opening = np.searchsorted(sentences.edges, segments.first, "right") - 1
-        closing = np.searchsorted(sentences.edges, segments.last)
-        groups = np.cumsum(closing - opening) // SENTENCES_AT_ONCE
-        for rows in np.split(np.arange(len(vectors)), np.flatnonzero(np.diff(groups)) + 1):
-            needed = np.unique(_ranges(opening[rows], closing[rows])[0])
-            readings = self._read([sentences.texts[number] for number in needed], kept)
-            words = np.concatenate(
-                [sentences.words(n, r.ends) for n, r in zip(needed, readings, strict=True)]
-            )
-            tokens = _sums(np.searchsorted(words, [segments.first[rows], segments.last[rows]]), len(words))
-            own = unit(tokens @ np.vstack([reading.states for reading in readings], dtype=np.float32))
-            around = _sums(np.searchsorted(needed, [opening[rows], closing[rows]]), len(needed))
-            whole = unit(around @ np.array([reading.vector for reading in readings]))
-            vectors[rows] = unit(own + np.float32(sentence_share) * (whole - own))
-        return vectors
+        touched = list(map(range, opening, np.searchsorted(sentences.edges, segments.last)))
+        needed = sorted(set(chain(*touched)))
+        kept = _read_in(batch).setdefault(self, {})
+        readings = dict(zip(needed, self._read([sentences.texts[n] for n in needed], kept), strict=True))
+        words = {number: sentences.words(number, reading.ends) for number, reading in readings.items()}
+        for row, edges in enumerate(zip(segments.first, segments.last, strict=True)):
+            for number in touched[row]:
+                low, high = words[number].searchsorted(edges)
+                own[row] += readings[number].states[low:high].sum(axis=0, dtype=np.float32)
+                whole[row] += readings[number].vector
+        own = unit(own)
+        return unit(own + np.float32(sentence_share) * (unit(whole) - own))
 
     def tokens(self, texts: Sequence[str]) -> list[Tokens]:
         """A long text is split into even windows, so that none of it is lost."""
@@ -152,9 +143,8 @@ class Encoder:
         found = []
         for encoding in self._tokenizer.encode_batch(clean, add_special_tokens=False):
             windows = [self.opening + ids + self.closing for ids in even_pieces(encoding.ids, self._window)]
-            found.append(
-                Tokens(windows, np.array([end for _, end in encoding.offsets], np.int32) - len(self._space))
-            )
+            ends = np.array([end for _, end in encoding.offsets], np.int32) - len(self._space)
+            found.append(Tokens(windows, ends))
         return found
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -165,13 +155,14 @@ class Encoder:
     def words(self) -> list[str]:
         """The whole words of a WordPiece vocabulary, which lists the commonest first."""
         numbers = self._tokenizer.get_vocab() if type(self._tokenizer.model).__name__ == "WordPiece" else {}
-        return sorted(
-            (word for word in numbers if word.isalpha() and word.islower()), key=numbers.__getitem__
-        )
+        words = [word for word in numbers if word.isalpha() and word.islower()]
+        return sorted(words, key=numbers.__getitem__)
 
     def _read(self, texts: Sequence[str], kept: dict[str, Reading]) -> list[Reading]:
         new = [text for text in dict.fromkeys(texts) if text not in kept]
-        kept.update(zip(new, self._compute(new), strict=True))
+        for low in range(0, len(new), SENTENCES_AT_ONCE):
+            some = new[low : low + SENTENCES_AT_ONCE]
+            kept.update(zip(some, self._compute(some), strict=True))
         return [kept[text] for text in texts]
 
     def _compute(self, texts: Sequence[str]) -> list[Reading]:
@@ -216,12 +207,9 @@ def even_pieces(tokens: list[int], longest: int) -> list[list[int]]:
 
 def equal_lengths(windows: Sequence[list[int]], tokens: int) -> list[list[int]]:
     """Batches of window numbers that need no padding, which would cost time and change the rounding."""
-    by_length = defaultdict(list)
-    for number, window in enumerate(windows):
-        by_length[len(window)].append(number)
-    batches = []
-    for length, numbers in sorted(by_length.items(), reverse=True):
-        size = max(1, tokens // max(length, 1))
+    lengths, batches = np.array([len(window) for window in windows]), []
+    for length in np.unique(lengths)[::-1]:
+        numbers, size = np.flatnonzero(lengths == length).tolist(), max(1, tokens // max(length, 1))
         batches += [numbers[i : i + size] for i in range(0, len(numbers), size)]
     return batches
 
@@ -230,15 +218,3 @@ def equal_lengths(windows: Sequence[list[int]], tokens: int) -> list[list[int]]:
 def _pool(threads: int) -> ThreadPoolExecutor:
     """One for the process: T threads of an engine with a pool each would start T² more."""
     return ThreadPoolExecutor(threads, thread_name_prefix="aspectra-encoder")
-
-
-def _ranges(lows: np.ndarray, highs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of all these ranges, and where each range begins among them."""
-    edges = np.append(0, np.cumsum(highs - lows))
-    return np.arange(edges[-1]) + np.repeat(lows - edges[:-1], highs - lows), edges
-
-
-def _sums(ranges: np.ndarray, size: int) -> sparse.csr_array:
-    """The matrix that adds up these ranges of rows. Unlike BLAS, it rounds alike wherever a range lies."""
-    columns, edges = _ranges(*ranges)
-    return sparse.csr_array((np.ones(len(columns), np.float32), columns, edges), (len(edges) - 1, size))

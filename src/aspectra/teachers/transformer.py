@@ -11,6 +11,8 @@ from typing import Any, Self
 import numpy as np
 import torch
 import transformers
+from sentence_transformers import SentenceTransformer
+from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 from aspectra.kernels.meaning import unit
 from aspectra.records import SENTIMENTS
@@ -19,6 +21,7 @@ from aspectra.teachers.reading import Encoder, Reading
 LONGEST = 256  # tokens; attention costs the square of it
 GPU_BATCH_TOKENS = 16_384
 LEAST_ROWS = 16
+_SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 @functools.cache
@@ -33,21 +36,14 @@ def load(folder: Path) -> Encoder:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.get_num_threads()  # settles this thread's number, which the workers' would otherwise become
-    if not (folder / "modules.json").is_file():
-        kinds = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).architectures or ()
-        if any(kind.endswith("ForSequenceClassification") for kind in kinds):
-            return SentimentClassifier(folder)
-    else:
+    if (folder / "modules.json").is_file():
         # Before version 6, the library runs a folder's code whatever it is told.
         for module in json.loads((folder / "modules.json").read_bytes()):
             if not module["type"].startswith("sentence_transformers."):
                 raise ValueError(f"it needs code of its own ({module['type']}), which is never run.")
-
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer(
-        str(folder), device=str(device()), local_files_only=True, trust_remote_code=False
-    )
+    elif "ForSequenceClassification" in str(AutoConfig.from_pretrained(folder, **_SAFELY).architectures):
+        return SentimentClassifier(folder)
+    model = SentenceTransformer(str(folder), device=str(device()), **_SAFELY)
     model.float().eval().requires_grad_(False)
     prompts = {name.lower(): prompt for name, prompt in model.prompts.items()}
     prompt = prompts.get((model.default_prompt_name or "classification").lower()) or ""
@@ -154,12 +150,10 @@ class SentimentClassifier(_OnTorch):
     classifies = True
 
     def __init__(self, folder: Path) -> None:
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            folder, trust_remote_code=False
-        )
+        model = AutoModelForSequenceClassification.from_pretrained(folder, **_SAFELY)
         names = [model.config.id2label[number] for number in range(model.config.num_labels)]
         self._sentiments = np.eye(len(SENTIMENTS), dtype=np.float32)[[_sentiment(name) for name in names]]
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(folder, **_SAFELY)
         super().__init__(model.float().eval().to(device()), tokenizer, tokenizer.model_max_length)
 
     def run(self, windows: Sequence[list[int]]) -> tuple[np.ndarray, None]:
@@ -175,9 +169,7 @@ def _sentiment(label: str) -> int:
     for number, name in enumerate(SENTIMENTS):
         if name in label.lower() or label.lower() == name[:3]:
             return number
-    raise ValueError(
-        f"it is a classifier whose class {label!r} is neither a sentiment nor a number of stars."
-    )
+    raise ValueError(f"its class {label!r} is neither a sentiment nor a number of stars.")
 
 
 def _cost(model: torch.nn.Module) -> int:
