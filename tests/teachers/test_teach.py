@@ -84,6 +84,7 @@ def test_empty_repeated_and_annotated_reviews_are_not_paid_for(taught, server):
     assert ([one.id for one in lesson.annotations], texts_in(server.requests)) == (["1"], ["Soup"])
     with pytest.raises(AspectraError, match="nothing to label"):
         taught(["..."])
+    assert taught(["Known soup"], annotations=known).annotations == [] and len(server.requests) == 1
 
 
 def test_a_text_that_complains_under_one_question_only_gets_no_labels(taught, server):
@@ -104,6 +105,11 @@ def test_contact_details_and_authors_names_reach_no_prompt(run, command, server)
     assert run(*command).code == 0 and {kind(request) for request in server.requests} == {"list", "read"}
     assert not any(secret in str(server.requests) for secret in ("Quigley", "7946", "example"))
     assert run(*command, "--no-mask").code == 0 and "020 7946 0123" in str(server.requests[-1])
+
+
+def test_it_says_what_it_wrote_and_where_the_list_is(run, command):
+    said = " ".join(run(*command).out.split())
+    assert "Wrote 12 model-labelled reviews" in said and "aspects are in taught.aspects.toml" in said
 
 
 def test_an_edited_list_and_a_later_export_pay_only_for_what_is_new(run, command, server):
@@ -292,7 +298,7 @@ def test_a_persons_corrections_are_never_erased(run, command, server):
         (["--parallel", "0"], "--parallel is 0"),
         (["-o", "-"], "Name a file"),
         (["-o", "taught.json"], "only JSON Lines"),
-        (["-o", "mine.jsonl"], "mine.jsonl: "),
+        (["-o", "mine.jsonl"], "mine.jsonl: was edited, or is not known as aspectra's own output"),
     ],
 )
 def test_mistakes_are_refused_before_anything_is_sent(
@@ -320,6 +326,7 @@ def test_it_is_tested_on_annotations_that_no_prompt_shows(server, demo_reviews, 
     server.answer = lambda request: labels(request, truly)
     lesson = teach(list(read_reviews(demo_reviews)), **options)
     assert lesson.check[:2] == (6, "word") and lesson.check.teacher > max(95, lesson.check.own)
+    assert lesson.check.interval[0] <= lesson.check.teacher - lesson.check.own <= lesson.check.interval[1]
     assert [one.extra for one in lesson.annotations] == [None] * 8
     assert not {one.text for one in lesson.annotations} & {one.text for one in known}
     system = prompt(server.requests[-1])[0]
@@ -328,7 +335,7 @@ def test_it_is_tested_on_annotations_that_no_prompt_shows(server, demo_reviews, 
     ] * 6
 
     server.answer = lambda request: labels(request, lambda line: None)
-    with pytest.raises(AspectraError, match="tiny is worse than aspectra's own model"):
+    with pytest.raises(AspectraError, match=r"tiny is too weak.* worse than aspectra's own model"):
         teach(list(read_reviews(demo_reviews)), **options)
 
 
@@ -357,4 +364,5 @@ def test_a_sample_is_random_whatever_the_files_order_and_a_larger_one_holds_it(m
     reviews = [Review(str(n), f"text {n}") for n in range(3000)]
     pool = draw(reviews, [], 100, seed=0)[0]
     assert pool == draw(reviews[::-1], [], 200, seed=0)[0][:100] != draw(reviews, [], 100, seed=1)[0]
+    assert len(draw(reviews, [], 10, seed=0)[0]) == 100
     assert 35 <= sum(int(review.id) < 1500 for review in pool) <= 65

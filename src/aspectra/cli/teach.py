@@ -28,8 +28,7 @@ Llm = Annotated[
 ]
 LlmModel = Annotated[str | None, option("--llm-model", "NAME", "The model, as that server calls it.")]
 Sample = Annotated[
-    str | None,
-    option("--sample", "N|all", "How many reviews the language model reads. Default: 2,000."),
+    str | None, option("--sample", "N|all", "How many reviews the language model reads. Default: 2,000.")
 ]
 Mask = Annotated[
     bool, option("--mask/--no-mask", None, "Hide contact details and authors' names. Default: yes.")
@@ -65,18 +64,14 @@ def hired(
 def teach(
     reviews: Reviews,
     *,
-    output: Annotated[
-        Path | None, option("--output -o", "FILE", "The annotations to write (.jsonl).")
-    ] = None,
+    output: Annotated[Path | None, option("--output -o", "FILE", "The labels to write (.jsonl).")] = None,
     llm: Llm = None,
     llm_model: LlmModel = None,
     annotations: Annotated[
-        list[Path] | None,
-        option("--annotations", "FILE", "Your own, as examples and as a test. Repeatable."),
+        list[Path] | None, option("--annotations", "FILE", "Your own, as examples and as a test. Repeatable.")
     ] = None,
     aspects: Annotated[
-        Path | None,
-        option("--aspects", "FILE", "Your own aspects (TOML or a spreadsheet). Others are proposed."),
+        Path | None, option("--aspects", "FILE", "Your own (TOML or a spreadsheet). Others are proposed.")
     ] = None,
     sample: Sample = None,
     examples: Annotated[int, option("--examples", "N", "The most annotated reviews in a prompt.")] = 20,
@@ -133,7 +128,9 @@ def teach(
     if as_json:
         print_json(_as_json(lesson))
     elif dry_run:
-        _print_preview(lesson)
+        for message in lesson.prompt:
+            say(f"[{message['role']}]\n{message['content']}\n")
+        say(f"Nothing was sent. Apart from any reasoning, expect about {teaching.cost(lesson.usage)}.")
     else:
         _print_lesson(lesson, output, proposal)
 
@@ -154,14 +151,6 @@ def _as_json(lesson: "Lesson") -> dict[str, Any]:
         "usage": lesson.usage,
         "prompt": lesson.prompt or None,
     }
-
-
-def _print_preview(lesson: "Lesson") -> None:
-    from aspectra.pipeline.teaching import cost
-
-    for message in lesson.prompt:
-        say(f"[{message['role']}]\n{message['content']}\n")
-    say(f"Nothing was sent. Apart from any reasoning, expect about {cost(lesson.usage)}.")
 
 
 def _print_lesson(lesson: "Lesson", output: Path | None, proposal: Path | None) -> None:

@@ -14,12 +14,12 @@ from aspectra.formats.destination import check_output
 from aspectra.pipeline.beside import aspects_path, labels_path
 from aspectra.pipeline.editing import merge_theme, rename_theme
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.teaching import Course, Teacher, write_labels
+from aspectra.pipeline.teaching import Course, Lesson, Teacher, write_labels
 from aspectra.records import Annotation, Guidance, Review, aspect_key
 from aspectra.teachers.chat import REQUEST_TOKENS, Chat, Question, WeakModel
 from aspectra.teachers.labelling import GENERAL, OTHER
 from aspectra.teachers.listing import LIST_TOKENS
-from aspectra.teachers.naming import Group, name_group, name_groups, sum_up
+from aspectra.teachers.naming import name_group, name_groups, sum_up
 from aspectra.teachers.sampling import POOL, complaints_of, remark, showing
 
 # The remarks that a theme is named from and a problem is summed up from, and the problems that are.
@@ -29,8 +29,7 @@ _LONGEST_QUOTE = 120
 _LATER = [Question("", "word " * REQUEST_TOKENS, LIST_TOKENS)] * 2
 
 Fit = Callable[[list[Annotation], Guidance], FittedModel]
-Summaries = dict[str, list[tuple[str, list[str]]]]
-"""By aspect: sentences, each with the ids of the reviews that bear it out."""
+Quotes = dict[str | None, list[str]]
 
 
 @dataclass(frozen=True)
@@ -43,35 +42,13 @@ class Distilled:
 
     def words(self) -> dict[str, Any]:
         """The language model's part in a report, as fields of its subject."""
-        return {"summaries": self.summaries(), "namer": self.name_group} if self.course else {}
-
-    def summaries(self) -> Summaries:
-        """The language model's sentences on the commonest problems."""
-        if not self.course:
+        if not (course := self.course):
             return {}
-        reviews = {review_key(review.text): review for review in reversed(self.course.sample)}
-        shown = self.model.with_annotations(self.labels).given
-        complaints: dict[str, dict[str, str]] = defaultdict(dict)
-        for key, one in shown.items():
-            for name, span in complaints_of(one).items():
-                if name not in (GENERAL, OTHER):
-                    complaints[name][key] = remark(reviews[key], span, self.course.show)
-        names = sorted(complaints, key=lambda name: (-len(complaints[name]), name))[:_PROBLEMS]
-        # Without the name, so that a new name costs nothing.
-        groups = [list(complaints[name].values())[:_PROBLEM_REMARKS] for name in names]
-        self.course.teacher.progress("Summing up", 0, None)
-        return {
-            names[place]: [
-                (text, [reviews[list(complaints[names[place]])[row]].id for row in rows])
-                for text, rows in written
-            ]
-            for place, written in sum_up(self.course.teacher.chat, groups).items()
-        }
 
-    def name_group(self, remarks: Sequence[str]) -> str | None:
-        if not self.course:
-            return None
-        return name_group(self.course.teacher.chat, [self.course.show(Review("", text)) for text in remarks])
+        def namer(remarks: Sequence[str]) -> str | None:
+            return name_group(course.teacher.chat, [course.show(Review("", text)) for text in remarks])
+
+        return {"summaries": _summaries(course, self.model.with_annotations(self.labels)), "namer": namer}
 
 
 def distil(
@@ -94,10 +71,7 @@ def distil(
         course = Course(teacher, reviews, annotations, _list_of(previous), fixed=True)
     else:
         course = Course(teacher, reviews, annotations, guidance, model_file and aspects_path(model_file))
-    try:
-        lesson = course.run(_LATER * (1 + reporting))
-    except WeakModel as error:
-        _fall_back(error)
+    if not (lesson := _unless_weak(course, _LATER * (1 + reporting))):
         return Distilled(fit(list(annotations), guidance))
     if model_file and lesson.annotations:
         earlier = [one for one in annotations if previous and one.labelled_by]
@@ -105,8 +79,8 @@ def distil(
     model = fit([*annotations, *lesson.annotations], guidance if previous else lesson.aspects)
     if model.theme_names:
         teacher.progress("Naming themes", 0, None)
-        labelled = model.with_annotations(lesson.annotations)
-        model = _named(model, teacher.chat, _quotes(labelled, course.pool, course.show))
+        quotes = _quotes(model.with_annotations(lesson.annotations), course.pool[:POOL], course.show)
+        model = _named(model, teacher.chat, quotes)
     return Distilled(model, lesson.annotations, course)
 
 
@@ -115,11 +89,34 @@ def read_for(
 ) -> Distilled:
     """A reading of a sample of new reviews under a fitted model's aspects, which stay as they are."""
     course = Course(teacher, reviews, annotations, _list_of(model), fixed=True)
+    lesson = _unless_weak(course, _LATER)
+    return Distilled(model, lesson.annotations, course) if lesson else Distilled(model)
+
+
+def _unless_weak(course: Course, later: Sequence[Question]) -> Lesson | None:
     try:
-        return Distilled(model, course.run(_LATER).annotations, course)
+        return course.run(later)
     except WeakModel as error:
-        _fall_back(error)
-        return Distilled(model)
+        warn(f"{error} Its work is left out, so this is the result with no language model.")
+        return None
+
+
+def _summaries(course: Course, labelled: FittedModel) -> dict[str, list[tuple[str, list[str]]]]:
+    """For each of the commonest problems: sentences, each with the ids of the reviews that bear it out."""
+    reviews = {review_key(review.text): review for review in reversed(course.sample)}
+    complaints = defaultdict(list)
+    for key, one in labelled.given.items():
+        for name, span in complaints_of(one).items():
+            complaints[name].append((reviews[key], span))
+    names = sorted(complaints.keys() - {GENERAL, OTHER}, key=lambda name: (-len(complaints[name]), name))
+    # Without the name, so that a new name costs nothing.
+    groups = [complaints[name][:_PROBLEM_REMARKS] for name in names[:_PROBLEMS]]
+    course.teacher.progress("Summing up", 0, None)
+    written = sum_up(course.teacher.chat, [[remark(*one, course.show) for one in group] for group in groups])
+    return {
+        names[place]: [(text, [groups[place][row][0].id for row in rows]) for text, rows in sentences]
+        for place, sentences in written.items()
+    }
 
 
 def _list_of(model: FittedModel) -> Guidance:
@@ -129,9 +126,7 @@ def _list_of(model: FittedModel) -> Guidance:
     aspects = {name: given.aspects.get(name, ()) for name in names}
     shown = {aspect.name for aspect in naming.shown[: len(naming.classes)] if aspect}
     # An aspect that the fit discovered has only its themes to explain it.
-    for name in [
-        aspect.name for aspect in model.aspects if aspect.name not in shown and not model.origin.taught
-    ]:
+    for name in (one.name for one in model.aspects if one.name not in shown and not model.origin.taught):
         aspects[name] = [theme.name for theme in model.theme_list if theme.aspect == name]
     aspects = {name: words for name, words in aspects.items() if name not in (GENERAL, OTHER)}
     return Guidance(
@@ -141,65 +136,46 @@ def _list_of(model: FittedModel) -> Guidance:
     )
 
 
-def _fall_back(error: WeakModel) -> None:
-    warn(f"{error} Its work is left out, so this is the result with no language model.")
-
-
 def with_named_themes(fitted: FittedModel, reviews: Iterable[Review], chat: Chat) -> FittedModel:
     """The language model renames and merges the themes, having seen their spans in `reviews`, if any."""
     if not fitted.theme_names:
-        raise AspectraError(
-            "The model has no themes. Fit it again, with `grain` above 0 or with more reviews."
-        )
+        raise AspectraError("The model has no themes. Fit it again, with `grain` above 0 or more reviews.")
     sample = list(islice(reviews, POOL))
     return _named(fitted, chat, _quotes(fitted, sample, showing(sample)), needed=True)
 
 
-def _quotes(
-    fitted: FittedModel, reviews: Sequence[Review], show: Callable[[Review], str]
-) -> dict[str, list[str]]:
+def _quotes(fitted: FittedModel, reviews: Sequence[Review], show: Callable[[Review], str]) -> Quotes:
     """Masked spans of each theme, taken evenly."""
     found = defaultdict(list)
-    for review, spans in zip(reviews[:POOL], fitted.extract(reviews[:POOL]), strict=True):
+    for review, spans in zip(reviews, fitted.extract(reviews), strict=True):
         for span in spans:
-            found[span.theme or ""].append((review, span))
-    return {
-        theme: [
-            show(review)[span.start : span.end][:_LONGEST_QUOTE]
-            for review, span in spans[:: max(len(spans) // _THEME_REMARKS, 1)][:_THEME_REMARKS]
-        ]
-        for theme, spans in found.items()
-    }
+            found[span.theme].append((review, span))
+    quotes = {}
+    for theme, pairs in found.items():
+        taken = pairs[:: max(len(pairs) // _THEME_REMARKS, 1)][:_THEME_REMARKS]
+        quotes[theme] = [show(review)[span.start : span.end][:_LONGEST_QUOTE] for review, span in taken]
+    return quotes
 
 
-def _named(
-    fitted: FittedModel, chat: Chat, quotes: dict[str, list[str]], needed: bool = False
-) -> FittedModel:
+def _named(fitted: FittedModel, chat: Chat, quotes: Quotes, needed: bool = False) -> FittedModel:
     """Names that the user chose stay, and only themes of one aspect and one kind are merged."""
-    themes = sorted(
-        (theme for theme in fitted.theme_list if not theme.general), key=lambda theme: theme.aspect
-    )
-    groups = [
-        Group(f"{theme.aspect}, {theme.kind}: {theme.name}", quotes.get(theme.name) or theme.phrases)
-        for theme in themes
-    ]
-    names, twins = name_groups(chat, groups)
-    if needed and themes and not names:
-        raise AspectraError(
-            f"{chat.model} named no theme, as its replies were unusable. Try another `llm_model`."
-        )
-    if len(names) < len(themes):
-        warn(f"{len(themes) - len(names)} of {len(themes)} themes keep their names: the reply was unusable.")
+    themes = sorted((one for one in fitted.theme_list if not one.general), key=lambda one: one.aspect)
+    groups = [[f"{t.aspect}, {t.kind}: {t.name}", *(quotes.get(t.name) or t.phrases)] for t in themes]
+    named = name_groups(chat, groups)
+    if needed and themes and not named:
+        raise AspectraError(f"{chat.model} named no theme: no reply was usable. Try another `llm_model`.")
+    if len(named) < len(themes):
+        warn(f"{len(themes) - len(named)} of {len(themes)} themes keep their names: the reply was unusable.")
     # Each theme's name as it now stands, or that of the theme that it has joined.
     current = [theme.name for theme in themes]
-    for place, theme in enumerate(themes):
-        if theme.defined or theme.renamed or place not in names:
+    for place, (name, twin) in sorted(named.items()):
+        if (theme := themes[place]).defined or theme.renamed:
             continue
-        same = [other for other in range(place) if aspect_key(current[other]) == aspect_key(names[place])]
-        twin = twins.get(place, next(iter(same), place))
+        if twin is None:
+            twin = next((n for n in range(place) if aspect_key(current[n]) == aspect_key(name)), place)
         if twin < place and (themes[twin].aspect, themes[twin].kind) == (theme.aspect, theme.kind):
             fitted, current[place] = merge_theme(fitted, theme.name, current[twin]), current[twin]
         else:
             with suppress(AspectraError):  # another theme has that name
-                fitted, current[place] = rename_theme(fitted, theme.name, names[place]), names[place]
+                fitted, current[place] = rename_theme(fitted, theme.name, name), name
     return fitted

@@ -26,18 +26,18 @@ from aspectra.pipeline.model import FittedModel
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings, TextOptions
-from aspectra.teachers import listing
+from aspectra.teachers import listing, sampling
 from aspectra.teachers.batches import Reader
 from aspectra.teachers.chat import Chat, Question, WeakModel, count_tokens
 from aspectra.teachers.journal import journal_beside
 from aspectra.teachers.labelling import GENERAL, OTHER, Labeller
-from aspectra.teachers.sampling import POOL, complaints_of, divide, draw, remark, showing, typical_and_odd
+from aspectra.teachers.sampling import POOL, complaints_of, remark
 from aspectra.text.language import detect_language, language_code
 from aspectra.wording import counted
 
 SAMPLE, MAX_PARALLEL = 2_000, 256
 # The most requests that a list is proposed in, and the tokens of reviews that justify each after the first.
-_ROUNDS, _TOKENS_A_ROUND = 4, 12_000
+_ROUNDS, _TOKENS_A_ROUND = 4, 8_000
 # A new aspect needs this share of all complaints. Fewer complaints than the least show no gap in a list.
 _NEW_PROBLEM, _LEAST_MISFITS = 0.03, 6
 # Resampling fewer reviews gives an interval that is far too narrow.
@@ -54,7 +54,7 @@ class Check(NamedTuple):
     by: str
     teacher: float
     own: float
-    interval: tuple[float, float] | None
+    interval: tuple[float, float] | None = None
 
 
 @dataclass
@@ -88,9 +88,9 @@ class Teacher:
     mask: bool = True
     seed: int = 0
     language: str | None = None
-    threads: int | None = None
     progress: Progress = silent
     note: Callable[[str], None] = to_stderr
+    threads: int | None = None
 
     def __post_init__(self) -> None:
         if self.sample != "all" and not (isinstance(self.sample, int) and self.sample >= 0):
@@ -98,9 +98,7 @@ class Teacher:
         if not (isinstance(self.examples, int) and self.examples >= 0):
             raise AspectraError(f"`examples` is {self.examples!r}. Give a number of reviews, from 0.")
         if not (isinstance(self.parallel, int) and 1 <= self.parallel <= MAX_PARALLEL):
-            raise AspectraError(
-                f"`parallel` is {self.parallel!r}. Give a number of requests, from 1 to {MAX_PARALLEL}."
-            )
+            raise AspectraError(f"`parallel` is {self.parallel!r}. Give 1 to {MAX_PARALLEL} requests.")
 
 
 def teach(
@@ -127,21 +125,16 @@ def teach(
     they lack. `parallel` requests run at a time. With `output`, the labels are written there, and replies are
     kept beside it so that no run pays for one twice. `dry_run` sends and writes nothing.
     """
-    path = _checked_output(output)
+    path = None if output is None or str(output) == "-" or is_stream(Path(output)) else Path(output)
+    if path and extension(path) not in (".jsonl", ".ndjson", ""):
+        raise AspectraError(f"{path}: only JSON Lines can say who made a label. End the name with .jsonl.")
+    check_output(path, "taught")
     if dry_run and llm is None:
         llm, llm_model = "http://localhost", llm_model or "any"  # never called
     with consulting(llm, llm_model, path and journal_beside(path), None if dry_run else note) as chat:
-        teacher = Teacher(
-            chat, sample, examples, parallel, mask, random_state, language, None, progress, note
-        )
-        list_file = path and aspects_path(path)
-        course = Course(
-            teacher,
-            as_reviews(reviews, options=ReadOptions()),
-            as_annotations(annotations),
-            as_guidance(aspects),
-            list_file,
-        )
+        teacher = Teacher(chat, sample, examples, parallel, mask, random_state, language, progress, note)
+        source, known = as_reviews(reviews, options=ReadOptions()), as_annotations(annotations)
+        course = Course(teacher, source, known, as_guidance(aspects), path and aspects_path(path))
         lesson = course.preview() if dry_run else course.run()
     if output is not None and lesson.annotations:
         write_labels(lesson.annotations, output)
@@ -157,9 +150,7 @@ def consulting(
 ) -> Iterator[Chat]:
     """A chat that says at its end what it spent and, if it was stopped, how to go on."""
     if note and journal and not os.access(journal if journal.exists() else journal.parent, os.W_OK):
-        raise AspectraError(
-            f"{journal}: cannot be written, so paid replies would be lost. Use another folder."
-        )
+        raise AspectraError(f"{journal}: cannot be written, so replies would be lost. Use another folder.")
     with Chat(llm, llm_model, journal) as chat:
         try:
             yield chat
@@ -188,16 +179,6 @@ def write_labels(annotations: Sequence[Annotation], output: StrPath) -> None:
     mark_output(output, "taught")
 
 
-def _checked_output(output: StrPath | None) -> Path | None:
-    """The file to write, if it is one."""
-    if output is None or str(output) == "-" or is_stream(path := Path(output)):
-        return None
-    if extension(path) not in (".jsonl", ".ndjson", ""):
-        raise AspectraError(f"{path}: only JSON Lines can say who made a label. End the name with .jsonl.")
-    check_output(path, "taught")
-    return path
-
-
 class Course:
     """A teacher's work on one export. `list_file` keeps the aspects that it proposes, for the user to edit.
 
@@ -217,28 +198,29 @@ class Course:
         self._known, own = reconciled(annotations, guidance)
         named = {name: () for one in self._known for name in aspects_of(one)} | dict(own.aspects)
         self._own = replace(own, aspects=named)
-        self.pool, self._annotated = draw(
-            as_annotated(reviews, self._known), self._known, teacher.sample, teacher.seed
-        )
-        self.sample = self.pool if teacher.sample == "all" else self.pool[: teacher.sample]
-        self._all = [*self.pool[:POOL], *self._annotated.values()]
-        self.show = showing([*self.pool, *self._annotated.values()], teacher.mask)
-        texts = [review.text for review in self._all[:1000]]
-        self._language = language_code(teacher.language) if teacher.language else detect_language(texts)
         people = [one for one in self._known if not one.labelled_by]
-        self._examples, self._tested = divide(people, teacher.examples, teacher.seed)
-        self._list_key = ("list", sorted(named), teacher.seed)
-        self._fixed, self._added = fixed, Guidance() if fixed else self._earlier_list()
-        self._listed = set(self._added.descriptions if self._added else ())
-        self._rounds = self._remarks() if self._added is None and not named else []
+        self._examples, self._tested = sampling.divide(people, teacher.examples, teacher.seed)
+
+        reviews = as_annotated(reviews, self._known)
+        self.pool, self._annotated = sampling.draw(reviews, self._known, teacher.sample, teacher.seed)
+        self.sample = self.pool if teacher.sample == "all" else self.pool[: teacher.sample]
+        everything = [*self.pool, *self._annotated.values()]
+        self.show = sampling.showing(everything, teacher.mask)
+        texts = [review.text for review in everything[:1000]]
+        self._language = language_code(teacher.language) if teacher.language else detect_language(texts)
+
+        self._key = ("list", sorted(named), teacher.seed)
+        earlier = Guidance() if fixed else self._earlier_list()
+        self._added = earlier or Guidance()
+        self._rounds = [] if earlier or named else self._remarks()
+        # Only a new list, and only while nobody has edited it, is extended once the reviews are read.
+        self._is_draft = not fixed and (not earlier or self._journal.get(*self._key, earlier.descriptions))
 
     def preview(self, more: Sequence[Question] = ()) -> Lesson:
         """What is not paid for yet, with `more` that the caller will ask. A new list is guessed at."""
         guess = {f"aspect {number}": "a few words " * 6 for number in range(12 if self._rounds else 0)}
-        reader = self._reader(self._added or Guidance(descriptions=guess))
-        questions = [
-            listing.question(each, guess if number else {}) for number, each in enumerate(self._rounds)
-        ]
+        reader = self._reader(Guidance(descriptions=guess) if guess else self._added)
+        questions = [listing.question(each, guess if n else {}) for n, each in enumerate(self._rounds)]
         questions += reader.questions([*self.sample, *self._reviews_of(self._tested)], self._language)
         questions += more if questions else ()
         usage = {
@@ -248,26 +230,24 @@ class Course:
             "reused": sum(map(reader.has_read, self.sample)),
         }
         prompt = questions[0].messages() if questions else []
-        return Lesson(self._with(self._added or Guidance()), usage=usage, prompt=prompt)
+        return Lesson(self._with(self._added), usage=usage, prompt=prompt)
 
     def run(self, more: Sequence[Question] = ()) -> Lesson:
         chat = self.teacher.chat
         if (expected := self.preview(more).usage)["requests"]:
             self.teacher.note(f"Asking {chat.model}. Expect about {cost(expected)}.")
         chat.usage["reused"] += expected["reused"]
-        added = self._added or Guidance()
+        added, missing = self._added, {}
         if self._rounds:
             self.teacher.progress("Proposing aspects", 0, None)
             added = Guidance(descriptions=listing.propose(chat, self._rounds))
         reader = self._reader(added)
         reader.audition(self.sample, self._language)
-        # Only a new list, and only while nobody has edited it, is extended once the reviews are read.
-        draft = self._added is None or bool(self._journal.get("draft", self._list_key, added.descriptions))
-        if draft := draft and not self._fixed:
+        if self._is_draft:
             self._remember(added, draft=True)
         check = self._check(reader) if self._tested and self.sample else None
         labels = reader.read(self.sample)
-        if self.sample and draft:
+        if self.sample and self._is_draft:
             if missing := self._missing(reader, labels):
                 added, earlier = replace(added, descriptions={**added.descriptions, **missing}), reader
                 (reader := self._reader(added)).adopt(earlier, self.sample)
@@ -275,18 +255,17 @@ class Course:
             self._remember(added, draft=False)
         annotations = _one_for_each_text(labels)
         _check_coverage(chat, annotations, {GENERAL} if self._own.aspects else {GENERAL, OTHER})
-        self._write_list(added)
+        self._write_list(added, missing)  # last, so that a weak model leaves no list for later runs to follow
         return Lesson(self._with(added), annotations, check, list(reader.lost.items()), dict(chat.usage))
 
     def _with(self, added: Guidance) -> Guidance:
         """The user's own guidance, with `added` wherever that says nothing."""
         joined: dict[str, Any] = {}
         for part, own in vars(self._own).items():
-            more = getattr(added, part)
-            is_table = isinstance(own, Mapping)
-            joined[part] = (
-                {**own, **more, **{k: v for k, v in own.items() if v}} if is_table else [*own, *more]
-            )
+            if isinstance(more := getattr(added, part), Mapping):
+                joined[part] = {**own, **more, **{key: value for key, value in own.items() if value}}
+            else:
+                joined[part] = [*own, *more]
         return reconciled([], replace(self._own, **joined))[1]
 
     def _reader(self, added: Guidance) -> Reader:
@@ -305,26 +284,27 @@ class Course:
                 raise AspectraError(f"{self._file}: names no aspect. Add some, or delete the file.")
             self.teacher.note(f"Using the aspects in {self._file}.")
             return added
-        if (descriptions := self._journal.get(*self._list_key)) is None:
+        if (descriptions := self._journal.get(*self._key)) is None:
             return None
         added = Guidance(descriptions=descriptions)
         # By length, since unrelated exports share texts such as "Great".
-        known = filter(self._reader(added).has_read, self.sample)
-        return added if 5 * _length(known) > _length(self.sample) else None
+        has_read = self._reader(added).has_read
+        known = sum(len(review.text) for review in self.sample if has_read(review))
+        return added if 5 * known > sum(len(review.text) for review in self.sample) else None
 
     def _remember(self, added: Guidance, draft: bool) -> None:
-        self._journal.put("draft", self._list_key, added.descriptions, value=draft)
-        self._journal.put(*self._list_key, value=added.descriptions)
+        """Which list is the latest, and whether it may still be extended."""
+        self._journal.put(*self._key, value=added.descriptions)
+        self._journal.put(*self._key, added.descriptions, value=draft)
 
-    def _write_list(self, added: Guidance) -> None:
-        """Last of all, so that a weak model leaves no list for later runs to follow."""
-        if not (self._file and added.descriptions):
-            return
-        if (kept := kept_aspects(self._file)) is None:
+    def _write_list(self, added: Guidance, new: Mapping[str, str]) -> None:
+        """A file that is there gets only the `new` aspects, since the user may have edited it meanwhile."""
+        if self._file and (kept := kept_aspects(self._file)) is not None:
+            if new:
+                write_aspects(replace(kept, descriptions={**new, **kept.descriptions}), self._file)
+        elif self._file and added.descriptions:
             self._file.unlink(missing_ok=True)
             write_aspects(added, self._file)
-        elif new := {name: line for name, line in added.descriptions.items() if name not in self._listed}:
-            write_aspects(replace(kept, descriptions={**new, **kept.descriptions}), self._file)
 
     def _remarks(self) -> list[list[str]]:
         """Remarks from an unguided fit's clusters, for each round of the proposal."""
@@ -335,23 +315,17 @@ class Course:
         except AspectraError:  # too few words to fit, so the reviews are shown as they are
             found = [[] for _ in reviews]
         tokens = sum(count_tokens(review.text) for review in self.sample or reviews)
-        remarks = (remark(*pair, self.show, widely=True) for pair in typical_and_odd(reviews, found))
-        return listing.in_rounds(remarks, min(_ROUNDS, 1 + tokens // _TOKENS_A_ROUND))
+        remarks = (remark(*pair, self.show, widely=True) for pair in sampling.typical_and_odd(reviews, found))
+        return sampling.in_rounds(remarks, min(_ROUNDS, 1 + tokens // _TOKENS_A_ROUND))
 
     def _missing(self, reader: Reader, labels: Sequence[Annotation | None]) -> dict[str, str]:
         """New aspects for the complaints that fit nothing."""
-        complaints = [complaints_of(one) if one else {} for one in labels]
-        misfits = [
-            remark(review, spans[OTHER], self.show)
-            for review, spans in zip(self.sample, complaints, strict=True)
-            if OTHER in spans
-        ]
-        least = _NEW_PROBLEM * sum(map(bool, complaints))
+        read = [(review, complaints_of(one)) for review, one in zip(self.sample, labels, strict=True) if one]
+        misfits = [remark(review, spans[OTHER], self.show) for review, spans in read if OTHER in spans]
+        least = _NEW_PROBLEM * sum(bool(spans) for _, spans in read)
         if len(misfits) < max(_LEAST_MISFITS, least):
             return {}
-        listed = {
-            name: line for name, line in reader.labeller.meanings.items() if name not in (GENERAL, OTHER)
-        }
+        listed = {key: line for key, line in reader.labeller.meanings.items() if key not in (GENERAL, OTHER)}
         return listing.extend(self.teacher.chat, listed, misfits, least / len(misfits))
 
     def _quiet_fit(self, annotations: Sequence[Annotation], guidance: Guidance) -> FittedModel:
@@ -366,31 +340,24 @@ class Course:
         own = self._quiet_fit([one for one in self._known if one not in self._tested], self._own)
         taught = reader.read(self._reviews_of(self._tested), "Testing the language model")
         gold = [one for one, labels in zip(self._tested, taught, strict=True) if labels]
-        theirs = score(
-            gold, [[s for s in one.spans if s.aspect in self._own.aspects] for one in taught if one]
-        )
-        ours = score(gold, own.extract([one.text for one in gold]))
+        spans = [[span for span in one.spans if span.aspect in self._own.aspects] for one in taught if one]
+        theirs, ours = score(gold, spans), score(gold, own.extract([one.text for one in gold]))
         if any(one.spans and not one.review_labels for one in gold):
             _, low, high = bootstrap(theirs, ours)["micro"]["difference"]
             interval = (low, high) if len(gold) >= _LEAST_RESAMPLED else None
             check = Check(len(gold), "word", theirs.micro, ours.micro, interval)
         else:
-            check = Check(
-                len(gold), "review", theirs.mention_pairs.micro.f1, ours.mention_pairs.micro.f1, None
-            )
+            check = Check(len(gold), "review", theirs.mention_pairs.micro.f1, ours.mention_pairs.micro.f1)
         if check.teacher < check.own:
             worse = (
-                f"{reader.chat.model} is worse than aspectra's own model: an F1 of {check.teacher:.0f} "
-                f"against {check.own:.0f} on {check.reviews:,} of your annotated reviews."
+                f"is worse than aspectra's own model, with an F1 of {check.teacher:.0f} against "
+                f"{check.own:.0f} on {check.reviews:,} of your annotated reviews"
             )
             if check.interval and check.interval[1] < 0:
-                raise WeakModel(f"{worse} Use a larger model, or describe each aspect in the aspects file.")
-            warn(f"{worse} With so few, that could be chance.")
+                remedy = "Use a larger model, or describe each aspect in the aspects file"
+                raise WeakModel(reader.chat, f"it {worse}", remedy)
+            warn(f"{reader.chat.model} {worse}. With so few, that could be chance.")
         return check
-
-
-def _length(reviews: Iterable[Review]) -> int:
-    return sum(len(review.text) for review in reviews)
 
 
 def _one_for_each_text(labels: Iterable[Annotation | None]) -> list[Annotation]:
@@ -406,7 +373,5 @@ def _check_coverage(chat: Chat, annotations: Sequence[Annotation], vague: set[st
     faults = [complaints_of(one).keys() for one in annotations]
     total, placed = sum(map(bool, faults)), sum(bool(each - vague) for each in faults)
     if total >= 30 and placed < total / 4:
-        raise WeakModel(
-            f"{chat.model} is too weak for this work: it put only {placed:,} of {total:,} complaints under "
-            "the listed aspects. Use a larger model, or another list."
-        )
+        sign = f"it put only {placed:,} of {total:,} complaints under the listed aspects"
+        raise WeakModel(chat, sign, "Use a larger model, or another list")

@@ -1,24 +1,14 @@
 """Has a language model read reviews in batches, pays for none twice, and notices a model that can't."""
 
-import threading
+import math
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 
 from aspectra.errors import AspectraError, warn
 from aspectra.progress import Progress, silent
 from aspectra.records import Annotation, Review
-from aspectra.teachers.chat import (
-    REQUEST_TOKENS,
-    BadReply,
-    Chat,
-    Question,
-    Refused,
-    TooLong,
-    WeakModel,
-    in_threads,
-    packed,
-)
+from aspectra.teachers.chat import BadReply, Chat, Question, Refused, TooLong, WeakModel, in_threads, packed
 from aspectra.teachers.labelling import OTHER, Coded, Label, Labeller, Labels, Passage
 from aspectra.wording import counted
 
@@ -38,161 +28,24 @@ class Reader:
     ) -> None:
         self.chat, self.labeller, self._parallel, self._progress = chat, labeller, parallel, progress
         self.lost: dict[str, str] = {}
-        self._examples = [passage.lines for passage, _ in labeller.examples]
-        self._scheme = chat.journal.hash(labeller.meanings, self._examples)
-        self._room, self._faults = REQUEST_TOKENS, 0
+        self._room, self._faults = math.inf, 0
         self._failures: dict[Passage, BadReply] = {}
-        self._stopped = threading.Event()
+        self._stop: AspectraError | None = None
+        # A reading is kept with its scheme: the list, and the examples that the model was shown.
+        self._scheme = [labeller.meanings, chat.journal.hash([one.lines for one, _ in labeller.examples])]
 
     def read(self, reviews: Sequence[Review], stage: str = "Reading") -> list[Annotation | None]:
         """Each review's labels, or None if it is lost."""
         parts = [self.labeller.passages(review) for review in reviews]
-        self._read_all(chain.from_iterable(parts), stage)
-        return self._annotations(reviews, parts)
-
-    def audition(self, reviews: Sequence[Review], language: str) -> None:
-        """Has some clauses read twice, under other codes. No model is more accurate than it is steady."""
-        first, again = self._audition_batches(reviews, language)
-        if not again:
-            return
-        self._progress("Testing the language model", 0, None)
-        ((one, other),) = in_threads(lambda _: (self._read(first), self._read(again, reverse=True)), [0], 1)
-        # A remark counts once, however many clauses it has.
-        remarks = {
-            (passage, a[:2], b[:2])
-            for passage in one.keys() & other.keys()
-            for a, b in zip(one[passage], other[passage], strict=True)
-            if a and b
-        }
-        pairs = [(a, b) for _, a, b in remarks]
-        if len(pairs) >= _LEAST_JUDGED and _agreement(pairs) < _LEAST_AGREEMENT:
-            same = sum(a == b for a, b in pairs)
-            raise WeakModel(
-                f"{self.chat.model} is too weak for this work: asked twice, it gave the same label to only "
-                f"{same} of {len(pairs)} remarks. Use a larger model."
-            )
-        self.chat.journal.put("audition", language, value=True)
-        for passage, coded in one.items():
-            self._keep(passage, coded)
-
-    def questions(self, reviews: Sequence[Review], language: str) -> list[Question]:
-        """What `audition` and `read` would ask, if no reply were bad."""
-        batches = self._batches(chain.from_iterable(map(self.labeller.passages, reviews)))
-        again = self._audition_batches(reviews, language)[1]
-        return [self.labeller.question(batch) for batch in [*batches, again] if batch]
-
-    def has_read(self, review: Review) -> bool:
-        return all(map(self._kept, self.labeller.passages(review)))
-
-    def adopt(self, earlier: "Reader", reviews: Iterable[Review]) -> None:
-        """Take over what was read under a shorter list. Only the lines that fitted nothing are read again."""
-        coded = {each: earlier._kept(each) for review in reviews for each in self.labeller.passages(review)}
-        misfits = {
-            passage: [row for row, label in enumerate(labels) if label and label.aspect == OTHER]
-            for passage, labels in coded.items()
-        }
-        parts = {
-            passage: passage._replace(lines=tuple(passage.lines[row] for row in rows))
-            for passage, rows in misfits.items()
-        }
-        self._read_all((part for part in parts.values() if part.lines), "Reading what fitted nothing")
-        for passage, labels in coded.items():
-            for row, label in zip(misfits[passage], self._kept(parts[passage]), strict=False):
-                labels[row] = label or labels[row]
-            if labels:
-                self._keep(passage, labels)
-
-    def _audition_batches(
-        self, reviews: Sequence[Review], language: str
-    ) -> tuple[list[Passage], list[Passage]]:
-        if self.chat.journal.get("audition", language):
-            return [], []
-        first = next(iter(self._batches(chain.from_iterable(map(self.labeller.passages, reviews)))), [])
-        lines = list(accumulate((len(passage.lines) for passage in first), initial=0))
-        again = [passage for passage, before in zip(first, lines, strict=False) if before < _TWICE]
-        return first, again[::-1] if lines[-1] >= _LEAST_JUDGED else []
-
-    def _batches(self, passages: Iterable[Passage]) -> list[list[Passage]]:
-        """Those that are not paid for yet. Answers to one question stand together, so it is told once."""
-        due = [passage for passage in dict.fromkeys(passages) if not self._kept(passage)]
-        return [sorted(batch, key=lambda passage: passage[1:]) for batch in packed(due, Passage.tokens)]
-
-    def _read_all(self, passages: Iterable[Passage], stage: str) -> None:
-        batches = self._batches(passages)
-        self._progress(stage, 0, len(batches))
-        failure = None
-        try:
-            # After a failure the loop goes on, so that replies under way are not paid for in vain.
-            for done, error in enumerate(in_threads(self._read_and_keep, batches, self._parallel), 1):
-                self._progress(stage, done, len(batches))
-                failure = failure or error
-        except BaseException:
-            self._stopped.set()
-            raise
-        if failure:
-            raise failure
-
-    def _read_and_keep(self, batch: list[Passage]) -> AspectraError | None:
-        try:
-            self._read(batch, keep=True)
-        except AspectraError as error:
-            self._stopped.set()
-            return error
-        return None
-
-    def _read(self, whole: list[Passage], reverse: bool = False, keep: bool = False) -> dict[Passage, Coded]:
-        """A bad reply splits its batch, until the review that causes it stands alone."""
-        waiting = deque([whole])
-        found: dict[Passage, Coded] = {}
-        while waiting and not self._stopped.is_set():
-            batch = waiting.popleft()
-            if len(batch) == 1 or sum(passage.tokens() for passage in batch) <= self._room:
-                try:
-                    reply = self.chat.send(self.labeller.question(batch, reverse), Labels)
-                    coded = self.labeller.parse(reply, batch, reverse)
-                except BadReply as fault:
-                    self._note(fault, batch)
-                else:
-                    self._faults = max(0, self._faults - 1)
-                    found |= coded
-                    for passage in coded if keep else ():
-                        self._keep(passage, coded[passage])
-                    waiting.extend(filter(None, [[passage for passage in batch if passage not in coded]]))
-                    continue
-            if len(batch) > 1:
-                waiting += batch[: len(batch) // 2], batch[len(batch) // 2 :]
-        return found
-
-    def _note(self, fault: BadReply, batch: Sequence[Passage]) -> None:
-        self._faults += 1
-        if self._faults >= _HOPELESS + self._parallel:
-            raise self._hopeless(fault)
-        smaller = sum(passage.tokens() for passage in batch) * 2 // 3
-        if len(batch) == 1:
-            self._failures[batch[0]] = fault
-        elif isinstance(fault, TooLong):
-            self._room = min(self._room, smaller)
-        elif self._faults >= _STRAINED:
-            self._room = min(self._room, max(smaller, _SMALL_BATCH))
-
-    def _hopeless(self, fault: BadReply) -> AspectraError:
-        if isinstance(fault, TooLong):
-            return AspectraError(f"{fault}. Give the model a longer context, or fewer aspects or `examples`.")
-        if isinstance(fault, Refused):
-            return AspectraError(f"One request after another failed: {fault}. Check `llm` and `llm_model`.")
-        return WeakModel(
-            f"{self.chat.model} is too weak for this work: too many of its replies were unusable, lastly as "
-            f"{fault}. Use a larger model."
-        )
-
-    def _annotations(self, reviews: Sequence[Review], parts: list[list[Passage]]) -> list[Annotation | None]:
+        self._read_all(chain(*parts), stage)
         annotations: list[Annotation | None] = []
         lost: list[tuple[str, BadReply]] = []
         for review, passages in zip(reviews, parts, strict=True):
-            if missing := [passage for passage in passages if not self._kept(passage)]:
-                lost.append((review.id, self._failures[missing[0]]))
-            coded = [label for passage in passages for label in self._kept(passage)]
-            annotations.append(None if missing else self.labeller.annotation(review, coded))
+            if all(coded := list(map(self._kept, passages))):
+                annotations.append(self.labeller.annotation(review, list(chain(*coded))))
+            else:
+                annotations.append(None)
+                lost.append((review.id, self._failures[passages[coded.index([])]]))
         misread = [fault for _, fault in lost if not isinstance(fault, Refused)]
         if len(misread) > max(1, _MOST_MISREAD * len(reviews)):
             raise self._hopeless(misread[-1])
@@ -206,35 +59,142 @@ class Reader:
         self.lost |= {id: str(fault) for id, fault in lost}
         return annotations
 
-    def _keep(self, passage: Passage, coded: Coded) -> None:
-        journal = self.chat.journal
-        journal.put("scheme", self._scheme, value=[self.labeller.meanings, journal.hash(self._examples)])
-        earlier = journal.get("reading", *passage[:2]) or {}
-        journal.put("reading", *passage[:2], value=earlier | {self._scheme: coded})
+    def audition(self, reviews: Sequence[Review], language: str) -> None:
+        """Has some clauses read twice, under other codes. No model is more accurate than it is steady."""
+        batches = self._batches(self._passages(reviews))
+        if not (again := self._to_repeat(batches, language)):
+            return
+        self._progress("Testing the language model", 0, None)
+        readings = [self._read(batches[0]), self._read(again, reverse=True)]
+        ((one, other),) = in_threads(lambda both: list(map(dict, both)), [readings], 1)
+        # A remark counts once, however many clauses it has.
+        remarks = {
+            (passage, a[:2], b[:2])
+            for passage in one.keys() & other.keys()
+            for a, b in zip(one[passage], other[passage], strict=True)
+            if a and b
+        }
+        pairs = [(a, b) for _, a, b in remarks]
+        if len(pairs) >= _LEAST_JUDGED and _agreement(pairs) < _LEAST_AGREEMENT:
+            same = sum(a == b for a, b in pairs)
+            raise WeakModel(self.chat, f"asked twice, it agreed on only {same} of {len(pairs)} remarks")
+        self.chat.journal.put("audition", language, value=True)
+        self._keep(one.items())
+
+    def questions(self, reviews: Sequence[Review], language: str) -> list[Question]:
+        """What `audition` and `read` would ask, if no reply were bad."""
+        batches = self._batches(self._passages(reviews))
+        return [self.labeller.question(one) for one in [*batches, self._to_repeat(batches, language)] if one]
+
+    def has_read(self, review: Review) -> bool:
+        return all(map(self._kept, self.labeller.passages(review)))
+
+    def adopt(self, earlier: "Reader", reviews: Iterable[Review]) -> None:
+        """Take over what was read under a shorter list. Only the lines that fitted nothing are read again."""
+        coded = {passage: labels for passage in self._passages(reviews) if (labels := earlier._kept(passage))}
+        misfits = {}
+        for passage, labels in coded.items():
+            if rows := [row for row, label in enumerate(labels) if label and label.aspect == OTHER]:
+                misfits[passage] = passage._replace(lines=tuple(passage.lines[row] for row in rows)), rows
+        self._read_all((part for part, _ in misfits.values()), "Reading what fitted nothing")
+        for passage, (part, rows) in misfits.items():
+            for row, label in zip(rows, self._kept(part), strict=False):
+                coded[passage][row] = label or coded[passage][row]
+        self._keep(coded.items())
+
+    def _passages(self, reviews: Iterable[Review]) -> Iterator[Passage]:
+        return chain.from_iterable(map(self.labeller.passages, reviews))
+
+    def _to_repeat(self, batches: list[list[Passage]], language: str) -> list[Passage]:
+        """The start of the first batch, backwards. Nothing if it is too short, or the model has passed."""
+        if not batches or self.chat.journal.get("audition", language):
+            return []
+        lines = list(accumulate((len(passage.lines) for passage in batches[0]), initial=0))
+        again = [passage for passage, before in zip(batches[0], lines, strict=False) if before < _TWICE]
+        return again[::-1] if lines[-1] >= _LEAST_JUDGED else []
+
+    def _batches(self, passages: Iterable[Passage]) -> list[list[Passage]]:
+        """Those that are not paid for yet. Answers to one question stand together, so it is told once."""
+        due = [passage for passage in dict.fromkeys(passages) if not self._kept(passage)]
+        return [sorted(batch, key=lambda passage: passage[1:]) for batch in packed(due, Passage.tokens)]
+
+    def _read_all(self, passages: Iterable[Passage], stage: str) -> None:
+        def read(batch: list[Passage]) -> None:
+            try:
+                self._keep(self._read(batch))
+            except AspectraError as error:  # raised last, so that replies under way are not paid for in vain
+                self._stop = self._stop or error
+
+        batches = self._batches(passages)
+        self._progress(stage, 0, len(batches))
+        for done, _ in enumerate(in_threads(read, batches, self._parallel), 1):
+            self._progress(stage, done, len(batches))
+        if self._stop:
+            raise self._stop
+
+    def _read(self, whole: list[Passage], reverse: bool = False) -> Iterator[tuple[Passage, Coded]]:
+        """A bad reply splits its batch, until the review that causes it stands alone."""
+        waiting = deque([whole])
+        while waiting and not self._stop:
+            batch = waiting.popleft()
+            coded: dict[Passage, Coded] = {}
+            if len(batch) == 1 or sum(map(Passage.tokens, batch)) <= self._room:
+                try:
+                    reply = self.chat.send(self.labeller.question(batch, reverse), Labels)
+                    coded = self.labeller.parse(reply, batch, reverse)
+                    self._faults = max(0, self._faults - 1)
+                except BadReply as fault:
+                    self._note(fault, batch)
+            yield from coded.items()
+            if 0 < len(coded) < len(batch):
+                waiting.append([passage for passage in batch if passage not in coded])
+            elif not coded and len(batch) > 1:
+                waiting += batch[: len(batch) // 2], batch[len(batch) // 2 :]
+
+    def _note(self, fault: BadReply, batch: Sequence[Passage]) -> None:
+        self._faults += 1
+        if self._faults >= _HOPELESS + self._parallel:
+            raise self._hopeless(fault)
+        smaller = sum(map(Passage.tokens, batch)) * 2 // 3
+        if len(batch) == 1:
+            self._failures[batch[0]] = fault
+        elif isinstance(fault, TooLong):
+            self._room = min(self._room, smaller)
+        elif self._faults >= _STRAINED:
+            self._room = min(self._room, max(smaller, _SMALL_BATCH))
+
+    def _hopeless(self, fault: BadReply) -> AspectraError:
+        if isinstance(fault, TooLong):
+            return AspectraError(f"{fault}. Give the model a longer context, or fewer aspects or `examples`.")
+        if isinstance(fault, Refused):
+            return AspectraError(f"One request after another failed: {fault}. Check `llm` and `llm_model`.")
+        return WeakModel(self.chat, f"too many of its replies were unusable, lastly as {fault}")
+
+    def _keep(self, readings: Iterable[tuple[Passage, Coded]]) -> None:
+        journal, scheme = self.chat.journal, self.chat.journal.hash(self._scheme)
+        for passage, coded in readings:
+            journal.put("scheme", scheme, value=self._scheme)
+            earlier = journal.get("reading", *passage[:2]) or {}
+            journal.put("reading", *passage[:2], value=earlier | {scheme: coded})
 
     def _kept(self, passage: Passage) -> Coded:
-        """Its labels from the latest reading that still holds, or else none."""
-        for scheme, coded in reversed((self.chat.journal.get("reading", *passage[:2]) or {}).items()):
-            names = self._renamed(scheme)
-            if names and all(label[0] in names for label in coded if label):
-                return [label and Label(names[label[0]], *label[1:]) for label in coded]
-        return []
+        """Its labels from the latest reading that still holds, under today's names, or else none.
 
-    def _renamed(self, scheme: str) -> dict[str, str]:
-        """Today's names for an earlier list's aspects, or none if it lacked one of today's.
-
-        An aspect is the same while its description is, whatever its name.
+        A reading holds if its list had all of today's aspects, and today's has all that it used.
         """
-        meanings, examples = self.chat.journal.get("scheme", scheme) or ({}, None)
-        old, new = _by_meaning(meanings), _by_meaning(self.labeller.meanings)
-        holds = new.keys() <= old.keys() and (
-            not self._examples or examples == self.chat.journal.hash(self._examples)
-        )
-        return {old[key]: name for key, name in new.items()} if holds else {}
+        new = _by_meaning(self.labeller.meanings)
+        for scheme, coded in reversed((self.chat.journal.get("reading", *passage[:2]) or {}).items()):
+            meanings, examples = self.chat.journal.get("scheme", scheme) or ({}, None)
+            old = _by_meaning(meanings)
+            if new.keys() <= old.keys() and (examples == self._scheme[1] or not self.labeller.examples):
+                names = {old[key]: name for key, name in new.items()}
+                if all(label[0] in names for label in coded if label):
+                    return [label and Label(names[label[0]], *label[1:]) for label in coded]
+        return []
 
 
 def _by_meaning(meanings: Mapping[str, str]) -> dict[object, str]:
-    """Each aspect's name by its meaning, or by both where that is blank or shared."""
+    """Each name by its meaning, which outlasts a renaming, or by both where that is blank or shared."""
     uses = Counter(meanings.values())
     return {line if line and uses[line] == 1 else (name, line): name for name, line in meanings.items()}
 

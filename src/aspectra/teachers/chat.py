@@ -38,16 +38,14 @@ _LEAST_THOUGHT, _MOST_THOUGHT = 4096, 16384
 # Ollama cuts a long prompt to the size of its context, which is one of these unless the user chose another.
 _CONTEXTS = (2048, 4096, 8192)
 # Each option that a server may refuse: the words that it does so in, and what to try in its place.
-_OPTIONS = {
-    "json_schema": ("response.format|schema|grammar|too many states", "json_object"),
-    "json_object": ("response.format|json.object|json mode", None),
-    "temperature": ("temperature", None),
-    "max_tokens": ("max_tokens", "max_completion_tokens"),
-    "max_completion_tokens": ("max_completion_tokens", None),
+_OPTIONS: dict[str, tuple[str, set[str]]] = {
+    "json_schema": ("response.format|schema|grammar|too many states", {"json_object"}),
+    "json_object": ("response.format|json.object|json mode", set()),
+    "temperature": ("temperature", set()),
+    "max_tokens": ("max_tokens", {"max_completion_tokens"}),
+    "max_completion_tokens": ("max_completion_tokens", set()),
 }
-_TOO_LONG = re.compile(
-    r"context.(length|size|window)|(prompt|input) is too long|max_model_len|reduce the length"
-)
+_TOO_LONG = re.compile("context.(length|size|window)|(prompt|input) is too long|max_model_len|reduce the len")
 _FLAGGED = re.compile("flagged|moderation|content.policy|guardrail")
 _BAD_KEY = re.compile("api.key.(not.valid|invalid|expired)|(valid|incorrect) api.key")
 _TOKEN = re.compile(r"[A-Za-z]{1,9}|\d{1,3}|[!-/:-@\[-`{-~]{1,2}\n*|\n+|[\u00c0-\u052f]{1,2}|\S")
@@ -74,6 +72,9 @@ class TooLong(Refused):
 class WeakModel(AspectraError):
     """The model can't do this work, and its labels would do harm."""
 
+    def __init__(self, chat: "Chat", sign: str, remedy: str = "Use a larger model") -> None:
+        super().__init__(f"{chat.model} is too weak for this work: {sign}. {remedy}.")
+
 
 R = TypeVar("R", bound=Reply)
 T = TypeVar("T")
@@ -86,7 +87,7 @@ class Question(NamedTuple):
     user: str
     reply: int
 
-    def messages(self) -> list[dict[str, str]]:
+    def messages(self) -> list[Any]:
         # Half an emoji, left by a tool that cut the text short, can't be sent.
         system, user = (text.encode(errors="replace").decode() for text in (self.system, self.user))
         return [{"role": "system", "content": system}, {"role": "user", "content": user}]
@@ -178,12 +179,17 @@ class Chat:
             thought = self._thought
             answer, whole = self._answer(self._complete(question, shape.model_json_schema()), question)
             if whole:
-                # Without structured output, models put their JSON in a code block.
-                return self._parse(answer[answer.find("{") : answer.rfind("}") + 1] or answer, shape)
+                break
             # A short answer that reached the limit was crowded out by reasoning, which not all servers show.
             if count_tokens(answer) > question.reply or thought >= self._most_thought:
                 raise BadReply("the reply was cut off at the model's limit of tokens")
             self._thought = min(max(4 * thought, _LEAST_THOUGHT), self._most_thought)
+        try:
+            # Without structured output, models put their JSON in a code block.
+            return shape.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1] or answer)
+        except ValidationError as error:
+            cause = ": ".join([*map(str, error.errors()[0]["loc"]), error.errors()[0]["msg"]])
+            raise BadReply(f"the reply is not what was asked for ({self._quoted(cause)})") from None
 
     def _sign(self, request: Any) -> None:
         for name in set(request.headers).difference(_HEADERS):
@@ -194,7 +200,7 @@ class Chat:
 
     def _complete(self, question: Question, schema: dict[str, Any]) -> str:
         """The body of the server's answer. Replies are validated whichever options it takes."""
-        pauses, said = iter(PAUSES), question.messages()
+        pauses, completions = iter(PAUSES), self._client.chat.completions.with_raw_response
         while True:
             time.sleep(max(0, self._resume_at - time.monotonic()))
             used, thought = self._options, self._thought
@@ -208,17 +214,18 @@ class Chat:
             elif "json_object" in used:
                 options["response_format"] = {"type": "json_object"}
             try:
-                completions: Any = self._client.chat.completions.with_raw_response
-                return completions.create(model=self.model, messages=said, **options).text
+                return completions.create(model=self.model, messages=question.messages(), **options).text
             except openai.APIStatusError as error:
-                fault = self._explained(error)
+                fault, wait = self._explained(error), error.response.headers.get("retry-after", "")
+                # A pause can't cure a limit that asks for over a minute, such as a daily one.
+                is_busy = error.status_code in _BUSY and not (wait.isdigit() and int(wait) > 60)
                 if isinstance(fault, TooLong) and thought > _LEAST_THOUGHT // 2:
                     self._thought = self._most_thought = thought // 2
                 elif not isinstance(fault, TooLong) and (refused := _refused_option(error, used)):
-                    self._options = used - {refused} | set(filter(None, [_OPTIONS[refused][1]]))
+                    self._options = used - {refused} | _OPTIONS[refused][1]
                     if "max_completion_tokens" in self._options:  # only reasoning models insist on it
                         self._thought = self._thought or _LEAST_THOUGHT
-                elif _is_busy(error.response) and (pause := next(pauses, None)) is not None:
+                elif is_busy and (pause := next(pauses, None)):
                     self._resume_at = time.monotonic() + pause
                 else:
                     raise fault from None
@@ -240,13 +247,14 @@ class Chat:
                 f"environment variable {KEY_VARIABLE}."
             )
         said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        answer = f"{self.address} answered HTTP {status} ({self._quoted(str(said or 'no reason given'))})"
+        reason = self._quoted(str(said or "no reason given"))
+        if status == 402:
+            return AspectraError(f"{self.address} refuses ({reason}). The account is out of credit.")
+        answer = f"{self.address} answered HTTP {status} ({reason})"
         if status < 400:
             return AspectraError(f"{answer}. Redirects are not followed: give `llm` the final address.")
         if status in (404, 405):
             return AspectraError(f"{answer}. Check `llm_model`, and `llm`, which usually ends in /v1.")
-        if status == 402 or _is_spent(error.response):
-            return AspectraError(f"{answer}. The account is out of credit.")
         if status in _BUSY:
             return AspectraError(f"{answer}, and is still busy. Try later, or with fewer requests at a time.")
         return TooLong(answer) if status == 413 or _TOO_LONG.search(words) else Refused(answer)
@@ -269,21 +277,11 @@ class Chat:
         sent = f"{question.system} {question.user}"
         is_full = {read, read + 1} & {*_CONTEXTS} and count_tokens(sent) > 1.1 * read
         if is_full or 0 < read < len(sent.split()):
-            raise TooLong(
-                f"{self.address} read only {read:,} tokens of the prompt, so its context is too short"
-            )
+            raise TooLong(f"{self.address} read only {read:,} tokens of the prompt: its context is too short")
         if not answer and ending != "length":
             cause = choice["message"].get("refusal") or ending
             raise Refused(f"the model gave no answer ({self._quoted(str(cause))})")
         return answer, ending not in ("length", "model_length")
-
-    def _parse(self, content: str, shape: type[R]) -> R:
-        try:
-            return shape.model_validate_json(content)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
-            raise BadReply(f"the reply is not what was asked for ({self._quoted(cause)})") from None
 
     def _without_key(self, text: str) -> str:
         # Local servers take any word as a key, and a word as short as "none" is no secret.
@@ -331,24 +329,8 @@ def key_for(address: str) -> str:
 
 def _refused_option(error: openai.APIStatusError, used: frozenset[str]) -> str | None:
     """Servers differ in the options that they take, and in the words for those that they don't."""
-    if error.status_code not in (400, 422, 500, 501):
-        return None
-    said = str(error.body).lower()
-    return next(
-        (name for name, (words, _) in _OPTIONS.items() if name in used and re.search(words, said)), None
-    )
-
-
-def _is_spent(response: Any) -> bool:
-    return response.status_code == 429 and b"insufficient_quota" in response.read()
-
-
-def _is_busy(response: Any) -> bool:
-    """Whether a minute's pause may help. A longer Retry-After than that, as for a daily limit, says no."""
-    wait = response.headers.get("retry-after", "")
-    return (
-        response.status_code in _BUSY and not _is_spent(response) and not (wait.isdigit() and int(wait) > 60)
-    )
+    said = str(error.body).lower() if error.status_code in (400, 422, 500, 501) else ""
+    return next((name for name in _OPTIONS if name in used and re.search(_OPTIONS[name][0], said)), None)
 
 
 def _correct_status(response: Any) -> None:
@@ -359,6 +341,6 @@ def _correct_status(response: Any) -> None:
             body = json.loads(response.read())
             code = (body.get("error") or body["choices"][0]["error"]).get("code")
             response.status_code = code if code in range(400, 600) else 502
-    # No credit has the same status as a rate limit.
-    if _is_spent(response):
-        response.headers["x-should-retry"] = "false"
+    # OpenAI gives an account with no credit the status of a rate limit.
+    if response.status_code == 429 and b"insufficient_quota" in response.read():
+        response.status_code = 402

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, groupby, islice, pairwise, product
+from itertools import accumulate, count, groupby, islice, pairwise, product
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -39,11 +39,11 @@ line in [brackets] says what the reviews after it answer or are about. Reviews a
 Codes:
 {codes}
 
-For each line that gives an opinion or reports a fault, write its number, the one code that fits best in \
-the light of its whole review, and a sign: - for a complaint, wish or suggestion, however polite; + for \
-praise or an absent fault; = for neither. Add ! if it asks for a change. Lines that tell one remark share \
-its code. Skip background and non-answers. For a review with nothing to code, write its first number and a \
-full stop.
+For each line that gives an opinion or reports a fault, write its number, the most specific code that \
+fits in the light of its whole review, and a sign: - for a complaint, wish or suggestion, however polite or \
+ironic; + for praise or an absent fault; = for neither. Add ! if it asks for a change. Code what went wrong, \
+not what followed: lines that tell one remark, its results or its feelings share its code. Skip background \
+and non-answers. For a review with nothing to code, write its first number and a full stop.
 Reply with JSON alone, such as {{"labels": "1A+,2-4B-,6A-!,7.,9B+"}}"""
 
 
@@ -83,10 +83,8 @@ class Labeller:
         examples: Sequence[tuple[Review, Annotation]] = (),
     ) -> None:
         self._language, self._show = language, show
-        meanings = {name: meaning_of(name, guidance) for name in guidance.aspects}
-        self.meanings = {
-            name: meaning for name, meaning in meanings.items() if meaning or name not in _BUILT_IN
-        }
+        told = ((name, _meaning(name, guidance)) for name in guidance.aspects)
+        self.meanings = {name: meaning for name, meaning in told if meaning or name not in _BUILT_IN}
         taken = set(map(aspect_key, self.meanings))
         self.meanings |= {name: meaning for name, meaning in _BUILT_IN.items() if name not in taken}
         self.examples, room = [], _EXAMPLE_TOKENS
@@ -98,9 +96,10 @@ class Labeller:
 
     def passages(self, review: Review) -> list[Passage]:
         shown, lines = self._show(review), []
-        sides = {side: _place(getattr(review, side), review.text) for side in ("pros", "cons")}
+        sides = {"(pros) ": review.pros, "(cons) ": review.cons}
+        places = {side: (review.text.rfind(part), len(part)) for side, part in sides.items() if part}
         for start, end in _clauses(review.text, self._language):
-            heading = "".join(f"({side}) " for side, place in sides.items() if start in place)
+            heading = "".join(side for side, (at, length) in places.items() if 0 <= at <= start < at + length)
             lines.append(heading + as_line(shown[start:end])[:_LONGEST_LINE])
         context = [as_line(self._show(Review("", about or ""))) for about in (review.question, review.entity)]
         return [
@@ -111,20 +110,16 @@ class Labeller:
     def question(self, batch: Sequence[Passage], reverse: bool = False) -> Question:
         """With `reverse`, the aspects have other codes."""
         codes = self._codes(reverse)
-        listed = (
-            as_line(f"{code} {name}: {self.meanings[name]}").rstrip(":") for code, name in codes.items()
-        )
-        system = _TASK.format(codes="\n".join(listed))
+        listed = [f"{code} {name}: {self.meanings[name]}" for code, name in codes.items()]
+        system = _TASK.format(codes="\n".join(as_line(line).rstrip(":") for line in listed))
         if self.examples:
             passages, coded = zip(*self.examples, strict=True)
             system += (
                 "\n\nThe analyst coded these. Follow their habits, but they may not have marked requests.\n"
                 f'{_numbered(passages)}\n{{"labels": "{",".join(_entries(coded, codes))}"}}'
             )
-        lines = sum(len(passage.lines) for passage in batch)
-        return Question(
-            system, _numbered([Passage((FIRST_CHECK,)), *batch, Passage((LAST_CHECK,))]), 3 * lines + 30
-        )
+        user = _numbered([Passage((FIRST_CHECK,)), *batch, Passage((LAST_CHECK,))])
+        return Question(system, user, 30 + 3 * sum(len(passage.lines) for passage in batch))
 
     def parse(self, reply: Labels, batch: Sequence[Passage], reverse: bool = False) -> dict[Passage, Coded]:
         """The labels of each passage that the reply speaks of."""
@@ -143,11 +138,12 @@ class Labeller:
             raise BadReply("the reply is wrong about a line whose label is known")
         edges = accumulate((len(passage.lines) for passage in batch), initial=2)
         places = {passage: range(*edge) for passage, edge in zip(batch, pairwise(edges), strict=True)}
-        skipped = {passage for passage, place in places.items() if said.keys().isdisjoint(place)}
+        skipped = [passage for passage, place in places.items() if said.keys().isdisjoint(place)]
+        coded = {passage: list(map(said.get, place)) for passage, place in places.items()}
         # A review alone can't have been overlooked, and a few of one line are taken for non-answers.
-        if len(batch) == 1 or 10 * len(skipped) <= len(batch):
-            skipped = {passage for passage in skipped if len(batch) > 1 and len(passage.lines) > 1}
-        coded = {passage: list(map(said.get, places[passage])) for passage in batch if passage not in skipped}
+        for passage in skipped if len(batch) > 1 else ():
+            if len(passage.lines) > 1 or 10 * len(skipped) > len(batch):
+                del coded[passage]
         if not coded:
             raise BadReply("the reply leaves out every review")
         return coded
@@ -192,7 +188,7 @@ class Labeller:
         return Passage(tuple(line for line, _ in rows)), [label for _, label in rows]
 
 
-def meaning_of(name: str, guidance: Guidance) -> str:
+def _meaning(name: str, guidance: Guidance) -> str:
     """All that the model is told of an aspect besides its name."""
     lists = {"typical words": guidance.aspects.get(name), "not": guidance.excluded.get(name)}
     hints = [f"({title}: {', '.join(list(words)[:20])})" for title, words in lists.items() if words]
@@ -206,23 +202,19 @@ def _clauses(text: str, language: str) -> list[tuple[int, int]]:
     pieces = []
     for start, end in clauses(text, language):
         inside = starts[bisect_left(starts, start) : bisect_left(starts, end)]
-        count = math.ceil(2 * len(inside) / _RUN_ON) if len(inside) > _RUN_ON else 1
-        edges = [start, *(inside[len(inside) * piece // count] for piece in range(1, count)), end]
+        parts = math.ceil(2 * len(inside) / _RUN_ON) if len(inside) > _RUN_ON else 1
+        edges = [start, *(inside[len(inside) * piece // parts] for piece in range(1, parts)), end]
         pieces += [(first, first + len(text[first:last].rstrip())) for first, last in pairwise(edges)]
     return pieces
 
 
 def _numbered(passages: Sequence[Passage]) -> str:
-    blocks, number, context = [], 0, ("", "")
+    blocks, numbers, context = [], count(1), ["", ""]
     for lines, *about in passages:
-        heading = []
-        if tuple(about) != context:
-            told = [
-                f"{title}: {text}" for title, text in zip(("Question", "About"), about, strict=True) if text
-            ]
-            heading, context = [f"[{'; '.join(told) or 'Other reviews'}]"], (about[0], about[1])
-        blocks.append("\n".join([*heading, *(f"{n} {line}" for n, line in enumerate(lines, number + 1))]))
-        number += len(lines)
+        told = [f"{title}: {text}" for title, text in zip(("Question", "About"), about, strict=True) if text]
+        heading = [f"[{'; '.join(told) or 'Other reviews'}]"] if about != context else []
+        blocks.append("\n".join([*heading, *(f"{next(numbers)} {line}" for line in lines)]))
+        context = about
     return "\n\n".join(blocks)
 
 
@@ -237,8 +229,3 @@ def _entries(passages: Sequence[Coded], codes: dict[str, str]) -> Iterator[str]:
             if label:
                 yield f"{number}{code_of[label.aspect]}{sign_of[label.sentiment]}{'!' * label.request}"
         before += len(coded)
-
-
-def _place(part: str | None, text: str) -> range:
-    start = text.rfind(part) if part else -1
-    return range(start, start + len(part)) if part and start >= 0 else range(0)

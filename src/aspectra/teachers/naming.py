@@ -1,10 +1,8 @@
 """A language model puts groups of remarks into words: a name for each, or a sentence or two."""
 
 import re
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
 
 from aspectra.teachers.chat import BadReply, Chat, Question, R, Refused, Reply, as_line, count_tokens, packed
 
@@ -32,13 +30,6 @@ many complain, not even in words.
 Reply with JSON alone: {"sentences": [{"text": "...", "complaints": [1, 4]}]}"""
 
 
-class Group(NamedTuple):
-    """Its remarks are already masked."""
-
-    heading: str
-    remarks: Sequence[str]
-
-
 class _Named(Reply):
     number: int
     name: str
@@ -58,38 +49,30 @@ class _Sentences(Reply):
     sentences: list[_Sentence]
 
 
-def name_groups(chat: Chat, groups: Sequence[Group]) -> tuple[dict[int, str], dict[int, int]]:
-    """The name and the twin of each group that gets one, by its place. Twins are sought among neighbours."""
-    names: dict[int, str] = {}
-    twins: dict[int, int] = {}
+def name_groups(chat: Chat, groups: Sequence[Sequence[str]]) -> dict[int, tuple[str, int | None]]:
+    """By each group's place, its name and any twin's place. A group is a heading and masked remarks."""
 
     def question(places: list[int]) -> Question:
-        blocks = (
-            "\n- ".join([f"{number} {as_line(groups[place].heading)}", *map(as_line, groups[place].remarks)])
-            for number, place in enumerate(places, 1)
-        )
+        blocks = [f"{n} " + "\n- ".join(map(as_line, groups[place])) for n, place in enumerate(places, 1)]
         return Question(_NAMING, "\n\n".join(blocks), 25 * len(places) + 10)
 
-    for places, reply in _replies(chat, [group.remarks for group in groups], question, _Names):
-        asked = dict(enumerate(places, 1))
+    named = {}
+    for places, reply in _replies(chat, groups, question, _Names):
+        asked: dict[int | None, int] = dict(enumerate(places, 1))
         for each in reply.groups:
-            name = " ".join(each.name.split())
-            if each.number in asked and 0 < len(name) <= LONGEST_NAME and name.isprintable():
-                names[asked[each.number]] = name
-                if each.same_as in asked:
-                    twins[asked[each.number]] = asked[each.same_as]
-    return names, twins
+            if each.number in asked and (name := _tidy(each.name, LONGEST_NAME)):
+                named[asked[each.number]] = name, asked.get(each.same_as)
+    return named
 
 
 def name_group(chat: Chat, remarks: Sequence[str]) -> str | None:
     """A name for what these masked remarks share, such as those of a new problem."""
-    shown = [remark[:_LONGEST_SENTENCE] for remark in remarks[:20]]
-    return name_groups(chat, [Group("complaints", shown)])[0].get(0)
+    named = name_groups(chat, [["complaints", *(remark[:_LONGEST_SENTENCE] for remark in remarks[:20])]])
+    return named[0][0] if named else None
 
 
 def sum_up(chat: Chat, problems: Sequence[Sequence[str]]) -> Mapping[int, list[tuple[str, list[int]]]]:
     """By each problem's place, up to two sentences, each with the places of the remarks that bear it out."""
-    sentences: dict[int, list[tuple[str, list[int]]]] = {}
 
     def question(places: list[int]) -> Question:
         numbers, lines = count(1), []
@@ -97,25 +80,30 @@ def sum_up(chat: Chat, problems: Sequence[Sequence[str]]) -> Mapping[int, list[t
             lines += ["\nA problem:", *(f"{next(numbers)} {as_line(remark)}" for remark in problems[place])]
         return Question(_SUMMING_UP, "\n".join(lines).strip(), 100 * len(places))
 
+    sentences: dict[int, list[tuple[str, list[int]]]] = {}
     for places, reply in _replies(chat, problems, question, _Sentences):
         cited = dict(enumerate(((place, row) for place in places for row in range(len(problems[place]))), 1))
         for each in reply.sentences:
-            text, numbers = " ".join(each.text.split()), list(dict.fromkeys(each.complaints))
+            text, numbers = _tidy(each.text, _LONGEST_SENTENCE), list(dict.fromkeys(each.complaints))
             owners = {cited.get(number, (None,))[0] for number in numbers}
-            fits = 0 < len(text) <= _LONGEST_SENTENCE and text.isprintable() and not _FIGURE.search(text)
-            if fits and len(owners) == 1 and (owner := owners.pop()) is not None:
+            if text and not _FIGURE.search(text) and len(owners) == 1 and (owner := owners.pop()) is not None:
                 sentences.setdefault(owner, []).append((text, [cited[number][1] for number in numbers]))
     return {place: written[:2] for place, written in sentences.items()}
+
+
+def _tidy(text: str, longest: int) -> str:
+    """On one line, or nothing if it can't be shown."""
+    line = " ".join(text.split())
+    return line if len(line) <= longest and line.isprintable() else ""
 
 
 def _replies(
     chat: Chat, groups: Sequence[Sequence[str]], question: Callable[[list[int]], Question], shape: type[R]
 ) -> Iterator[tuple[list[int], R]]:
     """Runs of the groups' places, each with its reply. A run that the server refuses is halved."""
-    sizes = [10 + sum(count_tokens(text) + 2 for text in group) for group in groups]
-    waiting = deque(packed(range(len(groups)), sizes.__getitem__))
+    waiting = packed(range(len(groups)), lambda place: 10 + sum(count_tokens(t) + 2 for t in groups[place]))
     while waiting:
-        places = waiting.popleft()
+        places = waiting.pop(0)
         try:
             yield places, chat.ask(question(places), shape)
         except BadReply as fault:

@@ -2,12 +2,14 @@
 
 import hashlib
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of, review_key
 from aspectra.records import Annotation, Review, Span
+from aspectra.teachers.chat import REQUEST_TOKENS, as_line, count_tokens
 from aspectra.text import markup
 from aspectra.text.private import full_names, masked
 from aspectra.text.words import sentences
@@ -97,6 +99,17 @@ def typical_and_odd(reviews: Sequence[Review], found: Sequence[Sequence[Span]]) 
     for _, (review, span) in sorted(turns, key=lambda turn: turn[0]):
         once.setdefault(id(review), (review, span))
     return list(once.values())
+
+
+def in_rounds(remarks: Iterable[str], most: int) -> list[list[str]]:
+    """The first remarks, dealt out evenly into as few requests as hold them, and `most` at most."""
+    taken: dict[str, int] = {}
+    for line in map(as_line, remarks):
+        taken[line] = count_tokens(line) + 2
+        if sum(taken.values()) >= most * REQUEST_TOKENS:
+            break
+    count = min(most, math.ceil(sum(taken.values()) / REQUEST_TOKENS))
+    return [list(taken)[first::count] for first in range(count)]
 
 
 def divide(
