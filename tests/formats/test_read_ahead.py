@@ -43,7 +43,7 @@ def test_another_process_gives_the_same_reviews_notes_warnings_and_counts(path, 
 def test_a_fault_in_the_file_is_raised_here(path):
     path.write_text(path.read_text() + '{"text": "Cold\n' + LINE % (1, 1))
     with pytest.raises(AspectraError, match="line 10001"):
-        list(ReadAhead([path], ReadOptions(), None, 2))
+        list(ReadAhead([path], ReadOptions(ids=False), None, 2))
 
 
 def test_a_killed_reader_is_not_taken_for_the_end(path):
