@@ -9,30 +9,12 @@ from aspectra.records import Annotation, Guidance, Review, Span
 from aspectra.settings import InferenceOptions, TextOptions
 
 if TYPE_CHECKING:
-    from aspectra.extractor import AspectExtractor
-    from aspectra.formats.annotations import read_annotations
-    from aspectra.formats.aspects import read_aspects
-    from aspectra.formats.reviews import read_reviews
-    from aspectra.models.constraints import link_word_lists
-    from aspectra.pipeline.teaching import teach
-
-__all__ = [
-    "Annotation",
-    "AspectExtractor",
-    "AspectraError",
-    "AspectraWarning",
-    "Guidance",
-    "InferenceOptions",
-    "Review",
-    "Span",
-    "TextOptions",
-    "__version__",
-    "link_word_lists",
-    "read_annotations",
-    "read_aspects",
-    "read_reviews",
-    "teach",
-]
+    from aspectra.extractor import AspectExtractor as AspectExtractor
+    from aspectra.formats.annotations import read_annotations as read_annotations
+    from aspectra.formats.aspects import read_aspects as read_aspects
+    from aspectra.formats.reviews import read_reviews as read_reviews
+    from aspectra.models.constraints import link_word_lists as link_word_lists
+    from aspectra.pipeline.teaching import teach as teach
 
 # Imported on first use: NumPy, Numba and scikit-learn would otherwise delay `aspectra --help`.
 _LAZY = {
@@ -43,6 +25,8 @@ _LAZY = {
     "read_reviews": "aspectra.formats.reviews",
     "teach": "aspectra.pipeline.teaching",
 }
+__all__ = ["Annotation", "Guidance", "InferenceOptions", "Review", "Span", "TextOptions"]
+__all__ += ["AspectraError", "AspectraWarning", "__version__", *_LAZY]
 
 
 def __getattr__(name: str) -> Any:

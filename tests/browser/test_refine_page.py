@@ -88,7 +88,9 @@ def test_from_a_codebook_to_the_report(new_page, run, folder):
         press(page, "Enter")
         answer(page, "din")
 
-        press(page, "t y y")
+        press(page, "t")
+        page.keyboard.type("yy")  # The second comes too soon to have been read.
+        settle(page)
         read(page)
         press(page, "n")
         expect(page.locator("#ask-progress h3")).to_have_text("2 of 30 answers")

@@ -92,7 +92,6 @@ def report(
     read: ReadOptions,
 ) -> None:
     """Write one offline page: what to fix, how many people it affects, and whether it is getting worse."""
-    from aspectra.annotate.refine.checking import kept_work
     from aspectra.engine import connect
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.destination import check_output
@@ -147,6 +146,8 @@ def report(
                 distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
             model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
         elif model and model_file:
+            from aspectra.annotate.refine.checking import kept_work
+
             if not model.baseline:
                 note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
             labels, kept = kept_work(model, model_file, source)
