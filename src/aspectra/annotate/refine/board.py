@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -153,7 +153,7 @@ class Board:
     def numbers(self) -> np.ndarray:
         """int[C]: each complaint's place in `problems`, or the one after them."""
         places = {name: number for number, name in enumerate(self.problems)}
-        return np.array([places.get(name, len(places)) for name in self.aspects], int)
+        return np.fromiter(map(places.get, self.aspects, repeat(len(places))), int)
 
     @cached_property
     def cosines(self) -> np.ndarray:

@@ -31,7 +31,7 @@ _LEFT_GROUPS, _LEFT_SIZE = 12, 15
 _TRIES, _COMMON = 5, 2000
 # Centres are fitted to this many complaints, in steps of this size.
 _FITTED, _STEPS, _PULL = 5000, 25, 100
-# Each centre's length bears on the others' counts, so all are set this many times.
+# Each centre's length bears on the others' counts, so all are set up to this many times.
 _ROUNDS = 3
 # How much nearer a complaint is to the middle of its problem than to a description of that.
 _HEAD_START = 0.1
@@ -40,7 +40,8 @@ _HEAD_START = 0.1
 def details(board: Board, problem: str) -> Groups:
     """A problem's themes, the largest first."""
     rows = board.rows(problem)
-    themes = {name: rows[board.themes[rows] == name] for name in sorted({*board.themes[rows]} - {""})}
+    names = board.themes[rows]
+    themes = {name: rows[names == name] for name in sorted({*names} - {""})}
     return dict(sorted(themes.items(), key=lambda group: -board.size(group[1])))
 
 
@@ -141,17 +142,15 @@ def sized(board: Board, guidance: Guidance, free: Groups, marked: bool) -> dict[
     homes, complaints = _homes(board, guidance), board.complaints
     names = [name for name in homes if name in guidance.centres or not marked]
     centres = np.array([centre(board, name, guidance) for name in names])
-    scores, scales = centres @ complaints.pieces.T.astype(np.float32), np.ones(len(names))
-    for name in [*free] * _ROUNDS:
-        own, size = names.index(name), board.size(free[name])
+    scores, scales = centres @ complaints.pieces.T.astype(np.float32), np.ones(len(names), np.float32)
+    for name in [*free] * min(len(free), _ROUNDS):
+        own, size, scaled = names.index(name), board.size(free[name]), scales[:, None] * scores
         allies = np.array([name in (other, homes[other]) for other in names])
-        rival = (scales[:, None] * scores)[~allies].max(axis=0, initial=_bar(marked))
-        needed = rival / scores[own].clip(1e-6)
+        rival = scaled[~allies].max(axis=0, initial=_bar(marked))
         # What its themes' centres take is its own at any length.
         allies[own] = False
-        needed[((scales[:, None] * scores)[allies] > rival).any(axis=0)] = 0
-        order = needed.argsort()
-        least = np.sort(needed[order][np.unique(complaints.writers[order], return_index=True)[1]])
+        needed = np.where((scaled[allies] > rival).any(axis=0), 0, rival / scores[own].clip(1e-6))
+        least = np.sort(np.minimum.reduceat(needed, np.flatnonzero(np.diff(complaints.writers, prepend=-1))))
         limits = np.array(LENGTHS) / max(np.linalg.norm(centres[own]), 1e-6)
         scales[own] = np.clip(least[size - 1 : size + 1].mean(), *limits) if size < len(least) else 1
     return {
