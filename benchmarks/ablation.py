@@ -90,7 +90,6 @@ PARTS = {
     "without balanced classes": segment({"models.segment.classifier._balanced": np.float32}),
     "without matching the shares": segment({"models.segment.guide.MATCHING": 0.0}),
     "without a learnt carry": segment({"models.segment.guide.learn_carry": lambda *_: cuts.USUAL_CARRY}),
-    "without a discount on neighbours": segment(configured(neighbours=1.0)),
     "neighbours count even against clear words": segment(
         {"models.segment.classifier.Context.consult": unconsulted}
     ),
@@ -113,9 +112,8 @@ SENTIMENT = {
     "the default": segment(),
     "without the words' learnt weights": unheard("for_praise", 2),
     "without the rest of the sentence": unheard("for_praise", 3),
-    "without the sentences beside it": unheard("for_praise", 4),
-    "without the rest of the review": unheard("for_praise", 5),
-    "without the corpus's base rate": unheard("for_praise", 6),
+    "without the rest of the review": unheard("for_praise", 4),
+    "without the corpus's base rate": unheard("for_praise", 5),
     "without the signs of a plain statement": unheard("for_opinion", 2, 3),
     "without asking whether the review complains": segment(
         {"models.sentiment.model.SentimentConfig.within_reviews": SentimentConfig.odds}

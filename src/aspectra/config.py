@@ -42,8 +42,6 @@ class SegmentConfig(Config):
     # Terms in a piece, and pieces in a segment. More would overflow products of probabilities.
     longest_piece: int = 12
     longest_segment: int = 6
-    # What a neighbour across a conjunction or a stronger gap counts, beside the carry.
-    neighbours: float = 0.8
     # Added to a piece's squared length, so that a single word is not taken for certain.
     short_piece: float = 0.5
     # The power of the classifier's probabilities in the evidence, and the least evidence for any class.

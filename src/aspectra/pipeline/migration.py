@@ -15,6 +15,7 @@ from aspectra.models.sentiment.lexicon import load_lexicon, stem
 from aspectra.models.sentiment.model import SentimentConfig
 from aspectra.models.themes.model import Pattern
 from aspectra.text.language import conjunctions
+from aspectra.text.shard import CONJUNCTION, GAPS
 from aspectra.text.words import TextConfig
 
 Values = dict[str, Any]
@@ -42,7 +43,7 @@ _SCALE_1 = 0.6
 _NEGATOR_1, _NEGATED_1 = -1.0, -0.6
 # Today's kinds of evidence: the place of each among 2.0's, and the weight that it had before any label.
 _EVIDENCE_2 = {
-    "praise": [(0, 0.0), (1, 0.9), (2, 0.7), (3, 0.95), (4, 0.1), (5, 1.1), (7, 1.1)],
+    "praise": [(0, 0.0), (1, 0.9), (2, 0.7), (3, 0.95), (5, 1.1), (7, 1.1)],
     "opinion": [(0, 0.6), (3, 0.9), (4, -3.8), (5, 0.5), (6, 1.0)],
 }
 # The least role of a word that may name something, and the stances of each side: a request was a complaint.
@@ -166,6 +167,9 @@ def _space(document: Values, arrays: State, themes: Values, config: Values, tabl
 def _classifier(document: Values, arrays: State) -> None:
     """It gives no weight to the dimensions that are new to it, and has no centres."""
     document["config"]["model"] |= {"sharpness": _SHARPNESS_2, "bar": 0.0, "least_nearness": 0.0}
+    # The old discount on neighbours beyond a conjunction is now part of the carry.
+    discount = document["config"]["model"].pop("neighbours")
+    arrays["model.carry"] = arrays["model.carry"] * np.where(np.less(GAPS, CONJUNCTION), 1, discount)
     unread = len(arrays.get("space.encoder_centre", ())) - len(arrays.pop("model.centre"))
     dense = np.pad(arrays["model.dense"], ((len(arrays["space.centre"]), unread), (0, 0)))
     _put(arrays, "model", dense=dense, centres=_no_points(arrays), centre_classes=np.zeros(0, np.int32))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aspectra.kernels.meaning import unit
 from aspectra.models.base import Remarks, Topics, Training
 from aspectra.models.meaning.names import Namer, first_free
 from aspectra.models.meaning.words import word_lists
@@ -102,7 +103,6 @@ def _continuations(new: np.ndarray, old: np.ndarray) -> list[tuple[int, int]]:
     """The best one-to-one match of columns. The old terms come first in the new vocabulary."""
     from scipy.optimize import linear_sum_assignment
 
-    lengths = np.outer(np.linalg.norm(new, axis=0), np.linalg.norm(old, axis=0))
-    likeness = np.einsum("vn,vo->no", new[: len(old)], old) / np.maximum(lengths, 1e-12)
+    likeness = unit(new.T)[:, : len(old)] @ unit(old.T).T
     pairs = zip(*linear_sum_assignment(likeness, maximize=True), strict=True)
     return [(int(row), int(column)) for row, column in pairs if likeness[row, column] >= _LEAST_LIKENESS]

@@ -105,6 +105,11 @@ class Space:
     def dimensions(self) -> int:
         return len(self.centre) + (len(self.encoding.axes) if self.encoding else 0)
 
+    @property
+    def n_dense(self) -> int:
+        """The width of a plain point together with all that is `encoded`."""
+        return len(self.centre) + (len(self.encoding.centre) if self.encoding else 0)
+
     @cached_property
     def plain(self) -> "Space":
         """Without the encoder. Its points are the first dimensions of this one's."""

@@ -1,7 +1,6 @@
 """Logistic regression on a piece's words, its neighbours' and its point, beside the aspects' centres."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from aspectra.models.base import Centres
 from aspectra.models.meaning.space import Space
 from aspectra.models.meaning.usage import Features
 from aspectra.text.batch import Batch
-from aspectra.text.shard import CONJUNCTION, GAPS, REVIEW, SENTENCE, Segments, Shard
+from aspectra.text.shard import GAPS, REVIEW, SENTENCE, Segments, Shard
 
 # The prior's variance, with few labels and with many.
 VARIANCES = (2.0, 4.0)
@@ -37,8 +36,7 @@ class Context(NamedTuple):
     def of(
         cls, words: sparse.csr_array, gaps: np.ndarray, carry: np.ndarray, config: SegmentConfig
     ) -> "Context":
-        discounts = np.where(np.arange(len(carry)) >= CONJUNCTION, config.neighbours, 1)
-        links = (carry * discounts).astype(np.float32)[gaps]
+        links = carry.astype(np.float32)[gaps]
         squares = sparse.csr_array((np.square(words.data), words.indices, words.indptr), words.shape)
         lengths = spread(squares @ np.ones((words.shape[1], 1), np.float32), np.square(links))
         return cls(links, 1 / np.sqrt(lengths + np.float32(config.short_piece)))
@@ -57,8 +55,7 @@ class Context(NamedTuple):
 
 def wider_contexts(words: sparse.csr_array, gaps: np.ndarray, config: SegmentConfig) -> list[Context]:
     """A piece's whole sentence, and its whole review."""
-    alike, kinds = replace(config, neighbours=1.0), np.arange(len(GAPS))
-    return [Context.of(words, gaps, kinds < gap, alike) for gap in (SENTENCE, REVIEW)]
+    return [Context.of(words, gaps, np.less(GAPS, gap), config) for gap in (SENTENCE, REVIEW)]
 
 
 def layout_of(shard: Shard, segments: Segments) -> np.ndarray:

@@ -238,8 +238,8 @@ class Learner:
         """A row for each seed that the corpus has. The aspects' centres know the others."""
         seeds = self.training.seeds
         seeds = seeds.where((seeds.batch.shard.terms >= 0) & ~seeds.aspects[:, self._firm].any(axis=1))
-        columns, space = seeds.batch.shard.terms[seeds.segments.first], nearness.space
-        size, width = len(columns), len(space.centre) + (len(space.encoding.centre) if space.encoding else 0)
+        columns = seeds.batch.shard.terms[seeds.segments.first]
+        size, width = len(columns), nearness.space.n_dense
         words = sparse.csr_array(
             (np.ones(size, np.float32), (np.arange(size), columns)), (size, len(self.vectors))
         )

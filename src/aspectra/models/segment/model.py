@@ -172,10 +172,9 @@ def _check(arrays: State, topics: Topics, n_features: int, space: Space) -> None
         bool(len(arrays["wider"])),
         arrays["centre_classes"],
     )
-    n_dense = len(space.centre) + (len(space.encoding.centre) if space.encoding else 0)
     shapes = {
         "table": ((n_features, n_classes), "f4"),
-        "dense": ((n_dense, n_classes), "f4"),
+        "dense": ((space.n_dense, n_classes), "f4"),
         "bias": ((n_classes,), "f4"),
         "wider": ((2 * wide, n_features, n_classes), "f4"),
         "layout": ((LAYOUT * wide, n_classes), "f4"),

@@ -23,13 +23,11 @@ class Clauses(NamedTuple):
     edges       int64[C + 1]  clause c is the words edges[c] : edges[c + 1]
     statements  int64[C]      each clause's statement
     reviews     int64[C]      each clause's review, counting only those that have words
-    linked      bool[T]       whether each statement continues the one before it
     """
 
     edges: np.ndarray
     statements: np.ndarray
     reviews: np.ndarray
-    linked: np.ndarray
 
     @classmethod
     def of(cls, shard: Shard, contrasts: np.ndarray, segments: Segments | None = None) -> Self:
@@ -38,11 +36,9 @@ class Clauses(NamedTuple):
         if segments is not None:
             cuts[segments.first] = cuts[segments.last] = True
         edges = np.flatnonzero(cuts)
-        gaps, turns = shard.gaps[edges[:-1]], contrasts[edges[:-1]]
-        opens = (gaps >= SENTENCE) | turns
-        return cls(
-            edges, np.cumsum(opens) - 1, np.cumsum(gaps == REVIEW) - 1, ((gaps != REVIEW) & ~turns)[opens]
-        )
+        gaps = shard.gaps[edges[:-1]]
+        opens = (gaps >= SENTENCE) | contrasts[edges[:-1]]
+        return cls(edges, np.cumsum(opens) - 1, np.cumsum(gaps == REVIEW) - 1)
 
     @property
     def damping(self) -> np.ndarray:
@@ -93,26 +89,22 @@ class Reading(NamedTuple):
         """Each clause's log-odds of praise by its own words."""
         return self.rules + self.learnt[:, PRAISE]
 
-    def context(self) -> list[np.ndarray]:
-        """What the rest of each clause's statement says, the statements beside it, and its review."""
-        (_, statements, reviews, linked), own = self.clauses, self.own
+    def context(self) -> tuple[np.ndarray, np.ndarray]:
+        """What the rest of each clause's statement says, and the rest of its review."""
+        (_, statements, reviews), own = self.clauses, self.own
         voice = own / np.sqrt(1 + (own / LOUDEST) ** 2)
-        said, size = np.bincount(statements, voice), np.bincount(statements)
-        tone, near = said / np.sqrt(size), np.zeros(len(said))
-        near[1:] += linked[1:] * tone[:-1]
-        near[:-1] += linked[1:] * tone[1:]
-        return [
-            (said[statements] - voice) / np.sqrt(np.maximum(size - 1, 1))[statements],
-            near[statements],
-            (np.bincount(reviews, voice)[reviews] - voice) / (np.bincount(reviews) + 1)[reviews],
-        ]
+        others = np.sqrt(np.maximum(np.bincount(statements) - 1, 1))[statements]
+        return (
+            (self.clauses.in_statement(voice) - voice) / others,
+            (self.clauses.by_review(voice)[reviews] - voice) / (np.bincount(reviews) + 1)[reviews],
+        )
 
     def for_praise(self, base_rate: float) -> np.ndarray:
-        """[C, 7]: the evidence that an opinion is praise. The louder its cues, the less the rest counts."""
+        """[C, 6]: the evidence that an opinion is praise. The louder its cues, the less the rest counts."""
         near, far = heed(self.loudness), heed(self.clauses.in_statement(self.loudness))
-        statement, beside, review = self.context()
+        statement, review = self.context()
         own = [np.ones(len(near)), self.rules, self.learnt[:, PRAISE]]
-        return np.array([*own, near * statement, far * beside, far * review, np.sqrt(near) * base_rate]).T
+        return np.array([*own, near * statement, far * review, np.sqrt(near) * base_rate]).T
 
     def for_opinion(self, praise: np.ndarray) -> np.ndarray:
         """[C, 5]: the evidence that a clause is an opinion at all, given its log-odds of `praise`."""

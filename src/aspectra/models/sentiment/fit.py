@@ -29,11 +29,7 @@ from aspectra.text.shard import CONJUNCTION, Segments, split_at
 
 RARE = 5.0  # a token in one clause of e ** RARE is free to move; more common ones are held back
 ROUNDS = 2
-SURROUNDINGS = (
-    1.0,
-    0.5,
-    2.0,
-)  # what the rest of the statement, its neighbours and the review say of a clause
+SURROUNDINGS = (1.0, 2.5)  # what the rest of the statement, and of the review, say of a clause
 # Standard deviations, in log-odds: of the two noisy labels, and of a clause's own score in the end.
 CONTEXT_SPREAD, RATING_SPREAD, OWN_SPREAD, LEAST_LEARNT = 2.0, 4.0, 2.2, 1.2
 TRUSTED_CLAUSES = 300  # what is learnt from this many counts half

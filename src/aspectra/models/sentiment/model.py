@@ -35,7 +35,7 @@ class SentimentConfig(Config):
     """See docs/sentiment.md. Weights are in log-odds."""
 
     # The weights of `Reading.for_praise`, `for_opinion` and `for_complaint`. A fit moves them to its labels.
-    praise: tuple[float, ...] = (0.0, 0.9, 0.7, 1.2, 0.2, 1.1, 1.1)
+    praise: tuple[float, ...] = (0.0, 0.9, 0.7, 1.2, 1.1, 1.1)
     opinion: tuple[float, ...] = (2.9, 1.0, -2.1, 3.4, 1.0)
     complaint: tuple[float, ...] = (-1.4, -1.1, 1.85)
     # The corpus's own log-odds of praise.
@@ -51,7 +51,7 @@ class SentimentConfig(Config):
     cons_column: float = 30.0
 
     def __post_init__(self) -> None:
-        if [len(self.praise), len(self.opinion), len(self.complaint), len(self.expected)] != [7, 5, 3, 5]:
+        if [len(self.praise), len(self.opinion), len(self.complaint), len(self.expected)] != [6, 5, 3, 5]:
             raise ValueError("the sentiment weights do not fit the model")
 
     @classmethod

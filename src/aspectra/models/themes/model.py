@@ -10,7 +10,7 @@ from scipy import sparse
 
 from aspectra.config import check_arrays
 from aspectra.engine.base import State
-from aspectra.kernels.meaning import nearest
+from aspectra.kernels.meaning import nearest, unit
 from aspectra.models.base import SpanTable
 from aspectra.models.meaning.space import Space
 from aspectra.text.batch import Batch
@@ -126,8 +126,7 @@ class Themes:
     def typicality(self, texts: Sequence[str], themes: np.ndarray) -> np.ndarray:
         """float32[R]: the cosine of each whole text's words with the nearest centre of its theme, from 0."""
         points, allowed = self.space.plain.of_texts(texts, self.vocabulary), np.arange(len(self.entries))
-        centres = self.centres[:, : points.shape[1]]
-        centres = centres / np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
+        centres = unit(self.centres[:, : points.shape[1]])
         return nearest(points, themes, centres, allowed[:, None] == self.theme_of[:-1])[1].clip(0, 1)
 
     def _claimed(self, batch: Batch, runs: Segments) -> np.ndarray:
