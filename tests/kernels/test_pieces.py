@@ -28,10 +28,16 @@ def test_pieces_cover_the_words_and_begin_at_every_break(words):
 
 def test_only_a_long_clause_is_cut_at_spaces():
     def cut(size):
-        return edges_of([0] * size, [REVIEW] + [SPACE] * (size - 1))
+        return edges_of([-1] + [0] * (size - 1), [REVIEW] + [SPACE] * (size - 1))
 
     assert cut(SHORT_CLAUSE) == [0, SHORT_CLAUSE]
     assert cut(10 * STRIDE) == list(range(0, 10 * STRIDE + 1, STRIDE))
+
+
+def test_a_note_with_no_function_word_may_be_cut_at_every_second_word():
+    assert edges_of([0] * 5, [REVIEW] + [SPACE] * 4) == [0, 2, 5]
+    assert edges_of([0, 0, -1, 0, 0], [REVIEW, SPACE, JOINED, SPACE, SPACE]) == [0, 3, 5]
+    assert edges_of([0, 0, -1, 0, 0], [REVIEW] + [SPACE] * 4) == [0, 5]
 
 
 def test_joined_words_stay_together_up_to_the_longest_piece():

@@ -12,6 +12,9 @@ RELATED = 0.12
 # A cluster whose words have this mean cosine with their sum is a single wording. It says the same as
 # another cluster if their centres have that cosine.
 WORDING, CLOSE = 0.93, 0.3
+# Two groups overlap if their centres are no farther apart than this times their points' distances from them.
+# Together they may hold this share of all points, so that the loose remarks of a subject still have themes.
+OVERLAP, SMALL = 0.7, 0.45
 
 
 def totals(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray:
@@ -44,12 +47,19 @@ def are_wordings(words: np.ndarray, labels: np.ndarray, size: int) -> np.ndarray
     return lengths >= WORDING * np.bincount(labels, minlength=size)
 
 
-def merged(sums: np.ndarray, most: int, alike: float, wordings: np.ndarray | None = None) -> np.ndarray:
+def merged(
+    sums: np.ndarray,
+    most: int,
+    alike: float,
+    wordings: np.ndarray | None = None,
+    sizes: np.ndarray | None = None,
+) -> np.ndarray:
     """Each cluster's group, numbered from 0. `sums` are the clusters' `totals`.
 
     Groups whose centres have a cosine of `alike` merge. A group of single `wordings` needs only CLOSE, since
-    its centre averages nothing out. While more than `most` groups are RELATED to another, the two merge whose
-    points lose the least cosine by it, which is Ward's criterion.
+    its centre averages nothing out. Given the clusters' `sizes`, so do small groups that overlap. While more
+    than `most` groups are RELATED to another, the two merge whose points lose the least cosine by it, which is
+    Ward's criterion.
     """
     sums, groups = sums.astype(np.float64), np.arange(len(sums))
     varied = np.ones(len(sums)) if wordings is None else ~wordings
@@ -57,7 +67,10 @@ def merged(sums: np.ndarray, most: int, alike: float, wordings: np.ndarray | Non
         dots, narrow = sums @ sums.T, np.bincount(groups, varied) == 0
         lengths, others = np.sqrt(np.diag(dots)), ~np.eye(len(sums), dtype=bool)
         cosines = np.where(others, dots / np.outer(lengths, lengths).clip(1e-12), -np.inf)
-        merit = cosines - np.where(narrow | narrow[:, None], CLOSE, alike)
+        needed = np.where(narrow | narrow[:, None], CLOSE, alike)
+        if sizes is not None:
+            needed = np.minimum(needed, _overlapping(lengths, np.bincount(groups, sizes)))
+        merit = cosines - needed
         if merit.max() < 0:
             if (cosines.max(axis=1) >= RELATED).sum() <= most:
                 break
@@ -67,3 +80,11 @@ def merged(sums: np.ndarray, most: int, alike: float, wordings: np.ndarray | Non
         sums[kept] += sums[gone]
         sums, groups = np.delete(sums, gone, axis=0), np.where(groups == gone, kept, groups - (groups > gone))
     return groups
+
+
+def _overlapping(lengths: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The cosine from which each pair of groups overlaps: k-means cuts a loose cloud anywhere."""
+    spreads = 1 - lengths / sizes.clip(1)
+    return np.where(
+        np.add.outer(sizes, sizes) <= SMALL * sizes.sum(), 1 - OVERLAP * np.add.outer(spreads, spreads), 1
+    )

@@ -11,6 +11,7 @@ from aspectra.models.base import Remarks, Training
 from aspectra.models.meaning.space import Encoding, Space, SpaceConfig, are_specific, static_vectors, words_in
 from aspectra.models.meaning.usage import Usage, unweighted
 from aspectra.models.meaning.words import examples, like, listed, word_lists
+from aspectra.records import SENTIMENTS
 from aspectra.teachers import static
 from aspectra.teachers.encoder import Pretrained, vector_teacher
 from aspectra.text.batch import Batch
@@ -146,16 +147,15 @@ def _word_vectors(
 
 
 def _commonness(remarks: Remarks, vocabulary: Vocabulary) -> np.ndarray:
-    """float64[F]: each form's term's share of the words of complaints, or of other remarks if that is less.
+    """float64[F]: each form's term's share of the words of complaints, or of praise if that is less.
 
     A word that is common on both sides, as "flight" is for an airline, sets no problem apart from another.
     """
     owners, words = words_in(remarks.spans.segments)
     terms = np.append(vocabulary.form_terms, -1)[remarks.batch.shard.forms[words]] + 1
-    size = len(vocabulary.terms) + 1
-    counts = np.bincount(terms + size * remarks.complaints[owners], minlength=2 * size).reshape(2, size)
-    counts = counts + FEW_WORDS * counts.sum(axis=0) / max(len(words), 1)
-    shares = (counts / counts.sum(axis=1, keepdims=True).clip(1)).min(axis=0)
+    sides = remarks.complaints, remarks.spans.sentiments == SENTIMENTS.index("positive")
+    counts = np.array([np.bincount(terms, side[owners], len(vocabulary.terms) + 1) for side in sides])
+    shares = (counts / (counts.sum(axis=1, keepdims=True) + FEW_WORDS)).min(axis=0)
     return shares[vocabulary.form_terms + 1] * (vocabulary.form_terms >= 0)
 
 

@@ -35,7 +35,10 @@ def posteriors(
 
 
 def pooled(topics: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
-    """float32[C, P]: the probability of each group of topics, never 0. NumPy is quick at such long rows."""
+    """float32[C, P]: the probability of each group of topics, never 0.
+
+    Python's `sum` adds these rows in one order, where NumPy's would take another for a single piece.
+    """
     sums = np.full((n_groups, len(topics)), 1e-6, np.float32)
     for group, column in zip(groups, np.ascontiguousarray(topics.T), strict=True):
         sums[group] += column
@@ -44,7 +47,7 @@ def pooled(topics: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
 
 def margins(chances: np.ndarray) -> np.ndarray:
     """The log odds of each piece's best class, from its `pooled` chances."""
-    best = (chances.max(axis=0) / chances.sum(axis=0)).astype(np.float64).clip(1e-6, 1 - 1e-6)
+    best = (chances.max(axis=0) / sum(chances)).astype(np.float64).clip(1e-6, 1 - 1e-6)
     return np.log(best / (1 - best))
 
 
@@ -79,7 +82,7 @@ class SegmentModel:
         pieces, topics, _ = self._read(batch)
         unnamed = len(self.classifier.weights.bias) - 1
         chances = pooled(topics, self.topics.classes, max(self.topics.classes.max(), unnamed) + 1)
-        named = np.vstack([chances[:unnamed], chances[unnamed:].sum(axis=0)])
+        named = np.vstack([chances[:unnamed], sum(chances[unnamed:])])
         classes, confidence = named.argmax(axis=0), calibrated(margins(named), self.calibration)
         rest = np.flatnonzero(classes == unnamed)
         by_class = chances[unnamed:, rest]
@@ -92,7 +95,7 @@ class SegmentModel:
             nearness = products(points, subjects)[np.arange(len(rest)), found]
             is_likely &= (nearness >= self.config.least_nearness) | ~subjects.any(axis=1)[found]
         classes[rest] += found * is_likely
-        confidence[rest] *= best / np.maximum(by_class.sum(axis=0), 1e-12)
+        confidence[rest] *= best / np.maximum(sum(by_class), 1e-12)
 
         reasons = None
         if explain:

@@ -35,11 +35,11 @@ from aspectra.text.words import forms_of
 # The stances that the themes of each side take.
 SIDES = {COMPLAINT: (COMPLAINT, REQUEST, NEITHER), REQUEST: (REQUEST,), PRAISE: (PRAISE, NEITHER)}
 # The remarks of n reviews make up to this many √n clusters on each side.
-CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 0.6, REQUEST: 0.6, PRAISE: 0.2}, 14, 3_000
+CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 1.0, REQUEST: 0.6, PRAISE: 0.2}, 14, 3_000
 # Where this share of the remarks are plain statements, as questions are, they count with the complaints.
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
-ALIKE, SAME_NAME = 0.75, 0.65
+ALIKE, SAME_NAME = 0.75, 0.75
 # A request is worded unlike the complaint that it answers, so it joins its theme from this cosine.
 ALIKE_REQUEST = 0.53
 # A theme takes a remark with this cosine. The bar falls until this share of the complaints have a theme.
@@ -188,7 +188,8 @@ def _clusters(
     centres = k_means(points, ones, 2 * k, rng)
     labels = (points @ centres.T).argmax(axis=1)
     sums = totals(points, ones, labels, len(centres))
-    groups = merged(sums, 2 * k if loose else k, ALIKE, are_wordings(words, labels, len(centres)))
+    wordings, sizes = are_wordings(words, labels, len(centres)), np.bincount(labels, minlength=len(centres))
+    groups = merged(sums, 2 * k if loose else k, ALIKE, wordings, sizes)
     centres = unit(totals(sums, np.ones(len(sums)), groups, groups.max() + 1))
     labels, cosines = (points @ centres.T).argmax(axis=1), (points @ centres.T).max(axis=1)
     bar = BAR if loose or side != COMPLAINT else min(BAR, float(np.quantile(cosines, 1 - THEMED)))
