@@ -1,11 +1,12 @@
 """How often a report shows a problem that the model never saw, and how often it invents one. Seeded.
 
-    python benchmarks/emerging.py DATA [--splits N] [CORPUS ...]
+    python benchmarks/emerging.py DATA [--dev] [--splits N] [CORPUS ...]
 
 Each split of a corpus fits a model on up to 2,000 reviews, and reports on 2,000 others: as they are, and with
 a problem in 3% of them. A planted problem is a sentence from `new_problems.toml`, added to a real review. A
 held-out one is a reason that people coded, whose reviews the fit is denied. It is found if one new problem
 holds 60% of its reviews. Steady reports, and those with a wave of bare verdicts, should have no new problem.
+Tune with --dev, which leaves out the held-out reasons and the fresh problems.
 """
 
 import argparse
@@ -45,7 +46,7 @@ def as_reviews(texts):
     return [Review(str(number), text) for number, text in enumerate(texts)]
 
 
-def trials(corpus, rows, random):
+def trials(corpus, rows, random, dev):
     """Of one split: the kind of trial, the problem, the model, and texts whose first AFFECTED have it."""
     rows = [rows[number] for number in random.permutation(len(rows))]
     texts = [text for text, _ in rows]
@@ -56,11 +57,12 @@ def trials(corpus, rows, random):
     for kind, problems in (
         ("planted", PLANTED[corpus]),
         ("unrepeated", PLANTED["unrepeated"].get(corpus, {})),
+        ("fresh", {} if dev else PLANTED["fresh"].get(corpus, {})),
     ):
         for name, wordings in problems.items():
-            drawn = random.choice(wordings, AFFECTED, replace=kind == "planted")
+            drawn = random.choice(wordings, AFFECTED, replace=kind != "unrepeated")
             yield kind, name, model, [*map("{} {}".format, later, drawn), *later[AFFECTED:]]
-    for reason in REASONS.get(corpus, ()):
+    for reason in () if dev else REASONS.get(corpus, ()):
         having, rest = ([text for text, said in rows if (reason in said) == has] for has in (True, False))
         model = fit(as_reviews(rest[REVIEWS : 2 * REVIEWS]), threads=1)
         yield "held out", reason, model, having[:AFFECTED] + rest[: REVIEWS - AFFECTED]
@@ -85,6 +87,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("corpora", nargs="*", default=list(CORPORA))
     parser.add_argument("--splits", type=int, default=8)
+    parser.add_argument("--dev", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -92,7 +95,8 @@ def main():
     for corpus in args.corpora:
         rows = read(args.data, corpus)
         for split in range(args.splits):
-            for kind, name, model, texts in trials(corpus, rows, np.random.default_rng([args.seed, split])):
+            random = np.random.default_rng([args.seed, split])
+            for kind, name, model, texts in trials(corpus, rows, random, args.dev):
                 result = outcome(model, texts)
                 results[kind, name].append(result)
                 results[kind, "all"].append(result)

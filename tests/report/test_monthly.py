@@ -177,6 +177,14 @@ def test_what_a_new_problems_reviews_go_on_to_say_is_no_second_problem(model, mo
     assert ["bug" in row["command"] for row in tables_of(model, texts)["emerging"]] == [True]
 
 
+def test_a_larger_wave_on_another_subject_does_not_take_a_new_problem_over(model, month):
+    slogan = ["Their fleet is on fleek, lovely!", "So on fleek, wonderful.", "Great, totally on fleek."]
+    (new,) = tables_of(model, month(2, (BUGS, 40), (slogan, 200)))["emerging"]
+    assert "bug" in new["command"]
+    assert "fleek" not in new["command"]
+    assert 24 <= new["complaints"] <= 60
+
+
 def test_a_language_model_names_it_and_sees_no_contact_details(model, month):
     seen = []
     texts = month(2, ([f"{text[:-1]} so write to ann@example.org" for text in BUGS], 60))

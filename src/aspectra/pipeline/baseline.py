@@ -6,16 +6,18 @@ It is all numbers: no text, and no word that only one review has.
 import datetime
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from aspectra.engine.base import State
 from aspectra.pipeline.spans import Found
 from aspectra.records import Review
 from aspectra.text.shard import PAUSE
 from aspectra.text.vocabulary import Analyser
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 def checksums(texts: Iterable[str]) -> np.ndarray:
@@ -35,12 +37,14 @@ class Sentences(NamedTuple):
     reviews: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
-    holds: sparse.csr_array
+    holds: "csr_array"
     words: np.ndarray
     spellings: list[str]
 
     @classmethod
     def of(cls, texts: Sequence[str], analyser: Analyser) -> Self:
+        from scipy.sparse import csr_array  # Extraction loads this file, and needs no SciPy.
+
         split = analyser.words(texts)
         opens = split.gaps >= PAUSE
         first = np.flatnonzero(opens)
@@ -57,7 +61,7 @@ class Sentences(NamedTuple):
 
         columns = word_of[split.numbers]
         cells = (opens.cumsum() - 1)[columns >= 0], columns[columns >= 0]
-        holds = sparse.csr_array((np.ones(len(cells[0]), bool), cells), (len(first), len(words)))
+        holds = csr_array((np.ones(len(cells[0]), bool), cells), (len(first), len(words)))
         reviews = np.searchsorted(split.review_start, first, "right") - 1
         spellings = [split.forms[form] for form in forms[commonest]]
         return cls(reviews, split.starts[first], split.ends[last], holds.astype(np.float32), words, spellings)

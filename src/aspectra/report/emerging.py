@@ -36,8 +36,8 @@ _SURE = 0.75
 # A wave of "abysmal" and "a disgrace" is new, but no problem. This part of a problem's reviews name a thing,
 # and its subject is no nearer than this, on average, to the three nearest words such as "awful".
 _LEAST_NAMING, _VERDICT = 0.6, 0.38
-# The fit had a word that this part of its reviews have.
-_USUAL_SHARE = 0.0075
+# The fit had a word that this part of its reviews have, and a subject if such words are this part of it.
+_USUAL_SHARE, _MOSTLY_USUAL = 0.0075, 2 / 3
 # The remarks that a problem is named by, and the words that add it to a model.
 _REMARKS, _WORDS = 200, 6
 
@@ -57,37 +57,39 @@ class Emerging:
 
     def __init__(self, model: FittedModel, sample: Sequence[Review], namer: Namer | None = None) -> None:
         assert model.baseline
-        self._model, self._baseline = model, model.baseline
+        self._model, self._baseline, self._sample = model, model.baseline, sample
         self.problems: list[NewProblem] = []
-        sentences = self._sentences([review.text for review in sample])
-        if not sentences.holds.nnz:
+        self._said = self._sentences([review.text for review in sample])
+        if not self._said.holds.nnz:
             return
-        self._novelty = Novelty(sentences, model.baseline)
-        authors = full_names(review.author for review in sample)
-        fewest = max(_FEWEST_REVIEWS, _SMALLEST_SHARE * len(sample))
-        told: set[int] = set()
-        for topic in self._novelty.topics():
+        self._novelty, told = Novelty(self._said, model.baseline), set[int]()
+        for topic in self._novelty.topics:
             # What the reviews of one problem go on to say is no second one.
-            rows = set(sentences.reviews[topic.members].tolist())
-            if len(rows - told) < max(fewest, len(rows) / 2):
-                continue
-            chosen = np.flatnonzero(topic.members)
-            chosen = chosen[:: 1 + len(chosen) // _REMARKS]
-            reviews = [sample[row] for row in sentences.reviews[chosen]]
-            places = list(map(slice, sentences.starts[chosen], sentences.ends[chosen]))
-            remarks = [
-                masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)
-            ]
-            naming = self._are_naming(self._without_verdicts(remarks))
-            words = self._phrases(list(compress(remarks, naming)), sentences, topic)
-            named = len(set(sentences.reviews[chosen[naming]])) / len(set(sentences.reviews[chosen]))
-            if not words or named < _LEAST_NAMING or _is_verdict(topic) or self._is_known(words):
-                continue
-            if self._are_unplaced(reviews, places, len(rows) / len(sample)):
-                name = self._unused((namer and namer(remarks)) or words[0])
-                # A word that the fit had, such as "seat" for bedbugs, would claim old complaints too.
-                self.problems.append(NewProblem(name, [w for w in words if not self._had(w)], topic))
+            rows = set(self._said.reviews[topic.members].tolist())
+            is_large = len(rows - told) >= max(_FEWEST_REVIEWS, _SMALLEST_SHARE * len(sample), len(rows) / 2)
+            if is_large and (problem := self._problem(topic, len(rows) / len(sample), namer)):
+                self.problems.append(problem)
                 told |= rows
+
+    def _problem(self, topic: Topic, share: float, namer: Namer | None) -> NewProblem | None:
+        """A new subject is one if it names something, is complained of, and has no place in the model."""
+        said, chosen = self._said, np.flatnonzero(topic.members)
+        if topic.uses @ self._had(said.words) > _MOSTLY_USUAL * topic.uses.sum() or _is_verdict(topic, said):
+            return None
+        chosen = chosen[:: 1 + len(chosen) // _REMARKS]
+        reviews = [self._sample[row] for row in said.reviews[chosen]]
+        places = list(map(slice, said.starts[chosen], said.ends[chosen]))
+        authors = full_names(review.author for review in self._sample)
+        remarks = [masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)]
+        naming = self._are_naming(self._without_verdicts(remarks))
+        if len(set(said.reviews[chosen[naming]])) < _LEAST_NAMING * len(set(said.reviews[chosen])):
+            return None
+        phrases = self._phrases(list(compress(remarks, naming)), topic)
+        # A word that the fit had, such as "seat" for bedbugs, would claim old complaints too.
+        words = [phrase for phrase in phrases if not self._had(self._sentences([phrase]).words).all()]
+        if not words or self._is_known(phrases) or not self._are_unplaced(reviews, places, share):
+            return None
+        return NewProblem(self._unused((namer and namer(remarks)) or words[0]), words, topic)
 
     def _are_unplaced(self, reviews: Sequence[Review], places: Sequence[slice], share: float) -> bool:
         """Whether these are complaints, and not ones that would show as the rise of their own aspect."""
@@ -105,20 +107,18 @@ class Emerging:
         )
         return negative >= _LEAST_NEGATIVE * len(places) and not any(homes)
 
-    def _had(self, phrase: str) -> bool:
-        """Whether each of its words was usual in the fit, or is claimed by a theme."""
+    def _had(self, words: np.ndarray) -> np.ndarray:
+        """bool[n]: whether each word was usual in the fit, or is claimed by a theme."""
         claims = [" ".join(claim) for each in self._model.themes.patterns for claim in each.claims]
-        words, usual = self._sentences([phrase]).words, max(2, _USUAL_SHARE * self._baseline.reviews)
-        claimed = np.isin(words, self._sentences(claims).words)
-        return bool((claimed | (self._baseline.counts_of(words) >= usual)).all())
+        usual = self._baseline.counts_of(words) >= max(2, _USUAL_SHARE * self._baseline.reviews)
+        return usual | np.isin(words, self._sentences(claims).words)
 
     def _is_known(self, phrases: Sequence[str]) -> bool:
-        """Whether the fit had the first phrase, or a theme means what they all do. That is only a rise."""
+        """Whether a theme means what they all do. That is only a rise."""
         model, themes = self._model, self._model.themes
         centres = themes.centres[[n for n, each in enumerate(themes.patterns) if COMPLAINT in each.stances]]
         # Not the whole remarks, whose other words would tie bedbugs in seats to the theme of seats.
-        cosines = centres @ model.space.of_texts([" ".join(phrases)], model.vocabulary)[0]
-        return self._had(phrases[0]) or bool(cosines.max(initial=0) > _KNOWN)
+        return bool((centres @ model.space.of_texts([" ".join(phrases)], model.vocabulary)[0] > _KNOWN).any())
 
     def _without_verdicts(self, remarks: Sequence[str]) -> list[str]:
         """The remarks without the lexicon's strongest words, whose vectors don't show them for verdicts."""
@@ -138,9 +138,10 @@ class Emerging:
     def _sentences(self, texts: Sequence[str]) -> Sentences:
         return Sentences.of(texts, self._model.vocabulary.analyser)
 
-    def _phrases(self, remarks: Sequence[str], sentences: Sentences, topic: Topic) -> list[str]:
+    def _phrases(self, remarks: Sequence[str], topic: Topic) -> list[str]:
         """Words and pairs of words that several remarks share, the most telling first. No bare verdicts."""
-        belonging = dict(zip(sentences.words.tolist(), self._novelty.belonging(topic).tolist(), strict=True))
+        telling = self._novelty.excess**1.5 * topic.nearness
+        belonging = dict(zip(self._said.words.tolist(), telling.tolist(), strict=True))
         spellings: dict[tuple[int, ...], Counter[str]] = defaultdict(Counter)
         for forms in map(forms_of, remarks):
             words = checksums(self._model.vocabulary.analyser.keys(forms)).tolist()
@@ -153,11 +154,9 @@ class Emerging:
             for phrase, uses in spellings.items()
             if uses.total() >= LEAST_REVIEWS and self._are_naming([next(iter(uses))])[0]
         }
-        chosen: list[tuple[int, ...]] = []
+        chosen, least = list[tuple[int, ...]](), max(merits.values(), default=0) / 10
         for phrase in sorted(merits, key=merits.__getitem__, reverse=True):
-            if merits[phrase] > max(merits.values()) / 10 and not any(
-                {*other} <= {*phrase} for other in chosen
-            ):
+            if merits[phrase] > least and not any({*other} <= {*phrase} for other in chosen):
                 chosen.append(phrase)
         return [spellings[phrase].most_common(1)[0][0] for phrase in chosen[:_WORDS]]
 
@@ -196,9 +195,10 @@ class Emerging:
         return reviews, _joined(found, kept, found_of(spans, aspects, []))
 
 
-def _is_verdict(topic: Topic) -> bool:
+def _is_verdict(topic: Topic, sentences: Sentences) -> bool:
     generic = unit(static.word_vectors(word_lists()[static.LANGUAGE]["generic"].split()))
-    return bool(np.sort(generic @ topic.direction)[-3:].mean() > _VERDICT)
+    own = unit(static.word_vectors(list(compress(sentences.spellings, topic.uses))))
+    return bool(np.sort(generic @ unit(np.sqrt(topic.uses[topic.uses > 0]) @ own))[-3:].mean() > _VERDICT)
 
 
 def _joined(found: Found, kept: np.ndarray, added: Found) -> Found:

@@ -1,132 +1,157 @@
 """Finding the subjects that some sentences share, and that the reviews of a model's fit didn't have.
 
-A sentence's meaning is the sum of its words' vectors. A word's excess is the part of its uses that its count
-in the baseline doesn't explain. Each of the most surprising words gathers the sentences near to its own, and
-such a group is new if the baseline lacks the words that are peculiar to it. `benchmarks/emerging.py` measures
-the constants.
+One word that has grown is often chance, but many of one meaning are not. So each of the most surprising
+words starts a subject, which other words join as far as they are near to it and have grown too. Its evidence
+is the log Bayes factor Σ log(1 − π + π · B), where π is the prior that a word belongs, and B says how much
+likelier its counts are if it has grown. `benchmarks/emerging.py --dev` measures the constants.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc
+from scipy.special import betainc, betaln
 
 from aspectra.kernels.meaning import unit
 from aspectra.pipeline.baseline import Baseline, Sentences
 from aspectra.teachers.static import word_vectors
 
-# How many words start a group, and how often its centre is moved.
-_STARTS, _ROUNDS = 60, 5
-# The cosines to its centre at which a group is tested. It is gathered at the first.
-_NEAR = (0.3, 0.37, 0.45)
-# The log likelihood ratio that makes a group new: that the baseline had only this part of it, or all.
-_EVIDENCE, _OLD_PART = 7.5, 0.25
-# A sentence is a member if the excess of its words lies this far in the group's direction.
-_MEMBER = 0.14
-# Groups whose directions have this cosine are one subject.
-_SAME = 0.3
+# How many words start a subject, and how often its direction is moved.
+_STARTS, _ROUNDS = 80, 3
+# A word of a new subject is at least this many times as common as it was.
+_GROWTH = 3
+# π rises from nothing to a half between these cosines.
+_FAR, _NEAR = 0.25, 0.65
+# The evidence that makes a subject new, and the log B that makes a word new by itself.
+_EVIDENCE, _ALONE = 6.0, 10
+# A sentence is a member if the excess of its words lies this far in the subject's direction.
+_MEMBER = 0.145
+# Subjects whose directions have this cosine are one.
+_SAME = 0.4
 
 
 class Topic(NamedTuple):
-    """A new subject. `members` (bool[S]) are its sentences, and `direction` a unit vector."""
+    """A new subject, among S sentences of W words.
+
+    members   bool[S]
+    uses      float32[W]  the uses of each word that are new, and that are the evidence for it
+    nearness  float32[W]  each word's cosine to it
+    """
 
     members: np.ndarray
-    direction: np.ndarray
+    uses: np.ndarray
+    nearness: np.ndarray
 
 
 class Novelty:
-    """What is new in a sample of sentences."""
+    """The new `topics` in a sample. A word's `excess` is the part of its uses that the baseline lacks."""
 
     def __init__(self, sample: Sentences, baseline: Baseline) -> None:
-        self._sample = sample
-        self._now, self._then = sample.counts(), baseline.counts_of(sample.words)
+        self._sample, now, then = sample, sample.counts(), baseline.counts_of(sample.words)
         # By words and not by reviews, since longer reviews have more of every word.
-        self._ratio = baseline.all_words / self._now.sum()
+        ratio = baseline.all_words / now.sum()
         # A third of a use is put down to chance, or every rare word would be half new.
-        explained = (self._then / self._ratio + 1 / 3) / self._now.clip(1)
-        self.excess = np.clip(1 - explained, 0, 1).astype(np.float32)
-        self._rarity = np.log((baseline.reviews + sample.reviews[-1] + 2) / (self._now + self._then))
-        self._vectors = _vectors(sample)
-        self._vectors -= self._vectors.mean(axis=0)
-        self._novel = _meanings(sample, self._vectors, _damped(self.excess))
+        self.excess = np.clip(1 - (then / ratio + 1 / 3) / now, 0, 1).astype(np.float32)
+        rarity = np.log((baseline.reviews + sample.reviews[-1] + 2) / (now + then)).astype(np.float32)
+        vectors, self._sizes = _meanings(sample, rarity)
+        # A word that is no commoner than before still says a little.
+        self._weights = self._sizes * (0.1 + 0.9 * self.excess)
+        self._lengths = np.sqrt(sample.holds @ self._sizes**2).clip(1e-9)
+        self._surprise = _log_bayes_factors(now, then, ratio)
+        self.topics = [self._grown(vectors, uses) for uses in self._new_uses(vectors, now)]
 
-    def topics(self) -> list[Topic]:
-        """The surest first."""
-        plain = unit(self._sample.holds @ (self._vectors * self._rarity[:, None].astype(np.float32)))
-        plain = unit(plain - plain.mean(axis=0))
-        surprise = betainc(self._now, self._then + 1, 1 / (1 + self._ratio))
-        starts = np.argsort(np.where(self._now > 1, surprise, 1), kind="stable")[:_STARTS]
-        members = self._sample.holds[:, starts].T
-        for _ in range(_ROUNDS):
-            # New words pull the centre, but membership goes by all words: else any group would look new.
-            cosines = unit(members @ (plain + 3 * self._novel)) @ plain.T
-            members = (cosines > _NEAR[0]).astype(np.float32)
-        groups = [row > near for row in {row.tobytes(): row for row in cosines}.values() for near in _NEAR]
-        evidence = np.array([self._evidence(group) for group in groups])
-
-        found: list[Topic] = []
-        taken = np.zeros(len(plain), bool)
-        for number in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence >= _EVIDENCE)]:
-            if self._evidence(core := groups[number] & ~taken) >= _EVIDENCE:
-                topic = self._grown(core)
-                twins = [n for n, other in enumerate(found) if other.direction @ topic.direction > _SAME]
-                if twins:
-                    found[twins[0]] = self._grown(found[twins[0]].members | topic.members)
-                else:
-                    found.append(topic)
-                taken |= core | topic.members
+    def _new_uses(self, vectors: np.ndarray, now: np.ndarray) -> list[np.ndarray]:
+        """The `uses` of each new subject, the surest first."""
+        shared, extra = np.flatnonzero(now > 1), (self.excess * now).astype(np.float32)
+        belongs, gains = _subjects(vectors[shared], np.sqrt(extra[shared]), self._surprise[shared])
+        evidence = np.array([self._evidence(shared, *each) for each in zip(belongs, gains, strict=True)])
+        found: list[np.ndarray] = []
+        for subject in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence >= _EVIDENCE)]:
+            uses = np.zeros(len(now), np.float32)
+            uses[shared] = belongs[subject] * extra[shared]
+            own, *others = unit(np.sqrt([uses, *found]) @ vectors)
+            if twins := [each for each, other in zip(found, others, strict=True) if own @ other > _SAME]:
+                np.maximum(twins[0], uses, out=twins[0])
+            elif uses.any():
+                found.append(uses)
         return found
 
-    def _evidence(self, group: np.ndarray) -> float:
-        """Of the words that the group has a third of: how much likelier their counts are if it is new."""
-        inside = self._sample.counts(group)
-        own = (inside > 1) & (3 * inside >= self._now)
-        now, then = self._now[own], self._then[own]
-        old = 1 - (1 - _OLD_PART) * inside[own] / now
-        ratios = then * np.log(old) - (then + now) * np.log((1 + self._ratio * old) / (1 + self._ratio))
-        # Words that always come together, as in a canned sentence, count once, and so does a long review.
-        holds, rows = self._sample.holds[group][:, own], self._sample.reviews[group]
-        together = (holds.T @ holds).power(2)
-        uses = holds.sum(axis=0)
-        weights = uses / (together @ (1 / uses)) * len(np.unique(rows)) / max(len(rows), 1)
-        return float(ratios @ weights)
+    def _evidence(self, words: np.ndarray, belongs: np.ndarray, gains: np.ndarray) -> float:
+        """Words that always come together, as in a canned sentence, count once."""
+        own = (belongs > 0) & (gains > 0)
+        holds = self._sample.holds[:, words[own]]
+        together, uses = (holds.T @ holds).power(2), holds.sum(axis=0)
+        return float(gains[~own].sum() + gains[own] @ (uses / (together @ (1 / uses))))
 
-    def _grown(self, core: np.ndarray) -> Topic:
-        """Sentences near to the group count in part, which draws in its other wordings."""
-        weights = core.astype(np.float32)
+    def _grown(self, vectors: np.ndarray, uses: np.ndarray) -> Topic:
+        """Sentences near to it draw in its other wordings. Its own words keep it from drifting."""
+        holds, own = self._sample.holds, unit(np.sqrt(uses) @ vectors)
+        # A word that is new for reasons of its own would take over a smaller subject.
+        allowed = (uses > 0) | (self._surprise < _ALONE)
+        nearness, pulls = vectors @ own * allowed, self._sizes * self.excess**2 * allowed
         for _ in range(_ROUNDS):
-            direction = unit(weights @ self._novel)
-            reach = self._novel @ direction
-            weights = np.clip((reach - _MEMBER / 3) / _MEMBER, 0, 1)
-        return Topic(reach > _MEMBER, direction)
-
-    def belonging(self, topic: Topic) -> np.ndarray:
-        """float32[W]: how new each word is, and how near to the topic."""
-        return self.excess**1.5 * (unit(self._vectors) @ topic.direction)
+            parts = np.clip(holds @ (self._weights * nearness) / self._lengths / _MEMBER - 1 / 3, 0, 1)
+            drawn = unit((parts / self._lengths) @ holds * pulls @ vectors)
+            nearness = vectors @ unit(own / 2 + drawn) * allowed
+        return Topic(holds @ (self._weights * nearness) / self._lengths > _MEMBER, uses, nearness)
 
     def members(self, sentences: Sentences, topics: list[Topic]) -> np.ndarray:
         """int64[S]: the topic of each of any sentences, or -1."""
-        excess = np.zeros(len(sentences.words), np.float32)
         _, here, there = np.intersect1d(sentences.words, self._sample.words, True, return_indices=True)
-        vectors = _vectors(sentences)
-        excess[here], vectors[here] = self.excess[there], self._vectors[there]
-        novel = _meanings(sentences, vectors, _damped(excess))
-        reach = novel @ np.array([topic.direction for topic in topics]).T
-        return np.where(reach.max(axis=1) > _MEMBER, reach.argmax(axis=1), -1)
+        sizes = np.full(len(sentences.words), np.median(self._sizes))
+        sizes[here] = self._sizes[there]
+        weights = np.array([self._weights * topic.nearness for topic in topics]).T[there]
+        reach = sentences.holds[:, here] @ weights
+        lengths = np.sqrt(sentences.holds @ sizes**2)
+        return np.where(reach.max(axis=1) > _MEMBER * lengths, reach.argmax(axis=1), -1)
 
 
-def _vectors(sentences: Sentences) -> np.ndarray:
-    """A word that the table spells in many pieces has a long vector, but means no more for that."""
-    vectors = word_vectors(sentences.spellings)
-    return vectors / np.sqrt(np.linalg.norm(vectors, axis=1, keepdims=True))
+def _meanings(sample: Sentences, rarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's unit vector (float32[W, D]), and how much it says (float32[W]).
+
+    To its static vector it adds those of the words that it comes with here. That ties "QR" to "scan", and
+    parts words that only share a piece of their spelling.
+    """
+    words, holds = sample.spellings, sample.holds
+    vectors = np.vstack([word_vectors(words[start : start + 1000]) for start in range(0, len(words), 1000)])
+    # A word that the table spells in many pieces has a long vector, but means no more for that.
+    sizes = np.sqrt(np.linalg.norm(vectors, axis=1))
+    vectors /= sizes[:, None]
+    vectors -= vectors.mean(axis=0)
+    vectors = unit(vectors)
+    scales = 1 / np.sqrt(holds @ rarity**2).clip(1e-9)[:, None]
+    itself, uses = holds.T @ scales, holds.sum(axis=0)[:, None]
+    # A few dimensions at a time, since a whole vector for every sentence would take much memory.
+    for part in np.array_split(vectors, 8, axis=1):
+        said = part * rarity[:, None]
+        # Two imagined uses with no company keep one sentence from defining a word.
+        company = (holds.T @ (holds @ said * scales) - itself * said) / (uses + 2)
+        part += company - company.mean(axis=0)
+    return unit(vectors), sizes
 
 
-def _damped(excess: np.ndarray) -> np.ndarray:
-    """A word that is no commoner than before still says a little."""
-    return 0.1 + 0.9 * excess
+def _log_bayes_factors(now: np.ndarray, then: np.ndarray, ratio: float) -> np.ndarray:
+    """log B. The baseline has its fair part of a word's uses or, if the word has grown, any smaller part."""
+    old, most_old = ratio / (1 + ratio), ratio / (_GROWTH + ratio)
+    tail = betainc(then + 1, now + 1, most_old)
+    grown = betaln(now + 1, then + 1) + np.log(tail.clip(1e-300) / most_old)
+    same = now * np.log1p(-old) + then * np.log(old)
+    # The tail underflows only for a common word that has surely not grown.
+    return np.where(tail > 1e-300, grown - same, -np.inf)
 
 
-def _meanings(sentences: Sentences, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """float32[S, D]: each sentence's unit vector, with each word's part in it multiplied by its weight."""
-    lengths = np.linalg.norm(sentences.holds @ vectors, axis=1, keepdims=True)
-    return sentences.holds @ (vectors * weights[:, None]) / np.maximum(lengths, 1e-9)
+def _subjects(vectors: np.ndarray, pulls: np.ndarray, surprise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """float[starts, W] each: the probability that a word belongs to a subject, and its term of the sum."""
+    starts = np.argsort(-surprise, kind="stable")[:_STARTS, None] == np.arange(len(vectors))
+    belongs, factors = starts.astype(np.float32), np.exp(surprise.clip(max=30))
+    for _ in range(_ROUNDS):
+        weights = belongs * pulls
+        sums = weights @ vectors
+        dots = sums @ vectors.T
+        # Each word's cosine to the others, so that it can't vouch for itself.
+        squares = np.square(sums).sum(axis=1, keepdims=True) - 2 * weights * dots + weights**2
+        cosines = (dots - weights) / np.sqrt(squares.clip(1e-4))
+        priors = np.where(starts, 1, np.clip((cosines - _FAR) / (_NEAR - _FAR), 0, 1)) / 2
+        mixed = 1 - priors + priors * factors
+        belongs = (priors * factors / mixed).astype(np.float32)
+        belongs[belongs < 0.2] = 0
+    return belongs, np.log(mixed)
