@@ -235,7 +235,7 @@ def test_a_sample_without_sentiments_corrects_only_the_mentions(model, export, s
     with pytest.warns(AspectraWarning, match="only the mentions"):
         row = food(model.report(export, checked=bare))
     assert (row["basis"], row["complaints"]) == ("model", 500)
-    assert row["complaint_share"] <= row["mention_share"] < 0.2
+    assert 0.05 < row["complaint_share"] == row["mention_share"] < 0.2
 
 
 def test_a_sample_in_other_aspects_corrects_nothing(model, export, sample):

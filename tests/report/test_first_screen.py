@@ -83,7 +83,7 @@ def test_the_requests_box_lists_requests_and_counts_the_rest(model, screen):
     asked = (("food", "neutral", "more bread, please"), 4), (("food", "negative", "cold soup, please"), 6)
     box = screen(model.report(each(model, *asked))).partition("What people ask for")[2]
     assert "more bread 40%" in box
-    assert "cold soup 60%" not in box
+    assert not re.search(r"cold soup \d", box)
     assert "from 6 other reviews fit no theme" in box
 
 

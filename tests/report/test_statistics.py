@@ -27,8 +27,19 @@ def test_a_shares_interval_holds_the_truth(total):
     assert (low[0], high[-1]) == (0, 1)
 
 
+@pytest.mark.parametrize(("hits", "total"), [(0, 1), (1, 1), (7, 20), (499, 500), (4000, 10**7)])
+def test_a_shares_interval_is_jeffreyss(hits, total):
+    low, high = stats.beta.ppf([0.025, 0.975], hits + 0.5, total - hits + 0.5)
+    assert Share.of(hits, total) == pytest.approx(
+        (hits / total, low * (hits > 0), high if hits < total else 1)
+    )
+
+
 def test_difference_interval_is_near_newcombes_example():
     assert difference_interval(56, 70, 48, 80) == pytest.approx((0.0524, 0.3339), abs=0.005)
+    (low, high), (other_low, other_high) = stats.beta.ppf([0.025, 0.975], [[56.5], [48.5]], [[14.5], [32.5]])
+    exact = 0.2 - np.hypot(0.8 - low, other_high - 0.6), 0.2 + np.hypot(high - 0.8, 0.6 - other_low)
+    assert difference_interval(56, 70, 48, 80) == pytest.approx(exact)
 
 
 @pytest.mark.parametrize("table", [[[12, 8], [30, 170]], [[0, 9], [50, 50]], [[10, 0], [100, 900]]])
@@ -169,6 +180,9 @@ def test_regression_matches_a_plain_jackknife():
     effect = regress(features, target).effect(np.array([0, 1, 0, -1]))
     assert effect.value == pytest.approx(value)
     assert (value - effect.low, effect.high - value) == pytest.approx((half, half), rel=0.01)
+    # HC3 is the jackknife about the estimate itself, without its factor of (n − 1) / n.
+    squares = sum((gap(np.arange(80) != row) - value) ** 2 for row in range(80))
+    assert effect.high - value == pytest.approx(stats.t.ppf(0.975, 79) * np.sqrt(squares))
 
 
 def test_intervals_cover_the_truth_though_variances_differ():
@@ -195,7 +209,7 @@ def test_rounding_never_hides_a_few_reviews():
     assert [percent(share) for share in shares] == ["–", "0%", "0.1%", "46%", "99%", "100%"]
     assert [percent(share, fine=True) for share in (0, 0.0001, 0.034, 0.0999)] == [
         "0%",
-        "0.1%",
+        "0.01%",
         "3.4%",
         "10%",
     ]

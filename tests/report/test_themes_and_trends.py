@@ -63,9 +63,11 @@ def test_one_negative_span_makes_a_complaint_whatever_else_the_review_says(model
 
 def test_general_opinion_is_no_thing_to_fix_and_what_fits_no_theme_is_shown(model, html):
     reviews = [model.review(opinion) for opinion in [AWFUL] * 20 + [ODD] * 10 + [COLD] * 3]
-    first_screen = words_of(html(model.report(reviews)), 'id="overview"', 'id="aspects"')
+    page = html(model.report(reviews))
+    first_screen = words_of(page, 'id="overview"', 'id="aspects"')
     assert "cold soup" in first_screen
-    assert "general" not in first_screen.partition("The complaints of")[0]
+    assert "general" not in first_screen.replace("Read those under general", "")
+    assert "Complaints that fit no theme 30%" in words_of(page, 'id="aspects"', 'id="reviews"')
     assert "The complaints of 20 reviews fit no problem" in first_screen
 
 

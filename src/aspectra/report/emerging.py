@@ -20,7 +20,7 @@ from aspectra.report.counts import owners
 from aspectra.report.novelty import Novelty, Topic
 from aspectra.teachers import static
 from aspectra.text.private import full_names, masked
-from aspectra.text.shard import REVIEW, split_at
+from aspectra.text.shard import REVIEW, SPACE, split_at
 from aspectra.text.words import forms_of
 
 Namer = Callable[[Sequence[str]], str | None]
@@ -121,9 +121,13 @@ class Emerging:
         return bool((centres @ model.space.of_texts([" ".join(phrases)], model.vocabulary)[0] > _KNOWN).any())
 
     def _without_verdicts(self, remarks: Sequence[str]) -> list[str]:
-        """The remarks without the lexicon's strongest words, whose vectors don't show them for verdicts."""
+        """The remarks without the lexicon's strongest words, whose vectors don't show them for verdicts.
+
+        The word just before one goes too, as in "an absolute disgrace".
+        """
         batch, sentiment = self._model.vocabulary.batch(remarks), self._model.sentiment
-        plain = np.flatnonzero(sentiment.cues(batch).classes != sentiment.lexicon.number("awful"))
+        strong = sentiment.cues(batch).classes == sentiment.lexicon.number("awful")
+        plain = np.flatnonzero(~(strong | np.roll(strong & (batch.shard.gaps == SPACE), -1)))
         spellings, places = batch.spellings(plain)
         rests = np.split(places, np.searchsorted(plain, batch.shard.review_start[1:-1]))
         return [" ".join(spellings[place] for place in rest) for rest in rests]

@@ -23,8 +23,9 @@ _GROWTH = 3
 _FAR, _NEAR = 0.25, 0.65
 # The evidence that makes a subject new, and the log B that makes a word new by itself.
 _EVIDENCE, _ALONE = 6.0, 10
-# A sentence is a member if the excess of its words lies this far in the subject's direction.
-_MEMBER = 0.145
+# A sentence is a member if the excess of its words reaches this far in the subject's direction, and this part
+# as far as its typical member's.
+_MEMBER, _TYPICAL = 0.1, 0.28
 # Subjects whose directions have this cosine are one.
 _SAME = 0.4
 
@@ -35,11 +36,13 @@ class Topic(NamedTuple):
     members   bool[S]
     uses      float32[W]  the uses of each word that are new, and that are the evidence for it
     nearness  float32[W]  each word's cosine to it
+    bar       how far a member must reach
     """
 
     members: np.ndarray
     uses: np.ndarray
     nearness: np.ndarray
+    bar: float
 
 
 class Novelty:
@@ -50,11 +53,11 @@ class Novelty:
         # By words and not by reviews, since longer reviews have more of every word.
         ratio = baseline.all_words / now.sum()
         # A third of a use is put down to chance, or every rare word would be half new.
-        self.excess = np.clip(1 - (then / ratio + 1 / 3) / now, 0, 1).astype(np.float32)
+        self.excess = np.clip(1 - (then / ratio + 1 / 3) / now.clip(1), 0, 1).astype(np.float32)
         rarity = np.log((baseline.reviews + sample.reviews[-1] + 2) / (now + then)).astype(np.float32)
         vectors, self._sizes = _meanings(sample, rarity)
         # A word that is no commoner than before still says a little.
-        self._weights = self._sizes * (0.1 + 0.9 * self.excess)
+        self._weights = self._sizes * (0.05 + 0.95 * self.excess**2)
         self._lengths = np.sqrt(sample.holds @ self._sizes**2).clip(1e-9)
         self._surprise = _log_bayes_factors(now, then, ratio)
         self.topics = [self._grown(vectors, uses) for uses in self._new_uses(vectors, now)]
@@ -92,17 +95,20 @@ class Novelty:
             parts = np.clip(holds @ (self._weights * nearness) / self._lengths / _MEMBER - 1 / 3, 0, 1)
             drawn = unit((parts / self._lengths) @ holds * pulls @ vectors)
             nearness = vectors @ unit(own / 2 + drawn) * allowed
-        return Topic(holds @ (self._weights * nearness) / self._lengths > _MEMBER, uses, nearness)
+        reach = holds @ (self._weights * nearness) / self._lengths
+        near = reach[reach > _MEMBER]
+        bar = max(_MEMBER, _TYPICAL * float(near @ near / max(near.sum(), _MEMBER)))
+        return Topic(reach > bar, uses, nearness, bar)
 
     def members(self, sentences: Sentences, topics: list[Topic]) -> np.ndarray:
         """int64[S]: the topic of each of any sentences, or -1."""
         _, here, there = np.intersect1d(sentences.words, self._sample.words, True, return_indices=True)
         sizes = np.full(len(sentences.words), np.median(self._sizes))
         sizes[here] = self._sizes[there]
-        weights = np.array([self._weights * topic.nearness for topic in topics]).T[there]
+        weights = np.array([self._weights * topic.nearness / topic.bar for topic in topics]).T[there]
         reach = sentences.holds[:, here] @ weights
         lengths = np.sqrt(sentences.holds @ sizes**2)
-        return np.where(reach.max(axis=1) > _MEMBER * lengths, reach.argmax(axis=1), -1)
+        return np.where(reach.max(axis=1) > lengths, reach.argmax(axis=1), -1)
 
 
 def _meanings(sample: Sentences, rarity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,14 +4,16 @@ from aspectra.report.statistics import Share
 
 
 def percent(share: float | None, fine: bool = False) -> str:
-    """Whole points, with a decimal below one point or, if `fine`, below ten. Changes need that digit.
+    """Whole points, or one digit below one point. Changes are `fine`, with a decimal below ten.
 
     A few are never rounded to none, nor nearly all to all.
     """
     if share is None:
         return "–"
-    if 1e-9 < share < (0.0995 if fine else 0.0095):
-        return f"{max(share, 0.001):.1%}"
+    if 1e-9 < share < 0.0095:
+        return f"{max(100 * share, 0.0001):.1g}%"
+    if fine and 0.0095 <= share < 0.0995:
+        return f"{share:.1%}"
     return "99%" if 0.99 < share < 1 - 1e-9 else f"{share:.0%}"
 
 
