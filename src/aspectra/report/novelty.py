@@ -16,18 +16,20 @@ from aspectra.pipeline.baseline import Baseline, Sentences
 from aspectra.teachers.static import word_vectors
 
 # How many words start a subject, and how often its direction is moved.
-_STARTS, _ROUNDS = 80, 3
+_STARTS, _ROUNDS = 50, 3
 # A word of a new subject is at least this many times as common as it was.
 _GROWTH = 3
 # π rises from nothing to a half between these cosines.
 _FAR, _NEAR = 0.25, 0.65
-# The evidence that makes a subject new, and the log B that makes a word new by itself.
-_EVIDENCE, _ALONE = 6.0, 10
+# The evidence that makes a subject worth a look, that makes it new, and that does so if it is pooled.
+_HINT, _EVIDENCE, _POOLED = 2, 7, 14
+# The log B that makes a word new by itself.
+_ALONE = 10
 # A sentence is a member if the excess of its words reaches this far in the subject's direction, and this part
 # as far as its typical member's.
 _MEMBER, _TYPICAL = 0.1, 0.28
-# Subjects whose directions have this cosine are one.
-_SAME = 0.4
+# Subjects are one if the same words are near to both, with this cosine.
+_SAME = 0.6
 
 
 class Topic(NamedTuple):
@@ -60,28 +62,37 @@ class Novelty:
         self._weights = self._sizes * (0.05 + 0.95 * self.excess**2)
         self._lengths = np.sqrt(sample.holds @ self._sizes**2).clip(1e-9)
         self._surprise = _log_bayes_factors(now, then, ratio)
-        self.topics = [self._grown(vectors, uses) for uses in self._new_uses(vectors, now)]
+        self.topics = self._topics(vectors, now)
 
-    def _new_uses(self, vectors: np.ndarray, now: np.ndarray) -> list[np.ndarray]:
-        """The `uses` of each new subject, the surest first."""
-        shared, extra = np.flatnonzero(now > 1), (self.excess * now).astype(np.float32)
-        belongs, gains = _subjects(vectors[shared], np.sqrt(extra[shared]), self._surprise[shared])
-        evidence = np.array([self._evidence(shared, *each) for each in zip(belongs, gains, strict=True)])
-        found: list[np.ndarray] = []
-        for subject in np.argsort(-evidence, kind="stable")[: np.count_nonzero(evidence >= _EVIDENCE)]:
-            uses = np.zeros(len(now), np.float32)
-            uses[shared] = belongs[subject] * extra[shared]
-            own, *others = unit(np.sqrt([uses, *found]) @ vectors)
-            if twins := [each for each, other in zip(found, others, strict=True) if own @ other > _SAME]:
-                np.maximum(twins[0], uses, out=twins[0])
-            elif uses.any():
-                found.append(uses)
-        return found
+    def _topics(self, vectors: np.ndarray, now: np.ndarray) -> list[Topic]:
+        """The surest first. Wordings of one subject, such as "bot" and "captcha", pool their evidence."""
+        shared, extra = now > 1, (self.excess * now).astype(np.float32)
+        pulls, surprise = np.sqrt(extra[shared]), self._surprise[shared]
+        subjects = np.zeros((min(_STARTS, len(pulls)), 2, len(now)), np.float32)
+        subjects[:, :, shared] = _subjects(vectors[shared], pulls, surprise)
+        pools: list[np.ndarray] = []
+        topics: list[Topic] = []
+        sure = set()
+        for subject in sorted(subjects, key=self._evidence, reverse=True):
+            if (evidence := self._evidence(subject)) < _HINT:
+                break
+            topic = self._grown(vectors, subject[0] * extra)
+            twins = (n for n, each in enumerate(topics) if unit(each.nearness) @ unit(topic.nearness) > _SAME)
+            if (number := next(twins, len(topics))) == len(topics):
+                pools.append(subject)
+                topics.append(topic)
+            else:
+                pools[number] = np.where(subject[0] > pools[number][0], subject, pools[number])
+                topics[number] = self._grown(vectors, pools[number][0] * extra)
+            if evidence >= _EVIDENCE or self._evidence(pools[number]) >= _POOLED:
+                sure.add(number)
+        return [topics[number] for number in sorted(sure)]
 
-    def _evidence(self, words: np.ndarray, belongs: np.ndarray, gains: np.ndarray) -> float:
-        """Words that always come together, as in a canned sentence, count once."""
+    def _evidence(self, subject: np.ndarray) -> float:
+        """Of one of `_subjects`. Words that always come together, as in a canned sentence, count once."""
+        belongs, gains = subject
         own = (belongs > 0) & (gains > 0)
-        holds = self._sample.holds[:, words[own]]
+        holds = self._sample.holds[:, own]
         together, uses = (holds.T @ holds).power(2), holds.sum(axis=0)
         return float(gains[~own].sum() + gains[own] @ (uses / (together @ (1 / uses))))
 
@@ -145,8 +156,8 @@ def _log_bayes_factors(now: np.ndarray, then: np.ndarray, ratio: float) -> np.nd
     return np.where(tail > 1e-300, grown - same, -np.inf)
 
 
-def _subjects(vectors: np.ndarray, pulls: np.ndarray, surprise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """float[starts, W] each: the probability that a word belongs to a subject, and its term of the sum."""
+def _subjects(vectors: np.ndarray, pulls: np.ndarray, surprise: np.ndarray) -> np.ndarray:
+    """float[starts, 2, W]: the probability that a word belongs to a subject, and its term of the sum."""
     starts = np.argsort(-surprise, kind="stable")[:_STARTS, None] == np.arange(len(vectors))
     belongs, factors = starts.astype(np.float32), np.exp(surprise.clip(max=30))
     for _ in range(_ROUNDS):
@@ -160,4 +171,4 @@ def _subjects(vectors: np.ndarray, pulls: np.ndarray, surprise: np.ndarray) -> t
         mixed = 1 - priors + priors * factors
         belongs = (priors * factors / mixed).astype(np.float32)
         belongs[belongs < 0.2] = 0
-    return belongs, np.log(mixed)
+    return np.stack([belongs, np.log(mixed)], axis=1)
