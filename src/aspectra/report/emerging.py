@@ -82,7 +82,9 @@ class Emerging:
         authors = full_names(review.author for review in self._sample)
         remarks = [masked(r.text, r.author, authors)[place] for r, place in zip(reviews, places, strict=True)]
         naming = self._are_naming(self._without_verdicts(remarks))
-        if len(set(said.reviews[chosen[naming]])) < _LEAST_NAMING * len(set(said.reviews[chosen])):
+        # Only by the sentences that have its own words, since a few verdicts draw in others that name things.
+        own = said.holds[chosen] @ topic.uses > 0
+        if len(set(said.reviews[chosen[own & naming]])) < _LEAST_NAMING * len(set(said.reviews[chosen[own]])):
             return None
         phrases = self._phrases(list(compress(remarks, naming)), topic)
         # A word that the fit had, such as "seat" for bedbugs, would claim old complaints too.
