@@ -100,8 +100,8 @@ class Links:
             draws = list(zip(lots.tolist(), numbers, block.sizes.tolist(), strict=True))
             sample = sorted(sample + [draw for draw in draws if draw[0] < 1])[:most]
             rows, columns = block.marks.nonzero()
-            splits = [each.positions(block) for each in (subject.timeline, *subject.groupings)]
-            for split, parts in enumerate([np.zeros(len(lots), int), *splits]):
+            splits = [np.zeros(len(lots), int), subject.timeline.positions(block)]
+            for split, parts in enumerate(splits + [each.positions(block) for each in subject.groupings]):
                 low = lots[rows] < bars[split][parts[rows], columns]
                 for row, part, mark in np.column_stack([rows, parts[rows], columns])[low].tolist():
                     own, quota = held[split, part, mark], self._quotas[split, part, mark]
