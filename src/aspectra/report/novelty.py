@@ -23,6 +23,8 @@ _GROWTH = 3
 _FAR, _NEAR = 0.25, 0.65
 # The evidence that makes a subject worth a look, that makes it new, and that does so if it is pooled.
 _HINT, _EVIDENCE, _POOLED = 2, 7, 14
+# Chance pools words that are only alike. In a real subject, this part of the sentences have two of its words.
+_PAIRED = 0.08
 # The log B that makes a word new by itself.
 _ALONE = 10
 # A sentence is a member if the excess of its words reaches this far in the subject's direction, and this part
@@ -84,9 +86,13 @@ class Novelty:
             else:
                 pools[number] = np.where(subject[0] > pools[number][0], subject, pools[number])
                 topics[number] = self._grown(vectors, pools[number][0] * extra)
-            if evidence >= _EVIDENCE or self._evidence(pools[number]) >= _POOLED:
+            if evidence >= _EVIDENCE:
                 sure.add(number)
-        return [topics[number] for number in sorted(sure)]
+        return [each for n, each in enumerate(topics) if n in sure or self._adds_up(pools[n], each)]
+
+    def _adds_up(self, pool: np.ndarray, topic: Topic) -> bool:
+        own = self._sample.holds[topic.members] @ np.sign(topic.uses)
+        return self._evidence(pool) >= _POOLED and (own > 1).sum() >= _PAIRED * len(own)
 
     def _evidence(self, subject: np.ndarray) -> float:
         """Of one of `_subjects`. Words that always come together, as in a canned sentence, count once."""
