@@ -27,6 +27,8 @@ LONGEST, CANDIDATES = 5, 60
 COVERAGE, THEME_COVERAGE = 0.2, 0.27
 # What that is multiplied by for a noun, for more than one word, and for saying how people feel.
 NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
+# The factor for an aspect's name that praises, since its complaints are listed under it too.
+PRAISING = 0.3
 # A second subject joins an aspect's name if that brings it this much nearer to the aspect.
 GAIN = 1.12
 # The factor for a theme's name that only repeats its aspect's, unless the theme is most of the aspect.
@@ -104,7 +106,7 @@ class Namer:
         found, centre = self._candidates(segments), unit(self._direction(segments) - self._space.centre)
         cosines = (found.vectors @ centre).clip(0.01)
         merits = cosines * found.shares**COVERAGE * NOUN**found.nouns * PHRASE ** (found.sizes > 1)
-        merits /= FELT ** np.tanh(found.leanings).clip(0)
+        merits *= PRAISING ** np.tanh(found.leanings).clip(0)
         order = np.argsort(-merits, kind="stable")
         names = [found.texts[place] for place in order]
         if not names:

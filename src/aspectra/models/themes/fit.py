@@ -39,7 +39,7 @@ CLUSTERS, MOST_CLUSTERS, MOST_RUNS = {COMPLAINT: 1.0, REQUEST: 0.6, PRAISE: 0.2}
 # Where this share of the remarks are plain statements, as questions are, they count with the complaints.
 PLAIN = 0.3
 # Two clusters are one theme if they have this cosine, or if their names have that one.
-ALIKE, SAME_NAME = 0.75, 0.75
+ALIKE, SAME_NAME = 0.83, 0.75
 # A request is worded unlike the complaint that it answers, so it joins its theme from this cosine.
 ALIKE_REQUEST = 0.53
 # A theme takes a remark with this cosine. The bar falls until this share of the complaints have a theme.
