@@ -1,10 +1,8 @@
 """From the user's annotations and seed words to `Labels`."""
 
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from importlib import resources
 from itertools import chain, compress
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from aspectra.errors import AspectraError, near_matches, warn
 from aspectra.formats.annotations import merge_annotations
 from aspectra.formats.annotations.checks import aspects_of, renamed, spellings, validate
 from aspectra.models.base import LANGUAGE_MODEL, PERSON, SEED, WHOLE_REVIEW, Labels, Training
+from aspectra.models.meaning.words import common_subjects
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
 from aspectra.records import SENTIMENTS, Annotation, Guidance, Span, aspect_key
@@ -252,7 +251,7 @@ def _given_seeds(name: str, words: Sequence[str], aspect: int, vocabulary: Vocab
 
 def _related_seeds(aspects: Sequence[str], vocabulary: Vocabulary, taken: set[int]) -> list[_Seed]:
     """Weak seeds for the aspects that related.toml knows by name, but for the terms that are `taken`."""
-    subjects = tomllib.loads((resources.files(__package__) / "related.toml").read_text("utf-8")).values()
+    subjects = common_subjects().values()
     claims: dict[int, set[int]] = {}
     for aspect, name in enumerate(aspects):
         parts = _NAME_BREAKS.split(aspect_key(name))

@@ -58,8 +58,8 @@ def merged(
 
     Groups whose centres have a cosine of `alike` merge. A group of single `wordings` needs only CLOSE, since
     its centre averages nothing out. Given the clusters' `sizes`, so do small groups that overlap. While more
-    than `most` groups are RELATED to another, the two merge whose points lose the least cosine by it, which is
-    Ward's criterion.
+    than `most` groups are RELATED to another, the two merge whose points lose the least cosine by it, which
+    is Ward's criterion.
     """
     sums, groups = sums.astype(np.float64), np.arange(len(sums))
     varied = np.ones(len(sums)) if wordings is None else ~wordings

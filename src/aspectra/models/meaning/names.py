@@ -10,7 +10,7 @@ from scipy import sparse
 from aspectra.kernels.meaning import unit
 from aspectra.models.meaning.clusters import LEAST_REVIEWS, totals
 from aspectra.models.meaning.space import Space, sentences_around, words_in
-from aspectra.models.meaning.words import examples, like, listed
+from aspectra.models.meaning.words import common_subjects, examples, like, listed
 from aspectra.records import aspect_key
 from aspectra.text.batch import Batch
 from aspectra.text.shard import CONJUNCTION, JOINED, Segments
@@ -29,6 +29,8 @@ COVERAGE, THEME_COVERAGE = 0.2, 0.27
 NOUN, PHRASE, FELT = 1.3, 1.25, 1.35
 # The factor for an aspect's name that praises, since its complaints are listed under it too.
 PRAISING = 0.3
+# Where the best phrase has less than this share of an aspect's spans, a common subject this near is its name.
+FEW_SAY, SAME_SUBJECT = 0.2, 0.65
 # A second subject joins an aspect's name if that brings it this much nearer to the aspect.
 GAIN = 1.12
 # The factor for a theme's name that only repeats its aspect's, unless the theme is most of the aspect.
@@ -117,6 +119,8 @@ class Namer:
                 forms, self._space.vectors[forms] @ centre * (1 + self._space.specific[forms])
             )
             return [self._vocabulary.forms[pulls.argmax()]] if len(forms) else []
+        if found.shares[order[0]] < FEW_SAY and (subject := self._common_subject(centre)):
+            return [subject, *names]
         words = examples(self._vocabulary, "and")
         for other in order[1:8] if words else ():
             best, pair = order[0], unit(found.vectors[order[0]] + found.vectors[other])
@@ -155,9 +159,19 @@ class Namer:
             if found.sizes[faults[0]] > 1:
                 return [found.texts[faults[0]], *names]
             together = found.held[:, [order[0], faults[0]]].all(axis=1).sum()
-            if found.nouns[order[0]] > 0.5 and together >= LEAST_WRITERS:
+            is_new = not found.stems[faults[0]] <= found.stems[order[0]]
+            if found.nouns[order[0]] > 0.5 and together >= LEAST_WRITERS and is_new:
                 return [f"{names[0]}: {found.texts[faults[0]]}", *names]
         return names
+
+    def _common_subject(self, centre: np.ndarray) -> str | None:
+        """Such as "cleanliness", for remarks on carpets, stains and dust."""
+        if self._vocabulary.language != "en":
+            return None
+        names = [name for name in common_subjects() if name != "overall"]
+        texts = [common_subjects()[name]["en"].replace("_", " ") for name in names]
+        cosines = self._space.plain.of_texts(texts, self._vocabulary) @ centre
+        return names[cosines.argmax()] if cosines.max() >= SAME_SUBJECT else None
 
     def _marked(self, forms: np.ndarray) -> np.ndarray:
         return np.append(forms, False)[self._batch.shard.forms]

@@ -1,4 +1,4 @@
-"""The few words of each language that `words.toml` lists."""
+"""The few words of each language that `words.toml` lists, and those of the subjects in `related.toml`."""
 
 import tomllib
 from functools import cache
@@ -18,6 +18,11 @@ NEAR = 0.6
 @cache
 def word_lists() -> dict[str, Any]:
     return tomllib.loads(resources.files(__package__).joinpath("words.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def common_subjects() -> dict[str, dict[str, str]]:
+    return tomllib.loads(resources.files(__package__).joinpath("related.toml").read_text(encoding="utf-8"))
 
 
 def listed(vocabulary: Vocabulary, name: str) -> np.ndarray:
