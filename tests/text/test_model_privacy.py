@@ -1,3 +1,5 @@
+import re
+
 """A model file is handed on, so it holds nothing that one person alone wrote."""
 
 import pytest
@@ -22,7 +24,8 @@ DETAIL_WORDS = ["0143", "quimby", "zeldamail", "ab1234567"]
 def stored(texts, annotations=(), seeds=None, **options):
     reviews = [Review(str(number), text) for number, text in enumerate(texts)]
     model = fit(reviews, annotations, Guidance(seeds or {}), Settings(text=TextOptions(**options)), threads=1)
-    return model, repr(archive.unpack(model.to_bytes(), "model")[0]).lower()
+    # A weight may hold any digits by chance.
+    return model, re.sub(r"\d\.\d{8,}", "", repr(archive.unpack(model.to_bytes(), "model")[0]).lower())
 
 
 @pytest.mark.parametrize("others", [COMMON, COMMON + SPANISH, []], ids=["small", "mixed", "alone"])

@@ -42,7 +42,8 @@ _PATTERNS = (
     (scan.BLANK, r"\s"),
     (scan.NEWLINE, r"\n\r\u2028\u2029"),
 )
-_LAST_LETTER = 0x33480
+# Most texts end before the first of these code points, and its table is made in a twentieth of the time.
+_ALPHABETS, _LAST_LETTER = 0x2800, 0x33480
 _INVISIBLE = str.maketrans("’´`", "'''", "\u00ad\u0640\u200d\u2060\ufe0f")
 # Composing accents takes time that grows with the square of their number.
 _LONGEST_WORD = 200
@@ -117,8 +118,8 @@ def are_among(forms: Sequence[str], listed: Collection[str]) -> np.ndarray:
 
 
 @cache
-def _character_kinds() -> np.ndarray:
-    everything = _string(np.arange(_LAST_LETTER + 1, dtype="<u4"))
+def _character_kinds(last: int) -> np.ndarray:
+    everything = _string(np.arange(last + 1, dtype="<u4"))
     kinds = np.full(len(everything), scan.OTHER, np.uint8)
     for kind, pattern in _PATTERNS:
         for run in regex.finditer(f"(?V1)[{pattern}]+", everything):
@@ -266,7 +267,9 @@ def split_words(texts: Sequence[str], config: TextConfig = TextConfig(), bodies:
     """Markup, links, quoted mail, signatures and the like have no words, so no later step sees them."""
     masked = list(map(mask, texts))
     codes, text_start = code_points(masked)
-    kinds = scan.look_up(_character_kinds(), codes)
+    kinds = scan.look_up(
+        _character_kinds(_ALPHABETS if codes.max(initial=0) < _ALPHABETS else _LAST_LETTER), codes
+    )
     if (kinds == scan.UNSPACED).any():
         _mark_pieces(masked, kinds, text_start)
     _mark_emoticons(masked, codes, kinds, text_start)

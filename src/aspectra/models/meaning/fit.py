@@ -67,30 +67,30 @@ def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space |
     words, pretrained, specific = _word_vectors(training, remarks, usage, config)
     remarks = remarks.where(np.arange(0, len(remarks.weights), 1 + len(remarks.weights) // MOST_REMARKS))
 
-    def space_of(vectors: np.ndarray, known: np.ndarray | None = None) -> Space:
+    def space_of(vectors: np.ndarray, axes: np.ndarray) -> Space:
         scales = (np.abs(vectors).max(axis=1, initial=0) / 127).astype(np.float32)
         codes, none = np.round(vectors / scales[:, None].clip(1e-12)).astype(np.int8), vectors[:0]
-        # An unknown word's static part goes by the `known` axes, and its other parts are guessed from that.
-        known = np.zeros((vectors.shape[1], pretrained.shape[1]), np.float32) if known is None else known
-        axes = known + _regression(pretrained, vectors - pretrained @ known.T)
         centre = np.zeros(vectors.shape[1], np.float32)
         return Space(config, codes, scales, specific, _forms_of_terms(vocabulary), axes, centre, none)
 
     if old and len(old.centre):
         known = len(old.codes)
         added = words[known:] @ _regression(words[:known], old.vectors).T
-        space = space_of(np.vstack([old.vectors, added]))
+        vectors = np.vstack([old.vectors, added])
+        space = space_of(vectors, _regression(pretrained, vectors))
         specific[:known] = old.specific
         space = replace(space, config=old.config, centre=old.centre, verdicts=old.verdicts)
     else:
-        points = space_of(words).points(remarks.batch, remarks.spans.segments)
+        points = space_of(words, words.T[:, :0]).points(remarks.batch, remarks.spans.segments)
         axes = _axes(
             points - CENTRING * _mean(points, remarks.weights),
             remarks.weights,
             DIMENSIONS,
             WHITENING * _trust(usage),
         )
-        space = space_of(words @ axes.T, axes[:, : pretrained.shape[1]])
+        # An unknown word's static part goes by these axes, and its other parts are guessed from that.
+        vectors, own = words @ axes.T, axes[:, : pretrained.shape[1]]
+        space = space_of(vectors, own + _regression(pretrained, vectors - pretrained @ own.T))
         points = space.points(remarks.batch, remarks.spans.segments)
         verdicts = space.of_texts(examples(vocabulary, "verdicts"), vocabulary)
         space = replace(space, centre=CENTRING * _mean(points, remarks.weights), verdicts=verdicts)

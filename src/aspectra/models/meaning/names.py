@@ -80,7 +80,7 @@ class Namer:
         leaning: Callable[[Batch, Segments], np.ndarray],
         batch: Batch,
     ) -> None:
-        self._space, self._vocabulary, self._leaning, self._batch = space, vocabulary, leaning, batch
+        self._space, self._vocabulary, self._batch = space, vocabulary, batch
         shard = batch.shard
         content, times = vocabulary.form_terms >= 0, like(vocabulary, "times")
         specific = self._marked(space.specific & ~times & content)
@@ -88,6 +88,13 @@ class Namer:
         self._phrases = self._shared(
             self._marked(content), specific | self._marked(content & (times | like(vocabulary, "generic")))
         )
+        first, sizes = self._phrases.first, self._phrases.sizes
+        texts = (" ".join(text.split()) for text in batch.strings(Segments(first, first + sizes)))
+        self._texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]
+        alone = vocabulary.batch(self._texts)
+        wholes = Segments(alone.shard.review_start[:-1], alone.shard.review_start[1:])
+        self._leanings = leaning(alone, wholes) if self._texts else np.zeros(0)
+        self._stems = vocabulary.analyser.keys(vocabulary.forms)
 
     def are_telling(self, segments: Segments, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Whether each cluster of spans is about something, unlike "I never would" or "last time"."""
@@ -240,21 +247,18 @@ class Namer:
         negated = self._vocabulary.form_terms[self._batch.shard.forms[first[chosen]]] < 0
         holders = np.minimum(held.sum(axis=0), used[chosen] * np.where(negated, 1, 3))
         runs = Segments(first[chosen], first[chosen] + sizes[chosen])
-        texts = [" ".join(text.split()) for text in self._batch.strings(runs)]
-        texts = [text if text.isupper() and len(text) <= 3 else text.lower() for text in texts]
-        alone = self._vocabulary.batch(texts)
-        wholes = Segments(alone.shard.review_start[:-1], alone.shard.review_start[1:])
-        assert alone.words
-        stems = self._vocabulary.analyser.keys([alone.words.forms[number] for number in alone.words.numbers])
         return Candidates(
-            texts,
+            [self._texts[number] for number in chosen],
             self._space.words(self._batch, runs),
             np.sqrt(holders * used[chosen]) / max(len(segments.first), 1),
             sizes[chosen],
             nouns[chosen],
-            self._leaning(alone, wholes) if texts else np.zeros(0),
+            self._leanings[chosen],
             held,
-            [set(stems[low:high]) for low, high in zip(*wholes, strict=True)],
+            [
+                {self._stems[form] for form in self._batch.shard.forms[a:b]}
+                for a, b in zip(*runs, strict=True)
+            ],
         )
 
 
