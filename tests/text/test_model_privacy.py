@@ -1,6 +1,6 @@
-import re
-
 """A model file is handed on, so it holds nothing that one person alone wrote."""
+
+import re
 
 import pytest
 
