@@ -165,6 +165,22 @@ def test_a_cumulative_export_whose_few_new_reviews_all_have_the_problem(model, m
     assert 12 <= new["complaints"] <= 25
 
 
+def test_a_new_problem_has_its_present_share_and_is_news_though_the_earlier_export_had_it(
+    run, month, january, tmp_path
+):
+    def news(*arguments):
+        tables = json.loads(run("report", january / "shop.aspectra", *arguments, "--json").out)
+        return *tables["news"], *tables["emerging"]
+
+    export(february := tmp_path / "february.csv", 2, month(2, (BUGS, 40)))
+    export(march := tmp_path / "march.csv", 3, month(3, (BUGS, 40)))
+    row, new = news(january / "january.csv", february, "--period", "month")
+    assert (row["state"], row["first_date"]) == ("new", "2025-02-01")
+    assert row["now_share"] == pytest.approx(2 * new["complaint_share"], rel=0.05)  # half are February's
+    row, new = news(march, "--against", february)
+    assert (row["aspect"], row["state"]) == (new["name"], "steady")
+
+
 def test_a_fault_in_few_words_is_no_bare_verdict(model, month):
     faults = ["It crashes.", "Keeps crashing!", "Crashed again.", "So many glitches and crashes."]
     assert ["crash" in row["command"] for row in tables_of(model, month(2, (faults, 50)))["emerging"]] == [

@@ -41,7 +41,7 @@ def render_digest(overview: Overview) -> str:
         news.append(f"- **{inert(movement.label(move.item))}.** {said}{_quoted(subject.quote(move.item))}")
     if rest := movement.news[NEWS_SHOWN:]:
         news.append(f"- Also: {'; '.join(inert(movement.label(move.item)) for move in rest)}.")
-    if command := _UNSEEN.sub(" ", movement.command).replace("`", ""):
+    if news and (command := _UNSEEN.sub(" ", movement.command).replace("`", "")):
         news.append(f"- To add what is new to the model: `{command}`")
     paragraphs.append("\n".join([f"## {movement.news_heading}", *news]) if news else inert(movement.calm))
 

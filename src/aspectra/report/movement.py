@@ -113,7 +113,9 @@ class Movement:
     def move(self, item: int) -> Move:
         """The one comparison of all rows, or else how the item's own history stands."""
         subject = self.subject
-        if item in subject.items.new and not subject.against:
+        # The reviews from before a new problem began would dilute its share.
+        is_dated = not self._earlier and (item, COMPLAINT) in subject.timeline.histories
+        if item in subject.items.new and not (subject.against or is_dated):
             return Move(item, "new", _UNKNOWN, subject.share(item, COMPLAINT), subject.reviews)
         if not self._earlier:
             return self._own_move(item)
@@ -182,7 +184,8 @@ class Movement:
         for item in {*items.new, *(self._states if self._earlier else ())}:
             # A share that is higher over the whole export is no news if it has since come down.
             if item not in own or own[item].state not in ("over", "spike"):
-                moves |= {item: move} if (move := self.move(item)).state in RISING else {}
+                move = self.move(item)
+                moves |= {item: move} if move.state in RISING or item in items.new else {}
         # What fits no theme makes poor news, unless it has doubled and is not simply the whole aspect.
         told = [
             move
