@@ -11,7 +11,7 @@ from aspectra import AspectExtractor, read_annotations, read_aspects, read_revie
 from aspectra.pipeline.model import FittedModel
 from aspectra.teachers.chat import Chat
 from aspectra.teachers.naming import name_group, sum_up
-from tests.teachers.keyword_model import by_keywords, kind, prompt, texts_in
+from tests.teachers.keyword_model import WORDS, by_keywords, kind, prompt, texts_in
 from tests.teachers.mock_chat import Http
 
 FURNITURE = ["table", "bench", "floor", "counter", "wall", "chair", "sink"]
@@ -75,11 +75,31 @@ def test_it_names_next_months_new_problem(run, server, llm, demo_model, demo_rev
 
 
 @pytest.mark.slow
+def test_a_problem_that_was_added_to_a_taught_model_is_read_for(server, llm, demo_reviews, monkeypatch):
+    def pests():
+        (row,) = [row for row in model.report(may)["problems"] if row["aspect"] == "pests"]
+        return row["complaints"]
+
+    model = AspectExtractor(llm=server.url, llm_model="tiny", n_jobs=1).fit(demo_reviews)
+    model.edit(add={"pests": "cockroach, vermin"})
+    monkeypatch.setitem(WORDS, "pests", "cockroach")
+    may = [f"An awful cockroach ran over the {thing}." for thing in FURNITURE]
+    assert pests() == len(may) and "pests: (typical words: cockroach, vermin)" in str(server.requests)
+    paid = len(server.requests)
+    model.edit(rename_theme={"pests": "insects"})
+    assert (pests(), len(server.requests)) == (len(may), paid)
+    assert model.update(may).aspects_.count("pests") == 1 and pests() == len(may)
+
+
+@pytest.mark.slow
 def test_a_weak_model_leaves_the_offline_answer(run, server, llm, demo_reviews):
     server.answer = lambda request: {"labels": "1A-"} if kind(request) == "read" else by_keywords(request)
     result = run("report", demo_reviews, *llm, "--json")
     assert "too weak" in result.err
     assert result.out == run("report", demo_reviews, "--json", "--threads", "1").out
+    Path("shop.aspects.toml").write_text('[descriptions]\nloudness = "Noisy and loud rooms"\n')
+    saving = ["report", demo_reviews, "--json", "--save", "shop.aspectra"]
+    assert run(*saving, *llm).out == run(*saving, "--threads", "1").out
 
 
 @pytest.mark.slow

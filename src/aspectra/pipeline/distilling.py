@@ -11,7 +11,7 @@ from typing import Any
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations import review_key
 from aspectra.formats.destination import check_output
-from aspectra.pipeline.beside import aspects_path, labels_path
+from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path
 from aspectra.pipeline.editing import merge_theme, rename_theme
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.teaching import Course, Lesson, Teacher, write_labels
@@ -72,7 +72,8 @@ def distil(
     else:
         course = Course(teacher, reviews, annotations, guidance, model_file and aspects_path(model_file))
     if not (lesson := _unless_weak(course, _LATER * (1 + reporting))):
-        return Distilled(fit(list(annotations), guidance))
+        kept = kept_aspects(aspects_path(model_file)) if reporting and model_file else None
+        return Distilled(fit(list(annotations), kept or guidance))
     if model_file and lesson.annotations:
         earlier = [one for one in annotations if previous and one.labelled_by]
         write_labels([*earlier, *lesson.annotations], labels_path(model_file))
@@ -125,9 +126,11 @@ def _list_of(model: FittedModel) -> Guidance:
     names = [name for name, aspect in zip(naming.classes, naming.shown, strict=False) if aspect]
     aspects = {name: given.aspects.get(name, ()) for name in names}
     shown = {aspect.name for aspect in naming.shown[: len(naming.classes)] if aspect}
-    # An aspect that the fit discovered has only its themes to explain it.
-    for name in (one.name for one in model.aspects if one.name not in shown and not model.origin.taught):
-        aspects[name] = [theme.name for theme in model.theme_list if theme.aspect == name]
+    # An aspect that the fit discovered, or an edit made, has only its themes to explain it.
+    for name, discovered in model.aspects:
+        if name not in shown and not (discovered and model.origin.taught):
+            themes = (theme for theme in model.theme_list if theme.aspect == name)
+            aspects[name] = [word for one in themes for word in (one.phrases if one.defined else [one.name])]
     aspects = {name: words for name, words in aspects.items() if name not in (GENERAL, OTHER)}
     return Guidance(
         aspects,
