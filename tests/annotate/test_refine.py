@@ -14,6 +14,7 @@ from aspectra.annotate.refine.groups import details
 from aspectra.annotate.refine.opening import files_for, open_workshop
 from aspectra.annotate.refine.page import RefinePage
 from aspectra.annotate.refine.workshop import Fitting, Workshop
+from aspectra.formats.annotations import write_annotations
 from aspectra.formats.aspects import write_aspects
 from aspectra.pipeline.editing import Edits, edited
 from aspectra.pipeline.fit import fit
@@ -387,7 +388,23 @@ def test_it_starts_from_a_model_with_its_edits_and_resumes_after_a_kill(tmp_path
     assert path.read_bytes() == shop.board.model.to_bytes()
 
 
-def test_a_model_is_not_refined_without_the_labels_that_it_learnt_from(tmp_path):
+def test_a_taught_model_is_copied_first_and_keeps_the_users_own_aspects(tmp_path):
+    added, own = Guidance(descriptions={"noise": "Loud rooms"}), {"staff": ["rude"], "noise": []}
+    labels = [Annotation("1", REVIEWS[0].text, [Span(0, 8, "noise", "negative")], labelled_by="model")]
+    fit(REVIEWS, labels, replace(added, aspects=own), threads=1).save(path := tmp_path / "m.aspectra")
+    write_aspects(added, tmp_path / "m.aspects.toml")
+    write_annotations(labels, tmp_path / "m.taught.jsonl")
+    original = path.read_bytes()
+    with open_workshop(REVIEWS, files_for(path, None, []), [], 0, 1) as shop:
+        shop.finish()
+        assert shop.board.model.guidance.aspects == own
+    assert (tmp_path / "m.before.aspectra").read_bytes() == original
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_model_is_not_refined_without_the_labels_that_it_learnt_from(tmp_path, listed):
+    if listed:
+        write_aspects(Guidance({"a": []}), tmp_path / "m.aspects.toml")
     labels = [Annotation("1", REVIEWS[0].text, [Span(0, 8, "a", "negative")])]
     fit(REVIEWS, labels, Guidance(), threads=1).save(path := tmp_path / "m.aspectra")
     with (

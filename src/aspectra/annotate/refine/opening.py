@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from aspectra.annotate.advice import Lesson
+from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.disk import check_apart, locked
 from aspectra.annotate.refine.checking import MOST_REVIEWS
 from aspectra.annotate.refine.files import Files
@@ -23,7 +24,7 @@ from aspectra.pipeline import labels
 from aspectra.pipeline.beside import kept_aspects, labels_path
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
-from aspectra.records import Review
+from aspectra.records import Guidance, Review
 from aspectra.settings import Settings
 from aspectra.wording import counted
 
@@ -59,20 +60,26 @@ def open_workshop(
         known = {entry.key for entry in files.labels.read()}
         given = (each for file in annotations for each in read_annotations(file))
         added = [each for each in given if text_key(each.text) not in known]
-        implied = model.guidance if model and kept_aspects(listed) is None else None
+        implied = model.guidance if model and _knows_more(model, kept_aspects(listed)) else None
         lesson = Lesson([*files.labels.annotations(), *added], implied or files.guidance.read())
-        if model and implied:
+        if model and (implied or not files.labels.path.exists()):
             _check_labels(model, lesson, path)
         held = _held(as_annotated(reviews, [*lesson.annotations, *files.checks.annotations()]))
         is_current = model and _has_learnt(model, lesson, files)
 
         files.labels.add(added)
-        if model and not (files.named("before.aspectra").exists() or listed.exists()):
+        if model and not (files.named("before.aspectra").exists() or Bookmark(path).read().export):
             shutil.copyfile(path, files.named("before.aspectra"))
         first = (lesson._replace(annotations=files.labels.annotations()), model) if is_current else ()
         fitting = Fitting(held, model.settings if model else Settings(seed=seed), threads, *first)
         with closing(Worker(fitting)) as learner:
             yield Workshop(fitting, files, learner, implied)
+
+
+def _knows_more(model: FittedModel, kept: Guidance | None) -> bool:
+    """Whether the aspects file is absent, or has only what a language model added to the user's list."""
+    added = {n: line for n, line in model.guidance.descriptions.items() if kept and n in kept.descriptions}
+    return not kept or bool(model.origin.taught and kept == Guidance({n: [] for n in added}, [], [], added))
 
 
 def _held(reviews: Iterable[Review]) -> list[Review]:
