@@ -50,8 +50,11 @@ def test_names_alone_are_enough():
 
 
 def test_without_guidance_each_subject_is_discovered_and_named_by_its_words():
-    for subject, name in found(fitted()).items():
-        assert set(name.split()) <= {*WORDS[subject], "and"}
+    names = found(fitted())
+    # No dish stands out, so the common subject that they all belong to is the name.
+    assert names.pop("food") == "food"
+    for subject, name in names.items():
+        assert name and set(name.split()) <= {*WORDS[subject], "and"}
 
 
 def test_a_small_corpus_keeps_its_unnamed_subjects_apart(demo_model):
