@@ -1,4 +1,4 @@
-"""Whole commands against tomotopy, in one run on the Yelp corpus. Needs Linux, and an idle machine.
+"""Whole commands against tomotopy, in one run, mostly on the Yelp corpus. Needs Linux, and an idle machine.
 
 python benchmarks/speed.py DATA                   the table of docs/speed.md
 python benchmarks/speed.py DATA extract memory    some of its rows
@@ -10,12 +10,13 @@ import time
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 from lda_contenders import documents, tokens, tomotopy_model
 from lda_speed import HEADLINE_TOPICS
 from scale import Benchmark, measure, print_table
 
-COPIES = 5
+COPIES = TURNS = 5
 # Memory does not depend on the number of sweeps, so the largest fit makes few.
 FEW_SWEEPS = 2
 # tomotopy's sweeps on one thread, and the reviews that its `infer` is timed on.
@@ -79,6 +80,27 @@ class Speed(Benchmark):
             f"two are {one / two:.2f}× (`infer` {peer['infer_gain']:.2f}×)",
         )
 
+    def everyday(self):
+        """Commands that are short enough to time several times."""
+        shops = self.options.data / "problems" / "shops" / "reviews.jsonl"
+        model, output = self.fit(self.small, 2).output, self.folder / "shops.html"
+        tokens(shops, self.folder)
+        turns = [
+            (
+                measure("report", shops, "--threads", 2, output=output).seconds,
+                timed(tomotopy_model(self.folder, HEADLINE_TOPICS, 2).train, 500, workers=2),
+                measure("extract", model, self.corpus(1), output=self.folder / "one.jsonl").seconds,
+            )
+            for _ in range(TURNS)
+        ]
+        report, peer, one = map(median, zip(*turns, strict=True))
+        yield (
+            "`report` of the shops, no model",
+            f"{report:.1f} s",
+            f"{peer / report:.2f}× tomotopy ({peer:.1f} s)",
+        )
+        yield "`extract` of one review", f"{one:.2f} s", ""
+
     def outputs(self):
         model, lines = self.fit(self.small, 2).output, self.extract(self.small, 2).seconds
         runs = {
@@ -104,7 +126,13 @@ class Speed(Benchmark):
             yield f"Memory of `{name}`, ten copies", f"{large.megabytes:.0f} MB", against
 
 
-PARTS = {"fit": Speed.fitting, "extract": Speed.extraction, "outputs": Speed.outputs, "memory": Speed.memory}
+PARTS = {
+    "everyday": Speed.everyday,
+    "fit": Speed.fitting,
+    "extract": Speed.extraction,
+    "outputs": Speed.outputs,
+    "memory": Speed.memory,
+}
 
 
 def main():
