@@ -23,7 +23,8 @@ from aspectra.formats.output.frames import FrameMaker
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.frames import framed, is_frame
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
-from aspectra.pipeline.editing import Edits, edited
+from aspectra.pipeline.beside import kept_lessons, labels_path, write_labels
+from aspectra.pipeline.editing import Edits, edited, followed
 from aspectra.pipeline.fit import fit as fit_model
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.results import table_rows
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 Texts = Iterable[str | Review | Annotation | None] | Path
 # The options that a fit's `Settings` have under the same name.
 _SETTINGS = [each.name for each in fields(Settings) if each.name != "seed"]
+_FITTING = ReadOptions(ids=False, dates=None)
 
 
 @dataclass(eq=False, repr=False)
@@ -113,7 +115,9 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         With `dedupe=False`, a review that is repeated counts each time. With `mask=False`, a language
         model sees contact details and authors' names.
         """
-        return self._fit(as_reviews(X, ratings, dedupe=dedupe), annotations, mask, client, None)
+        return self._fit(
+            as_reviews(X, ratings, dedupe=dedupe, options=_FITTING), annotations, mask, client, None
+        )
 
     def update(
         self,
@@ -126,7 +130,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         client: "Client | None" = None,
     ) -> Self:
         """Add new reviews to the model, given all annotations, old and new. Aspects keep their names."""
-        return self._fit(as_reviews(X, ratings, dedupe=dedupe), annotations, mask, client, self._fitted())
+        reviews = as_reviews(X, ratings, dedupe=dedupe, options=_FITTING)
+        return self._fit(reviews, annotations, mask, client, self._fitted())
 
     def extract(
         self,
@@ -276,22 +281,31 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         fitted = edited(self._fitted(), edits)
         if llm is not None or llm_model is not None:
             from aspectra.pipeline.distilling import with_named_themes
-            from aspectra.teachers.chat import Chat
+            from aspectra.pipeline.teaching import consulting
 
-            with Chat(llm, llm_model) as chat:
+            with consulting(llm, llm_model, Path(self.replies) if self.replies else None) as chat:
                 fitted = with_named_themes(fitted, (), chat)
         return self._holding(fitted, self.labels_)
 
     def save(self, path: StrPath) -> None:
-        """Write the model file that the command line reads too."""
-        self._fitted().save(path)
+        """Write the model file that the command line reads too, with any labels and checks beside it."""
+        from aspectra.annotate.refine.files import carry
+
+        fitted = self._fitted()
+        if self._has_read:
+            write_labels([one for one in self.labels_ if one.asked is None], labels_path(Path(path)))
+        if self._file:
+            carry(self._file, Path(path), taught=not self._has_read)
+        fitted.save(path)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """A fitted extractor, with the options that the model was fitted with."""
+        """A fitted extractor, with the options that the model was fitted with and the labels beside it."""
         fitted = FittedModel.load(path)
         options = {name: getattr(fitted.settings, name) for name in _SETTINGS}
-        return cls(fitted.guidance, **options, random_state=fitted.settings.seed)._holding(fitted)
+        loaded = cls(fitted.guidance, **options, random_state=fitted.settings.seed)
+        loaded._file, loaded._has_read = Path(path).absolute(), False
+        return loaded._holding(fitted, kept_lessons(fitted, Path(path)))
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         return np.array([aspect.name for aspect in self._fitted().aspects], dtype=object)
@@ -321,12 +335,17 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
             def learn(labels: list[Annotation], listed: Guidance) -> FittedModel:
                 return fit_model(texts, labels, listed, settings, previous=previous, **engine)
 
-            if not teacher:
-                return self._holding(learn(given, guidance), earlier)
-            from aspectra.pipeline.distilling import distil
+            if teacher:
+                from aspectra.pipeline.distilling import distil
 
-            distilled = distil(teacher, texts, given, guidance, learn, previous=previous)
-            return self._holding(distilled.model, [*earlier, *distilled.labels])
+                distilled = distil(teacher, texts, given, guidance, learn, previous=previous)
+                fitted, read = distilled.model, distilled.labels
+            else:
+                fitted, read = learn(given, guidance), []
+        # For `save`: the file that the model goes back to, and whether there are labels which that lacks.
+        self._file: Path | None = self._file if previous else None
+        self._has_read: bool = bool(read or (previous and self._has_read))
+        return self._holding(fitted, [*earlier, *read])
 
     @contextmanager
     def _hired(self, settings: Settings, mask: bool) -> Iterator["Teacher | None"]:
@@ -350,7 +369,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         """The model, made to give the spans of the annotations and of a language model's labels."""
         fitted = self._fitted()
         keys = {review_key(review.text) for review in reviews} if self.labels_ else set()
-        given = [*as_annotations(annotations), *(one for one in self.labels_ if review_key(one.text) in keys)]
+        labels = [one for one in self.labels_ if one.asked is None and review_key(one.text) in keys]
+        given = [*as_annotations(annotations), *followed(fitted, labels)]
         return fitted.with_annotations(given) if given else fitted
 
     def _fitted(self) -> FittedModel:

@@ -118,6 +118,8 @@ class PlantedModel:
     def current_name(self, name):
         return {**dict(zip(self.names, self.names, strict=True)), **self.renamed}.get(name.lower())
 
+    knows = current_name
+
     def states_fault(self, name):
         return any(LEANINGS.get(word, 0) < 0 for word in name.split())
 

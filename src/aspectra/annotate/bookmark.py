@@ -65,6 +65,8 @@ class Place(BaseModel):
     export: int | None = None
     """For `refine`, a hash of the reviews, of which `answered` say something."""
     answered: int = 0
+    carried: bool = False
+    """Whether those two came with the work on another model."""
 
 
 class Bookmark(Watched[Place]):

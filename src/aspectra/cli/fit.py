@@ -64,7 +64,7 @@ def fit(
     from aspectra.formats.read_ahead import ReadAhead
 
     # The reviews are already being read while the rest loads.
-    read = replace(read.counted_once(), ids=bool(llm))
+    read = replace(read.counted_once(), ids=bool(llm), dates=None)
     source = ReadAhead(reviews, read, note, 1 if scheduler else threads)
     from aspectra.cli.summary import print_summary
     from aspectra.engine import connect
@@ -107,6 +107,10 @@ def fit(
             model = distilled.model
         else:
             model = learn(given, guidance)
+        if update:
+            from aspectra.annotate.refine.files import carry
+
+            carry(update, output, taught=not (teacher and distilled.labels))
         model.save(output)
         mark_output(output, "model")
     if as_json:

@@ -137,6 +137,7 @@ def report(
             return fit(reviews, labels, listed, settings, threads=threads, client=client, progress=progress)
 
         words: dict[str, Any] = {}
+        taught: list[Annotation] = []
         if teacher:
             from aspectra.pipeline.distilling import distil, read_for
 
@@ -144,17 +145,21 @@ def report(
                 distilled = read_for(teacher, model, reviews, given)
             else:
                 distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
-            model, given, words = distilled.model, [*given, *distilled.labels], distilled.words()
-        elif model and model_file:
+            model, taught, words = distilled.model, distilled.labels, distilled.words()
+        elif not model:
+            note("No model was given, so one is fitted to these reviews first.")
+            model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())
+        if model_file:
             from aspectra.annotate.refine.checking import kept_work
 
             if not model.baseline:
                 note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
             labels, kept = kept_work(model, model_file, source)
-            given, checks = given or labels or beside.kept_labels(model, model_file, source), checks or kept
-        else:
-            note("No model was given, so one is fitted to these reviews first.")
-            model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())
+            if taught:  # Today's reading takes the place of the one that was kept.
+                given = given or [one for one in labels if one.asked is not None or not one.labelled_by]
+            else:
+                given = given or labels or beside.kept_labels(model, model_file, source)
+            checks = checks or kept
         if save:
             beside.save(model, model_file := save)
             note(f"Wrote {save}")
@@ -167,7 +172,7 @@ def report(
             gold=marked,
             checked=checks,
             theme_checks=theme_checks,
-            annotations=given,
+            annotations=[*taught, *given],
             mask=not no_mask,
             period=period and period.value,
             against=earlier,

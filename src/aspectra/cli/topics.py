@@ -73,6 +73,9 @@ def topics(
         with consulting(llm, llm_model, journal_beside(output), note) as chat:
             model = with_named_themes(model, ReviewFiles(reviews, read) if reviews else (), chat)
     if output:
+        from aspectra.annotate.refine.files import carry
+
+        carry(path, output)
         model.save(output)
         mark_output(output, "edited model")
         note(f"Wrote {output}.")

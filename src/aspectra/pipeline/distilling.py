@@ -11,10 +11,10 @@ from typing import Any
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations import review_key
 from aspectra.formats.destination import check_output
-from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path
-from aspectra.pipeline.editing import merge_theme, rename_theme
+from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path, write_labels
+from aspectra.pipeline.editing import followed, merge_theme, rename_theme
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.teaching import Course, Lesson, Teacher, write_labels
+from aspectra.pipeline.teaching import Course, Lesson, Teacher
 from aspectra.records import Annotation, Guidance, Review, aspect_key
 from aspectra.teachers.chat import REQUEST_TOKENS, Chat, Question, WeakModel
 from aspectra.teachers.labelling import GENERAL, OTHER
@@ -75,7 +75,7 @@ def distil(
         kept = kept_aspects(aspects_path(model_file)) if reporting and model_file else None
         return Distilled(fit(list(annotations), kept or guidance))
     if model_file and lesson.annotations:
-        earlier = [one for one in annotations if previous and one.labelled_by]
+        earlier = [one for one in annotations if previous and one.labelled_by and one.asked is None]
         write_labels([*earlier, *lesson.annotations], labels_path(model_file))
     model = fit([*annotations, *lesson.annotations], guidance if previous else lesson.aspects)
     if model.theme_names:
@@ -91,7 +91,11 @@ def read_for(
     """A reading of a sample of new reviews under a fitted model's aspects, which stay as they are."""
     course = Course(teacher, reviews, annotations, _list_of(model), fixed=True)
     lesson = _unless_weak(course, _LATER)
-    return Distilled(model, lesson.annotations, course) if lesson else Distilled(model)
+    return (
+        Distilled(model, followed(model, lesson.annotations, added=False), course)
+        if lesson
+        else Distilled(model)
+    )
 
 
 def _unless_weak(course: Course, later: Sequence[Question]) -> Lesson | None:

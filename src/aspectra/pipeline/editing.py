@@ -1,17 +1,17 @@
 """Edits of aspects and themes that need no refit."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
 from aspectra.models.themes.fit import with_defined
-from aspectra.models.themes.model import GENERAL
+from aspectra.models.themes.model import DEFINED, FOUND, GENERAL
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.model import FittedModel
-from aspectra.records import aspect_key
+from aspectra.records import Annotation, Span, aspect_key
 from aspectra.text.marks import normalize
 
 Pairs = Iterable[tuple[str, str]]
@@ -55,6 +55,29 @@ def edited(fitted: FittedModel, edits: Edits) -> FittedModel:
         for name in [names] if isinstance(names, str) else names:
             fitted = remove(fitted, name)
     return fitted
+
+
+def followed(fitted: FittedModel, labels: Sequence[Annotation], added: bool = True) -> list[Annotation]:
+    """A language model's labels go with a theme that an edit moved or, with `added`, one that it added."""
+    entries, shown, listed = fitted.themes.entries, fitted.naming.shown, fitted.guidance
+    new = {e.name for e in entries if added and e.origin == DEFINED} - {*listed.themes, *listed.homes}
+    homes = [(entries[p.theme], shown[p.home]) for p in fitted.themes.patterns if min(p.theme, p.home) >= 0]
+    were = {(entry.name, home.name if home else None) for entry, home in homes if entry.origin == FOUND}
+    were |= {(theme, fitted.current_name(home)) for theme, home in listed.homes.items() if home}
+    moved = were - {(theme.name, theme.aspect) for theme in fitted.theme_list}
+    if not (new or moved):
+        return list(labels)
+
+    def placed(span: Span, found: list[Span]) -> Span:
+        was = fitted.current_name(span.aspect)
+        there = (s for s in found if s.start < span.end and span.start < s.end)
+        taken = (s.aspect for s in there if s.theme in new or (s.theme, was) in moved)
+        return replace(span, aspect=next(taken, span.aspect))
+
+    return [
+        replace(one, spans=[placed(span, found) for span in one.spans]) if one.labelled_by else one
+        for one, found in zip(labels, fitted.extract(one.text for one in labels), strict=True)
+    ]
 
 
 def add(fitted: FittedModel, name: str, phrases: str) -> FittedModel:

@@ -81,12 +81,14 @@ class FittedModel(Parts):
             one.labelled_by for one in valid if one.review_labels and not one.spans and one.asked is None
         }
         placed = [
-            one
+            replace(
+                one, spans=[s for s in one.spans if self.current_name(s.aspect) or not self.knows(s.aspect)]
+            )
             for one in merge_annotations(valid)
             if one.spans or not (one.asked or one.labelled_by in whole)
         ]
         names = {name: self.current_name(name) or name for one in placed for name in aspects_of(one)}
-        added = [Aspect(name, False) for name in sorted(names) if not self.current_name(name)]
+        added = [Aspect(name, False) for name in sorted(names) if not self.knows(name)]
         return replace(
             self,
             naming=self.naming._replace(shown=[*self.naming.shown, *added]),

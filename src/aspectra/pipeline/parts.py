@@ -11,7 +11,7 @@ from aspectra.models.base import Factor, Model
 from aspectra.models.meaning.space import Space
 from aspectra.models.sentiment import SentimentModel
 from aspectra.models.themes.model import DEFINED, GENERAL, Themes
-from aspectra.pipeline.aspects import Aspect, Naming
+from aspectra.pipeline.aspects import GENERAL_ASPECT, OTHER_ASPECT, Aspect, Naming
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.held_out import HeldOut
 from aspectra.pipeline.origin import Origin
@@ -79,11 +79,21 @@ class Parts:
 
     def current_name(self, name: str) -> str | None:
         """The aspect that answers to a name now. A class also answers to the one that it was fitted under."""
-        fitted = zip(self.naming.classes, self.naming.shown, strict=False)
-        known = {aspect_key(old): aspect.name for old, aspect in fitted if aspect}
-        return (known | {aspect_key(aspect.name): aspect.name for aspect in self.aspects}).get(
-            aspect_key(name)
+        return self._names.get(aspect_key(name))
+
+    def knows(self, name: str) -> bool:
+        """Whether an aspect answers to a name, or did until it was dropped."""
+        return aspect_key(name) in self._names
+
+    @cached_property
+    def _names(self) -> dict[str, str | None]:
+        classes, shown, general = self.naming
+        built_in = (
+            {general: GENERAL_ASPECT, len(classes): OTHER_ASPECT} if self.baseline and general >= 0 else {}
         )
+        fitted = ((name, shown[number]) for number, name in (built_in | dict(enumerate(classes))).items())
+        known = {aspect_key(name): aspect.name if aspect else None for name, aspect in fitted}
+        return known | {aspect_key(aspect.name): aspect.name for aspect in self.aspects}
 
     def shown_as(self, classes: np.ndarray, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The aspects and themes that these classes and patterns are shown as, after all edits; or -1."""

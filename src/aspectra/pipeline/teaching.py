@@ -13,13 +13,13 @@ from typing import Any, Literal, NamedTuple
 from aspectra.errors import AspectraError, AspectraWarning, warn
 from aspectra.evaluation.f1 import score
 from aspectra.evaluation.significance import bootstrap
-from aspectra.formats.annotations import aspects_of, review_key, write_annotations
+from aspectra.formats.annotations import aspects_of, review_key
 from aspectra.formats.aspects import write_aspects
-from aspectra.formats.destination import check_output, mark_output
+from aspectra.formats.destination import check_output
 from aspectra.formats.files import StrPath, extension, is_stream
 from aspectra.formats.reviews import ReadOptions
 from aspectra.inputs import as_annotated, as_annotations, as_guidance, as_reviews
-from aspectra.pipeline.beside import aspects_path, kept_aspects
+from aspectra.pipeline.beside import aspects_path, kept_aspects, write_labels
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.labels import reconciled
 from aspectra.pipeline.model import FittedModel
@@ -171,12 +171,6 @@ def consulting(
 def cost(usage: Mapping[str, int]) -> str:
     tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
     return f"{counted(usage['requests'], 'request')}, {tokens}"
-
-
-def write_labels(annotations: Sequence[Annotation], output: StrPath) -> None:
-    check_output(output, "taught")  # someone may have corrected the old labels meanwhile
-    write_annotations(annotations, output, "jsonl")
-    mark_output(output, "taught")
 
 
 class Course:

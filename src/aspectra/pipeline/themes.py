@@ -37,7 +37,11 @@ def learn_themes(
     )
     for name, home in guidance.homes.items():
         centre = centre_of(name, guidance, space, training.vocabulary, theme=True)
-        if name in guidance.centres and home in training.aspects:
+        if (
+            name in guidance.centres
+            and home in training.aspects
+            and naming.shown[training.aspects.index(home)]
+        ):
             themes = with_centre(
                 themes, name, training.aspects.index(home), centre, not goes_by_meaning(training)
             )

@@ -134,6 +134,8 @@ class Evidence:
             row, said = rows[number], np.zeros(truth.shape[1:], bool)
             for name, side in _said(each):
                 sides[side] += 1
+                if self._aspect(name) is None and self._tally.model.knows(name):
+                    continue  # It was dropped, so the model's own spans of it count for nothing either.
                 places = [-1] if (aspect := self._aspect(name)) is None else [aspect, -1]
                 said[places] |= True, side == "negative", side == "positive"
             if each.asked is None:

@@ -16,6 +16,7 @@ from aspectra.errors import AspectraWarning, warn
 from aspectra.formats.annotations import aspects_of
 from aspectra.formats.files import is_stream
 from aspectra.formats.reviews import ReviewFiles
+from aspectra.pipeline.editing import followed
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Annotation, Review, aspect_key
 from aspectra.wording import counted
@@ -114,6 +115,6 @@ def kept_work(model: FittedModel, path: Path, source: ReviewFiles) -> list[list[
     with warnings.catch_warnings(action="ignore", category=AspectraWarning):  # the main reading gives them
         is_same = place.export == export_key(ReviewFiles(source.paths, source.options))
     return [
-        some if is_same and all(map(model.current_name, chain(*map(aspects_of, some)))) else []
+        followed(model, some) if is_same and all(map(model.knows, chain(*map(aspects_of, some)))) else []
         for some in (files.labels.annotations(), _if_enough(files.checks.annotations(), place.answered))
     ]

@@ -197,8 +197,11 @@ class Editor:
 
     def _hold(self, problem: str) -> None:
         """Keep a problem where its name and its description have put it, whatever those become."""
+        taught = {span.aspect for entry in self.files.labels.taught() for span in entry.annotation.spans}
         if places_by_meaning(self.guidance) and not self._marked:
             self._put(problem, centres=self._centre(problem))
+        elif problem in self.guidance.descriptions and problem in taught:
+            return  # Its labels hold it, and a new seed would have the language model read them all again.
         elif problem not in self.guidance.centres and self.board.model.vocabulary.terms_of(problem):
             self._put(problem, aspects=tidy([*self.guidance.aspects.get(problem, ()), problem]))
 

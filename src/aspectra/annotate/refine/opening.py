@@ -11,7 +11,7 @@ from aspectra.annotate.advice import Lesson
 from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.disk import check_apart, locked
 from aspectra.annotate.refine.checking import MOST_REVIEWS
-from aspectra.annotate.refine.files import Files
+from aspectra.annotate.refine.files import Files, carry
 from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.annotate.sample import NO_WORDS, text_key
 from aspectra.annotate.worker import Worker
@@ -21,7 +21,7 @@ from aspectra.formats.aspects import read_aspects
 from aspectra.formats.destination import check_output
 from aspectra.inputs import as_annotated
 from aspectra.pipeline import labels
-from aspectra.pipeline.beside import kept_aspects, labels_path
+from aspectra.pipeline.beside import kept_aspects, labels_path, taught_labels
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
 from aspectra.records import Guidance, Review
@@ -55,10 +55,11 @@ def open_workshop(
         model = FittedModel.load(path) if path.exists() else None
         if model and model.settings.model != "segment":
             raise AspectraError(f"{path}: only the default model can be refined. Give -o another name.")
-        if labels_path(path).exists() and not files.labels.path.exists():
+        if labels_path(path).exists() and not (model or files.labels.path.exists()):
             annotations = [*annotations, labels_path(path)]
         known = {entry.key for entry in files.labels.read()}
-        given = (each for file in annotations for each in read_annotations(file))
+        given = [each for file in annotations for each in read_annotations(file)]
+        given += taught_labels(model, path) if model else []
         added = [each for each in given if text_key(each.text) not in known]
         implied = model.guidance if model and _knows_more(model, kept_aspects(listed)) else None
         lesson = Lesson([*files.labels.annotations(), *added], implied or files.guidance.read())
@@ -67,9 +68,11 @@ def open_workshop(
         held = _held(as_annotated(reviews, [*lesson.annotations, *files.checks.annotations()]))
         is_current = model and _has_learnt(model, lesson, files)
 
+        before, place = files.named("before.aspectra"), Bookmark(path).read()
+        if model and not before.exists() and (place.carried or not place.export):
+            carry(path, before)
+            shutil.copyfile(path, before)
         files.labels.add(added)
-        if model and not (files.named("before.aspectra").exists() or Bookmark(path).read().export):
-            shutil.copyfile(path, files.named("before.aspectra"))
         first = (lesson._replace(annotations=files.labels.annotations()), model) if is_current else ()
         fitting = Fitting(held, model.settings if model else Settings(seed=seed), threads, *first)
         with closing(Worker(fitting)) as learner:

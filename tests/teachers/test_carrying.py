@@ -1,0 +1,174 @@
+"""A taught model's labels, answers and checks, as it is edited, refined and updated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from aspectra import AspectExtractor, read_annotations, read_reviews
+from aspectra.annotate.refine.checking import answer_of
+from aspectra.annotate.refine.opening import files_for, open_workshop
+from tests.teachers import keyword_model
+from tests.teachers.keyword_model import DESCRIPTIONS, by_keywords, subject, texts_in
+from tests.teachers.test_distilling import complaints
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::aspectra.AspectraWarning")]
+
+MAY = ["The soup was cold in May.", "A rude waiter in May."]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    return tmp_path_factory.mktemp("made")
+
+
+@pytest.fixture
+def llm(server):
+    """With other complaints among its labels, the fit discovers no aspects of its own."""
+
+    def answer(request):
+        if keyword_model.kind(request) != "read":
+            return by_keywords(request)
+        return keyword_model.labels(request, lambda line: subject(line) or ("unlisted" * ("cold" in line)))
+
+    server.answer = answer
+    return ["--llm", server.url, "--llm-model", "tiny"]
+
+
+@pytest.fixture
+def ok(run):
+    def checked(*arguments):
+        result = run(*arguments, *["--threads", 1] * (arguments[0] != "topics"))
+        assert result.code == 0, result.err
+        return result
+
+    return checked
+
+
+@pytest.fixture
+def problems(ok):
+    def table(model, *flags):
+        rows = json.loads(ok("report", model, "january.csv", "--json", *flags).out)["aspects"]
+        return {row["aspect"]: (row["complaints"], row["basis"]) for row in rows}
+
+    return table
+
+
+@pytest.fixture(autouse=True)
+def taught(made, ok, llm, demo_reviews, tmp_path, monkeypatch):
+    """The labels of shop.aspectra, which is taught once and then copied."""
+    monkeypatch.chdir(made)
+    if not Path("shop.aspectra").exists():
+        shutil.copy(demo_reviews, "january.csv")
+        Path("may.txt").write_text("\n".join(MAY))
+        ok("fit", "january.csv", *llm, "-o", "shop.aspectra")
+    monkeypatch.chdir(shutil.copytree(made, tmp_path / "copy"))
+    return read_annotations("shop.taught.jsonl")
+
+
+def refining(model="shop.aspectra"):
+    return open_workshop(read_reviews("january.csv"), files_for(Path(model), None, []), [], 0, 1)
+
+
+def refine():
+    """Renames noise, denies one complaint of it, and checks 40 reviews as the language model read them."""
+    with refining() as shop:
+        shop.finish()
+        shop.edit("rename", problem="noise", name="din", description=DESCRIPTIONS["noise"])
+        labels = shop.files.labels.annotations()
+        said = {one.text: {s.aspect for s in one.spans if s.sentiment == "negative"} for one in labels}
+        number = next(n for n, review in enumerate(shop.reviews) if "din" in said[review.text])
+        shop.edit("teach", problem="din", answers={number: False})
+        listed, sample = shop.board.problems, [row.review for row in shop.checking.rows[:40]]
+        shop.files.checks.add(answer_of(each, listed, said[each.text] & {*listed}) for each in sample)
+        shop.finish()
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_the_monthly_routine_keeps_every_label(ok, llm, problems, taught, online):
+    before = problems("shop.aspectra")
+    ok("topics", "shop.aspectra", "--add", "slowness=slow, slowish", "-o", "new-shop.aspectra")
+    after = problems("new-shop.aspectra")
+    assert after["noise"] == before["noise"] == (complaints("shop.taught.jsonl", "noise"), "language model")
+    assert after["slowness"][0] >= before["service"][0] - after["service"][0] > 0
+    result = ok("fit", "may.txt", "--update", "new-shop.aspectra", *llm * online, "-o", "shop.aspectra")
+    assert "missing" not in result.err and "moved" not in result.err
+    labels = read_annotations("shop.taught.jsonl")
+    assert (labels[: len(taught)], len(labels)) == (taught, len(taught) + 2 * online)
+    ok("fit", "may.txt", "--update", "shop.aspectra", "-o", "other.aspectra")
+    assert read_annotations("other.taught.jsonl") == labels
+
+
+def test_labels_that_a_file_would_lose_are_set_aside(ok, llm, taught):
+    result = ok("fit", "january.csv", *llm, "--sample", 100, "-o", "shop.aspectra")
+    assert f"{len(taught) - 100} labelled reviews of it moved to shop.taught-earlier.jsonl" in result.err
+    assert read_annotations("shop.taught.jsonl") + read_annotations("shop.taught-earlier.jsonl") == taught
+
+    Path("copy.taught.jsonl").write_text('{"text": "Mine", "spans": []}\n')
+    assert "moved" in ok("topics", "shop.aspectra", "--drop", "food", "-o", "copy.aspectra").err
+    assert [one.text for one in read_annotations("copy.taught-earlier.jsonl")] == ["Mine"]
+
+
+def test_the_work_of_refine_counts_in_every_later_step(ok, llm, server, problems, taught):
+    refine()
+    own, paid = problems("shop.aspectra"), len(server.requests)
+    assert own["din"][1] == "checked"
+    assert problems("shop.aspectra", *llm) == own
+    assert texts_in(server.requests[paid:]) == []
+
+    ok("extract", "shop.aspectra", "january.csv", "-o", "spans.jsonl")
+    assert complaints("spans.jsonl", "din") == complaints("shop.taught.jsonl", "noise")
+
+    ok("topics", "shop.aspectra", "--drop", "food", "-o", "new-shop.aspectra")
+    edited = problems("new-shop.aspectra")
+    assert "food" not in edited and edited["din"] == own["din"]
+
+    ok("fit", "may.txt", "--update", "new-shop.aspectra", *llm, "-o", "may.aspectra")
+    Path("june.txt").write_text("The soup was cold in June.\n")
+    ok("fit", "june.txt", "--update", "may.aspectra", *llm, "-o", "june.aspectra")
+    assert len(read_annotations("june.taught.jsonl")) == len(taught) + 3
+    for kind in ("labels", "checked"):
+        assert Path(f"june.{kind}.jsonl").read_bytes() == Path(f"shop.{kind}.jsonl").read_bytes()
+    with refining("june.aspectra") as shop:
+        assert len(shop.files.labels.taught()) == len(taught) + 3
+    assert Path("june.before.aspectra").exists()
+
+
+@pytest.mark.parametrize("name", ["noise", "other complaints"])
+def test_a_dropped_aspect_does_not_come_back_with_the_labels(ok, name):
+    labels = Path("shop.taught.jsonl")
+    assert complaints(labels, name)
+    ok("topics", "shop.aspectra", "--drop", name, "-o", "new.aspectra")
+    for flags in ([], ["--annotations", labels]):
+        ok("extract", "new.aspectra", "january.csv", *flags, "-o", "spans.jsonl")
+        assert (complaints("spans.jsonl", name), complaints("spans.jsonl", "food")) == (
+            0,
+            complaints(labels, "food"),
+        )
+    tables = json.loads(ok("report", "new.aspectra", "january.csv", "--json").out)
+    assert name not in {row["aspect"] for row in tables["aspects"]}
+    model = AspectExtractor.load("shop.aspectra").edit(drop=[name])
+    assert name not in {span.aspect for spans in model.extract(Path("january.csv")) for span in spans}
+
+
+def test_labels_go_with_a_theme_that_is_moved(ok, llm, problems):
+    themes = json.loads(ok("report", "shop.aspectra", "january.csv", "--json").out)["themes"]
+    theme = max(
+        (row for row in themes if row["aspect"] == "noise" and row["theme"]),
+        key=lambda row: row["complaints"],
+    )
+    ok("topics", "shop.aspectra", "--move-theme", f"{theme['theme']}=parking", "-o", "new.aspectra")
+    before, after = problems("shop.aspectra"), problems("new.aspectra")
+    assert after["noise"][0] == pytest.approx(before["noise"][0] - theme["complaints"], abs=2)
+    assert after["parking"][0] > before["parking"][0] and problems("new.aspectra", *llm) == after
+
+
+def test_python_carries_the_labels_and_pays_once_for_names(server, taught):
+    options = {"llm": server.url, "llm_model": "tiny"}
+    AspectExtractor.load("shop.aspectra").edit(**options).save("named.aspectra")
+    paid = len(server.requests)
+    AspectExtractor.load("shop.aspectra").edit(**options)
+    assert (len(server.requests), read_annotations("named.taught.jsonl")) == (paid, taught)
+    AspectExtractor.load("named.aspectra").set_params(**options, n_jobs=1).update(MAY).save("may.aspectra")
+    assert len(read_annotations("may.taught.jsonl")) == len(taught) + 2
