@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
-from aspectra import AspectExtractor, AspectraError, TextOptions
+from aspectra import AspectExtractor, AspectraError, TextOptions, read_reviews
 from tests.fits import LINKED, annotations, reviews, texts
 
 QUICK = {"model": "sslda", "n_topics": 8, "iterations": 20}
@@ -23,13 +23,17 @@ def extractor(demo_model):
     return AspectExtractor.load(demo_model)
 
 
-def test_python_fits_the_model_that_the_command_does(demo_model, tmp_path):
-    AspectExtractor().fit(reviews(), annotations=annotations()).save(tmp_path / "model")
+def test_python_fits_the_model_that_the_command_does(demo_model, demo_reviews, tmp_path):
+    AspectExtractor().fit(read_reviews(demo_reviews, dates=True), annotations=annotations()).save(
+        tmp_path / "model"
+    )
     assert (tmp_path / "model").read_bytes() == demo_model.read_bytes()
     ratings = pd.Series([review.rating for review in reviews()])
     bare = AspectExtractor().fit(texts(), annotations=annotations(), ratings=ratings)._fitted()
-    # Bare texts have no ids or dates, so only the fingerprints for a later update differ.
-    assert replace(bare, held=type(bare).load(demo_model).held).to_bytes() == demo_model.read_bytes()
+    # Bare texts have no ids or dates, so only the period and the fingerprints for a later update differ.
+    full = type(bare).load(demo_model)
+    dated = bare.baseline._replace(first=full.baseline.first, last=full.baseline.last)
+    assert replace(bare, held=full.held, baseline=dated).to_bytes() == demo_model.read_bytes()
 
 
 def test_clone_keeps_options_and_drops_the_fit():

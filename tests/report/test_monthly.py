@@ -95,7 +95,7 @@ def test_three_months(run, month, surge, january, tmp_path, monkeypatch):
     assert "bug" in new["name"]
     assert 30 <= new["complaints"] <= 40 / 0.6
     assert [(row["aspect"], row["state"]) for row in february["news"]] == [(new["name"], "new")]
-    assert {row["against"] for row in february["movement"]} == {"the model's fit"}
+    assert {row["against"] for row in february["movement"]} == {"1 Jan 2025 to 28 Jan 2025"}
     assert re.search(r"\d% then, \d+% now", Path("report.html").read_text(encoding="utf-8"))
     printed = shlex.split(new["command"])[1:]
     assert printed[:3] + printed[4:] == ADD[:3] + ADD[4:]
@@ -124,6 +124,13 @@ def test_three_months(run, month, surge, january, tmp_path, monkeypatch):
     april = tables(*scheduled)
     assert april["news"] == []
     assert new["name"] in [row["aspect"] for row in april["movement"] if row["then_share"]]
+
+
+def test_an_export_from_before_the_fit_is_not_taken_for_now(run, month, surge, january, tmp_path):
+    export(older := tmp_path / "older.csv", 1, month(2, (surge[1], 200)))
+    older.write_text(older.read_text(encoding="utf-8").replace("2025-", "2024-"), encoding="utf-8")
+    tables = json.loads(run("report", january / "shop.aspectra", older, "--json").out)
+    assert (tables["news"], {row["against"] for row in tables["movement"]}) == ([], {None})
 
 
 def complaints_of_themes(tables):

@@ -24,6 +24,12 @@ def checksums(texts: Iterable[str]) -> np.ndarray:
     return np.array([zlib.crc32(text.encode(errors="replace")) for text in texts], np.int64)
 
 
+def period_of(dates: Iterable[datetime.date | None]) -> tuple[datetime.date | None, datetime.date | None]:
+    """An export can hold a few dates that are placeholders or slips, so these are not its very ends."""
+    days = sorted(filter(None, dates))
+    return (days[len(days) // 200], days[-1 - len(days) // 200]) if days else (None, None)
+
+
 class Sentences(NamedTuple):
     """S sentences as sets of W words, without stop words. A word stands for all the forms of its stem.
 
@@ -107,13 +113,9 @@ class Baseline(NamedTuple):
 
         sentences = Sentences.of([reviews[row].text for row in said], analyser)
         counts = sentences.counts()
-        # An export can hold a few dates that are placeholders or slips, so these are not its very ends.
-        days = sorted(review.date for review in reviews if review.date)
-        first, last = (days[len(days) // 200], days[-1 - len(days) // 200]) if days else (None, None)
         return cls(
             len(people),
-            first,
-            last,
+            *period_of(review.date for review in reviews),
             int((found.ends - found.starts).sum()) / max(len(said), 1),
             int(counts.sum()),
             int(found.patterns.max(initial=-1)) + 1,

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 from itertools import accumulate, chain
 from operator import itemgetter
 from typing import Any
@@ -34,9 +35,11 @@ _GOLDEN = 0x9E3779B97F4A7C15
 _Ranked = tuple[int, int, Review]
 
 
-def unannotated(reviews: Iterable[Review], annotations: Sequence[Annotation]) -> Source:
-    """A review that is also annotated counts once, as an annotation."""
-    return Source(reviews, SHARD_CHARS, _IsAnnotated(annotations) if annotations else None)
+def unannotated(
+    reviews: Iterable[Review], annotations: Sequence[Annotation], dates: list[date | None]
+) -> Source:
+    """A review that is also annotated counts once, as an annotation. Its date is added to `dates`."""
+    return Source(reviews, SHARD_CHARS, _IsAnnotated(annotations, dates) if annotations else None)
 
 
 def survey(engine: Engine) -> tuple[list[Review], str]:
@@ -86,7 +89,8 @@ def encode(engine: Engine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
 
 
 class _IsAnnotated:
-    def __init__(self, annotations: Sequence[Annotation]) -> None:
+    def __init__(self, annotations: Sequence[Annotation], dates: list[date | None]) -> None:
+        self._dates = dates
         self._keys = {review_key(annotation.text) for annotation in annotations}
         self._openings = set(map(_opening, self._keys))
 
@@ -94,7 +98,11 @@ class _IsAnnotated:
         # An annotation may hold the body alone.
         texts = (review.text, review.text[slice(*review.body)]) if review.body else (review.text,)
         # The opening rules out nearly every review, at a fraction of the cost of its whole key.
-        return any(_opening(text) in self._openings and review_key(text) in self._keys for text in texts)
+        if found := any(
+            _opening(text) in self._openings and review_key(text) in self._keys for text in texts
+        ):
+            self._dates.append(review.date)
+        return found
 
 
 def _opening(text: str) -> str:

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
 from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import OTHER_ASPECT
+from aspectra.pipeline.baseline import period_of
 from aspectra.pipeline.held import NONE_HELD, now_held, take_new
 from aspectra.pipeline.learning import learn, meanwhile
 from aspectra.pipeline.model import FittedModel
@@ -69,7 +71,9 @@ def fit(
     )
 
     def fitted(engine: Engine) -> FittedModel:
-        training, origin, held = _read(engine, reviews, annotated, guidance, settings, previous, progress)
+        training, origin, held, dates = _read(
+            engine, reviews, annotated, guidance, settings, previous, progress
+        )
         if previous and not (engine.n_reviews or answers) and _has_no_news(training, origin, previous):
             warn("The model already holds all of these reviews, so it stays as it is.")
             return previous
@@ -79,7 +83,11 @@ def fit(
             training = replace(training, checkpoint=checkpoint)
         # BLAS adds up in an order that depends on its number of threads.
         with threadpool_limits(1):
-            return learn(pretrained.with_pretrained(training), previous, origin, held, answers, threads)
+            model = learn(pretrained.with_pretrained(training), previous, origin, held, answers, threads)
+        if model.baseline and len(dates) > engine.n_reviews:  # Too few others to tell the period.
+            first, last = period_of([*dates, *(review.date for review in training.sample.reviews)])
+            return replace(model, baseline=model.baseline._replace(first=first, last=last))
+        return model
 
     with ExitStack() as stack:
         if client and not checkpoint:
@@ -112,10 +120,11 @@ def _read(
     settings: Settings,
     previous: FittedModel | None,
     progress: Progress,
-) -> tuple[Training, Origin, np.ndarray]:
+) -> tuple[Training, Origin, np.ndarray, list[date | None]]:
     """Fill an empty engine with the corpus, choose its vocabulary, and put the guidance into its terms."""
     held = previous.held if previous else NONE_HELD
-    take_new(engine, corpus.unannotated(reviews, annotations), held, progress)
+    dates: list[date | None] = []
+    take_new(engine, corpus.unannotated(reviews, annotations, dates), held, progress)
     sample, reviews_digest = corpus.survey(engine)
     held = now_held(engine, held)
 
@@ -159,7 +168,7 @@ def _read(
         guided=frozenset(guided),
         complete=guided != names,
     )
-    return training, _origin(training, annotations, reviews_digest, unusable, previous), held
+    return training, _origin(training, annotations, reviews_digest, unusable, previous), held, dates
 
 
 def _has_no_news(training: Training, origin: Origin, previous: FittedModel) -> bool:

@@ -122,7 +122,10 @@ class Sample:
             few = [c for c in free() if c.kinds == {"unknown"} and 1 < len(set(c.values)) < len(c.values)]
             stars = [column.name for column in few if set(column.values) <= set("12345")]
             chosen["rating"] = stars[0] if len(stars) == 1 else None
-        return Columns(text, after, authors(free()), **chosen)
+        writers = authors(free())
+        if options.dates is None and not chosen["date"]:  # Last, so that no other part changes.
+            chosen["date"] = self.find(options.date_column or "") or self._best("date", free())
+        return Columns(text, after, writers, **chosen)
 
     def _text(self, columns: list[Column], sides: list[str], per_question: bool) -> tuple[str, ...]:
         answers = [c.name for c in columns if per_question and (c.is_free_text() or c.may_be_open())]

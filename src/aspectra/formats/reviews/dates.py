@@ -130,11 +130,12 @@ def parse_period(text: str, order: str | None) -> tuple[date, date] | None:
 
 
 def read_dates(
-    rows: Iterator[tuple[T, int, str]], table: Table, order: str | None
+    rows: Iterator[tuple[T, int, str]], table: Table, order: str | None, strict: bool = True
 ) -> Iterator[tuple[T, int, date | None]]:
     """Read the date of each (item, line, date as written), in the order that most of the file's dates show.
 
     From the first date that depends on the order, the rest of the file is read ahead.
+    Unless it is `strict`, a date that is unclear is none, with no warning or error.
     """
     fitting = Counter[str]()
 
@@ -142,7 +143,7 @@ def read_dates(
         for item, number, text in rows:
             if (readings := parse_date(text)) and _PLAIN not in readings:
                 fitting.update(["all", *readings])
-            elif not readings and not is_missing(text):
+            elif strict and not readings and not is_missing(text):
                 table.fault(number, "no date could be read from {}. Write it as 2024-01-31.", text)
             yield item, number, text, readings
 
@@ -157,14 +158,14 @@ def read_dates(
             # An order is out once twice as many dates speak against it as against the best.
             against = sorted((fitting["all"] - fitting[each], each) for each in ORDERS)
             orders = [each for count, each in against if count < max(1, 2 * against[0][0])]
-        if orders[0] not in readings:
+        if strict and orders[0] not in readings:
             table.fault(number, _OTHER_ORDER, text)
         possible = readings.keys() & orders or set(readings)
         days = sorted({readings[each] for each in possible & _customary_orders(text) or possible})
-        if len(days) > 1:
+        if strict and len(days) > 1:
             raise AspectraError(
                 f"{table.where(number)}: the date {quoted(text)} could be "
                 f"{' or '.join(f'{day.day} {day:%B %Y}' for day in days)}, and the other dates don't settle "
                 f"it. Give {' or '.join(f'`date_order={each!r}`' for each in sorted(possible))}."
             )
-        yield item, number, days[0]
+        yield item, number, days[0] if len(days) == 1 else None

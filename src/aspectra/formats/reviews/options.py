@@ -21,6 +21,7 @@ class ReadOptions:
     """Columns left at `None` are found by name and content. A column is given by its name or its number.
 
     The fields from `ids` on say what the caller uses, so that a fault in anything else cannot disturb it.
+    With `dates=None`, only the dates that are clear are read, and nothing is said of the others.
     `duplicates` asks for fingerprints, by which repeats can be left out later.
     Each column in `by` is put in `Review.columns` as a label: one spelling for a value, and None for none.
     """
@@ -44,7 +45,7 @@ class ReadOptions:
     dedupe: bool | None = None
     ids: bool = True
     ratings: bool = True
-    dates: bool = False
+    dates: bool | None = False
     duplicates: bool = True
     keep_columns: bool = False
     by: Sequence[str] = ()

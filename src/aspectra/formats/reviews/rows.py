@@ -59,7 +59,8 @@ class Reading:
         if not columns.date:
             yield from (entry for entry, _, _ in allowed)
             return
-        for entry, line, day in read_dates(allowed, table, self.options.date_order):
+        strict = bool(self.options.dates or self.options.has_period)
+        for entry, line, day in read_dates(allowed, table, self.options.date_order, strict):
             entry[0].date = day
             if not self.options.has_period or (day and self.selection.covers(day)):
                 yield entry

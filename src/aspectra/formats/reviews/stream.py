@@ -56,7 +56,9 @@ class ReviewFiles:
 
     def parts(self) -> list["ReviewFiles"]:
         """Each file by itself, with its repeats, for its texts and its ratings on the scale of the whole."""
-        options = replace(self.options, ids=False, dates=False, keep_columns=False, by=())
+        options = replace(
+            self.options, ids=False, dates=self.options.dates and None, keep_columns=False, by=()
+        )
         options = replace(options, dedupe=None, duplicates=True) if options.dedupe else options
         parts = [ReviewFiles([path.absolute()], options) for path in self.paths]
         reading = Reading(options, Counts(), None)
