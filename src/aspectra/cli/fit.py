@@ -62,10 +62,13 @@ def fit(
 ) -> None:
     """Learn aspects from reviews, guided by annotations, seed words, both or neither."""
     from aspectra.formats.read_ahead import ReadAhead
+    from aspectra.text.language import DETECTOR
 
     # The reviews are already being read while the rest loads.
     read = replace(read.counted_once(), ids=bool(llm), dates=None)
     source = ReadAhead(reviews, read, note, 1 if scheduler else threads)
+    if not (update or choices.get("language")):
+        DETECTOR.start(threads)
     from aspectra.cli.summary import print_summary
     from aspectra.engine import connect
     from aspectra.engine.checkpoints import CheckpointFile

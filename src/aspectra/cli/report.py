@@ -92,6 +92,11 @@ def report(
     read: ReadOptions,
 ) -> None:
     """Write one offline page: what to fix, how many people it affects, and whether it is getting worse."""
+    from aspectra.text.language import DETECTOR
+
+    model_file, paths = (files[0], files[1:]) if _is_model(files[0]) else (None, files)
+    if not model_file:
+        DETECTOR.start(threads)  # It unpacks while the rest loads.
     from aspectra.engine import connect
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.destination import check_output
@@ -102,7 +107,6 @@ def report(
     from aspectra.report.section import Subject
     from aspectra.settings import Settings
 
-    model_file, paths = (files[0], files[1:]) if _is_model(files[0]) else (None, files)
     if not paths:
         raise AspectraError(f"{model_file}: is a model. Give the reviews after it.")
     if model_file and save:

@@ -24,7 +24,7 @@ from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import OTHER_ASPECT
 from aspectra.pipeline.baseline import period_of
 from aspectra.pipeline.held import NONE_HELD, now_held, take_new
-from aspectra.pipeline.learning import learn, meanwhile
+from aspectra.pipeline.learning import learn
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import Origin, digest, text_hash
 from aspectra.progress import Progress, silent
@@ -95,7 +95,7 @@ def fit(
             checkpoint = CheckpointFile(Path(folder, "checkpoint"))
         engine = stack.enter_context(open_engine(threads, client))
         if not (settings.text.language or previous):
-            stack.enter_context(meanwhile(DETECTOR.load, threads))
+            DETECTOR.start(threads)
         return engine.surviving(partial(fitted, engine))
 
 

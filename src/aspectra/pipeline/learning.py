@@ -56,7 +56,7 @@ def learn(
     """Sentiment owes nothing to aspects, and is learnt first, since problems are found among complaints."""
     settings, vocabulary = training.settings, training.vocabulary
     training.progress("Learning sentiment", 0, None)
-    with meanwhile(partial(_usage, training, previous), threads) as own_usage:
+    with _meanwhile(partial(_usage, training, previous), threads) as own_usage:
         sentiment = SentimentFit(training, previous.sentiment if previous else None)
         remarks = _remarks(_sample(training), sentiment.model)
 
@@ -111,7 +111,7 @@ def learn(
 
 
 @contextmanager
-def meanwhile(work: Callable[[], R], threads: int | None) -> Iterator[Callable[[], R]]:
+def _meanwhile(work: Callable[[], R], threads: int | None) -> Iterator[Callable[[], R]]:
     """Start `work`, and give a function that waits for its result. On one thread, that function does it."""
     if thread_count(threads) == 1:
         yield work

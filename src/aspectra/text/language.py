@@ -89,7 +89,14 @@ class _Detector:
         self._lock = threading.RLock()
         self._identifier: Any = None
 
-    def load(self) -> None:
+    def start(self, threads: int | None) -> None:
+        """Unpack it on another thread, if there may be one."""
+        if threads != 1 and self._identifier is None:
+            import py3langid  # noqa: F401 (two threads must not import NumPy at once)
+
+            threading.Thread(target=self._load, name="aspectra").start()
+
+    def _load(self) -> None:
         with self._lock:
             if self._identifier is None:
                 from py3langid.langid import MODEL_FILE, LanguageIdentifier
@@ -98,7 +105,7 @@ class _Detector:
 
     def rank(self, text: str) -> list[tuple[str, float]]:
         with self._lock:
-            self.load()
+            self._load()
             return self._identifier.rank(text.encode(errors="replace"))
 
     def unload(self) -> None:
