@@ -54,3 +54,13 @@ def test_what_is_compiled_ahead_is_what_a_fit_runs(monkeypatch):
 
     ahead = signatures(segments.compile_kernels)
     assert (len(ahead), ahead) == (2, signatures(lambda: quick_fit("segment")))
+
+
+def test_cached_kernels_run_without_numbas_compiler(demo_model):
+    script = f"""
+import sys
+from aspectra.pipeline.model import FittedModel
+print(FittedModel.load({str(demo_model)!r}).extract(["The waiter was rude."])[0][0].aspect)
+print("numba.np.linalg" in sys.modules)"""
+    subprocess.check_output([sys.executable, "-c", script])
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["service", "False"]

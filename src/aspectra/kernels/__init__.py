@@ -12,6 +12,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 _IMPORT = re.compile(rb"^from [\w.]*kernels\.(\w+) import", re.MULTILINE)
@@ -27,8 +29,19 @@ def kernel(function: Callable[..., Any] | None = None, /, allocates: bool = True
     # Numba checks only the kernel's own file, though what it calls in others is compiled into it too.
     # It names the cache after the function, so a name that follows those files keeps the cache fresh.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename))}"
-    options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
-    return numba.njit(**options)(function)
+    options |= {"nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+class _Cache(FunctionCache):
+    """Numba's own first imports its whole compiler, which takes a fifth of a short command's time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 # A literal would make Numba compile each callee once more, for that very number.
