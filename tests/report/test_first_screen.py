@@ -87,6 +87,14 @@ def test_the_requests_box_lists_requests_and_counts_the_rest(model, screen):
     assert "from 6 other reviews fit no theme" in box
 
 
+@pytest.mark.parametrize(("asking", "is_listed"), [(4, False), (5, True)])
+def test_a_few_requests_in_a_large_export_are_no_theme(model, screen, asking, is_listed):
+    reviews = each(model, (("food", "neutral", "more bread, please"), asking), (KIND, 400))
+    box = screen(model.report(reviews)).partition("What people ask for")[2]
+    assert bool(re.search(r"more bread \d", box)) == is_listed
+    assert ("from 4 reviews fit no theme" in box) != is_listed
+
+
 def test_a_corpus_too_small_to_rank_says_so(model, screen):
     report = model.report(each(model, (COLD, 3), (RUDE, 2), (KIND, 40)))
     assert "only 5 reviews, which is too few to rank" in screen(report)

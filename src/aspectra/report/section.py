@@ -24,6 +24,8 @@ from aspectra.report.timeline import Timeline
 _FEWEST_ASPECTS = 3
 # With fewer complaining reviews than this, the order of the problems is mostly chance.
 _FEWEST_TO_RANK = 20
+# Fewer requests than this cluster by chance, unless they are this share of the reviews.
+_FEWEST_REQUESTS, _LEAST_REQUESTED = 5, 0.02
 
 
 class Table(NamedTuple):
@@ -101,7 +103,9 @@ class Subject(Tally):
     def requested(self) -> list[int]:
         """The themes of requests, commonest first."""
         themes = zip(self.items.themes, self.model.theme_list, strict=False)
-        return self.ranking((item for item, theme in themes if theme.kind == "request"), REQUEST)
+        asked = (item for item, theme in themes if theme.kind == "request")
+        fewest = min(_FEWEST_REQUESTS, _LEAST_REQUESTED * self.reviews)
+        return self.ranking((item for item in asked if self.counts[item, REQUEST] >= fewest), REQUEST)
 
     def names(self, item: int) -> tuple[str | None, str | None]:
         """An item's aspect and theme, as the tables give them."""
