@@ -21,7 +21,9 @@ kinds are different aspects, even when they concern the same thing: a repair tha
 that fails. But the same kind is one aspect at every stage, place or product where it happens, and whatever \
 its wording or results: those details are found later, and the manager needs its whole size. Each complaint \
 should plainly belong to one aspect. So never list a heading that could take another aspect's remarks, such \
-as "poor experience" or "quality", nor a feeling, a bare verdict or the product as a whole.
+as "poor experience" or "quality", nor a feeling, a bare verdict or the product as a whole. Before you \
+reply, look for aspects that differ only in where the trouble happens, such as the same fault at three steps \
+of one service, and join them. No more than two may share their kind of trouble.
 
 Give a "name" of one to four plain lower-case words, which says the exact subject and not the fault, such \
 as "repair time", and a "description" of up to 20 words, which says what goes wrong there and nowhere else. \
