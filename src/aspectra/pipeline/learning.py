@@ -19,6 +19,7 @@ from aspectra.models.meaning.fit import learn_space, with_teacher
 from aspectra.models.meaning.names import Namer
 from aspectra.models.meaning.usage import Usage, combined, learn_usage, unweighted
 from aspectra.models.segment.cuts import pieces_of, segments_of
+from aspectra.models.segment.guide import goes_by_meaning
 from aspectra.models.segment.model import SegmentModel
 from aspectra.models.sentiment.fit import SentimentFit
 from aspectra.models.themes.fit import counted
@@ -62,7 +63,9 @@ def learn(
 
     training.progress("Learning what words mean", 0, None)
     usage = with_teacher(own_usage(), training)
-    space = learn_space(training, remarks, usage, previous.space if previous else None)
+    space = learn_space(
+        training, remarks, usage, previous.space if previous else None, goes_by_meaning(training)
+    )
     batch, namer = remarks.batch, Namer(space, vocabulary, sentiment.model.leaning, remarks.batch)
     centres = problems.described(training.guidance, training.guided, training.aspects, space, vocabulary)
     training = replace(training, meaning=Meaning(usage, space, centres, sentiment.model))

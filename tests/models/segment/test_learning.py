@@ -1,6 +1,7 @@
 """What the segment model learns from each kind of guidance."""
 
 from functools import cache
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -55,6 +56,21 @@ def test_without_guidance_each_subject_is_discovered_and_named_by_its_words():
     assert names.pop("food") == "food"
     for subject, name in names.items():
         assert name and set(name.split()) <= {*WORDS[subject], "and"}
+
+
+def test_each_half_of_a_short_review_keeps_its_own_aspect(demo_model):
+    halves = {
+        "food": ["nice food", "excellent food", "the pizza was bland"],
+        "service": ["the waiter was rude", "slow service"],
+        "price": ["too expensive"],
+    }
+    pairs = [
+        (f"{first} {joint} {second}.", [one, other])
+        for one, other in permutations(halves, 2)
+        for first, joint, second in product(halves[one], ("but", "although"), halves[other])
+    ]
+    model = FittedModel.load(demo_model)
+    assert [(text, aspects(model, text)) for text, _ in pairs] == pairs
 
 
 def test_a_small_corpus_keeps_its_unnamed_subjects_apart(demo_model):

@@ -42,6 +42,8 @@ SCALE, FOREIGN_SCALE, TUNED_SCALE = 3.2, 1.2, 2.0
 # The multiplications that a teacher may spend on single words, and the dimensions that are kept of them.
 TEACHER_WORK, TEACHER_DIMENSIONS = 4e11, 160
 MOST_REMARKS = 20_000
+# Where words tell the aspects, a short review must not outweigh a piece of it: "Nice food but a rude waiter".
+GUIDED_CONTEXT = 0.8
 
 
 def with_teacher(usage: Usage, training: Training) -> Usage:
@@ -61,9 +63,13 @@ def with_teacher(usage: Usage, training: Training) -> Usage:
     return usage._replace(taught=vectors)
 
 
-def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space | None) -> Space:
-    """An update keeps the `old` space, so that aspects and themes stay where they are, and adds its words."""
-    vocabulary, config = training.vocabulary, SpaceConfig()
+def learn_space(training: Training, remarks: Remarks, usage: Usage, old: Space | None, alone: bool) -> Space:
+    """An update keeps the `old` space, so that aspects and themes stay where they are, and adds its words.
+
+    `alone` says that meaning alone will place the aspects, with no seeds or marked spans to go by.
+    """
+    vocabulary = training.vocabulary
+    config = SpaceConfig() if alone else SpaceConfig(most_context=GUIDED_CONTEXT)
     words, pretrained, specific = _word_vectors(training, remarks, usage, config)
     remarks = remarks.where(np.arange(0, len(remarks.weights), 1 + len(remarks.weights) // MOST_REMARKS))
 
