@@ -1,5 +1,6 @@
 """Real worker processes, on loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -50,6 +51,15 @@ def test_workers_read_the_files_and_fit_the_same_model(model, client, files, mon
     expected = quick_fit(model, guidance=LINKED).to_bytes()
     monkeypatch.setattr(ReviewFiles, "__iter__", lambda self: pytest.fail("the coordinator read a file"))
     assert quick_fit(model, files, LINKED, client=client).to_bytes() == expected
+
+
+def test_an_export_that_is_all_annotated_keeps_its_dates_on_workers(client, tmp_path):
+    rows = [{"text": one.text, "date": f"2024-01-{day:02}"} for day, one in enumerate(annotations()[:20], 1)]
+    (tmp_path / "dated.json").write_text(json.dumps(rows))
+    dated = ReviewFiles([tmp_path / "dated.json"], ReadOptions(dates=True))
+    there = quick_fit("lda", dated, client=client)
+    assert (there.baseline.first.day, there.baseline.last.day) == (1, 20)
+    assert there.to_bytes() == quick_fit("lda", dated).to_bytes()
 
 
 def test_workers_leave_out_the_same_repeats_as_threads(client, files, tmp_path):

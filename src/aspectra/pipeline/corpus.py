@@ -1,5 +1,6 @@
 """From a stream of reviews to an engine's shards, in passes that each site makes over its own blocks."""
 
+import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -14,6 +15,7 @@ import numpy as np
 from aspectra.engine.base import Block, Source
 from aspectra.engine.threads import Arena, Engine, thaw
 from aspectra.formats.annotations import review_key
+from aspectra.formats.reviews import ReviewFiles
 from aspectra.pipeline.origin import digest
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import TextOptions
@@ -40,6 +42,15 @@ def unannotated(
 ) -> Source:
     """A review that is also annotated counts once, as an annotation. Its date is added to `dates`."""
     return Source(reviews, SHARD_CHARS, _IsAnnotated(annotations, dates) if annotations else None)
+
+
+def annotated_dates(reviews: Iterable[Review], annotations: Sequence[Annotation]) -> list[date | None]:
+    """Those that `unannotated` would have added, had the files not been read on a cluster's workers."""
+    dates: list[date | None] = []
+    if isinstance(reviews, ReviewFiles) and reviews.separable:
+        with warnings.catch_warnings(action="ignore"):  # The first reading gave them.
+            list(unannotated(ReviewFiles(reviews.paths, reviews.options), annotations, dates).kept())
+    return dates
 
 
 def survey(engine: Engine) -> tuple[list[Review], str]:

@@ -126,6 +126,8 @@ def _read(
     dates: list[date | None] = []
     take_new(engine, corpus.unannotated(reviews, annotations, dates), held, progress)
     sample, reviews_digest = corpus.survey(engine)
+    if len(annotations) > engine.n_reviews and not dates:
+        dates = corpus.annotated_dates(reviews, annotations)
     held = now_held(engine, held)
 
     progress("Choosing terms", 0, None)
