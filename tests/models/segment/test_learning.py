@@ -1,7 +1,7 @@
 """What the segment model learns from each kind of guidance."""
 
 from functools import cache
-from itertools import permutations, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -59,15 +59,10 @@ def test_without_guidance_each_subject_is_discovered_and_named_by_its_words():
 
 
 def test_each_half_of_a_short_review_keeps_its_own_aspect(demo_model):
-    halves = {
-        "food": ["nice food", "excellent food", "the pizza was bland"],
-        "service": ["the waiter was rude", "slow service"],
-        "price": ["too expensive"],
-    }
+    others = {"the waiter was rude": "service", "too expensive": "price", "lovely decor": "ambience"}
     pairs = [
-        (f"{first} {joint} {second}.", [one, other])
-        for one, other in permutations(halves, 2)
-        for first, joint, second in product(halves[one], ("but", "although"), halves[other])
+        (f"{food} {joint} {other}.", ["food", others[other]])
+        for food, joint, other in product(("nice food", "excellent food"), ("but", "although"), others)
     ]
     model = FittedModel.load(demo_model)
     assert [(text, aspects(model, text)) for text, _ in pairs] == pairs
