@@ -1,13 +1,17 @@
 from dataclasses import replace
+from datetime import date
 from functools import cache
 
 import pytest
 
-from aspectra import Annotation, AspectraError, AspectraWarning, Guidance, Span
+from aspectra import Annotation, AspectraError, AspectraWarning, Guidance, Review, Span
+from aspectra.inputs import as_reviews
 from aspectra.pipeline import editing as editing
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
+from aspectra.report.build import build_report
+from aspectra.report.section import Subject
 from aspectra.settings import Settings
 from tests.fits import MODELS, annotations, reviews
 
@@ -77,3 +81,52 @@ def test_mistakes_are_named():
         update(old, labels=[])
     with pytest.warns(AspectraWarning, match="count twice"):
         update(replace(old, held=old.held[:0]), new=slice(200), iterations=2)
+
+
+def once(some):
+    return as_reviews(some, dedupe=True)
+
+
+@cache
+def unguided():
+    return fit(once(reviews()[:80]), settings=Settings(iterations=4))
+
+
+@pytest.mark.parametrize("new", [reviews()[:80], [Review("", "", rating=5), Review("", "...")]])
+def test_an_update_needs_new_reviews_with_text(new):
+    with pytest.raises(AspectraError, match="needs new reviews with text"):
+        fit(once(new), (), Guidance({"noise": []}), unguided().settings, previous=unguided())
+
+
+@pytest.mark.parametrize("asked", [0, 1])
+def test_an_export_with_nothing_new_leaves_the_model_as_it_is(asked):
+    text, listed = reviews()[0].text, Guidance({"food": [], "noise": []})
+    answers = [Annotation("", text, [], [(0, len(text))], asked=["noise"])] * asked
+    old = fit(once(reviews()[:80]), answers, listed, Settings(iterations=4))
+    with pytest.warns(AspectraWarning, match="stays as it is"):
+        assert fit(once(reviews()[:80]), answers, settings=old.settings, previous=old) is old
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_nothing_is_new_beside_an_update_that_said_nothing():
+    said = [Review("", "N/A"), Review("", "Did not answer")]
+    model = fit(said, settings=unguided().settings, previous=unguided())
+    assert model.baseline.reviews == 0
+    assert build_report(Subject(model), reviews()[80:], threads=1).to_json()["emerging"] == []
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_an_update_of_emoji_alone_keeps_the_aspects():
+    model = fit([Review("", "👍"), Review("", "😡😡")], settings=unguided().settings, previous=unguided())
+    assert set(model.aspects) == set(unguided().aspects)
+
+
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_later_reviews_are_compared_with_the_updates_and_not_with_old_labelled_ones(cumulative):
+    january, march = date(2025, 1, 9), date(2025, 3, 9)
+    old = [Review(one.id, one.text, date=january) for one in annotations()]
+    new = [Review("", f"Our waiter was rude {n} times.", date=march) for n in range(2, 12)]
+    first = fit(old, annotations(), settings=Settings(iterations=4))
+    kept = fit(old * cumulative + new, annotations(), settings=first.settings, previous=first).baseline
+    assert (kept.reviews, len(set(kept.complaints[:, 0])), kept.first, kept.last) == (10, 10, march, march)
+    assert kept.length == pytest.approx(len(new[0].text), abs=1)

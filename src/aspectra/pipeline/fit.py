@@ -74,9 +74,13 @@ def fit(
         training, origin, held, dates = _read(
             engine, reviews, annotated, guidance, settings, previous, progress
         )
-        if previous and not (engine.n_reviews or answers) and _has_no_news(training, origin, previous):
+        has_words = training.sample.shard.n_words or training.annotated.batch.shard.n_words
+        could_learn = engine.n_reviews or (answers and has_words)
+        if previous and not could_learn and _has_no_news(training, origin, previous):
             warn("The model already holds all of these reviews, so it stays as it is.")
             return previous
+        if previous and not has_words:
+            raise AspectraError("An update needs new reviews with text. To change anything else, fit afresh.")
         if checkpoint:
             inputs = origin.hashes[-1] | {"settings": digest(asdict(settings)), "code": __version__}
             checkpoint.attach(engine, inputs)
@@ -126,8 +130,6 @@ def _read(
     dates: list[date | None] = []
     take_new(engine, corpus.unannotated(reviews, annotations, dates), held, progress)
     sample, reviews_digest = corpus.survey(engine)
-    if len(annotations) > engine.n_reviews and not dates:
-        dates = corpus.annotated_dates(reviews, annotations)
     held = now_held(engine, held)
 
     progress("Choosing terms", 0, None)
@@ -136,6 +138,11 @@ def _read(
     vocabulary = pretrained.widened(vocabulary, settings)
     checks.check_size(settings.n_topics, len(vocabulary.terms))
     vocabulary.term_counts, unusable = corpus.encode(engine, vocabulary)
+    if len(annotations) > engine.n_reviews and not dates:
+        dates = corpus.annotated_dates(reviews, annotations)
+    if previous and previous.baseline and (end := previous.baseline.last):
+        later = [day for day in dates if not day or day > end]
+        dates = later if later or engine.n_reviews else dates
 
     old_aspects = previous.naming.classes if previous else ()
     names = labels.aspect_names(annotations, guidance)

@@ -96,6 +96,10 @@ def learn(
         tested = sentiment.held_out(annotated, tested)
         model.estimate = model.estimate and model.estimate | complaint_estimate(training.annotated, tested)
         cross_fitted = HeldOut(hashes, found(annotated, themes(annotated, tested)))
+    # Later exports are compared with an update's own reviews, if it has any, and not with old labelled ones.
+    is_new = np.array([not (previous and previous.trained_on(text)) for text in batch.texts])
+    is_new |= not is_new.any()
+    latest = found(batch, spans.where(is_new[batch.shard.review_of(spans.segments.first)]))
     return FittedModel(
         settings,
         vocabulary,
@@ -108,7 +112,7 @@ def learn(
         training.factors,
         origin,
         held,
-        Baseline.of(batch.reviews, found(batch, spans), vocabulary.analyser),
+        Baseline.of(batch.reviews, latest._replace(answered=latest.answered & is_new), vocabulary.analyser),
         cross_fitted,
     )
 

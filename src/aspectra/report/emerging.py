@@ -60,7 +60,7 @@ class Emerging:
         self._model, self._baseline, self._sample = model, model.baseline, sample
         self.problems: list[NewProblem] = []
         self._said = self._sentences([review.text for review in sample])
-        if not self._said.holds.nnz:
+        if not (self._said.holds.nnz and model.baseline.all_words):
             return
         self._novelty, told = Novelty(self._said, model.baseline), set[int]()
         for topic in self._novelty.topics:

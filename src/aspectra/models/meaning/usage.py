@@ -96,7 +96,7 @@ def learn_usage(shards: Sequence[Shard], features: Features) -> Usage:
     # A word is no context of itself. Zero would have no logarithm.
     pairs.data[pairs.row == pairs.col] = 1e-9
     totals = pairs.sum(axis=1)
-    smoothed = totals**0.75 / (totals**0.75).sum()
+    smoothed = totals**0.75 / ((totals**0.75).sum() or 1)
     pairs.data = np.log(pairs.data / totals[pairs.row] / smoothed[pairs.col]).clip(0).astype(np.float32)
     pairs.eliminate_zeros()
 
