@@ -23,6 +23,7 @@ def report(browser: Browser, demo: Path) -> bytes:
 
 def refine(browser: Browser, demo: Path) -> bytes:
     command = [*ASPECTRA, "refine", "reviews.csv", "-o", "shop.aspectra", "--no-browser"]
+    command += ["--annotations", "annotations.jsonl"]
     page = browser.new_page(viewport={"width": WIDTH, "height": 672}, device_scale_factor=1.5)
     with subprocess.Popen(command, cwd=demo, stdout=subprocess.PIPE, text=True) as server:
         try:
