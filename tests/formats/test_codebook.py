@@ -40,6 +40,10 @@ def read(folder, text, name="codes.csv"):
         ),
         ("login problems\nslow delivery\n", NAMES),
         ("Category\nlogin problems\n\nslow delivery\nSlow delivery\n", NAMES),
+        ("Our list\n\nAspect\nlogin problems\nslow delivery\n", NAMES),
+        ("# From the March workshop\nCategory\nlogin problems\nslow delivery\n", NAMES),
+        ("slow delivery\nlabel\n", Guidance({"slow delivery": [], "label": []})),
+        ("slow delivery\n\nterms\n", Guidance({"slow delivery": [], "terms": []})),
     ],
 )
 def test_as_people_type_it(tmp_path, text, wanted):

@@ -108,8 +108,12 @@ def _header(grid: list[GridRow]) -> tuple[int, list[str]]:
     for number, cells in enumerate(rows):
         if len(_roles(cells)) > 1:
             return number + 1, cells
-    # One heading is weak evidence: "login problems" is an aspect. It must be a single word, on the first row.
-    first = next((number for number, cells in enumerate(rows) if sum(map(bool, cells)) > 1), 0)
+    # One heading is weak evidence: "login problems" is an aspect. It must be a single word, on the first row
+    # below any title. In a single column, a title has several words, and a # or a blank row sets it off.
+    top = next((number for number, cells in enumerate(rows) if " " not in "".join(cells)), 0)
+    is_set_off = top and (grid[top][0] > grid[top - 1][0] + 1 or "".join(rows[top - 1]).startswith("#"))
+    wide = (number for number, cells in enumerate(rows) if sum(map(bool, cells)) > 1)
+    first = next(wide, top if is_set_off and "name" in _roles(rows[top]) else 0)
     single = [cell for cell in rows[first] if " " not in cell or fold(cell).endswith(" name")] if rows else []
     return (first + 1, rows[first]) if _roles(single) else (0, [])
 

@@ -41,11 +41,27 @@ def texts(reviews):
             ["Cold soup", "Fine wine", "Slow bar"],
         ),
         ("id,shop,land,text\nR1,Hotel,DE,Too loud\nR2,Hotel,DE,Cold soup\n", ["Too loud", "Cold soup"]),
+        ("Bad\n\nAny suggestions?\n\nGood\n", ["Bad", "Any suggestions?", "Good"]),
         ("sep=;\nToo loud in here;4\nCold soup again;2\n", ["Too loud in here", "Cold soup again"]),
     ],
 )
 def test_a_review_is_not_taken_for_a_header_or_a_total(read, content, expected):
     assert texts(read(content)) == expected
+
+
+@pytest.mark.parametrize(
+    "above", ["Exported:,2024-05-01\nShop,Nord\n\n", "Report,Customer reviews\n\n", "Details,Values,\n"]
+)
+def test_details_above_a_header_with_few_known_names_are_no_reviews(read, above):
+    content = table(**{"Ticket": range(12), "What could we improve?": ANSWERS, "Stars": [1, 4] * 6})
+    with pytest.warns(AspectraWarning, match='"Ticket, What.* was read as the header, so .* skipped'):
+        reviews = read(above + content)
+    assert [(review.text, review.rating) for review in reviews] == list(zip(ANSWERS, [1, 4] * 6, strict=True))
+
+
+def test_a_title_above_a_single_question_is_no_review(read):
+    with pytest.warns(AspectraWarning, match='line 3: "What could .* the header, so "March survey"'):
+        assert texts(read("March survey\n\n" + table(**{"What could we improve?": ANSWERS}))) == ANSWERS
 
 
 def test_totals_under_the_text_are_skipped(read):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 
 from aspectra.errors import AspectraError, warn
 from aspectra.formats.reviews.dates import parse_date
@@ -62,7 +62,9 @@ def named_rows(table: Table, grid: Iterator[GridRow], options: ReadOptions) -> I
     if not any(map(_filled, rows)):
         return
     index, verdict = _find_header(rows, options.text_columns)
-    if verdict == _Is.HEADER and _may_be_reviews(head[:index], head[index]):
+    if later := _header_below(head, index, verdict):
+        index, verdict = later, _Is.LIKELY_HEADER
+    elif verdict == _Is.HEADER and _may_be_reviews(head[:index], head[index]):
         verdict = _Is.LIKELY_HEADER
     has_header = verdict >= _Is.LIKELY_HEADER if options.header is None else options.header
     if options.header is None and _Is.DATA < verdict < _Is.HEADER:
@@ -166,6 +168,19 @@ def _find_header(rows: Rows, wanted: Sequence[str]) -> tuple[int, _Is]:
         return _single_column_header(["".join(row).strip()[:300] for row in rows[:4]])
     first = next((index for index, width in enumerate(widths) if width >= max(2, 0.6 * usual)), 0)
     return first, _unknown_header(rows, first)
+
+
+def _header_below(head: list[GridRow], index: int, verdict: _Is) -> int | None:
+    """A header with few known names, where the row at `index` is a title or a detail of the export."""
+    rows = [cells for _, cells in head]
+    gaps = [below > number + 1 + "".join(cells).count("\n") for (number, cells), (below, _) in pairwise(head)]
+    for later in range(index + 1, min(len(gaps), 8)):
+        is_set_off = gaps[later - 1] and not gaps[later]
+        is_wider = _filled(rows[later]) > max(map(_filled, rows[:later]))
+        signs = is_set_off + is_wider + (verdict < _Is.HEADER)
+        if signs > 1 and not _recurs(rows, later) and _find_header(rows[later:], ()) == (0, _Is.HEADER):
+            return later
+    return None
 
 
 def _single_column_header(cells: list[str]) -> tuple[int, _Is]:
