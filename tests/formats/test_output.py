@@ -1,4 +1,5 @@
 import csv
+import gc
 import gzip
 import json
 import re
@@ -219,6 +220,13 @@ def test_an_interruption_leaves_the_old_output(tmp_path, kind):
     with pytest.raises(KeyboardInterrupt):
         write_results(interrupted(), path, aspects=ASPECTS)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_workbook_that_fails_leaves_no_file_open(tmp_path, recwarn):
+    with pytest.raises(ZeroDivisionError):
+        write_workbook(tmp_path / "a.xlsx", {"a": (["n"], ([1 / n] for n in (1, 0)))})
+    gc.collect()
+    assert not recwarn.list
 
 
 def test_an_unknown_format_is_refused(tmp_path):

@@ -3,6 +3,7 @@
 import errno
 import pickle
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -33,7 +34,8 @@ def spool(items: Iterable[T], at_once: int = 256) -> Iterator[T]:
         with suppress(OSError):
             file.close()
         raise
-    return _replay(file)
+    weakref.finalize(replay := _replay(file), file.close)  # It may be dropped before its first item.
+    return replay
 
 
 def no_room(error: OSError) -> Exception:

@@ -1,3 +1,5 @@
+import gc
+from contextlib import suppress
 from datetime import date
 from itertools import chain
 
@@ -47,6 +49,27 @@ def test_an_unreadable_rating_is_named_and_stops_nothing(read, cell):
 )
 def test_dates(read, cell):
     assert read(column("date", [cell]), dates=True)[0].date == date(2024, 3, 14)
+
+
+@pytest.mark.parametrize("cell", ["0001-01-01T00:00:00", "1/1/0001 12:00:00 AM", "00010101", "1 Jan 0001"])
+def test_a_databases_empty_date_is_not_in_2001(read, cell):
+    with pytest.warns(AspectraWarning, match="line 2: no date could be read"):
+        reviews = read(column("date", [cell, "2024-03-14", "2024-03-14"]), dates=True)
+    assert [review.date for review in reviews] == [None, date(2024, 3, 14), date(2024, 3, 14)]
+
+
+@pytest.mark.filterwarnings("error::aspectra.AspectraWarning")
+@pytest.mark.parametrize(
+    ("cells", "days"),
+    [
+        (["01/03/2025", "03/03/2025", "12/03/2025"], [None] * 3),
+        (["01/03/2025", "03/03/2025", "13/03/2025"], [1, 3, 13]),
+        (["01.03.2025", "03.03.2025", "soon"], [1, 3, None]),
+    ],
+)
+def test_a_date_that_is_clear_by_chance_does_not_stand_for_the_rest(read, cells, days):
+    reviews = read(column("date", cells), dates=None)
+    assert [review.date for review in reviews] == [day and date(2025, 3, day) for day in days]
 
 
 def test_the_last_date_can_settle_the_order_of_all(read):
@@ -158,3 +181,10 @@ def test_sites_in_one_file_are_put_on_one_scale(read):
 def test_a_late_change_of_scale_is_named(read):
     with pytest.warns(AspectraWarning, match='line 1002: the rating "9" is above the scale'):
         read(column("rating", [4, 2] * 500 + [9]))
+
+
+def test_an_ambiguous_date_leaves_no_working_file_open(read, recwarn):
+    with suppress(AspectraError):
+        read(column("date", ["01/02/2024", "02/03/2024"]), dates=True)
+    gc.collect()
+    assert not recwarn.list

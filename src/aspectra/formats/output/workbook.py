@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
@@ -33,10 +34,11 @@ def numbered(name: str, separator: str) -> Iterator[str]:
 def write_sheets(file: IO[bytes], name: str, sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> None:
     import xlsxwriter
 
-    # xlsxwriter keeps rows in files of its own, and leaves them behind if it is interrupted.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    # xlsxwriter keeps rows in files of its own, and leaves them behind, open, if it is interrupted.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, ExitStack() as stack:
         path, cut = Path(folder, "book.xlsx"), list[str]()
         book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        stack.callback(lambda: [sheet.row_data_fh.close() for sheet in book.worksheets()])
         dated = book.add_format({"num_format": "yyyy-mm-dd"})
         for title, (header, rows) in sheets.items():
             if len(header) > EXCEL_COLUMNS:

@@ -55,8 +55,9 @@ _OTHER_ORDER = (
 )
 
 
-def _date(year: int, month: int, day: int) -> date | None:
-    if year < 100:
+def _date(digits: str, month: int, day: int) -> date | None:
+    year = int(digits)
+    if len(digits) <= 2:  # Not 0001, which databases write for no date.
         year += 2000 if year < 69 else 1900
     try:
         return date(year, month, day) if 1900 <= year <= 2200 else None
@@ -67,7 +68,7 @@ def _date(year: int, month: int, day: int) -> date | None:
 def _from_number(text: str) -> date | None:
     number = float(text)
     if len(text) == 8 and text.isdecimal():
-        return _date(int(text[:4]), int(text[4:6]), int(text[6:]))
+        return _date(text[:4], int(text[4:6]), int(text[6:]))
     if 25_569 <= number < 73_050:  # A spreadsheet's count of days, from 1970 to 2099.
         return date(1899, 12, 30) + timedelta(days=int(number))
     for per_second in (1, 1e3, 1e6, 1e9):
@@ -84,9 +85,9 @@ def _from_words(text: str) -> date | None:
     # The last one, since "mar." is also Tuesday in French, Spanish and Italian.
     month = months[-1]
     if len(numbers) == 1:
-        return _date(int(numbers[0]), month, 1) if len(numbers[0]) == 4 else None
+        return _date(numbers[0], month, 1) if len(numbers[0]) == 4 else None
     day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    return _date(int(year), month, int(day)) if len(year) in (2, 4) and len(day) <= 2 else None
+    return _date(year, month, int(day)) if len(year) in (2, 4) and len(day) <= 2 else None
 
 
 def parse_date(text: str) -> Readings:
@@ -101,10 +102,11 @@ def _parse(text: str) -> Readings:
     if _NUMBER.fullmatch(text):
         readings = {_PLAIN: _from_number(text)}
     elif match := _YEAR_FIRST.search(text):
-        readings = {_PLAIN: _date(int(match[1]), int(match[2]), int(match[3] or 1))}
+        readings = {_PLAIN: _date(match[1], int(match[2]), int(match[3] or 1))}
     elif match := _YEAR_LAST.search(text):
-        a, b, c = int(match[1]), int(match[3]), int(match[4])
-        readings = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c) if c < 32 else None}
+        a, b, last = int(match[1]), int(match[3]), match[4]
+        year_first = _date(match[1], b, int(last)) if len(last) == 2 else None
+        readings = {"dmy": _date(last, b, a), "mdy": _date(last, a, b), "ymd": year_first}
     else:
         readings = {_PLAIN: _from_words(text)}
     return {order: day for order, day in readings.items() if day}
@@ -120,7 +122,7 @@ def parse_period(text: str, order: str | None) -> tuple[date, date] | None:
     """The first and last day of a year, a month or a day. None if it is no date, or could be several."""
     numbers = re.findall(r"\d+", text := text.strip())
     if len(text) == 4 and text.isdecimal():
-        return (first, first.replace(month=12, day=31)) if (first := _date(int(text), 1, 1)) else None
+        return (first, first.replace(month=12, day=31)) if (first := _date(text, 1, 1)) else None
     orders = {_PLAIN, *([order] if order else _customary_orders(text))}
     if len(days := {day for each, day in parse_date(text).items() if each in orders}) != 1:
         return None
@@ -161,11 +163,13 @@ def read_dates(
         if strict and orders[0] not in readings:
             table.fault(number, _OTHER_ORDER, text)
         possible = readings.keys() & orders or set(readings)
-        days = sorted({readings[each] for each in possible & _customary_orders(text) or possible})
+        likely = possible & _customary_orders(text) or possible
+        days = sorted({readings[each] for each in likely})
         if strict and len(days) > 1:
             raise AspectraError(
                 f"{table.where(number)}: the date {quoted(text)} could be "
                 f"{' or '.join(f'{day.day} {day:%B %Y}' for day in days)}, and the other dates don't settle "
                 f"it. Give {' or '.join(f'`date_order={each!r}`' for each in sorted(possible))}."
             )
-        yield item, number, days[0] if len(days) == 1 else None
+        # Where the order is open, 03/03 is clear by chance, and would stand for the whole file's period.
+        yield item, number, days[0] if strict or len(likely) == 1 else None
