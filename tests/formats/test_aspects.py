@@ -132,3 +132,9 @@ def test_a_renamed_aspect_keeps_its_line(tmp_path):
 def test_words_may_be_separated_and_quoted_as_in_a_spreadsheet(tmp_path):
     (tmp_path / "stop.txt").write_bytes('# Ours\r\nthe, "a";café  # and more\r\ndon\'t\r\n'.encode("utf-16"))
     assert read_stop_words(tmp_path / "stop.txt") == ("the", "a", "café", "don't")
+
+
+def test_a_workbook_of_stop_words_is_not_blamed_on_its_encoding(tmp_path):
+    (tmp_path / "stop.XLSX").write_bytes(b"PK\x03\x04\xff\x00")
+    with pytest.raises(AspectraError, match="Save it as CSV or text"):
+        read_stop_words(tmp_path / "stop.XLSX")
