@@ -34,7 +34,8 @@ def spool(items: Iterable[T], at_once: int = 256) -> Iterator[T]:
         with suppress(OSError):
             file.close()
         raise
-    weakref.finalize(replay := _replay(file), file.close)  # It may be dropped before its first item.
+    replay: Iterator[T] = _replay(file)
+    weakref.finalize(replay, file.close)  # It may be dropped before its first item.
     return replay
 
 
