@@ -21,7 +21,7 @@ MODEL, LANGUAGE_MODEL, CHECKED = "model", "language model", "checked"
 # saw no labels, a model that learnt from many, or a language model.
 UNTAUGHT, TAUGHT, LANGUAGE_MODEL_ERROR = 0.88, 0.52, 0.41
 # Where cross-validation measured the model, this takes TAUGHT's place: see `_reading`.
-VALIDATED = 0.61
+VALIDATED = 0.64
 # How far a range reaches for chance, in standard errors.
 CHANCE = 1.5
 # An aspect takes no more of the pooled doubt than this many times its own, so that a rare one stays rare.
