@@ -1,10 +1,14 @@
-"""Adds this version's folder, once, as it is released: python -m tests.released.record"""
+"""Adds this version's folders, once, as it is released: python -m tests.released.record"""
 
 import json
 from pathlib import Path
 
-from aspectra import __version__, demo
+from aspectra import __version__, demo, read_reviews
+from aspectra.annotate.refine.checking import answer_of
+from aspectra.annotate.refine.opening import files_for, open_workshop
 from aspectra.report.checks import ThemeCheck, append_theme_check
+from tests.annotate import planted
+from tests.annotate.helpers import write_reviews
 from tests.conftest import run_command
 from tests.released.surface import surface
 
@@ -39,6 +43,31 @@ REQUEST = {
 def _succeed(*arguments):
     result = run_command(*arguments)
     assert result.code == 0, result.err
+    return result.out
+
+
+def record_refined(folder):
+    """What `refine` leaves after edits, teaching and checks, and the first screen that it then gives."""
+    folder.mkdir()
+    export, model = folder / "reviews.jsonl", folder / "shop.aspectra"
+    truth = {review.text: kind for review, kind in zip(planted.REVIEWS, planted.TRUTH, strict=True)}
+    write_reviews(export, [review.text for review in planted.REVIEWS])
+    with open_workshop(read_reviews(export), files_for(model, None, []), [], 0, 1) as shop:
+        shop.finish()
+        names = planted.holders(shop.board)
+        shop.edit("rename", problem=names["late"], name="post")
+        shop.edit("merge", problem=names["loud"], to=names["dirty"])
+        shop.edit("teach", problem="post", answers={n: planted.TRUTH[n] == "late" for n in range(20)})
+        names |= {"late": "post", "loud": names["dirty"]}
+        sample, listed = [row.review for row in shop.checking.rows[:40]], shop.board.problems
+        shop.files.checks.add(
+            answer_of(one, listed, {names.get(truth[one.text])} & {*listed}) for one in sample
+        )
+        shop.finish()
+    for lock in (*folder.glob(".*.lock"), *folder.glob(".*.refining")):
+        lock.unlink()
+    problems = json.loads(_succeed("report", model, export, "--json"))["problems"]
+    (folder / "problems.json").write_text(json.dumps(problems, indent=1) + "\n", encoding="utf-8")
 
 
 def record(folder):
@@ -69,4 +98,6 @@ def record(folder):
 
 
 if __name__ == "__main__":
-    record(Path(__file__).with_name(__version__.rpartition(".")[0]))
+    release = __version__.rpartition(".")[0]
+    record(Path(__file__).with_name(release))
+    record_refined(Path(__file__).with_name(f"{release}-refined"))

@@ -11,6 +11,8 @@ That is 1.0's folder. `record.py` says what later ones hold. `2.0-edits` has 2.0
 `topics` renamed, merged and dropped aspects, and renamed and moved a theme.
 """
 
+import json
+import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
 from unittest import mock
@@ -73,7 +75,7 @@ def test_a_model_marks_unseen_text_much_as_it_did(path):
     assert model.score(then) > (75 if path.stem == "unguided" and path.parent.name == "2.0" else 90)
 
 
-@pytest.mark.parametrize("release", ["1.0", "2.0"])
+@pytest.mark.parametrize("release", ["1.0", "2.0", "3.0"])
 def test_a_releases_models_are_as_accurate_as_they_were(release):
     gold = {one.text: one for one in read_annotations(demo.CHECKED) + read_annotations(demo.ANNOTATIONS)}
     true, then, now = [], [], []
@@ -121,6 +123,30 @@ def test_edits_survive():
     rude, cold, dear = (spans[0] for spans in model.extract(texts))
     assert (rude.aspect, dear.aspect, cold.aspect, cold.theme) == ("staff", "food", "temperature", "not hot")
     assert next(theme for theme in model.theme_list if theme.name == "not hot").renamed
+
+
+def test_refined_work_gives_the_first_screen_that_it_did(run, tmp_path):
+    folder = shutil.copytree(HERE / "3.0-refined", tmp_path / "copy")
+    model, export, labels = (
+        folder / name for name in ("shop.aspectra", "reviews.jsonl", "shop.labels.jsonl")
+    )
+    then = {
+        row["aspect"]: row["complaint_share"] for row in json.loads((folder / "problems.json").read_bytes())
+    }
+    assert "post" in then and [one.asked for one in read_annotations(labels)] == [["post"]] * 20
+
+    def assert_as_it_was():
+        rows = json.loads(run("report", model, export, "--json").out)["problems"]
+        assert {row["aspect"]: row["complaint_share"] for row in rows} == pytest.approx(then, abs=0.02)
+        assert {row["basis"] for row in rows} == {"checked"}
+
+    assert_as_it_was()
+    model.unlink()
+    refit = run(
+        "fit", export, "--aspects", folder / "shop.aspects.toml", "--annotations", labels, "-o", model
+    )
+    assert refit.code == 0, refit.err
+    assert_as_it_was()
 
 
 def test_tuned_weights_survive():
