@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from aspectra.kernels.sentiment import match
 from aspectra.models.sentiment.fit import normal_scores
 from aspectra.models.sentiment.lexicon import load_lexicon
 from aspectra.models.sentiment.logistic import Examples, fit_logistic
@@ -42,3 +43,13 @@ def test_basic_words_match_their_inflections_but_not_all_that_shares_a_stem(lang
     lexicon = load_lexicon([language])
     weights = lexicon.table[1][lexicon.cues.singles[lexicon.keys([inflected, unrelated])[0]]]
     assert np.sign(weights).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [("can't wait to go back", "superb"), ("can't ever go back", "fault"), ("could care less", "fault")],
+)
+def test_of_two_phrases_on_the_same_words_the_more_exact_one_wins(text, kind):
+    lexicon, words = load_lexicon(["en"]), text.split()
+    classes, lengths = match(lexicon.keys(words)[0], np.zeros(len(words), np.uint8), lexicon.cues)
+    assert (classes[0], lengths[0]) == (lexicon.number(kind), len(words))

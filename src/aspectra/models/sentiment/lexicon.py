@@ -148,6 +148,9 @@ class Lexicon:
                         shapes.append(
                             (len(run), optional, phrase[0] == "^", closing or phrase[-1] == "$", number)
                         )
+        # Of two that cover the same words the later wins, so that is the one which requires more of them.
+        order = sorted(range(len(slots)), key=lambda n: shapes[n][0] - shapes[n][1].bit_count())
+        slots, shapes = [slots[n] for n in order], [shapes[n] for n in order]
         accepts = np.zeros((len(rows), self.size), bool)
         for (language, slot), row in rows.items():
             accepts[row, language.accepted(slot)] = True
