@@ -3,12 +3,15 @@
 import datetime
 import json
 import re
+from xml.etree import ElementTree
 
 import openpyxl
 import pytest
 
-from aspectra import AspectraError, Review
+from aspectra import Annotation, AspectraError, Review
 from aspectra.cli.report import print_findings
+from aspectra.report.digest import render_digest
+from aspectra.report.notebook import Tables
 from tests.report.planted import PlantedModel, pick
 
 THEMES = {
@@ -118,6 +121,68 @@ def test_the_terminal_says_what_the_page_does(model, screen, capsys):
     for row in report.to_json()["problems"]:
         about, between = re.search(rf"^{row['aspect']} +(\d+%) +(\d+ to \d+%)", out, re.MULTILINE).groups()
         assert f"about {about} ({between}) {row['complaints']} found" in words
+
+
+def notebook(report):
+    return ElementTree.fromstring(Tables({}, render_digest(report.overview), None)._repr_html_())
+
+
+def lists(lines):
+    return [line for line in lines if re.match(r"What people (ask|love|mention)", line)]
+
+
+ASKED = "food", "neutral", "more bread, please"
+
+
+@pytest.mark.parametrize(
+    ("counts", "said"),
+    [
+        (
+            [(COLD, 25), (ASKED, 10), (KIND, 9), (("parking", "positive"), 6)],
+            ["What people ask for: more bread (20%).", "What people love: kind waiter (18%), parking (12%)."],
+        ),
+        ([(KIND, 9)], ["What people love: kind waiter (100%)."]),
+        ([(COLD, 25)], []),
+        (
+            [(("food", None, "soup"), 30), (("parking", None, "parking"), 10)],
+            ["What people mention most: food (75%), parking (25%)."],
+        ),
+    ],
+)
+def test_the_terminal_the_digest_and_a_notebook_have_the_same_lists(model, capsys, counts, said):
+    report = model.report(each(model, *counts))
+    print_findings(report)
+    assert lists(capsys.readouterr().out.splitlines()) == said
+    assert lists(render_digest(report.overview).replace("**", "").splitlines()) == said
+    assert lists("".join(paragraph.itertext()) for paragraph in notebook(report)) == said
+
+
+def test_names_in_the_lists_stay_text():
+    name = "<img src=x> *a* [b](http://c.example) `d` $1$ &amp;\n# e"
+    model = PlantedModel((name, "food"), {f"more {name}": "food"})
+    report = model.report(
+        each(model, ((name, "positive"), 5), (("food", "neutral", f"more {name} please"), 5))
+    )
+    shown = notebook(report)
+    assert {tag.tag for tag in shown.iter()} == {"div", "h1", "p", "strong"}
+    name = name.replace("\n", " ")
+    assert [tag.tail.replace("\u2060", "") for tag in shown.iter("strong")] == [
+        f" more {name} (50%).",
+        f" {name} (50%).",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("checked", "labelled_by", "mark"), [(0, None, ""), (60, None, " ✓"), (60, "model", ", corrected")]
+)
+def test_the_digest_has_the_marks_that_it_explains(model, checked, labelled_by, mark):
+    reviews = [model.review(opinion) for opinion in [COLD, RUDE, KIND] * 40]
+    sample = [
+        Annotation(r.id, r.text, model.spans[r.text], labelled_by=labelled_by) for r in reviews[:checked]
+    ]
+    digest = render_digest(model.report(reviews, checked=sample).overview)
+    assert re.findall(r"(?m)^\d\. .*? to \d+%\)(.*?)\.", digest) == [mark] * 2
+    assert ("Shares with a ✓" in digest, "Shares marked “corrected”" in digest) == ("✓" in mark, "," in mark)
 
 
 def test_a_models_sentences_are_marked_and_linked_to_their_reviews(model, html):

@@ -9,8 +9,9 @@ import pytest
 from aspectra import AspectraError
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.report.build import read_against
-from aspectra.report.digest import inert
+from aspectra.report.digest import inert, render_digest
 from aspectra.report.earlier import Export
+from aspectra.report.emerging import NewProblem
 from tests.report.planted import PlantedModel, pick
 
 day = datetime.date.fromisoformat
@@ -186,3 +187,17 @@ def test_the_digest_is_the_first_screen_in_a_few_lines(model, tmp_path):
     (service,) = (line for line in lines if line.startswith("1. **service**"))
     assert "&lt;img src=x&gt;" in service
     assert "example" not in service
+
+
+@pytest.mark.parametrize(("last", "has_news"), [(0.5, True), (0.1, False)])
+def test_the_digest_gives_its_update_command_only_with_news(model, last, has_news):
+    report = model.report(written(model, months(6), 100, {COLD: [0.1] * 5 + [last]}))
+    assert bool(news(report)) == has_news
+    assert "To add what is new" not in render_digest(report.overview)
+
+    # No row has this number, so the model lacks a problem that is not itself in the news.
+    report.subject.new_problems = {999: NewProblem("bugs", ["bugs", "bites"], None)}
+    digest = render_digest(report.overview)
+    assert ("`aspectra topics MODEL --add 'bugs=bugs, bites' -o new-MODEL`" in digest) == has_news
+    assert ("## New or growing" in digest) == has_news
+    assert ("No complaint has grown" in digest) != has_news

@@ -3,6 +3,7 @@
 import re
 
 from aspectra.report.counts import COMPLAINT
+from aspectra.report.estimates import CHECKED, LANGUAGE_MODEL
 from aspectra.report.periods import date_range
 from aspectra.report.rounding import about, between
 from aspectra.report.sections.overview import ON_SCREEN, Overview
@@ -10,6 +11,7 @@ from aspectra.report.timeline import doubt
 from aspectra.wording import counted
 
 NEWS_SHOWN, _QUOTE_CHARS = 4, 110
+_BASES = {CHECKED: " ✓", LANGUAGE_MODEL: ", corrected"}
 # Control characters, and those that turn the direction of the rest of a line.
 _UNSEEN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 # Where a mail or chat program would make a link, or call someone.
@@ -52,11 +54,12 @@ def render_digest(overview: Overview) -> str:
         change = movement.move(item) if movement.heading else None
         moved = f" {change}." if change and change.state != "steady" else ""
         mark = f"{rank}." if subject.ranked else "-"
-        rows.append(
-            f"{mark} {name}: about {about(share)} ({between(share)}).{moved}{_quoted(subject.quote(item))}"
-        )
+        basis = _BASES.get(subject.estimates.basis[item, COMPLAINT], "")
+        size = f"about {about(share)} ({between(share)}){basis}"
+        rows.append(f"{mark} {name}: {size}.{moved}{_quoted(subject.quote(item))}")
     if rows and subject.knows_sentiment:
         heading = "Top things to fix" if subject.ranked else "What people complain of"
         heading += f" (then: {inert(subject.earlier.label)})" if subject.earlier else ""
         paragraphs += ["\n".join([f"## {heading}", *rows]), overview.trust]
+    paragraphs += [f"**{heading}:** {inert(named)}." for heading, named in overview.lists.items()]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -57,6 +57,22 @@ class Overview(Section):
         chosen = ([a] if praised(a) else filter(praised, subject.themes(a, PRAISE)) for a in subject.aspects)
         return subject.ranking((item for some in chosen for item in some), PRAISE)
 
+    @property
+    def lists(self) -> dict[str, str]:
+        """The lists below the problems, by heading. Each is a line of its first three entries."""
+        subject = self.subject
+        return {
+            f"What people {verb}": ", ".join(
+                f"{subject.items[item].name} ({about(subject.share(item, measure))})" for item in items[:3]
+            )
+            for verb, items, measure in (
+                ("ask for", subject.requested, REQUEST),
+                ("love", self.loved, PRAISE),
+                ("mention most", [] if subject.knows_sentiment else subject.aspects, MENTION),
+            )
+            if items
+        }
+
     def outside(self, listed: Sequence[int], measure: int) -> int:
         """The reviews that complain or ask for something, but for nothing that is listed."""
         subject, wanted = self.subject, [column(item, measure) for item in listed]
