@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -23,7 +24,15 @@ from aspectra.formats.output.frames import FrameMaker
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.frames import framed, is_frame
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
-from aspectra.pipeline.beside import kept_lessons, labels_path, write_labels
+from aspectra.pipeline.beside import (
+    Refined,
+    carry,
+    evidence,
+    kept_lessons,
+    kept_work,
+    labels_path,
+    write_labels,
+)
 from aspectra.pipeline.editing import Edits, edited, followed
 from aspectra.pipeline.fit import fit as fit_model
 from aspectra.pipeline.model import FittedModel
@@ -228,19 +237,22 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         `read_reviews(path, dates=True, keep_columns=True)`. The keywords do what the flags do.
         `against` is a date, or earlier reviews in any of those forms.
         With `llm`, the language model reads a sample of these reviews, unless it already has.
+        The labels and checks that the model has of these very reviews count, as they do for the command.
         """
         from aspectra.report.build import report_tables
 
         fitted, reviews = self._fitted(), framed(X)
-        given, words = as_annotations(annotations), {}
+        if isinstance(X, Iterator) and (self.llm or self.labels_ or self._refined.export):
+            reviews = list(X)
+        read = partial(as_reviews, reviews, dedupe=dedupe, options=ReadOptions())
+        given, taught, words = as_annotations(annotations), [], {}
         with self._hired(fitted.settings, mask) as teacher:
             if teacher:
                 from aspectra.pipeline.distilling import read_for
 
-                reviews = list(X) if isinstance(X, Iterator) else reviews
-                source = as_reviews(reviews, dedupe=dedupe, options=ReadOptions())
-                distilled = read_for(teacher, fitted, source, given)
-                given, words = [*given, *distilled.labels], distilled.words()
+                distilled = read_for(teacher, fitted, read(), given, self.labels_)
+                taught, words = distilled.labels, distilled.words()
+            labels, checks = evidence(fitted, self.labels_, self._refined, read, given, taught)
             return report_tables(
                 fitted,
                 reviews,
@@ -248,8 +260,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
                 by=by,
                 against=against,
                 period=period,
-                checked=checked,
-                annotations=given,
+                checked=checks if checked is None else checked,
+                annotations=labels,
                 gold=as_annotations(gold),
                 dedupe=dedupe,
                 mask=mask,
@@ -289,8 +301,6 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
 
     def save(self, path: StrPath) -> None:
         """Write the model file that the command line reads too, with any labels and checks beside it."""
-        from aspectra.annotate.refine.files import carry
-
         fitted = self._fitted()
         if self._has_read:
             write_labels([one for one in self.labels_ if one.asked is None], labels_path(Path(path)))
@@ -304,7 +314,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         fitted = FittedModel.load(path)
         options = {name: getattr(fitted.settings, name) for name in _SETTINGS}
         loaded = cls(fitted.guidance, **options, random_state=fitted.settings.seed)
-        loaded._file, loaded._has_read = Path(path).absolute(), False
+        loaded._file, loaded._has_read, loaded._refined = Path(path).absolute(), False, kept_work(Path(path))
         return loaded._holding(fitted, kept_lessons(fitted, Path(path)))
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
@@ -345,6 +355,7 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         # For `save`: the file that the model goes back to, and whether there are labels which that lacks.
         self._file: Path | None = self._file if previous else None
         self._has_read: bool = bool(read or (previous and self._has_read))
+        self._refined: Refined = self._refined if previous else Refined()
         return self._holding(fitted, [*earlier, *read])
 
     @contextmanager

@@ -67,6 +67,44 @@ def test_a_reply_may_give_ranges_and_the_built_in_codes_hold_what_they_say():
     ]
 
 
+@pytest.mark.parametrize(
+    ("changes", "heirs"),
+    [
+        ({"descriptions": {"meals": "Dishes", "staff": "People"}}, {"food": "meals", "staff": "staff"}),
+        ({"descriptions": {"staff": "Dishes", "food": "People"}}, {"food": "staff", "staff": "food"}),
+        ({"descriptions": {"all": "People; Dishes"}}, {"food": "all", "staff": "all"}),
+        ({"descriptions": {"food": "Dishes"}}, {"food": "food"}),
+        ({"descriptions": {"food": "Dishes"}, "homes": {"staff": ""}}, {"food": "food", "staff": None}),
+        ({"descriptions": {"food": "Dishes"}, "homes": {"staff": "food"}}, {"food": "food", "staff": "food"}),
+        (
+            {"descriptions": {"food": "", "staff": "People"}, "centres": {"food": {}}},
+            {"food": "food", "staff": "staff"},
+        ),
+        ({"descriptions": {"food": "", "staff": "People"}}, None),
+        ({"descriptions": {"food": "People"}, "excluded": {"food": ["soup"]}}, None),
+        ({"descriptions": {"food": "Dishes; Drinks", "staff": "People"}}, None),
+        ({"descriptions": {"food": "Dishes", "price": ""}}, None),
+    ],
+)
+def test_a_reading_holds_under_any_list_that_says_nothing_new(changes, heirs):
+    def labeller(descriptions, **more):
+        return Labeller(
+            Guidance(dict.fromkeys(descriptions, ()), descriptions=descriptions, **more), "en", showing()
+        )
+
+    found = labeller(**changes).heirs(labeller({"food": "Dishes", "staff": "People"}).meanings)
+    assert found == (heirs and heirs | {"general": "general", "other complaints": "other complaints"})
+
+
+def test_seeds_may_be_merged_but_not_turned_against_their_aspect():
+    earlier = Labeller(Guidance({"food": ["soup", "pie"], "drink": ["tea"]}), "en", showing()).meanings
+    merged = Labeller(Guidance({"menu": ["pie", "soup", "tea"]}), "en", showing()).heirs(earlier)
+    assert merged["food"] == merged["drink"] == "menu"
+    assert not Labeller(Guidance({"food": ["soup"]}, excluded={"food": ["pie"]}), "en", showing()).heirs(
+        earlier
+    )
+
+
 def test_a_long_review_is_asked_about_in_parts(read, server):
     (one,) = read(["".join(f"Good soup {n}. " for n in range(50)) + "A rude waiter."])
     assert [len(lines) for lines in reviews_in(server.requests[0])] == [1, 40, 11, 1]

@@ -9,6 +9,7 @@ import pytest
 from aspectra import AspectExtractor, read_annotations, read_reviews
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.opening import files_for, open_workshop
+from aspectra.pipeline.model import FittedModel
 from tests.teachers import keyword_model
 from tests.teachers.keyword_model import DESCRIPTIONS, by_keywords, subject, texts_in
 from tests.teachers.test_distilling import complaints
@@ -16,6 +17,7 @@ from tests.teachers.test_distilling import complaints
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::aspectra.AspectraWarning")]
 
 MAY = ["The soup was cold in May.", "A rude waiter in May."]
+BUILT_IN = {"general", "other complaints"}
 
 
 @pytest.fixture(scope="module")
@@ -172,3 +174,138 @@ def test_python_carries_the_labels_and_pays_once_for_names(server, taught):
     assert (len(server.requests), read_annotations("named.taught.jsonl")) == (paid, taught)
     AspectExtractor.load("named.aspectra").set_params(**options, n_jobs=1).update(MAY).save("may.aspectra")
     assert len(read_annotations("may.taught.jsonl")) == len(taught) + 2
+
+
+@pytest.fixture
+def reread(problems, llm, server):
+    """The problems by a language model, and the reviews that it was paid to read for them."""
+
+    def table(model, *flags):
+        paid = len(server.requests)
+        return problems(model, *llm, *flags), texts_in(server.requests[paid:])
+
+    return table
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("rename", {"problem": "noise", "name": "din", "description": DESCRIPTIONS["noise"]})],
+        [("merge", {"problem": "noise", "to": "service"})],
+        [("merge", {"problem": "noise"})],
+        [
+            ("rename", {"problem": "noise", "name": "din", "description": DESCRIPTIONS["noise"]}),
+            ("merge", {"problem": "din", "to": "parking"}),
+            ("merge", {"problem": "parking", "to": "service"}),
+        ],
+    ],
+    ids=["rename", "merge", "drop", "several"],
+)
+def test_reshaping_in_refine_costs_no_reading(problems, reread, edits):
+    with refining() as shop:
+        for kind, arguments in edits:
+            shop.finish()
+            shop.edit(kind, **arguments)
+        shop.finish()
+    assert "noise" not in (own := problems("shop.aspectra"))
+    assert reread("shop.aspectra") == (own, [])
+
+
+def test_a_problem_that_refine_adds_is_read_for_once(reread, server, taught):
+    with refining() as shop:
+        shop.finish()
+        shop.edit("add", name="slowness", description="slow")
+        shop.finish()
+    assert len(reread("shop.aspectra")[1]) >= len(taught) and "slowness: slow" in str(server.requests)
+    assert reread("shop.aspectra")[1] == []
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("--rename", "noise=din"),
+        ("--rename", "other complaints=the rest"),
+        ("--merge", "noise=service"),
+        ("--drop", "noise"),
+    ],
+    ids=" ".join,
+)
+def test_reshaping_with_topics_costs_no_reading(ok, problems, reread, edit):
+    ok("topics", "shop.aspectra", *edit, "-o", "new.aspectra")
+    assert reread("new.aspectra") == (problems("new.aspectra"), [])
+
+
+def test_names_with_no_description_and_discovered_aspects_cost_no_reading(ok, llm, server, problems, reread):
+    server.answer = by_keywords
+    Path("mine.toml").write_text("[aspects]\nfood = []\nservice = []\nparking = []\nnoise = []\n")
+    ok("fit", "january.csv", *llm, "--aspects", "mine.toml", "-o", "mine.aspectra")
+    found = next(
+        a.name for a in FittedModel.load("mine.aspectra").aspects if a.discovered and a.name not in BUILT_IN
+    )
+    ok("topics", "mine.aspectra", "--rename", f"{found}=found", "-o", "new.aspectra")
+    assert reread("new.aspectra") == (problems("new.aspectra"), [])
+    with refining("mine.aspectra") as shop:
+        shop.finish()
+        shop.edit("rename", problem="noise", name="din")
+        shop.edit("merge", problem="parking", to="service")
+        shop.finish()
+    (online, read), own = reread("mine.aspectra"), problems("mine.aspectra")
+    assert (online, read) == (own, []) and own["din"][0] == complaints("mine.taught.jsonl", "noise")
+
+
+def test_the_reading_for_a_model_that_was_fitted_offline_outlasts_its_edits(server, llm):
+    def counts():
+        rows = model.report(Path("january.csv"))["aspects"]
+        return {row["aspect"]: row["complaints"] for row in rows}
+
+    def by_length(request):
+        return keyword_model.labels(request, lambda line: listed[len(line) % len(listed)])
+
+    model = AspectExtractor(n_jobs=1).fit(Path("january.csv"))
+    listed = sorted({*model.aspects_} - BUILT_IN)
+    server.answer = lambda r: by_length(r) if keyword_model.kind(r) == "read" else by_keywords(r)
+    model.set_params(llm=server.url, llm_model="tiny")
+    before, paid = counts(), len(server.requests)
+    listed.sort(key=before.get, reverse=True)
+    model.edit(rename={listed[0]: "first"}, merge={listed[1]: listed[2]}, drop=[listed[3]])
+    after = counts()
+    assert texts_in(server.requests[paid:]) == [] and not {listed[1], listed[3]} & after.keys()
+    assert after["first"] == before[listed[0]] > 0
+    assert before[listed[2]] < after[listed[2]] <= before[listed[1]] + before[listed[2]]
+
+
+def test_a_report_reads_the_sample_that_the_fit_paid_for(ok, llm, reread):
+    Path("aspectra.replies").unlink()
+    ok("fit", "january.csv", *llm, "--sample", 100, "--seed", 3, "--language", "de", "-o", "shop.aspectra")
+    assert reread("shop.aspectra", "--sample", 100)[1] == []
+
+
+@pytest.mark.parametrize("refined", [False, True])
+def test_python_reports_the_figures_of_the_command(ok, llm, server, refined):
+    def command(model, export="january.csv", *flags):
+        return json.loads(ok("report", model, export, "--json", *flags).out)
+
+    if refined:
+        refine()
+    model, tables = AspectExtractor.load("shop.aspectra").set_params(n_jobs=1), command("shop.aspectra")
+    assert tables["problems"][0]["basis"] == ("checked" if refined else "language model")
+    assert model.report(Path("january.csv")) == tables
+    assert model.report(iter(read_reviews("january.csv")))["problems"] == tables["problems"]
+
+    Path("later.csv").write_text(f"{Path('january.csv').read_text()}r999,Inn,2025-05-01,1,{MAY[0]}\n")
+    later = command("shop.aspectra", "later.csv")
+    assert model.report(Path("later.csv")) == later and later["problems"][0]["basis"] == "model"
+
+    model.edit(merge={"parking": "service"}).save("new.aspectra")
+    assert model.report(Path("january.csv")) == command("new.aspectra")
+    model.set_params(llm=server.url, llm_model="tiny")
+    assert model.report(Path("january.csv")) == command("new.aspectra", "january.csv", *llm)
+
+
+@pytest.mark.parametrize("as_texts", [False, True])
+def test_python_counts_with_the_sample_that_its_fit_had_read(server, as_texts):
+    reviews = [one.text for one in read_reviews("january.csv")] if as_texts else Path("january.csv")
+    model = AspectExtractor(llm=server.url, llm_model="tiny", sample=100, n_jobs=1).fit(reviews)
+    online = model.report(reviews)["problems"]
+    assert model.set_params(llm=None, llm_model=None).report(reviews)["problems"] == online
+    assert online[0]["basis"] == "language model"

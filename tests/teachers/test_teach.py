@@ -129,7 +129,10 @@ def test_an_edited_list_and_a_later_export_pay_only_for_what_is_new(run, command
     export([*SOUPS, "A rude waiter."])
     assert paid() == ["A rude waiter."]
     edit('service = "The staff"', "")
-    assert paid() == ["A rude waiter."] and aspects_in("taught.jsonl") == {"meals", "other complaints"}
+    assert paid() == [] and aspects_in("taught.jsonl") == {"meals", "other complaints"}
+    edit("What is served", "What is served; The staff")
+    assert paid() == [] and aspects_in("taught.jsonl") == {"meals"}
+    edit("; The staff", "")
     edit("What is served", "Dishes")
     assert len(paid()) == 13
 

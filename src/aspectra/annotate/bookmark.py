@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from aspectra.annotate.disk import Watched, hidden, locked, write
+from aspectra.annotate.disk import Watched, locked
 from aspectra.annotate.store import Feeling, Rename, Ticks, renamed_ticks
+from aspectra.pipeline.beside import hidden, write
 from aspectra.records import Sentiment, aspect_key
 
 

@@ -8,19 +8,13 @@ from typing import Generic, TypeVar
 from filelock import FileLock, Timeout
 
 from aspectra.errors import AspectraError
-from aspectra.formats.files import atomic_write
+from aspectra.pipeline.beside import hidden
 
 T = TypeVar("T")
 
 
 class ConflictError(AspectraError):
     """A change was based on something that is no longer on disk."""
-
-
-def hidden(path: Path, suffix: str) -> Path:
-    """A hidden file that belongs to `path`, the same under whichever link `path` is reached."""
-    real = path.resolve()
-    return real.with_name(f".{real.name}.{suffix}")
 
 
 @contextmanager
@@ -31,11 +25,6 @@ def locked(path: Path, suffix: str = "lock", seconds: float = 10) -> Iterator[No
             yield
     except Timeout:
         raise AspectraError(f"{path}: another aspectra process holds it. Use that one, or stop it.") from None
-
-
-def write(path: Path, content: bytes) -> None:
-    with atomic_write(path) as file:
-        file.write(content)
 
 
 def check_apart(path: Path, reviews: Iterable[Path], option: str) -> None:

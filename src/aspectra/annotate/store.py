@@ -10,11 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from aspectra.annotate.disk import ConflictError, Watched, locked, write
+from aspectra.annotate.disk import ConflictError, Watched, locked
 from aspectra.annotate.sample import Row, text_key
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of, jsonl, validate
 from aspectra.formats.decoding import parse_json, read_text
+from aspectra.pipeline.beside import write
 from aspectra.records import Annotation, Sentiment, Span, aspect_key
 
 Rename = Callable[[str], str | None]

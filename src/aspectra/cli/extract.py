@@ -1,6 +1,7 @@
 """`aspectra extract`"""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from aspectra.cli.common import File, Files, Model, Reviews, Scheduler, Threads, note, option, progress_bars
@@ -59,9 +60,11 @@ def extract(
 
         fitted = fitted.with_annotations(one for path in annotations for one in read_annotations(path))
     elif fitted.origin.taught:
-        from aspectra.pipeline.beside import kept_labels
+        from aspectra.formats.reviews import ReviewFiles
+        from aspectra.pipeline.beside import kept_labels, kept_lessons
 
-        fitted = fitted.with_annotations(kept_labels(fitted, model, source))
+        again = partial(ReviewFiles, source.paths, source.options.counted_once())
+        fitted = fitted.with_annotations(kept_labels(fitted, kept_lessons(fitted, model), again))
     with connect(scheduler) as client, progress_bars() as bars:
         run: dict[str, Any] = {"threads": threads, "client": client, "progress": bars if output else silent}
         if topic_mixture:

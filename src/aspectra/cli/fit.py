@@ -75,7 +75,7 @@ def fit(
     from aspectra.formats.annotations import read_annotations
     from aspectra.formats.aspects import read_aspects, read_stop_words
     from aspectra.formats.destination import check_output, mark_output
-    from aspectra.pipeline.beside import kept_lessons, labels_path
+    from aspectra.pipeline.beside import carry, kept_lessons, labels_path
     from aspectra.pipeline.fit import fit as fit_model
     from aspectra.pipeline.model import FittedModel
 
@@ -111,8 +111,6 @@ def fit(
         else:
             model = learn(given, guidance)
         if update:
-            from aspectra.annotate.refine.files import carry
-
             carry(update, output, taught=not (teacher and distilled.labels))
         model.save(output)
         mark_output(output, "model")

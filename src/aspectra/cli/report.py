@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +13,9 @@ import typer
 from aspectra.cli.common import (
     Json,
     Scheduler,
-    Seed,
     Threads,
     note,
+    option,
     print_json,
     print_table,
     progress_bars,
@@ -86,7 +86,7 @@ def report(
         typer.Option(metavar="MODEL", help="Keep the fitted model, with its aspects and labels beside it."),
     ] = None,
     as_json: Json = False,
-    seed: Seed = 0,
+    seed: Annotated[int | None, option("--seed", "N", "Default: the model's, or else 0.")] = None,
     threads: Threads = None,
     scheduler: Scheduler = None,
     read: ReadOptions,
@@ -127,6 +127,9 @@ def report(
 
     reviews = source if model_file and not llm else _Kept(source)
     model = FittedModel.load(model_file) if model_file else None
+    lessons = beside.kept_lessons(model, model_file) if model and model_file else []
+    if seed is None:
+        seed = model.settings.seed if model else 0
     choices = {"mask": not no_mask, "seed": seed, "threads": threads}
     with (
         connect(scheduler) as client,
@@ -146,24 +149,18 @@ def report(
             from aspectra.pipeline.distilling import distil, read_for
 
             if model:
-                distilled = read_for(teacher, model, reviews, given)
+                distilled = read_for(teacher, model, reviews, given, lessons)
             else:
                 distilled = distil(teacher, reviews, given, Guidance(), learn, save, reporting=True)
             model, taught, words = distilled.model, distilled.labels, distilled.words()
         elif not model:
             note("No model was given, so one is fitted to these reviews first.")
             model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())
-        if model_file:
-            from aspectra.annotate.refine.checking import kept_work
-
-            if not model.baseline:
-                note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
-            labels, kept = kept_work(model, model_file, source)
-            if taught:  # Today's reading takes the place of the one that was kept.
-                given = given or [one for one in labels if one.asked is not None or not one.labelled_by]
-            else:
-                given = given or labels or beside.kept_labels(model, model_file, source)
-            checks = checks or kept
+        if model_file and not model.baseline:
+            note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
+        refined = beside.kept_work(model_file) if model_file else beside.Refined()
+        again = partial(ReviewFiles, source.paths, source.options)
+        labels, kept = beside.evidence(model, lessons, refined, again, given, taught)
         if save:
             beside.save(model, model_file := save)
             note(f"Wrote {save}")
@@ -174,9 +171,9 @@ def report(
             columns,
             source=source_label(source.paths),
             gold=marked,
-            checked=checks,
+            checked=checks or kept,
             theme_checks=theme_checks,
-            annotations=[*taught, *given],
+            annotations=labels,
             mask=not no_mask,
             period=period and period.value,
             against=earlier,

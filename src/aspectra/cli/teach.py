@@ -137,9 +137,9 @@ def teach(
 
 def rereadable(source: Any) -> Any:
     """The files of reviews or, since a pipe can be read only once, its reviews."""
-    from aspectra.formats.files import is_stream
+    from aspectra.pipeline.beside import is_piped
 
-    return list(source) if any(str(path) == "-" or is_stream(path) for path in source.paths) else source
+    return list(source) if is_piped(source) else source
 
 
 def _as_json(lesson: "Lesson") -> dict[str, Any]:

@@ -45,6 +45,7 @@ def topics(
     from aspectra.cli.summary import print_topics
     from aspectra.formats.destination import check_output, mark_output
     from aspectra.formats.reviews import ReviewFiles
+    from aspectra.pipeline.beside import carry
     from aspectra.pipeline.description import export_tables
     from aspectra.pipeline.editing import Edits, edited
     from aspectra.pipeline.model import FittedModel
@@ -73,8 +74,6 @@ def topics(
         with consulting(llm, llm_model, journal_beside(output), note) as chat:
             model = with_named_themes(model, ReviewFiles(reviews, read) if reviews else (), chat)
     if output:
-        from aspectra.annotate.refine.files import carry
-
         carry(path, output)
         model.save(output)
         mark_output(output, "edited model")

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from aspectra.errors import AspectraError, warn
-from aspectra.formats.annotations import review_key
+from aspectra.formats.annotations import aspects_of, review_key
 from aspectra.formats.destination import check_output
+from aspectra.models.themes.model import DEFINED
 from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path, write_labels
 from aspectra.pipeline.editing import followed, merge_theme, rename_theme
 from aspectra.pipeline.model import FittedModel
@@ -68,7 +69,7 @@ def distil(
     """
     check_output(model_file and labels_path(model_file), "taught")
     if previous:
-        course = Course(teacher, reviews, annotations, _list_of(previous), fixed=True)
+        course = Course(teacher, reviews, annotations, _list_of(previous, annotations), fixed=True)
     else:
         course = Course(teacher, reviews, annotations, guidance, model_file and aspects_path(model_file))
     if not (lesson := _unless_weak(course, _LATER * (1 + reporting))):
@@ -86,10 +87,15 @@ def distil(
 
 
 def read_for(
-    teacher: Teacher, model: FittedModel, reviews: Iterable[Review], annotations: Sequence[Annotation]
+    teacher: Teacher,
+    model: FittedModel,
+    reviews: Iterable[Review],
+    annotations: Sequence[Annotation],
+    lessons: Sequence[Annotation],
 ) -> Distilled:
-    """A reading of a sample of new reviews under a fitted model's aspects, which stay as they are."""
-    course = Course(teacher, reviews, annotations, _list_of(model), fixed=True)
+    """A reading of a sample under a fitted model's aspects, which stay. It was fitted to the `lessons`."""
+    teacher = replace(teacher, language=model.settings.text.language)
+    course = Course(teacher, reviews, annotations, _list_of(model, lessons), fixed=True)
     lesson = _unless_weak(course, _LATER)
     return (
         Distilled(model, followed(model, lesson.annotations, added=False), course)
@@ -124,22 +130,37 @@ def _summaries(course: Course, labelled: FittedModel) -> dict[str, list[tuple[st
     }
 
 
-def _list_of(model: FittedModel) -> Guidance:
-    given, naming = model.guidance, model.naming
-    # Under the names that they were fitted with, to which a renamed or merged aspect still answers.
-    names = [name for name, aspect in zip(naming.classes, naming.shown, strict=False) if aspect]
-    aspects = {name: given.aspects.get(name, ()) for name in names}
-    shown = {aspect.name for aspect in naming.shown[: len(naming.classes)] if aspect}
+def _list_of(model: FittedModel, lessons: Sequence[Annotation]) -> Guidance:
+    """What a language model is told of a model's aspects. No edit but an addition makes it say more."""
+    given, (classes, shown, general), is_taught = model.guidance, model.naming, bool(model.origin.taught)
+    # One that a fit found beside a language model's list is no part of that, even once it has a centre.
+    said = {*given.descriptions, *(name for one in lessons for name in aspects_of(one))}
+    found = {
+        name for name in given.centres.keys() - said if is_taught and lessons and not given.aspects.get(name)
+    }
+    # Under the names that they were fitted with, to which a renamed, merged or dropped aspect still answers.
+    aspects = {name: [*given.aspects.get(name, ())] for name in classes if name not in found}
+    names = {
+        aspect.name: name for name, aspect in zip(classes, shown, strict=False) if aspect and name in aspects
+    }
     # An aspect that the fit discovered, or an edit made, has only its themes to explain it.
-    for name, discovered in model.aspects:
-        if name not in shown and not (discovered and model.origin.taught):
-            themes = (theme for theme in model.theme_list if theme.aspect == name)
-            aspects[name] = [word for one in themes for word in (one.phrases if one.defined else [one.name])]
+    for number, aspect in enumerate(shown):
+        if aspect and number > len(classes) and number != general:
+            themes = [one for one in model.themes.entries if one.owner == number]
+            if is_taught:
+                themes = [one for one in themes if one.origin == DEFINED and not aspect.discovered]
+            if themes or not is_taught:
+                words = [
+                    word for one in themes for word in (one.phrases if one.origin == DEFINED else [one.name])
+                ]
+                aspects.setdefault(names.get(aspect.name, aspect.name), []).extend(words)
     aspects = {name: words for name, words in aspects.items() if name not in (GENERAL, OTHER)}
     return Guidance(
         aspects,
         descriptions={name: line for name, line in given.descriptions.items() if name in aspects},
         excluded={name: words for name, words in given.excluded.items() if name in aspects},
+        homes=given.homes,
+        centres=given.centres,
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 
 from aspectra.errors import AspectraError, warn
@@ -33,6 +33,7 @@ class Reader:
         self._stop: AspectraError | None = None
         # A reading is kept with its scheme: the list, and the examples that the model was shown.
         self._scheme = [labeller.meanings, chat.journal.hash([one.lines for one, _ in labeller.examples])]
+        self._heirs: dict[str, dict[str, str | None] | None] = {}
 
     def read(self, reviews: Sequence[Review], stage: str = "Reading") -> list[Annotation | None]:
         """Each review's labels, or None if it is lost."""
@@ -178,25 +179,20 @@ class Reader:
             journal.put("reading", *passage[:2], value=earlier | {scheme: coded})
 
     def _kept(self, passage: Passage) -> Coded:
-        """Its labels from the latest reading that still holds, under today's names, or else none.
-
-        A reading holds if its list had all of today's aspects, and today's has all that it used.
-        """
-        new = _by_meaning(self.labeller.meanings)
+        """Its labels under today's names, from the latest reading that holds and loses fewest; or none."""
+        readings = []
         for scheme, coded in reversed((self.chat.journal.get("reading", *passage[:2]) or {}).items()):
-            meanings, examples = self.chat.journal.get("scheme", scheme) or ({}, None)
-            old = _by_meaning(meanings)
-            if new.keys() <= old.keys() and (examples == self._scheme[1] or not self.labeller.examples):
-                names = {old[key]: name for key, name in new.items()}
-                if all(label[0] in names for label in coded if label):
-                    return [label and Label(names[label[0]], *label[1:]) for label in coded]
-        return []
-
-
-def _by_meaning(meanings: Mapping[str, str]) -> dict[object, str]:
-    """Each name by its meaning, which outlasts a renaming, or by both where that is blank or shared."""
-    uses = Counter(meanings.values())
-    return {line if line and uses[line] == 1 else (name, line): name for name, line in meanings.items()}
+            if scheme not in self._heirs:
+                meanings, examples = self.chat.journal.get("scheme", scheme) or ({}, None)
+                is_alike = examples == self._scheme[1] or not self.labeller.examples
+                self._heirs[scheme] = self.labeller.heirs(meanings) if is_alike else None
+            if names := self._heirs[scheme]:
+                heirs = [label and names.get(label[0], OTHER) for label in coded]
+                labels = [
+                    Label(name, *old[1:]) if name else None for name, old in zip(heirs, coded, strict=True)
+                ]
+                readings.append((sum(label[0] not in names for label in coded if label), labels))
+        return min(readings, key=lambda reading: reading[0])[1] if readings else []
 
 
 def _agreement(pairs: Sequence[tuple[object, object]]) -> float:

@@ -6,7 +6,7 @@ It never writes an offset or a name. So whatever a review says, a reply can only
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, count, groupby, islice, pairwise, product
 from string import ascii_uppercase
@@ -31,6 +31,7 @@ _EXAMPLE_TOKENS = 1_200
 # These open and close every batch. A model that has lost count, or obeys a review, gets one of them wrong.
 FIRST_CHECK, LAST_CHECK = "This is wonderful, I love it.", "This is terrible, I hate it."
 _SIGNS: dict[str, Sentiment] = {"-": "negative", "=": "neutral", "+": "positive"}
+_HINT = re.compile(r" ?\((typical words|not): (.*?)\)(?= \(not: |$)")
 _ENTRY = re.compile(r"(\d{1,4})(?:-(\d{1,4}))?(?:\.|([A-Z]+)([-=+])(!?))")
 
 _TASK = """You code customer feedback. Each numbered line is a clause, and a blank line ends a review. A \
@@ -82,7 +83,7 @@ class Labeller:
         show: Callable[[Review], str],
         examples: Sequence[tuple[Review, Annotation]] = (),
     ) -> None:
-        self._language, self._show = language, show
+        self._language, self._show, self._guidance = language, show, guidance
         told = ((name, _meaning(name, guidance)) for name in guidance.aspects)
         self.meanings = {name: meaning for name, meaning in told if meaning or name not in _BUILT_IN}
         taken = set(map(aspect_key, self.meanings))
@@ -93,6 +94,24 @@ class Labeller:
             if passage.lines and passage.tokens() <= room:
                 self.examples.append((passage, coded))
                 room -= passage.tokens()
+
+    def heirs(self, earlier: Mapping[str, str]) -> dict[str, str | None] | None:
+        """Today's name for each `earlier` aspect that lives on, and None for one that an edit dropped.
+
+        Nothing if today's list says anything new, since a reading under the earlier one then doesn't hold.
+        """
+        homes, heirs = self._guidance.homes, dict[str, str | None]()
+        untold = {name: _parts(line) - {name} for name, line in self.meanings.items()}
+        for old, was in earlier.items():
+            signs = {name: self._kinship(old, was, name) for name in self.meanings}
+            if homes.get(old) == "" and old not in self.meanings:
+                heirs[old] = None
+            elif any(signs[heir := max(signs, key=signs.__getitem__)]):
+                heirs[old] = heir
+                untold[heir] -= {old, *_parts(was)}
+            elif old in self.meanings:
+                return None
+        return heirs if self.meanings.keys() <= {*heirs.values()} and not any(untold.values()) else None
 
     def passages(self, review: Review) -> list[Passage]:
         shown, lines = self._show(review), []
@@ -159,6 +178,15 @@ class Labeller:
                 spans.append(Span(start, end, text=review.text[start:end], **label._asdict()))
         return Annotation(review.id, review.text, spans, labelled_by="model")
 
+    def _kinship(self, old: str, was: str, name: str) -> tuple[bool, bool, bool]:
+        """Signs that an aspect became today's `name`, the surest first: its meaning, its name, or a merge."""
+        parts = _parts(line := self.meanings[name])
+        is_same, is_placed = bool(was) and was == line, not line and name in self._guidance.centres
+        if old == name:
+            return is_same, is_placed or _parts(was) <= parts, False
+        is_held = old in parts or set() < _parts(_HINT.sub("", was) or was) <= parts
+        return is_same, False, is_held or self._guidance.homes.get(old) == name
+
     def _settled(self, label: Label | None) -> Label | None:
         """A request is never praise, and the built-in codes hold only what their names say."""
         if label and label.request and label.sentiment == "positive":
@@ -193,6 +221,17 @@ def _meaning(name: str, guidance: Guidance) -> str:
     lists = {"typical words": guidance.aspects.get(name), "not": guidance.excluded.get(name)}
     hints = [f"({title}: {', '.join(list(words)[:20])})" for title, words in lists.items() if words]
     return " ".join([guidance.descriptions.get(name, ""), *hints]).strip()
+
+
+def _parts(meaning: str) -> set[str]:
+    """What a merge brings together: descriptions, which "; " joins, and single words."""
+    description, *hints = _HINT.split(meaning)
+    words = (
+        f"not {word}" if title == "not" else word
+        for title, some in zip(hints[::3], hints[1::3], strict=True)
+        for word in some.split(", ")
+    )
+    return {*description.split("; "), *words} - {""}
 
 
 @lru_cache(maxsize=10_000)  # a review is looked at for the estimate, the reading and the spans

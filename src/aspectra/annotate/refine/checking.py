@@ -1,30 +1,18 @@
 """The blind sample. Its file holds the first rows of one random order, and each says what was asked of it."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, takewhile
+from itertools import takewhile
 from pathlib import Path
 
-from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.disk import ConflictError
-from aspectra.annotate.refine.files import Files
 from aspectra.annotate.sample import Row, text_key
 from aspectra.annotate.store import Store, ticks_of, with_ticks
-from aspectra.errors import AspectraWarning, warn
-from aspectra.formats.annotations import aspects_of
-from aspectra.formats.files import is_stream
-from aspectra.formats.reviews import ReviewFiles
-from aspectra.pipeline.editing import followed
-from aspectra.pipeline.model import FittedModel
+from aspectra.errors import warn
+from aspectra.pipeline.beside import if_enough
 from aspectra.records import Annotation, Review, aspect_key
 from aspectra.wording import counted
-
-# A smaller sample would give wider ranges than the model's own.
-FEWEST_CHECKS = 30
-# The page holds every review in memory, and counts them again after each edit.
-MOST_REVIEWS = 100_000
 
 
 def answer_of(review: Review, asked: Sequence[str], ticked: Iterable[str]) -> Annotation:
@@ -45,7 +33,7 @@ class Checking:
     store: Store
 
     def usable(self) -> list[Annotation]:
-        return _if_enough(self.store.annotations(), len(self.rows))
+        return if_enough(self.store.annotations(), len(self.rows))
 
     def set_aside(self, path: Path) -> None:
         """Move the checks of another export there. With them, the sample would not be random."""
@@ -92,29 +80,3 @@ class Checking:
     def _reached(self) -> list[Row]:
         saved = self.store.saved()
         return list(takewhile(lambda row: row.key in saved, self.rows))
-
-
-def _if_enough(checks: list[Annotation], reviews: int) -> list[Annotation]:
-    return checks if len(checks) >= min(FEWEST_CHECKS, reviews) else []
-
-
-def export_key(reviews: Iterable[Review]) -> int:
-    """The same for the same reviews in any order, and whether or not they were cut down to their bodies."""
-    bodies = (each.text[slice(*each.body or [None])] for each in islice(reviews, MOST_REVIEWS + 1))
-    return sum(int(text_key(body), 16) for body in bodies) % 2**63
-
-
-def kept_work(model: FittedModel, path: Path, source: ReviewFiles) -> list[list[Annotation]]:
-    """The labels and the checks that `refine` saved for just this export, if they still suit the model.
-
-    In any other export, the checked reviews would be no random sample.
-    """
-    place, files = Bookmark(path).read(), Files(path)
-    if place.export is None or any(str(each) == "-" or is_stream(each) for each in source.paths):
-        return [[], []]
-    with warnings.catch_warnings(action="ignore", category=AspectraWarning):  # the main reading gives them
-        is_same = place.export == export_key(ReviewFiles(source.paths, source.options))
-    return [
-        followed(model, some) if is_same and all(map(model.knows, chain(*map(aspects_of, some)))) else []
-        for some in (files.labels.annotations(), _if_enough(files.checks.annotations(), place.answered))
-    ]

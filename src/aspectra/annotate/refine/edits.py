@@ -58,8 +58,10 @@ class Editor:
     @action
     def rename(self, problem: str, name: Name, description: Line = "") -> str:
         name = self._free(name, but=self.board.known(problem))
+        was_described = problem in self.guidance.descriptions
         self._hold(problem)
-        self._put(problem, descriptions=_line(description))
+        if description or was_described:
+            self._put(problem, descriptions=_line(description))
         self._rename(problem, name)
         self.board = self.board.without(problem).moved(self.board.rows(problem), name)
         return f"Renamed “{problem}” to “{name}”"
@@ -168,6 +170,11 @@ class Editor:
     def _marked(self) -> bool:
         return any(each.spans for each in self.files.labels.annotations())
 
+    def _is_taught(self, problem: str) -> bool:
+        return any(
+            span.aspect == problem for each in self.files.labels.taught() for span in each.annotation.spans
+        )
+
     def _loose(self, problems: Iterable[str]) -> list[str]:
         """Those that neither a centre nor labels hold in place."""
         labels = [each for each in self.files.labels.annotations() if each.asked is None]
@@ -197,11 +204,10 @@ class Editor:
 
     def _hold(self, problem: str) -> None:
         """Keep a problem where its name and its description have put it, whatever those become."""
-        taught = {span.aspect for entry in self.files.labels.taught() for span in entry.annotation.spans}
         if places_by_meaning(self.guidance) and not self._marked:
             self._put(problem, centres=self._centre(problem))
-        elif problem in self.guidance.descriptions and problem in taught:
-            return  # Its labels hold it, and a new seed would have the language model read them all again.
+        elif self._is_taught(problem):  # Its labels hold it, and a language model knows it by this line.
+            self._put(problem, descriptions=self.guidance.descriptions.get(problem, problem))
         elif problem not in self.guidance.centres and self.board.model.vocabulary.terms_of(problem):
             self._put(problem, aspects=tidy([*self.guidance.aspects.get(problem, ()), problem]))
 
@@ -216,6 +222,11 @@ class Editor:
 
     def _absorb(self, problem: str, home: str) -> None:
         words, is_learnt = self._centre(problem), self._marked and problem not in self.guidance.centres
+        if home and (problem in self.guidance.descriptions or self._is_taught(problem)):
+            # A language model must be told of both halves, and knows by them what it has read already.
+            self._hold(home)
+            lines = (self.guidance.descriptions.get(name, name) for name in (home, problem))
+            self._put(home, descriptions="; ".join(lines))
         self._forget(problem)
         self._rename(problem, home or None, merging=True)
         if not (is_learnt and home):  # Its labels bring it along.

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aspectra.annotate.bookmark import Bookmark
-from aspectra.annotate.disk import Watched, hidden, write
+from aspectra.annotate.disk import Watched
 from aspectra.annotate.store import Store
 from aspectra.formats.aspects import editable, read_aspects
-from aspectra.formats.destination import mark_output, marked_kind
-from aspectra.formats.files import is_stream
-from aspectra.pipeline.beside import aspects_path, labels_in, labels_path, make_way, refined_path
+from aspectra.pipeline.beside import aspects_path, checks_path, hidden, refined_path, write
 from aspectra.records import Guidance
 
 Contents = dict[str, str | None]
@@ -22,7 +19,7 @@ class Files:
     def __init__(self, model: Path, aspects: Path | None = None) -> None:
         aspects = editable(aspects, aspects_path(model)) if aspects else aspects_path(model)
         self.model, self.guidance = model, Watched(aspects, read_aspects, Guidance())
-        self.labels, self.checks = Store(refined_path(model)), Store(self.named("checked.jsonl"))
+        self.labels, self.checks = Store(refined_path(model)), Store(checks_path(model))
         self.report = self.named("report.html")
         self.paths, self._journal = (aspects, self.labels.path, self.checks.path), hidden(model, "journal")
 
@@ -54,26 +51,3 @@ class Files:
         if self._journal.exists():
             self.restore(json.loads(self._journal.read_bytes()))
             self._journal.unlink()
-
-
-def carry(source: Path, target: Path, taught: bool = True) -> None:
-    """Give a model the answers, the checks and, with `taught`, the labels of the one that it is made from.
-
-    Call it before the model is saved: `refine` takes labels that are newer than their model for unlearnt.
-    """
-    if is_stream(target):
-        return
-    old, new, place = Files(source), Files(target), Bookmark(source).read()
-    pairs = [(old.labels.path, new.labels.path), (old.checks.path, new.checks.path)]
-    for theirs, ours in pairs + [(labels_path(source), labels_path(target))] * taught:
-        if theirs.exists() and theirs.resolve() != ours.resolve():
-            make_way(ours, labels_in(theirs))
-            write(ours, theirs.read_bytes())
-            if marked_kind(theirs) == "taught":
-                mark_output(ours, "taught")
-    if place.export is not None and source.resolve() != target.resolve():
-        if not old.checks.path.exists():  # Any that lie here may be of another export.
-            make_way(new.checks.path, [])
-            new.checks.path.unlink(missing_ok=True)
-        with Bookmark(target).change() as own:
-            own.export, own.answered, own.carried = place.export, place.answered, True

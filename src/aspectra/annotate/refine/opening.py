@@ -10,8 +10,7 @@ from pathlib import Path
 from aspectra.annotate.advice import Lesson
 from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.disk import check_apart, locked
-from aspectra.annotate.refine.checking import MOST_REVIEWS
-from aspectra.annotate.refine.files import Files, carry
+from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.workshop import Fitting, Workshop
 from aspectra.annotate.sample import NO_WORDS, text_key
 from aspectra.annotate.worker import Worker
@@ -21,7 +20,14 @@ from aspectra.formats.aspects import read_aspects
 from aspectra.formats.destination import check_output
 from aspectra.inputs import as_annotated
 from aspectra.pipeline import labels
-from aspectra.pipeline.beside import kept_aspects, labels_path, taught_labels
+from aspectra.pipeline.beside import (
+    MOST_REVIEWS,
+    carry,
+    kept_aspects,
+    kept_lessons,
+    labels_path,
+    taught_labels,
+)
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
 from aspectra.records import Guidance, Review
@@ -59,7 +65,7 @@ def open_workshop(
             annotations = [*annotations, labels_path(path)]
         known = {entry.key for entry in files.labels.read()}
         given = [each for file in annotations for each in read_annotations(file)]
-        given += taught_labels(model, path) if model else []
+        given += taught_labels(model, kept_lessons(model, path)) if model else []
         added = [each for each in given if text_key(each.text) not in known]
         implied = model.guidance if model and _knows_more(model, kept_aspects(listed)) else None
         lesson = Lesson([*files.labels.annotations(), *added], implied or files.guidance.read())

@@ -14,7 +14,7 @@ from aspectra.annotate.advice import Lesson
 from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.disk import ConflictError
 from aspectra.annotate.refine.board import Board
-from aspectra.annotate.refine.checking import Checking, export_key, unasked
+from aspectra.annotate.refine.checking import Checking, unasked
 from aspectra.annotate.refine.edits import Editor
 from aspectra.annotate.refine.files import Contents, Files
 from aspectra.annotate.refine.groups import with_left_grouped
@@ -23,6 +23,7 @@ from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.formats.annotations import review_key
 from aspectra.formats.destination import check_output, mark_output
+from aspectra.pipeline.beside import export_key
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Guidance, Review
