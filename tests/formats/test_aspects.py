@@ -134,7 +134,8 @@ def test_words_may_be_separated_and_quoted_as_in_a_spreadsheet(tmp_path):
     assert read_stop_words(tmp_path / "stop.txt") == ("the", "a", "café", "don't")
 
 
-def test_a_workbook_of_stop_words_is_not_blamed_on_its_encoding(tmp_path):
-    (tmp_path / "stop.XLSX").write_bytes(b"PK\x03\x04\xff\x00")
+@pytest.mark.parametrize("name", ["stop.XLSX", "stop.xlsm", "stop.xls", "stop.ods"])
+def test_a_workbook_of_stop_words_is_not_blamed_on_its_encoding(tmp_path, name):
+    (tmp_path / name).write_bytes(b"PK\x03\x04\xff\x00")
     with pytest.raises(AspectraError, match="Save it as CSV or text"):
-        read_stop_words(tmp_path / "stop.XLSX")
+        read_stop_words(tmp_path / name)

@@ -14,6 +14,7 @@ from aspectra.formats.annotations.checks import spellings
 from aspectra.formats.codebook import is_codebook, read_codebook
 from aspectra.formats.decoding import read_text
 from aspectra.formats.files import StrPath, atomic_write, extension
+from aspectra.formats.reviews import workbook
 from aspectra.records import Guidance, aspect_key
 from aspectra.text.marks import normalize
 
@@ -218,7 +219,7 @@ def _edit_list(current: Any, wanted: Any) -> bool:
 
 def read_stop_words(path: StrPath) -> tuple[str, ...]:
     """Words separated by spaces, commas or lines. `#` starts a comment."""
-    if extension(path) in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if extension(path) in workbook.EXTENSIONS:
         raise AspectraError(f"{path}: stop words are not read from a workbook. Save it as CSV or text.")
     lines = (line.partition("#")[0] for line in read_text(path).splitlines())
     return tuple(word for line in lines for word in re.findall(r"""[^\s,;"]+""", line))

@@ -29,7 +29,7 @@ _EXAMPLE = 'Head the columns "name", "description" and maybe "seed words", with 
 
 
 def is_codebook(path: StrPath) -> bool:
-    return extension(path) in (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
+    return extension(path) in (".csv", ".tsv", *workbook.EXTENSIONS)
 
 
 def read_codebook(path: StrPath) -> Iterator[tuple[str, str, list[str]]]:

@@ -281,3 +281,8 @@ def test_damaged_files_give_reviews_or_a_message(read, name):
             reviews = read(bytes(data), name, dates=True, keep_columns=True)
             assert all(isinstance(review.text, str) for review in reviews)
             assert len({review.id for review in reviews}) == len(reviews) > 0
+
+
+def test_a_folders_workbook_with_macros_is_read(tmp_path):
+    (tmp_path / "r.xlsm").write_bytes(workbook(Data=[["text"], ["Cold soup"]]))
+    assert [review.text for review in read_reviews(tmp_path)] == ["Cold soup"]

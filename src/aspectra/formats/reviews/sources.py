@@ -17,7 +17,7 @@ from aspectra.formats.reviews.table import Row, Table, natural
 from aspectra.formats.reviews.tagged import read_tagged
 
 _JSON_LINES = (".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv", ".json", *_JSON_LINES, ".parquet", ".xlsx", ".xls", ".ods")
+_TABLES = (".csv", ".tsv", ".json", *_JSON_LINES, ".parquet", *workbook.EXTENSIONS)
 _JSON_START = re.compile(r"""\{\s*["}]|\[\s*(?:[{\["\]]|$)""")
 _ONE_OBJECT_A_LINE = re.compile(r"\{[^\r\n]*\}[ \t]*[\r\n]\s*\S")
 _FENCE = re.compile(r"^```\w*[ \t]*(?=[\r\n]|\Z)", re.MULTILINE)

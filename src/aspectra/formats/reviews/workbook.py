@@ -16,6 +16,7 @@ from aspectra.formats.reviews.names import fold, names_text
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table, best, listed, quoted
 
+EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".ods")
 MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # A cell that has content. One that only has a style closes itself, and takes no room.
 _CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]{0,200}(?<!/)>""")
