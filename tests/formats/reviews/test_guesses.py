@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import re
+import warnings
 
+import openpyxl
 import pytest
 
 from aspectra import AspectraError, AspectraWarning
@@ -269,3 +272,99 @@ def test_reviews_by_their_numbers_with_a_thumb(read):
 )
 def test_entities(read, name, found):
     assert read(table(review=ANSWERS, **{name: ["ada", "bo"] * 6}))[0].entity == ("ada" if found else None)
+
+
+def saved(rows, name):
+    if name.endswith(".xlsx"):
+        book, out = openpyxl.Workbook(), io.BytesIO()
+        for row in rows:
+            book.active.append(row)
+        book.save(out)
+        return out.getvalue()
+    csv.writer(text := io.StringIO(), delimiter="\t" if name.endswith(".tsv") else ",").writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.tsv", "r.xlsx"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        [["Staff survey"]],
+        [["Guest reviews"]],
+        [["Guest reviews"], []],
+        [["Hotel Nord"], [""]],
+        [["Hotel Nord"], ["Printed: Monday"]],
+        [["Hotel Nord, May 2023"]],
+        [["Report", "Spring"], ["Exported:", "2024-05-01"]],
+        [["Feedback"], ["Hotel Nord"], ["For the board"], ["Period: May"], ["Page 1"], []],
+    ],
+)
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["text"],
+        ["Comment (optional)"],
+        ["Further comments"],
+        ["Q7"],
+        ["What could we improve?"],
+        ["What could we improve?", "Score"],
+        ["Umsögn", "Einkunn"],
+    ],
+)
+def test_a_title_above_a_narrow_table_changes_nothing(read, name, title, header):
+    rows = [header, *([text, str(n % 5 + 1)][: len(header)] for n, text in enumerate(ANSWERS))]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* was read as the header, so .* was skipped")
+        reviews = read(saved([*title, *rows], name), name)
+    assert texts(reviews) == ANSWERS
+    assert reviews == read(saved(rows, name), name)
+
+
+@pytest.mark.parametrize(
+    ("above", "header"),
+    [
+        ("Hotel Nord\n", "Q7"),
+        ("Hotel Nord\n\n", "Umsögn"),
+        ("Guest reviews\n\n", "Umsögn"),
+        ("Comments\n", "Any suggestions?"),
+        ("text\nGreat pizza\n", "Comment"),
+    ],
+)
+def test_a_row_that_may_be_the_header_is_kept_and_quoted(read, above, header):
+    content = above + table(**{header: ANSWERS})
+    with pytest.warns(AspectraWarning, match=f'"{re.escape(header)}" was read as a review.*`text_columns`'):
+        found = texts(read(content))
+    assert found[-len(above.strip().splitlines()) - len(ANSWERS) :] == [
+        *above.strip().splitlines()[1:],
+        header,
+        *ANSWERS,
+    ]
+    assert texts(read(content, text_columns=header)) == ANSWERS
+
+
+def test_a_row_of_group_names_above_the_header_is_no_header(read):
+    content = table(**{"What could we improve?": ANSWERS, "Stars": [1, 4] * 6})
+    with pytest.warns(AspectraWarning, match='line 2: "What could.* the header, so "Details"'):
+        assert read(f"Details,Values\n{content}") == read(content)
+
+
+def test_a_title_without_a_header_is_quoted(read):
+    with pytest.warns(AspectraWarning, match='line 1: "Staff survey" was read as a review.*`header=True`'):
+        assert texts(read("Staff survey\nThe soup was cold.\n")) == ["Staff survey", "The soup was cold."]
+
+
+def test_a_repeated_header_of_one_column_loses_no_review(read):
+    with pytest.warns(AspectraWarning, match="line 3: the header is repeated"):
+        assert texts(read("text\nCold soup\ntext\nFine wine\n")) == ["Cold soup", "Fine wine"]
+
+
+def test_blank_lines_between_all_rows_set_off_no_title(read):
+    with pytest.warns(AspectraWarning, match='"Review" was read as the header, so "Cold soup"'):
+        read("Cold soup\n\nReview\n\nFine wine\n")
+
+
+@pytest.mark.parametrize("header", ["text", "Guest reviews"])
+@pytest.mark.parametrize("first", ["Great", "Food: cold", "No comments", "Best meal of 2023", "Top10"])
+def test_a_short_first_review_stays_one(read, header, first):
+    assert texts(read(table(**{header: ["Fine wine.", first, *ANSWERS]})))[1] == first
+    assert texts(read(table(text=[first, *ANSWERS]))) == [first, *ANSWERS]

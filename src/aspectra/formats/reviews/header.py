@@ -27,7 +27,17 @@ _MARKER = re.compile(r'\{"ImportId"|\s*open.ended.response\s*$', re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z]+[_\d]\w*")
 # A code that is no word with a number on it, as "Top10" is.
 _SURE_CODE = re.compile(r"[Qq]\d\w*|[A-Za-z]+\d*_\w+")
-_PROMPT = re.compile(r"(?:suggestion|reason|note|improvement|description)s?|advice", re.IGNORECASE)
+_PROMPT = re.compile(
+    r"(?:(?:any|your|other|additional|further) )*"
+    r"(?:(?:suggestion|reason|note|improvement|description|comment)s?|advice|feedback):?",
+    re.IGNORECASE,
+)
+# What stands above a table: a remark, a labelled detail, a period, or a word for the export.
+_TITLE = re.compile(
+    r"^#|^[^:]{1,30}:|[^\W\d] (?:19|20)\d\d$|\b(?:report|survey|export(?:ed)?|page \d)\b"
+    r"|\w (?:reviews|feedback|responses)\b",
+    re.IGNORECASE,
+)
 _ASKS_THE_READER = re.compile(r"\b(your?|sie|ihre?n?|vous|votre|usted|su)\b.*\?\s*$", re.IGNORECASE)
 # A survey asks for an opinion, where a reviewer's question ("Would you pay $30 for this?") gives one.
 _ASKS_FOR_AN_OPINION = re.compile(
@@ -38,6 +48,7 @@ _ASKS_FOR_AN_OPINION = re.compile(
 )
 # What a reviewer's question has, and a survey's lacks.
 _TELLS_A_STORY = re.compile(r"\b(?:I|my|me|no|they|ich|je|yo)\b|[$€£]", re.IGNORECASE)
+_DOUBTFUL_ROW = "{} was read as a review. If it is the header, name the column of text with `text_columns`."
 _SHORT_ROW = (
     "fewer cells than the header; the rest were read as empty. "
     "If a review runs over several lines, put quotes around it."
@@ -45,12 +56,13 @@ _SHORT_ROW = (
 
 
 class _Is(IntEnum):
-    """Whether a row is the header. The user is warned of the two in the middle."""
+    """Whether a row is the header. The user is warned of a likely one, and has named a chosen one."""
 
     DATA = 0
     LIKELY_DATA = 1
     LIKELY_HEADER = 2
     HEADER = 3
+    CHOSEN = 4
 
 
 def named_rows(table: Table, grid: Iterator[GridRow], options: ReadOptions) -> Iterator[Row]:
@@ -62,9 +74,10 @@ def named_rows(table: Table, grid: Iterator[GridRow], options: ReadOptions) -> I
     if not any(map(_filled, rows)):
         return
     index, verdict = _find_header(rows, options.text_columns)
-    if later := _header_below(head, index, verdict):
-        index, verdict = later, _Is.LIKELY_HEADER
-    elif verdict == _Is.HEADER and _may_be_reviews(head[:index], head[index]):
+    is_guessed = verdict < _Is.CHOSEN and options.header is not False
+    if is_guessed and (later := _header_below(table, head, index, verdict)):
+        index, verdict = later, _Is.HEADER if _is_text_name(rows[later]) else _Is.LIKELY_HEADER
+    if verdict == _Is.HEADER and _may_be_reviews(head, index):
         verdict = _Is.LIKELY_HEADER
     has_header = verdict >= _Is.LIKELY_HEADER if options.header is None else options.header
     if options.header is None and _Is.DATA < verdict < _Is.HEADER:
@@ -95,7 +108,7 @@ def named_rows(table: Table, grid: Iterator[GridRow], options: ReadOptions) -> I
             )
         if len(cells) < needed:
             table.fault(number, _SHORT_ROW)
-        if needed > 1 and cells == header:
+        if needed and cells == header:
             table.fault(number, "the header is repeated, and was skipped.")
         else:
             yield number, dict(zip_longest(names, cells[: len(names)], fillvalue=""))
@@ -154,7 +167,7 @@ def _find_header(rows: Rows, wanted: Sequence[str]) -> tuple[int, _Is]:
     top = range(full[2] + 1 if len(full) > 2 else len(rows))
     names = {fold(name) for name in wanted if not name.isdecimal()}
     if holding := [i for i in top if names and names <= {fold(cell[:500]) for cell in rows[i]}]:
-        return max(holding, key=widths.__getitem__), _Is.HEADER
+        return max(holding, key=widths.__getitem__), _Is.CHOSEN
     for index, row in enumerate(rows[1:8], 1):
         if marks_questions(row) or _echoes(row, rows[index - 1]):
             return max(index - 1 - ('{"ImportId"' in "".join(row)), 0), _Is.HEADER
@@ -165,35 +178,53 @@ def _find_header(rows: Rows, wanted: Sequence[str]) -> tuple[int, _Is]:
     if list(filter(None, rows[0])) == list(map(str, range(widths[0]))):  # pandas, for columns without names
         return 0, _Is.HEADER
     if max(widths) == 1:
-        return _single_column_header(["".join(row).strip()[:300] for row in rows[:4]])
+        first = next((index for index, row in enumerate(rows[:4]) if _is_text_name(row)), 0)
+        return first, _lone_header(rows[first])
     first = next((index for index, width in enumerate(widths) if width >= max(2, 0.6 * usual)), 0)
     return first, _unknown_header(rows, first)
 
 
-def _header_below(head: list[GridRow], index: int, verdict: _Is) -> int | None:
-    """A header with few known names, where the row at `index` is a title or a detail of the export."""
-    rows = [cells for _, cells in head]
-    gaps = [below > number + 1 + "".join(cells).count("\n") for (number, cells), (below, _) in pairwise(head)]
+def _header_below(table: Table, head: list[GridRow], index: int, verdict: _Is) -> int | None:
+    """A header under the row at `index`, if that is a title or a detail. A doubtful one stays a review."""
+    rows, gaps = [cells for _, cells in head], _gaps(head)
+    signs, doubtful = {}, None
     for later in range(index + 1, min(len(gaps), 8)):
-        is_set_off = gaps[later - 1] and not gaps[later]
-        is_wider = _filled(rows[later]) > max(map(_filled, rows[:later]))
-        signs = is_set_off + is_wider + (verdict < _Is.HEADER)
-        if signs > 1 and not _recurs(rows, later) and _find_header(rows[later:], ()) == (0, _Is.HEADER):
-            return later
-    return None
+        row, above = rows[later], list(filter(_filled, rows[index:later]))
+        if not (above and _filled(row)) or row in above or _recurs(rows, later):
+            continue
+        is_set_off, is_alone = gaps[later - 1] and not gaps[later], max(map(_filled, rows[later:])) == 1
+        widest = max(map(_filled, above))
+        has_other_width = _filled(row) > widest or (is_alone and widest > 1)
+        may_be_title = verdict < _Is.HEADER or _filled(rows[index]) == 1 or is_alone
+        has_title = may_be_title and (_is_text_name(row) or any(map(_is_title, above)))
+        has_only_titles = has_title and all(map(_is_title, above[1:]))
+        is_unsettled = has_title or verdict < _Is.HEADER
+        if _find_header(rows[later:], ()) == (0, _Is.HEADER):
+            loses_nothing = has_only_titles or (verdict == _Is.LIKELY_HEADER and len(above) == 1)
+            if (count := is_set_off + has_other_width + is_unsettled + loses_nothing) > 1:
+                signs[later] = count, is_set_off
+            elif (is_unsettled or (is_alone and len(above) == 1)) and not all(gaps):
+                doubtful = later
+        elif is_alone and is_unsettled and not (doubtful or _is_title(row) or _is_sentence("".join(row))):
+            is_apart = (is_set_off and sum(gaps) == 1) or has_other_width
+            if is_apart or (has_only_titles and (verdict < _Is.HEADER or _lone_header(row))):
+                doubtful = later
+    if doubtful and not signs:
+        table.fault(head[doubtful][0], _DOUBTFUL_ROW, ", ".join(filter(None, rows[doubtful])))
+    return max(signs, key=signs.__getitem__, default=None)
 
 
-def _single_column_header(cells: list[str]) -> tuple[int, _Is]:
-    if named := [index for index, cell in enumerate(cells) if names_text(cell) and known_names([cell])]:
-        return named[-1], _Is.HEADER
-    first = cells[0]
-    invites = first.endswith("?") and _ASKS_FOR_AN_OPINION.search(first)
-    is_name = _SURE_CODE.fullmatch(first) or _PROMPT.fullmatch(first) or kinds(first) == {"answer"}
-    if is_name or (invites and not _TELLS_A_STORY.search(first)):
-        return 0, _Is.HEADER
-    if _CODE.fullmatch(first):
-        return 0, _Is.LIKELY_HEADER
-    return 0, _Is.LIKELY_DATA if invites or _ASKS_THE_READER.search(first) else _Is.DATA
+def _lone_header(row: list[str]) -> _Is:
+    """Whether a row of one cell heads its column."""
+    cell = "".join(row).strip()[:300]
+    invites = cell.endswith("?") and _ASKS_FOR_AN_OPINION.search(cell)
+    is_name = _SURE_CODE.fullmatch(cell) or _PROMPT.fullmatch(cell) or kinds(cell) == {"answer"}
+    if is_name or _is_text_name(row) or (invites and not _TELLS_A_STORY.search(cell)):
+        return _Is.HEADER
+    if _CODE.fullmatch(cell):
+        return _Is.LIKELY_HEADER
+    may_be_name = _is_title(row) or (known_names(row) and kinds(cell) <= _WRITTEN)
+    return _Is.LIKELY_DATA if invites or may_be_name or _ASKS_THE_READER.search(cell) else _Is.DATA
 
 
 def _unknown_header(rows: Rows, index: int) -> _Is:
@@ -236,6 +267,26 @@ def marks_questions(row: list[str]) -> bool:
 
 def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
+
+
+def _gaps(head: list[GridRow]) -> list[bool]:
+    """Whether each row is blank, or has a blank one under it."""
+    return [
+        not _filled(cells) or below > number + 1 + "".join(cells).count("\n")
+        for (number, cells), (below, _) in pairwise(head)
+    ]
+
+
+def _is_text_name(row: list[str]) -> bool:
+    """Whether a row is only a name such as "Review" or "Comment (optional)"."""
+    name = "".join(row).partition("(")[0].strip()[:300]
+    return _filled(row) == 1 and names_text(name) and known_names([name]) > 0
+
+
+def _is_title(row: list[str]) -> bool:
+    text = " ".join(row).strip()
+    is_brief = _filled(row) < 3 and len(text) < 100 and not text.endswith((".", "!", "?"))
+    return is_brief and bool(_TITLE.search(text)) and not is_header(row)
 
 
 def _is_sentence(cell: str) -> bool:
@@ -283,8 +334,9 @@ def _is_review(rows: Rows, index: int) -> bool:
     return is_phrase and (_is_sentence(cell) or _recurs(rows, index))
 
 
-def _may_be_reviews(above: list[GridRow], header: GridRow) -> bool:
+def _may_be_reviews(head: list[GridRow], index: int) -> bool:
     """Whether the rows above a header run into it and are as full as it is, which a title seldom is."""
-    full = (list(filter(str.strip, row)) for _, row in above if _filled(row) >= _filled(header[1]) > 0)
-    unlike_titles = any(not (row[0].startswith("#") or ":" in row[0] or known_names(row)) for row in full)
-    return unlike_titles and above[-1][0] + 1 >= header[0]
+    width = _filled(head[index][1])
+    full = (list(filter(str.strip, row)) for _, row in head[:index] if _filled(row) >= width > 0)
+    unlike_titles = any(not (_TITLE.search(row[0][:100]) or known_names(row)) for row in full)
+    return unlike_titles and (all(gaps := _gaps(head)) or not gaps[index - 1])
