@@ -63,6 +63,8 @@ def test_a_frame_holds_the_table_that_the_command_writes(
         (pd.Series(TEXTS, pd.MultiIndex.from_arrays([[1, 1, 2], [*"aba"]])), [(1, "a"), (2, "a")]),
         (pl.DataFrame({"id": [7, 8, 9], "text": TEXTS}), [7, 9]),
         (pl.DataFrame({"stars": [3, 4, 1], "text": TEXTS}), [0, 2]),
+        (pl.DataFrame({"id": [None, 8, 9], "text": TEXTS}), [0, 2]),
+        (pl.DataFrame({"id": [7, 8, 9], "text": TEXTS}).select(review=pl.struct("id", "text"), n=1), [0, 2]),
         (pl.Series(TEXTS), [0, 2]),
         (TEXTS, ["1", "3"]),
     ],
@@ -122,11 +124,14 @@ def test_a_frames_model_is_its_files(export, demo_reviews):
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("has_ids", [True, False])
-def test_the_reports_tables_are_frames_whose_quotes_lead_to_their_rows(kind, has_ids, model, export):
+@pytest.mark.parametrize("overlap", [0, 5])
+def test_the_reports_tables_are_frames_whose_quotes_lead_to_their_rows(kind, has_ids, overlap, model, export):
     given = export.set_axis(range(2 * len(export), 0, -2)).assign(id=range(LONG, LONG + len(export)))
-    given = pd.concat([given[:5].set_axis([1, 3, 5, 7, 9]), given])  # Exports overlap.
+    given = pd.concat([given[:overlap].set_axis(range(1, 2 * overlap, 2)), given])
     given = given if has_ids else given.drop(columns="id")
-    keys = given["id"] if has_ids else given.index if kind is pd.DataFrame else range(len(given))
+    keys = (
+        given["id"] if has_ids and not overlap else given.index if kind is pd.DataFrame else range(len(given))
+    )
     texts = dict(zip(keys, given["text"], strict=True))
     tables = model.report(given if kind is pd.DataFrame else as_polars(given))
     for name, rows in tables.items():
@@ -138,6 +143,28 @@ def test_the_reports_tables_are_frames_whose_quotes_lead_to_their_rows(kind, has
         pairs = [pair for pair in zip(frame["quote"], frame["review_id"], strict=True) if pair[1] is not None]
         assert len(pairs) > 5 and all(quote.strip("…") in texts[key] for quote, key in pairs)
     assert isinstance(tables.frame("trends")["first_date"][0], date)
+
+
+@pytest.mark.filterwarnings("ignore:.*is repeated")
+@pytest.mark.parametrize("make", [pd.DataFrame, as_polars, lambda frame: frame.set_index("id")])
+@pytest.mark.parametrize("dedupe", [True, False])
+def test_a_report_and_the_spans_share_their_keys_when_rows_repeat(make, dedupe, model, export):
+    given = pd.concat([export[:60], export[:60]], ignore_index=True)
+    quotes = model.report(make(given), dedupe=dedupe).frame("quotes")
+    keys = list(quotes["review_id"])
+    assert keys and set(keys) <= set(model.extract_frame(make(given))["id"])
+    assert all(
+        quote.strip("…") in given["text"][key] for quote, key in zip(quotes["quote"], keys, strict=True)
+    )
+    assert not dedupe or max(keys) < 60
+
+
+def test_spans_are_grouped_and_joined_by_an_id_that_was_the_index(model):
+    given = pd.DataFrame({"id": [7, 8, 9], "comment": TEXTS, "shop": [*"abc"]}).set_index("id")
+    with pytest.warns(AspectraWarning, match="nothing in"):
+        found = model.extract_frame(given)
+    assert found.groupby("id").size().to_dict() == {7: 2, 9: 1}
+    assert list(found.join(given)["shop"]) == list(found.merge(given, on="id")["shop"]) == [*"aac"]
 
 
 def test_the_tables_are_still_a_plain_dict(from_file):

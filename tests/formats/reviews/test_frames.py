@@ -58,3 +58,14 @@ def test_a_frame_without_names_and_one_of_a_single_column():
 def test_a_frame_that_cannot_be_read_says_why(frame, message):
     with pytest.raises(AspectraError, match=message):
         read_reviews(frame)
+
+
+def test_a_column_is_read_as_a_frame_of_one():
+    column = pd.Series(["Cold soup", "Fine wine"], pd.Index([7, 8], name="id"))
+    assert read_reviews(column) == [Review("7", "Cold soup"), Review("8", "Fine wine")]
+    assert read_reviews(pl.Series(["Cold soup"])) == [Review("1", "Cold soup")]
+
+
+def test_several_rows_of_headings_make_dotted_names():
+    columns = {("review", "id"): [7], ("review", "text"): ["Cold soup"], ("stars", ""): [2]}
+    assert read_reviews(pd.DataFrame(columns), rating_column="stars") == [Review("7", "Cold soup", 2)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from aspectra.formats.output.tables import Columns, Header, polars_frame, unique_names
 from aspectra.formats.reviews import ReviewFiles
-from aspectra.formats.reviews.frames import cells, columns_of, is_frame
+from aspectra.formats.reviews.frames import columns_of, is_frame, read_frame
 from aspectra.formats.reviews.table import cell_text
 
 
@@ -25,7 +25,10 @@ class FrameMaker:
 
     @classmethod
     def like(cls, items: Any, reviews: object) -> Self:
-        """`reviews` have been read from `items`. A key is the id, or else the index, or else the position."""
+        """`reviews` have been read from `items`. A key is the id, or else the index, or else the position.
+
+        It is chosen by all the rows, so it is the same whether or not a reading leaves out repeats.
+        """
         if not is_frame(items):
             return cls()
         import narwhals as nw
@@ -33,10 +36,13 @@ class FrameMaker:
 
         index, ids = nw.maybe_get_index(nw.from_native(items)), [""] * len(items)
         keys = pl.int_range(len(items), eager=True) if index is None or not index.is_unique else index
-        if isinstance(reviews, ReviewFiles) and (name := reviews.counts.id_column):
-            column = columns_of(items)[name]
-            keys, ids = column.to_native(), [cell_text(cell).strip() for cell in cells(column)]
-        return cls({each or str(place + 1): place for place, each in enumerate(ids)}, keys, index)
+        name = reviews.counts.id_column if isinstance(reviews, ReviewFiles) else None
+        if name:
+            ids = [cell_text(row.get(name)).strip() for _, row in read_frame(items)]
+            if name in (columns := columns_of(items)) and all(ids) and len(set(ids)) == len(ids):
+                keys = columns[name].to_native()
+        # Of repeated rows, a reading keeps the first.
+        return cls({ids[place] or str(place + 1): place for place in reversed(range(len(ids)))}, keys, index)
 
     def __call__(self, header: Header, parts: Iterable[Columns]) -> Any:
         import narwhals as nw
@@ -58,4 +64,6 @@ class FrameMaker:
             # Beside a missing one, pandas would make whole numbers floats, and round the long ones.
             data[name] = np.fromiter(keys, object) if None in places else keys
         table = nw.from_dict(data, backend="pandas").to_native()
-        return table.set_axis(self.index[places]) if name == "id" else table
+        # pandas can't group or merge by a name that a column and the index share.
+        index = self.index.rename(None) if self.index.name in types else self.index
+        return table.set_axis(index[places]) if name == "id" else table

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aspectra.errors import near_matches
+from aspectra.formats.reviews.frames import framed
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.sources import expand
 from aspectra.formats.reviews.stream import ReviewFiles
@@ -17,7 +18,7 @@ _KEYWORDS = ReadOptions.__dataclass_fields__.keys() - {"ids", "ratings", "duplic
 
 
 def read_reviews(path: Any, **options: Any) -> list[Review]:
-    """The reviews in a file, a folder, a glob or a list of those, or in a pandas or polars frame.
+    """The reviews in a file, a folder, a glob or a list of those, or in a pandas or polars frame or column.
 
     Columns are found by name and content. The keywords `text_columns`, `id_column`, `rating_column`,
     `date_column`, `entity_column`, `pros_column`, `cons_column`, `sheet`, `encoding`, `date_order`, `header`,
@@ -36,7 +37,7 @@ def read_reviews(path: Any, **options: Any) -> list[Review]:
     options["where"] = tuple(_listed(where))
     options |= {key: str(value) for key, value in options.items() if key.endswith("_column") and value}
     options.setdefault("dates", bool(options.get("date_column") or options.get("date_order")))
-    return list(ReviewFiles(path, ReadOptions(**options)))
+    return list(ReviewFiles(framed(path), ReadOptions(**options)))
 
 
 def _listed(value: Any) -> Iterable[Any]:

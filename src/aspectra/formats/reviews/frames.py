@@ -47,12 +47,17 @@ def columns_of(native: Any) -> dict[str, "nw.Series[Any]"]:
         levels = [n for n, name in enumerate(names) if name not in (None, *frame.columns, *names[:n])]
         frame = nw.from_native(native.rename_axis(names).reset_index(levels)) if levels else frame
     check_width(len(frame.columns), FRAME)
-    # pandas numbers the columns that have no name.
-    numbered = enumerate(frame.iter_columns(), 1)
-    return {each.name if isinstance(each.name, str) else f"column {n}": each for n, each in numbered}
+    return {_name(each.name) or f"column {n}": each for n, each in enumerate(frame.iter_columns(), 1)}
 
 
-def cells(column: "nw.Series[Any]") -> Iterator[Any]:
+def _name(label: object) -> str:
+    """pandas numbers the columns that have no name, and gives a tuple for several rows of headings."""
+    return ".".join(
+        part for part in (label if isinstance(label, tuple) else [label]) if isinstance(part, str) and part
+    )
+
+
+def _cells(column: "nw.Series[Any]") -> Iterator[Any]:
     """With None for a missing value, which pandas has several ways to write."""
     for start in range(0, len(column), _SLICE_ROWS):
         part = column[start : start + _SLICE_ROWS]
@@ -62,7 +67,7 @@ def cells(column: "nw.Series[Any]") -> Iterator[Any]:
 
 def read_frame(native: Any) -> Iterator[Row]:
     columns = columns_of(framed(native))
-    for number, row in enumerate(zip(*map(cells, columns.values()), strict=True), 1):
+    for number, row in enumerate(zip(*map(_cells, columns.values()), strict=True), 1):
         yield number, flatten(dict(zip(columns, row, strict=True)))
 
 
