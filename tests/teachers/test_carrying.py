@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from aspectra import AspectExtractor, read_annotations, read_reviews
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.opening import files_for, open_workshop
+from aspectra.formats.annotations import write_annotations
 from aspectra.pipeline.model import FittedModel
 from tests.teachers import keyword_model
 from tests.teachers.keyword_model import DESCRIPTIONS, by_keywords, subject, texts_in
@@ -272,6 +274,26 @@ def test_the_reading_for_a_model_that_was_fitted_offline_outlasts_its_edits(serv
     assert texts_in(server.requests[paid:]) == [] and not {listed[1], listed[3]} & after.keys()
     assert after["first"] == before[listed[0]] > 0
     assert before[listed[2]] < after[listed[2]] <= before[listed[1]] + before[listed[2]]
+
+
+def test_renaming_in_refine_keeps_the_reading_for_a_model_that_was_fitted_offline(ok, reread):
+    ok("fit", "january.csv", "-o", "offline.aspectra")
+    before, _ = reread("offline.aspectra")
+    with refining("offline.aspectra") as shop:
+        shop.finish()
+        other = next(name for name in shop.board.problems if name != "parking")
+        shop.edit("rename", problem="parking", name="cars")
+        shop.edit("rename", problem=other, name="something else")
+        shop.finish()
+    after, read = reread("offline.aspectra")
+    assert (after["cars"], read) == (before["parking"], []) and after["cars"][0] > 0
+
+
+def test_annotations_under_a_new_name_add_nothing_to_the_list(ok, reread, taught):
+    ok("topics", "shop.aspectra", "--rename", "noise=din", "-o", "new.aspectra")
+    one = next(one for one in taught if {span.aspect for span in one.spans} == {"noise"})
+    write_annotations([replace(one, spans=[replace(s, aspect="din") for s in one.spans])], "mine.jsonl")
+    assert reread("new.aspectra", "--annotations", "mine.jsonl")[1] == []
 
 
 def test_a_report_reads_the_sample_that_the_fit_paid_for(ok, llm, reread):

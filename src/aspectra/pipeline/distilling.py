@@ -14,6 +14,7 @@ from aspectra.formats.destination import check_output
 from aspectra.models.themes.model import DEFINED
 from aspectra.pipeline.beside import aspects_path, kept_aspects, labels_path, write_labels
 from aspectra.pipeline.editing import followed, merge_theme, rename_theme
+from aspectra.pipeline.labels import continuing, reconciled
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.teaching import Course, Lesson, Teacher
 from aspectra.records import Annotation, Guidance, Review, aspect_key
@@ -69,7 +70,7 @@ def distil(
     """
     check_output(model_file and labels_path(model_file), "taught")
     if previous:
-        course = Course(teacher, reviews, annotations, _list_of(previous, annotations), fixed=True)
+        course = _course_for(teacher, previous, reviews, annotations, annotations)
     else:
         course = Course(teacher, reviews, annotations, guidance, model_file and aspects_path(model_file))
     if not (lesson := _unless_weak(course, _LATER * (1 + reporting))):
@@ -94,8 +95,7 @@ def read_for(
     lessons: Sequence[Annotation],
 ) -> Distilled:
     """A reading of a sample under a fitted model's aspects, which stay. It was fitted to the `lessons`."""
-    teacher = replace(teacher, language=model.settings.text.language)
-    course = Course(teacher, reviews, annotations, _list_of(model, lessons), fixed=True)
+    course = _course_for(teacher, model, reviews, annotations, lessons)
     lesson = _unless_weak(course, _LATER)
     return (
         Distilled(model, followed(model, lesson.annotations, added=False), course)
@@ -128,6 +128,18 @@ def _summaries(course: Course, labelled: FittedModel) -> dict[str, list[tuple[st
         names[place]: [(text, [groups[place][row][0].id for row in rows]) for text, rows in sentences]
         for place, sentences in written.items()
     }
+
+
+def _course_for(
+    teacher: Teacher,
+    model: FittedModel,
+    reviews: Iterable[Review],
+    annotations: Sequence[Annotation],
+    lessons: Sequence[Annotation],
+) -> Course:
+    teacher = replace(teacher, language=teacher.language or model.settings.text.language)
+    known, _ = continuing(*reconciled(annotations, Guidance()), model)
+    return Course(teacher, reviews, known, _list_of(model, lessons), fixed=True)
 
 
 def _list_of(model: FittedModel, lessons: Sequence[Annotation]) -> Guidance:

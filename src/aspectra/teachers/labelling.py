@@ -181,8 +181,10 @@ class Labeller:
     def _kinship(self, old: str, was: str, name: str) -> tuple[bool, bool, bool]:
         """Signs that an aspect became today's `name`, the surest first: its meaning, its name, or a merge."""
         parts = _parts(line := self.meanings[name])
-        is_same, is_placed = bool(was) and was == line, not line and name in self._guidance.centres
+        is_same = bool(was) and was == line
         if old == name:
+            # One that a fit discovered is told by its themes, until an edit gives it a centre in their place.
+            is_placed = name in self._guidance.centres and (not line or name in parts)
             return is_same, is_placed or _parts(was) <= parts, False
         is_held = old in parts or set() < _parts(_HINT.sub("", was) or was) <= parts
         return is_same, False, is_held or self._guidance.homes.get(old) == name

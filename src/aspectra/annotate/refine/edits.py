@@ -22,6 +22,7 @@ from aspectra.formats.aspects import tidy, write_aspects
 from aspectra.models.meaning.names import first_free
 from aspectra.models.segment.guide import places_by_meaning
 from aspectra.records import Annotation, Guidance, Review, aspect_key
+from aspectra.teachers.journal import journal_beside
 
 Line = Annotated[str, Field(max_length=1000)]
 
@@ -170,10 +171,11 @@ class Editor:
     def _marked(self) -> bool:
         return any(each.spans for each in self.files.labels.annotations())
 
-    def _is_taught(self, problem: str) -> bool:
-        return any(
-            span.aspect == problem for each in self.files.labels.taught() for span in each.annotation.spans
-        )
+    def _was_read_for(self, problem: str) -> bool:
+        """Whether a language model has labelled it: for the fit or, if it has a centre, for some report."""
+        if taught := self.files.labels.taught():
+            return any(span.aspect == problem for each in taught for span in each.annotation.spans)
+        return problem in self.guidance.centres and journal_beside(self.files.model).exists()
 
     def _loose(self, problems: Iterable[str]) -> list[str]:
         """Those that neither a centre nor labels hold in place."""
@@ -206,7 +208,7 @@ class Editor:
         """Keep a problem where its name and its description have put it, whatever those become."""
         if places_by_meaning(self.guidance) and not self._marked:
             self._put(problem, centres=self._centre(problem))
-        elif self._is_taught(problem):  # Its labels hold it, and a language model knows it by this line.
+        if self._was_read_for(problem):  # Labels or a centre hold it, and paid readings know it by this line.
             self._put(problem, descriptions=self.guidance.descriptions.get(problem, problem))
         elif problem not in self.guidance.centres and self.board.model.vocabulary.terms_of(problem):
             self._put(problem, aspects=tidy([*self.guidance.aspects.get(problem, ()), problem]))
@@ -222,7 +224,7 @@ class Editor:
 
     def _absorb(self, problem: str, home: str) -> None:
         words, is_learnt = self._centre(problem), self._marked and problem not in self.guidance.centres
-        if home and (problem in self.guidance.descriptions or self._is_taught(problem)):
+        if home and (problem in self.guidance.descriptions or self._was_read_for(problem)):
             # A language model must be told of both halves, and knows by them what it has read already.
             self._hold(home)
             lines = (self.guidance.descriptions.get(name, name) for name in (home, problem))
