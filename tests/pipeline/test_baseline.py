@@ -18,7 +18,8 @@ ENGLISH = Analyser("en", stem=True, stop_words=frozenset({"the", "was", "were"})
 def baseline_of(reviews, complaining=()):
     spans = [[Span(0, 1, "food", "negative")] * 2 * (row in complaining) for row in range(len(reviews))]
     found = found_of(spans, [Aspect("food", False)], [])
-    return Baseline.of(reviews, found._replace(classes=found.aspects, patterns=found.themes), ENGLISH)
+    found = found._replace(classes=found.aspects, patterns=found.themes)
+    return Baseline.of(reviews, found, ENGLISH, [review.date for review in reviews])
 
 
 def test_a_word_is_its_stem_and_counts_once_in_a_review():

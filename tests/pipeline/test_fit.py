@@ -68,10 +68,3 @@ def test_too_large_a_table_is_refused(monkeypatch):
     monkeypatch.setattr("aspectra.limits.MAX_TOPIC_TERMS", 5000)
     with pytest.raises(AspectraError, match=r"10 topics × [\d,]+ terms"):
         quick_fit()
-
-
-def test_a_corpus_that_outnumbers_its_annotations_is_not_read_again_for_their_dates(monkeypatch):
-    monkeypatch.delattr("aspectra.pipeline.corpus.annotated_dates")
-    annotated = {one.text for one in annotations()}
-    others = [review for review in reviews() if review.text not in annotated][:40]
-    assert quick_fit("lda", others).origin.unannotated == 40

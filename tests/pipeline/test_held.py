@@ -1,11 +1,13 @@
 from contextlib import closing
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
-from aspectra.engine.base import Source
+from aspectra import Annotation
 from aspectra.engine.threads import Engine
 from aspectra.inputs import as_reviews
-from aspectra.pipeline.held import NONE_HELD, now_held, take_new
+from aspectra.pipeline.held import Sieve
 from aspectra.progress import silent
 
 TEXTS = [
@@ -15,9 +17,10 @@ TEXTS = [
 
 
 def taken(reviews, held):
+    sieve = Sieve([Annotation("", TEXTS[10], [])], Mock(held=held, baseline=None))
     with closing(Engine(1)) as engine:
-        take_new(engine, Source(reviews, 500, lambda review: "day 10" in review.text), held, silent)
-        return [text for block in engine.blocks for text in block.texts], now_held(engine, held)
+        sieve.pour(reviews, engine, silent)
+        return [text for block in engine.blocks for text in block.texts], sieve.sifted(engine).held
 
 
 @pytest.mark.parametrize("header", [None, "text", "id,text"])
@@ -27,7 +30,7 @@ def test_a_cumulative_export_adds_only_what_is_new(tmp_path, header):
         (tmp_path / "r.csv").write_text("\n".join([str(header), *rows]))
         return as_reviews(tmp_path / "r.csv" if header else rows, dedupe=dedupe)
 
-    first, held = taken(export(7), NONE_HELD)
+    first, held = taken(export(7), np.empty(0, np.int64))
     second, both = taken(export(12), held)
     assert (first, second) == (TEXTS[:7], [*TEXTS[7:10], TEXTS[11]])
     assert (len(both), taken(export(12), both)[0]) == (11, [])

@@ -130,3 +130,31 @@ def test_later_reviews_are_compared_with_the_updates_and_not_with_old_labelled_o
     kept = fit(old * cumulative + new, annotations(), settings=first.settings, previous=first).baseline
     assert (kept.reviews, len(set(kept.complaints[:, 0])), kept.first, kept.last) == (10, 10, march, march)
     assert kept.length == pytest.approx(len(new[0].text), abs=1)
+
+
+def dated(some, day):
+    return [replace(review, date=day) for review in some]
+
+
+def test_an_update_of_labels_alone_compares_later_reviews_with_the_whole_of_the_last_export():
+    marked = {one.text for one in annotations()}
+    others, march = [review for review in reviews() if review.text not in marked], date(2025, 3, 9)
+    january = dated(others[:40], date(2025, 1, 9))
+    export = january + dated(others[40:100] + [Review(one.id, one.text) for one in annotations()], march)
+    model = fit(once(january), annotations()[:5], settings=Settings(iterations=4))
+    for labels in (annotations()[:5], annotations()):
+        model = fit(once(export), labels, settings=model.settings, previous=model)
+        assert model.describe()["corpus"]["reviews"] == len(export)
+    baseline = model.baseline
+    assert (baseline.reviews, baseline.first, baseline.last) == (len(export) - 40, march, march)
+    found = model.extract(export[40:])
+    assert len(set(baseline.complaints[:, 0])) == sum("negative" in [s.sentiment for s in r] for r in found)
+
+
+def test_an_old_review_that_is_annotated_later_is_not_among_the_updates_own():
+    old = dated([Review(one.id, one.text) for one in annotations()], date(2025, 1, 9))
+    new = [Review("", f"Our waiter was rude {n} times.", date=date(2025, 3, 9)) for n in range(2, 12)]
+    first = fit(once(old), annotations()[:5], settings=Settings(iterations=4))
+    for export in (new, old + new):
+        kept = fit(once(export), annotations(), settings=first.settings, previous=first).baseline
+        assert (kept.reviews, kept.first) == (10, date(2025, 3, 9))

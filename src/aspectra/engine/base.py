@@ -1,7 +1,7 @@
 """What an engine works on: blocks of reviews as they are read, and parts of shards once it holds them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -46,12 +46,20 @@ class Block(NamedTuple):
         return [review.text for review in self.reviews]
 
 
+class Filter(Protocol):
+    """Picks the reviews to leave out. Its first note under a key stands, wherever the reviews are read."""
+
+    notes: dict[Any, Any]
+
+    def __call__(self, review: Review) -> bool: ...
+
+
 class Source(NamedTuple):
     """Reviews, in blocks of about `block_chars` characters. Those that `leave_out` picks are in no block."""
 
     reviews: Iterable[Review]
     block_chars: int
-    leave_out: Callable[[Review], bool] | None = None
+    leave_out: Filter | None = None
 
     def kept(self) -> Iterator[Review]:
         return (review for review in self.reviews if not (self.leave_out and self.leave_out(review)))

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from distributed import Client
 
-from aspectra.engine.base import Block, Finish, R, Source, State, T, Task, Work, runs
+from aspectra.engine.base import Block, Filter, Finish, R, Source, State, T, Task, Work, runs
 from aspectra.engine.sites import Sites, WorkerLost, workers_of
 from aspectra.engine.threads import Engine, Shapes, Slice, thaw, thread_count
 from aspectra.errors import AspectraError, AspectraWarning, warn
@@ -215,9 +215,10 @@ class _Files:
 
     def _lengths(self, measured: Iterator[Any]) -> Iterator[np.ndarray]:
         """For each file, those of the reviews that the blocks will hold."""
-        whole, n_rows, seen = self._whole, 0, Seen()
-        for path, part, (rows, notes, warned) in zip(whole.paths, self._parts, measured, strict=True):
+        whole, n_rows, seen, noted = self._whole, 0, Seen(), dict[Any, Any]()
+        for path, part, (rows, notes, warned, own) in zip(whole.paths, self._parts, measured, strict=True):
             n_rows += len(rows)
+            noted |= {key: note for key, note in own.items() if key not in noted}
             self._notes += notes
             self._warnings += warned if len(rows) else [f"{path}: holds no reviews."]
             kept = rows[:, 0] >= 0
@@ -229,6 +230,8 @@ class _Files:
             yield rows[kept, 0]
         if not n_rows:
             raise AspectraError(f"{whole.name}: is empty: it holds no reviews. Check the path.")
+        if self._source.leave_out:
+            self._source.leave_out.notes = noted
 
     def _measured(self, sites: Sites, progress: Progress) -> Iterator[Any]:
         for done in range(0, len(self._parts), len(sites)):
@@ -237,8 +240,8 @@ class _Files:
             yield from sites.call({site: (_measure, part, self._source.leave_out) for site, part in wave})
 
 
-def _measure(site: Engine, file: ReviewFiles, leave_out: Any) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each review's length (-1 if it is left out) and two fingerprints; the reader's notes and warnings."""
+def _measure(site: Engine, file: ReviewFiles, leave_out: Filter | None) -> tuple[Any, ...]:
+    """Each review's length (-1 if it is left out) and two fingerprints, with all notes and warnings."""
 
     def measured(review: Review) -> tuple[int, int, int]:
         marks = review.fingerprints or (0,)
@@ -256,7 +259,8 @@ def _measure(site: Engine, file: ReviewFiles, leave_out: Any) -> tuple[np.ndarra
                 if next(iter(table.rows), None):
                     raise
             rows = np.empty((0, 3), np.int64)
-    return rows, notes, [str(one.message) for one in caught if one.category is AspectraWarning]
+    warned = [str(one.message) for one in caught if one.category is AspectraWarning]
+    return rows, notes, warned, leave_out.notes if leave_out else {}
 
 
 def _read_own(site: Engine, pieces: list[tuple[Source, int, int]], first: int) -> None:

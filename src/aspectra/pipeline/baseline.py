@@ -19,12 +19,14 @@ from aspectra.text.vocabulary import Analyser
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+Dates = Iterable[datetime.date | None]
+
 
 def checksums(texts: Iterable[str]) -> np.ndarray:
     return np.array([zlib.crc32(text.encode(errors="replace")) for text in texts], np.int64)
 
 
-def period_of(dates: Iterable[datetime.date | None]) -> tuple[datetime.date | None, datetime.date | None]:
+def _period(dates: Dates) -> tuple[datetime.date | None, datetime.date | None]:
     """An export can hold a few dates that are placeholders or slips, so these are not its very ends."""
     days = sorted(filter(None, dates))
     return (days[len(days) // 200], days[-1 - len(days) // 200]) if days else (None, None)
@@ -102,7 +104,7 @@ class Baseline(NamedTuple):
     word_counts: np.ndarray
 
     @classmethod
-    def of(cls, reviews: Sequence[Review], found: Found, analyser: Analyser) -> Self:
+    def of(cls, reviews: Sequence[Review], found: Found, analyser: Analyser, dates: Dates) -> Self:
         said = np.flatnonzero(found.answered).tolist()
         people: dict[str | int, int] = {}
         person = np.zeros(len(reviews), np.int32)
@@ -115,7 +117,7 @@ class Baseline(NamedTuple):
         counts = sentences.counts()
         return cls(
             len(people),
-            *period_of(review.date for review in reviews),
+            *_period(dates),
             int((found.ends - found.starts).sum()) / max(len(said), 1),
             int(counts.sum()),
             int(found.patterns.max(initial=-1)) + 1,

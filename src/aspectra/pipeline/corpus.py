@@ -1,21 +1,17 @@
 """From a stream of reviews to an engine's shards, in passes that each site makes over its own blocks."""
 
-import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import date
 from itertools import accumulate, chain
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from aspectra.engine.base import Block, Source
+from aspectra.engine.base import Block
 from aspectra.engine.threads import Arena, Engine, thaw
-from aspectra.formats.annotations import review_key
-from aspectra.formats.reviews import ReviewFiles
 from aspectra.pipeline.origin import digest
 from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import TextOptions
@@ -35,22 +31,6 @@ _GOLDEN = 0x9E3779B97F4A7C15
 
 # A review, after its place in the queue for the sample and its number in the corpus.
 _Ranked = tuple[int, int, Review]
-
-
-def unannotated(
-    reviews: Iterable[Review], annotations: Sequence[Annotation], dates: list[date | None]
-) -> Source:
-    """A review that is also annotated counts once, as an annotation. Its date is added to `dates`."""
-    return Source(reviews, SHARD_CHARS, _IsAnnotated(annotations, dates) if annotations else None)
-
-
-def annotated_dates(reviews: Iterable[Review], annotations: Sequence[Annotation]) -> list[date | None]:
-    """Those that `unannotated` would have added, had the files not been read on a cluster's workers."""
-    dates: list[date | None] = []
-    if isinstance(reviews, ReviewFiles) and reviews.separable:
-        with warnings.catch_warnings(action="ignore"):  # The first reading gave them.
-            list(unannotated(ReviewFiles(reviews.paths, reviews.options), annotations, dates).kept())
-    return dates
 
 
 def survey(engine: Engine) -> tuple[list[Review], str]:
@@ -97,27 +77,6 @@ def encode(engine: Engine, vocabulary: Vocabulary) -> tuple[np.ndarray, int]:
     """Make the shards. Returns each term's count, and the number of reviews that have no usable word."""
     counts, unusable = zip(*engine.on_sites(_encode, vocabulary), strict=True)
     return np.sum(counts, axis=0), sum(unusable)
-
-
-class _IsAnnotated:
-    def __init__(self, annotations: Sequence[Annotation], dates: list[date | None]) -> None:
-        self._dates = dates
-        self._keys = {review_key(annotation.text) for annotation in annotations}
-        self._openings = set(map(_opening, self._keys))
-
-    def __call__(self, review: Review) -> bool:
-        # An annotation may hold the body alone.
-        texts = (review.text, review.text[slice(*review.body)]) if review.body else (review.text,)
-        # The opening rules out nearly every review, at a fraction of the cost of its whole key.
-        if found := any(
-            _opening(text) in self._openings and review_key(text) in self._keys for text in texts
-        ):
-            self._dates.append(review.date)
-        return found
-
-
-def _opening(text: str) -> str:
-    return review_key(" ".join(text.split(maxsplit=3)[:3]))
 
 
 def _thinned(candidates: Iterable[_Ranked]) -> list[_Ranked]:

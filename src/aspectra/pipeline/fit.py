@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, replace
-from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,8 +21,7 @@ from aspectra.models.base import Previous, Training
 from aspectra.models.constraints import resolve
 from aspectra.pipeline import checks, corpus, labels, pretrained
 from aspectra.pipeline.aspects import OTHER_ASPECT
-from aspectra.pipeline.baseline import period_of
-from aspectra.pipeline.held import NONE_HELD, now_held, take_new
+from aspectra.pipeline.held import Sieve, Sifted
 from aspectra.pipeline.learning import learn
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import Origin, digest, text_hash
@@ -70,9 +68,11 @@ def fit(
         guidance, aspects={name: [] for one in answers for name in one.asked or ()} | {**guidance.aspects}
     )
 
+    sieve = Sieve(annotated, previous)
+
     def fitted(engine: Engine) -> FittedModel:
-        training, origin, held, dates = _read(
-            engine, reviews, annotated, guidance, settings, previous, progress
+        training, origin, sifted = _read(
+            engine, reviews, sieve, annotated, guidance, settings, previous, progress
         )
         has_words = training.sample.shard.n_words or training.annotated.batch.shard.n_words
         could_learn = engine.n_reviews or (answers and has_words)
@@ -87,11 +87,7 @@ def fit(
             training = replace(training, checkpoint=checkpoint)
         # BLAS adds up in an order that depends on its number of threads.
         with threadpool_limits(1):
-            model = learn(pretrained.with_pretrained(training), previous, origin, held, answers, threads)
-        if model.baseline and len(dates) > engine.n_reviews:  # Too few others to tell the period.
-            first, last = period_of([*dates, *(review.date for review in training.sample.reviews)])
-            return replace(model, baseline=model.baseline._replace(first=first, last=last))
-        return model
+            return learn(pretrained.with_pretrained(training), previous, origin, sifted, answers, threads)
 
     with ExitStack() as stack:
         if client and not checkpoint:
@@ -112,25 +108,25 @@ def prepare(
     threads: int | None = None,
 ) -> Iterator[Training]:
     """A `Training` on threads, for driving a model directly."""
+    annotated, guidance = labels.reconciled(annotations, guidance)
     with closing(Engine(threads)) as engine:
-        yield _read(engine, reviews, *labels.reconciled(annotations, guidance), settings, None, silent)[0]
+        yield _read(engine, reviews, Sieve(annotated, None), annotated, guidance, settings, None, silent)[0]
 
 
 def _read(
     engine: Engine,
     reviews: Iterable[Review],
+    sieve: Sieve,
     annotations: Sequence[Annotation],
     guidance: Guidance,
     settings: Settings,
     previous: FittedModel | None,
     progress: Progress,
-) -> tuple[Training, Origin, np.ndarray, list[date | None]]:
+) -> tuple[Training, Origin, Sifted]:
     """Fill an empty engine with the corpus, choose its vocabulary, and put the guidance into its terms."""
-    held = previous.held if previous else NONE_HELD
-    dates: list[date | None] = []
-    take_new(engine, corpus.unannotated(reviews, annotations, dates), held, progress)
+    sieve.pour(reviews, engine, progress)
     sample, reviews_digest = corpus.survey(engine)
-    held = now_held(engine, held)
+    sifted = sieve.sifted(engine)
 
     progress("Choosing terms", 0, None)
     old = previous.vocabulary if previous else None
@@ -138,11 +134,6 @@ def _read(
     vocabulary = pretrained.widened(vocabulary, settings)
     checks.check_size(settings.n_topics, len(vocabulary.terms))
     vocabulary.term_counts, unusable = corpus.encode(engine, vocabulary)
-    if len(annotations) > engine.n_reviews and not dates:
-        dates = corpus.annotated_dates(reviews, annotations)
-    if previous and previous.baseline and (end := previous.baseline.last):
-        later = [day for day in dates if not day or day > end]
-        dates = later if later or engine.n_reviews else dates
 
     old_aspects = previous.naming.classes if previous else ()
     names = labels.aspect_names(annotations, guidance)
@@ -177,7 +168,8 @@ def _read(
         guided=frozenset(guided),
         complete=guided != names,
     )
-    return training, _origin(training, annotations, reviews_digest, unusable, previous), held, dates
+    origin = _origin(training, annotations, reviews_digest, unusable, previous)
+    return training, replace(origin, unannotated=origin.unannotated - sifted.relabelled), sifted
 
 
 def _has_no_news(training: Training, origin: Origin, previous: FittedModel) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 
 from aspectra.config import SegmentConfig
 from aspectra.engine.threads import thread_count
+from aspectra.formats.annotations import review_key
 from aspectra.models import model_fitter, problems
 from aspectra.models.answers import with_answers
 from aspectra.models.base import Centres, Labels, Meaning, Remarks, SpanTable, Stage, Training
@@ -26,6 +27,7 @@ from aspectra.models.themes.fit import counted
 from aspectra.pipeline import pretrained
 from aspectra.pipeline.baseline import Baseline
 from aspectra.pipeline.corpus import SAMPLE_CHARS, SAMPLE_REVIEWS
+from aspectra.pipeline.held import Sifted
 from aspectra.pipeline.held_out import HeldOut, complaint_estimate
 from aspectra.pipeline.labels import warn_of_unguided
 from aspectra.pipeline.model import FittedModel
@@ -50,7 +52,7 @@ def learn(
     training: Training,
     previous: FittedModel | None,
     origin: Origin,
-    held: np.ndarray,
+    sifted: Sifted,
     answers: Sequence[Annotation],
     threads: int | None,
 ) -> FittedModel:
@@ -59,7 +61,7 @@ def learn(
     training.progress("Learning sentiment", 0, None)
     with _meanwhile(partial(_usage, training, previous), threads) as own_usage:
         sentiment = SentimentFit(training, previous.sentiment if previous else None)
-        remarks = _remarks(_sample(training), sentiment.model)
+        remarks = _remarks(_sample(training, training.sample, training.annotated.batch), sentiment.model)
 
     training.progress("Learning what words mean", 0, None)
     usage = with_teacher(own_usage(), training)
@@ -96,10 +98,17 @@ def learn(
         tested = sentiment.held_out(annotated, tested)
         model.estimate = model.estimate and model.estimate | complaint_estimate(training.annotated, tested)
         cross_fitted = HeldOut(hashes, found(annotated, themes(annotated, tested)))
-    # Later exports are compared with an update's own reviews, if it has any, and not with old labelled ones.
-    is_new = np.array([not (previous and previous.trained_on(text)) for text in batch.texts])
-    is_new |= not is_new.any()
-    latest = found(batch, spans.where(is_new[batch.shard.review_of(spans.segments.first)]))
+    # Later exports are compared with an update's own reviews or, if it has none, with those of the last fit.
+    stale = {text for text in annotated.texts if previous and review_key(text) not in sifted.new}
+    dates = [review.date for review in (*training.sample.reviews, *sifted.new.values())]
+    if stale.issuperset(batch.texts):
+        if old := sifted.old:
+            batch, dates = _sample(training, vocabulary.batch_of(old)), [review.date for review in old]
+            spans = themes(batch, sentiment.model(batch, classified(batch, model, space, general)))
+        stale = set()
+    is_latest = np.array([text not in stale for text in batch.texts], bool)
+    latest = found(batch, spans.where(is_latest[batch.shard.review_of(spans.segments.first)]))
+    latest = latest._replace(answered=latest.answered & is_latest)
     return FittedModel(
         settings,
         vocabulary,
@@ -111,8 +120,8 @@ def learn(
         training.guidance,
         training.factors,
         origin,
-        held,
-        Baseline.of(batch.reviews, latest._replace(answered=latest.answered & is_new), vocabulary.analyser),
+        sifted.held,
+        Baseline.of(batch.reviews, latest, vocabulary.analyser, dates),
         cross_fitted,
     )
 
@@ -127,11 +136,11 @@ def _meanwhile(work: Callable[[], R], threads: int | None) -> Iterator[Callable[
         yield pool.submit(work).result
 
 
-def _sample(training: Training) -> Batch:
+def _sample(training: Training, sample: Batch, *annotated: Batch) -> Batch:
     """The sample, filled up with annotated reviews, and cut down to what an encoder can afford."""
-    sample, annotated = training.sample, training.annotated.batch
-    sizes = np.append(np.diff(sample.shard.review_start), np.diff(annotated.shard.review_start))
-    texts = [*sample.texts, *annotated.texts]
+    sizes = np.concatenate([np.diff(batch.shard.review_start) for batch in (sample, *annotated)])
+    reviews = [*sample.reviews, *(Review("", text) for batch in annotated for text in batch.texts)]
+    texts = [review.text for review in reviews]
     chosen = np.flatnonzero(np.cumsum([0, *map(len, texts)])[:-1][:SAMPLE_REVIEWS] < SAMPLE_CHARS)
     if training.encoder:
         hashes = [zlib.crc32(texts[number].encode(errors="surrogatepass")) for number in chosen]
@@ -142,7 +151,6 @@ def _sample(training: Training) -> Batch:
         chosen = np.sort(drawn[np.cumsum(sizes[drawn]) - sizes[drawn] < most])
     if np.array_equal(chosen, np.arange(len(sample.texts))):
         return sample
-    reviews = [*sample.reviews, *(Review("", text) for text in annotated.texts)]
     return sharing(training.vocabulary.batch_of([reviews[number] for number in chosen.tolist()]), sample)
 
 
