@@ -10,10 +10,9 @@ from aspectra.kernels.scan import COMMA, CONJUNCTION, JOINED, REVIEW, SPACE
 SHORT_CLAUSE, STRIDE, LONGEST_PIECE = 10, 4, 12
 
 
-def edges_of(terms, gaps):
-    return piece_edges(
-        np.array(terms, np.int32), np.array(gaps, np.uint8), SHORT_CLAUSE, STRIDE, LONGEST_PIECE
-    ).tolist()
+def edges_of(terms, gaps, forms=None):
+    words = np.array(forms or [0] * len(terms), np.int32), np.array(terms, np.int32), np.array(gaps, np.uint8)
+    return piece_edges(*words, SHORT_CLAUSE, STRIDE, LONGEST_PIECE).tolist()
 
 
 @given(st.lists(st.tuples(st.integers(-1, 1), st.sampled_from([SPACE] * 12 + [JOINED, CONJUNCTION, COMMA]))))
@@ -38,6 +37,7 @@ def test_a_note_with_no_function_word_may_be_cut_at_every_second_word():
     assert edges_of([0] * 5, [REVIEW] + [SPACE] * 4) == [0, 2, 5]
     assert edges_of([0, 0, -1, 0, 0], [REVIEW, SPACE, JOINED, SPACE, SPACE]) == [0, 3, 5]
     assert edges_of([0, 0, -1, 0, 0], [REVIEW] + [SPACE] * 4) == [0, 5]
+    assert edges_of([0, 0, -1, 0, 0], [REVIEW] + [SPACE] * 4, forms=[0, 0, -1, 0, 0]) == [0, 2, 5]
 
 
 def test_joined_words_stay_together_up_to_the_longest_piece():

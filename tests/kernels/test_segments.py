@@ -128,7 +128,7 @@ def test_gamma_draws(shape):
 def test_a_huge_review_without_punctuation_stays_finite():
     terms = np.random.default_rng(0).integers(0, N_TERMS, 200_000, np.int32)
     gaps = np.append(REVIEW, np.full(len(terms) - 1, SPACE)).astype(np.uint8)
-    edges = piece_edges(terms, gaps, 10, 4, 12)
+    edges = piece_edges(terms, terms, gaps, 10, 4, 12)
     pieces = Pieces(np.array([0, len(edges) - 1]), edges, gaps[edges[:-1]])
     chain = review([REVIEW])[3]
     chain.lift[:] = [1e6, 0.2, 1e5]

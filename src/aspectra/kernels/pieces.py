@@ -7,33 +7,34 @@ from aspectra.kernels.scan import CONJUNCTION, JOINED
 
 
 def piece_edges(
-    terms: np.ndarray, gaps: np.ndarray, short_clause: int, stride: int, longest: int
+    forms: np.ndarray, terms: np.ndarray, gaps: np.ndarray, short_clause: int, stride: int, longest: int
 ) -> np.ndarray:
     """The words that begin a piece, and then the number of words.
 
     A piece begins at punctuation and at a conjunction. A clause of more than `short_clause` words may also
     be cut at a plain space before a term, at most every `stride` words. So may a note with no function
-    word, such as "great food terrible service", at every second word. No piece has more than `longest` terms,
-    which keeps products of probabilities in range.
+    word, such as "great food terrible service", at every second word. An unknown word is no function word.
+    No piece has more than `longest` terms, which keeps products of probabilities in range.
     """
     edges = np.empty(len(terms) + 1, np.int64)
-    return edges[: _piece_edges(terms, gaps, short_clause, stride, longest, edges)].copy()
+    return edges[: _piece_edges(forms, terms, gaps, (short_clause, stride, longest), edges)].copy()
 
 
 @kernel(allocates=False)
 def _piece_edges(
-    terms: np.ndarray, gaps: np.ndarray, short_clause: int, stride: int, longest: int, edges: np.ndarray
+    forms: np.ndarray, terms: np.ndarray, gaps: np.ndarray, sizes: tuple[int, int, int], edges: np.ndarray
 ) -> int:
+    short_clause, stride, longest = sizes
     n = start = 0
     while start < len(terms):
-        end, is_note = start + 1, terms[start] >= 0
+        end, is_note = start + 1, (terms[start] >= 0) | (forms[start] < 0)
         while end < len(terms) and gaps[end] < CONJUNCTION:
-            is_note &= (terms[end] >= 0) | (gaps[end] == JOINED)
+            is_note &= (terms[end] >= 0) | (forms[end] < 0) | (gaps[end] == JOINED)
             end += 1
         edges[n], held = start, 0
         step = stride if end - start > short_clause else 2 if is_note else end
         for word in range(start + 1, end):
-            if terms[word] < 0:
+            if terms[word] < 0 and (not is_note or end - start > short_clause or gaps[word] == JOINED):
                 continue
             held += 1
             roomy = word - edges[n] >= step and end - word >= step

@@ -97,6 +97,7 @@ def _sentence_spans(annotation):
     [
         ("The food was awful, the waiter was rude", ["The food was awful,", "the waiter was rude"]),
         ("delicious food, terrible service", ["delicious food,", "terrible service"]),
+        ("delicious food terrible service", ["delicious food", "terrible service"]),
         (
             "the pizza was delicious but the waiter was rude",
             ["the pizza was delicious", "but the waiter was rude"],

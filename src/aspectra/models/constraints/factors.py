@@ -56,7 +56,8 @@ def divergences(counts: np.ndarray, factors: Sequence[Factor]) -> list[float]:
     if not factors:
         return []
     links = _Links(factors)
-    return links.divergences(_shares(counts[links.terms].astype(np.float64))).clip(0).tolist()
+    highest = np.log2([len(factor.terms) for factor in factors])
+    return links.divergences(_shares(counts[links.terms].astype(np.float64))).clip(0, highest).tolist()
 
 
 class FactorPass:

@@ -13,6 +13,7 @@ from aspectra.kernels.pieces import leads, spread
 from aspectra.models.base import Centres
 from aspectra.models.meaning.space import Space
 from aspectra.models.meaning.usage import Features
+from aspectra.models.segment.cuts import gaps_before
 from aspectra.text.batch import Batch
 from aspectra.text.shard import GAPS, REVIEW, SENTENCE, Segments, Shard
 
@@ -127,7 +128,7 @@ class Classifier(NamedTuple):
         words, context = self._read(batch, segments)
         scores = near + context.consult(words @ table) + products(vectors, dense.T) + bias
         if len(wider):
-            contexts = wider_contexts(words, batch.shard.gaps[segments.first], self.config)
+            contexts = wider_contexts(words, gaps_before(batch.shard, segments, self.config), self.config)
             for context, table in zip(contexts, wider, strict=True):
                 scores += context.mix(words @ table)
             # Not BLAS, whose rounding depends on a row's place in the batch.
@@ -147,7 +148,9 @@ class Classifier(NamedTuple):
 
     def _read(self, batch: Batch, segments: Segments) -> tuple[sparse.csr_array, Context]:
         words = self.features.matrix(batch.shard, np.append(segments.first, batch.shard.n_words))
-        return words, Context.of(words, batch.shard.gaps[segments.first], self.carry, self.config)
+        return words, Context.of(
+            words, gaps_before(batch.shard, segments, self.config), self.carry, self.config
+        )
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from aspectra.config import SegmentConfig
 from aspectra.kernels.pieces import piece_edges
 from aspectra.kernels.segments import Pieces
-from aspectra.text.shard import GAPS, REVIEW, Segments, Shard
+from aspectra.text.shard import COMMA, GAPS, REVIEW, SPACE, Segments, Shard
 
 # How often the aspect carries on across each kind of gap, beyond chance, and how many gaps that is worth.
 USUAL_CARRY, PRIOR_GAPS = np.array([0.95, 1.0, 0.7, 0.65, 0.55, 0.25, 0.2, 0.0]), 15
@@ -19,8 +19,17 @@ HAZARD = _ODDS / (1 + _ODDS)
 
 def pieces_of(shard: Shard, config: SegmentConfig) -> Pieces:
     """The runs of words between the places where a cut may fall."""
-    edges = piece_edges(shard.terms, shard.gaps, config.short_clause, config.stride, config.longest_piece)
-    return Pieces(np.searchsorted(edges, shard.review_start), edges, shard.gaps[edges[:-1]])
+    sizes = config.short_clause, config.stride, config.longest_piece
+    edges = piece_edges(shard.forms, shard.terms, shard.gaps, *sizes)
+    gaps = gaps_before(shard, Segments(edges[:-1], edges[1:]), config)
+    return Pieces(np.searchsorted(edges, shard.review_start), edges, gaps)
+
+
+def gaps_before(shard: Shard, pieces: Segments, config: SegmentConfig) -> np.ndarray:
+    """A short piece after a plain space is part of a note, whose writer has left out the commas."""
+    gaps = shard.gaps[pieces.first]
+    gaps[(gaps == SPACE) & (pieces.last - pieces.first < config.stride)] = COMMA
+    return gaps
 
 
 def segments_of(pieces: Pieces) -> Segments:
