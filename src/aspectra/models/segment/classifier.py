@@ -25,13 +25,19 @@ LAYOUT = 6
 # With many labels, the prior's standard deviations for a piece, its sentence and review, and its layout,
 # beside that of a word's own weight.
 OWN_SCALE, WIDER_SCALES, LAYOUT_SCALE = 1.2, (0.8, 0.5), 0.5
+# How fast neighbours lose their say as a piece's best class gains a lead, for words of unit length.
+CLEAR_LEAD = 2.5
 
 
 class Context(NamedTuple):
-    """Mixes each piece's scores with its neighbours', and scales them as if the words had unit length."""
+    """Mixes each piece's scores with its neighbours', and scales them as if the words had unit length.
+
+    `own_scale` does that for the piece's own words, so that a short piece can be as clear as a long one.
+    """
 
     links: np.ndarray
     scale: np.ndarray
+    own_scale: np.ndarray
 
     @classmethod
     def of(
@@ -39,8 +45,9 @@ class Context(NamedTuple):
     ) -> "Context":
         links = carry.astype(np.float32)[gaps]
         squares = sparse.csr_array((np.square(words.data), words.indices, words.indptr), words.shape)
-        lengths = spread(squares @ np.ones((words.shape[1], 1), np.float32), np.square(links))
-        return cls(links, 1 / np.sqrt(lengths + np.float32(config.short_piece)))
+        own = squares @ np.ones((words.shape[1], 1), np.float32)
+        lengths = spread(own, np.square(links)), own
+        return cls(links, *(1 / np.sqrt(each + np.float32(config.short_piece)) for each in lengths))
 
     def mix(self, scores: np.ndarray) -> np.ndarray:
         return spread(scores, self.links) * self.scale
@@ -51,7 +58,8 @@ class Context(NamedTuple):
         So one strong word doesn't take the whole of "good sushi and not expensive".
         """
         neighbours = spread(scores, self.links) - scores
-        return (scores + neighbours / (1 + leads(scores)[:, None])) * self.scale
+        clarity = CLEAR_LEAD * leads(scores)[:, None] * self.own_scale
+        return (scores + neighbours / (1 + clarity)) * self.scale
 
 
 def wider_contexts(words: sparse.csr_array, gaps: np.ndarray, config: SegmentConfig) -> list[Context]:
