@@ -60,6 +60,11 @@ def test_a_frame_that_cannot_be_read_says_why(frame, message):
         read_reviews(frame)
 
 
+def test_a_column_that_pandas_numbers_0_is_not_passed_over():
+    with pytest.raises(AspectraError, match='one of "column 1"'):
+        read_reviews(pd.DataFrame([["Cold soup today", "A rude waiter too"]]), text_columns=0)
+
+
 def test_a_column_is_read_as_a_frame_of_one():
     column = pd.Series(["Cold soup", "Fine wine"], pd.Index([7, 8], name="id"))
     assert read_reviews(column) == [Review("7", "Cold soup"), Review("8", "Fine wine")]

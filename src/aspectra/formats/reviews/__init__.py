@@ -30,7 +30,8 @@ def read_reviews(path: Any, **options: Any) -> list[Review]:
     if unknown := sorted(options.keys() - _KEYWORDS):
         hint = near_matches(unknown[0], _KEYWORDS)
         raise TypeError(f"read_reviews() has no keyword {unknown[0]!r}.{hint}")
-    options["text_columns"] = tuple(map(str, _listed(options.get("text_columns") or ())))
+    texts = _listed(options.get("text_columns"))
+    options["text_columns"] = tuple(str(name) for name in texts if name not in (None, ""))
     where = options.get("where") or ()
     if isinstance(where, Mapping):
         where = [f"{name}={cell_text(each)}" for name, values in where.items() for each in _listed(values)]
