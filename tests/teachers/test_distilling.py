@@ -203,6 +203,7 @@ def test_themes_are_renamed_and_merged_but_not_across_aspects_nor_against_the_us
     command = ["topics", demo_model, *llm[:4], "--rename-theme", f"{mine.name}=mine", "-o", "out"]
     result = run(*command, "--reviews", demo_reviews)
     assert "keep their names" in result.err
+    assert f"Expect about {len(server.requests)} request" in result.err
     gone = {first.name, twin.name, mine.name}
     expected = {*FittedModel.load(demo_model).theme_names, "the first", "mine"} - gone
     assert set(FittedModel.load("out").theme_names) == expected

@@ -28,12 +28,11 @@ from aspectra.records import Annotation, Guidance, Review
 from aspectra.settings import Settings, TextOptions
 from aspectra.teachers import listing, sampling
 from aspectra.teachers.batches import Reader
-from aspectra.teachers.chat import Chat, Question, WeakModel, count_tokens
+from aspectra.teachers.chat import Chat, Question, WeakModel, cost, count_tokens, estimate
 from aspectra.teachers.journal import journal_beside
 from aspectra.teachers.labelling import GENERAL, OTHER, Labeller
 from aspectra.teachers.sampling import POOL, complaints_of, remark
 from aspectra.text.language import detect_language, language_code
-from aspectra.wording import counted
 
 SAMPLE, MAX_PARALLEL = 2_000, 256
 # The most requests that a list is proposed in, and the tokens of reviews that justify each after the first.
@@ -151,7 +150,7 @@ def consulting(
     """A chat that says at its end what it spent and, if it was stopped, how to go on."""
     if note and journal and not os.access(journal if journal.exists() else journal.parent, os.W_OK):
         raise AspectraError(f"{journal}: cannot be written, so replies would be lost. Use another folder.")
-    with Chat(llm, llm_model, journal) as chat:
+    with Chat(llm, llm_model, journal, note) as chat:
         try:
             yield chat
         except (AspectraError, KeyboardInterrupt) as error:
@@ -166,11 +165,6 @@ def consulting(
             if note and chat.usage.total():
                 kept = f" Answers that were paid for already: {n:,}." if (n := chat.usage["reused"]) else ""
                 note(f"Used {cost(chat.usage)}.{kept}")
-
-
-def cost(usage: Mapping[str, int]) -> str:
-    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
-    return f"{counted(usage['requests'], 'request')}, {tokens}"
 
 
 class Course:
@@ -217,19 +211,13 @@ class Course:
         questions = [listing.question(each, guess if n else {}) for n, each in enumerate(self._rounds)]
         questions += reader.questions([*self.sample, *self._reviews_of(self._tested)], self._language)
         questions += more if questions else ()
-        usage = {
-            "requests": len(questions),
-            "input_tokens": sum(count_tokens(f"{each.system}\n{each.user}") + 10 for each in questions),
-            "output_tokens": sum(each.reply for each in questions),
-            "reused": sum(map(reader.has_read, self.sample)),
-        }
+        usage = estimate(questions) | {"reused": sum(map(reader.has_read, self.sample))}
         prompt = questions[0].messages() if questions else []
         return Lesson(self._with(self._added), usage=usage, prompt=prompt)
 
     def run(self, more: Sequence[Question] = ()) -> Lesson:
         chat = self.teacher.chat
-        if (expected := self.preview(more).usage)["requests"]:
-            self.teacher.note(f"Asking {chat.model}. Expect about {cost(expected)}.")
+        chat.announce(expected := self.preview(more).usage, is_all=True)
         chat.usage["reused"] += expected["reused"]
         added, missing = self._added, {}
         if self._rounds:

@@ -7,7 +7,7 @@ import re
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing import TimeoutError as StillWaiting
 from multiprocessing.pool import ThreadPool
@@ -20,6 +20,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from aspectra.errors import AspectraError
 from aspectra.teachers.journal import Journal
+from aspectra.wording import counted
 
 KEY_VARIABLE = "ASPECTRA_LLM_KEY"
 # Tokens of users' text in a request. With the instructions and the reply, they fit Ollama's default context.
@@ -98,6 +99,19 @@ def count_tokens(text: str) -> int:
     return len(_TOKEN.findall(text))
 
 
+def estimate(questions: Sequence[Question]) -> dict[str, int]:
+    return {
+        "requests": len(questions),
+        "input_tokens": sum(count_tokens(f"{each.system}\n{each.user}") + 10 for each in questions),
+        "output_tokens": sum(each.reply for each in questions),
+    }
+
+
+def cost(usage: Mapping[str, int]) -> str:
+    tokens = f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out"
+    return f"{counted(usage['requests'], 'request')}, {tokens}"
+
+
 def as_line(text: str) -> str:
     """Users' text for a prompt. It can't start a line of its own, nor spell a <|control|> token."""
     return re.sub(r"(\D)\1{3,}", r"\1\1\1", " ".join(text.split())).replace("<", "‹").replace("[", "［")
@@ -132,7 +146,13 @@ class Chat:
     `usage` counts "requests", "input_tokens" and "output_tokens" that were paid for, and answers "reused".
     """
 
-    def __init__(self, llm: str | None, llm_model: str | None, journal: Path | None = None) -> None:
+    def __init__(
+        self,
+        llm: str | None,
+        llm_model: str | None,
+        journal: Path | None = None,
+        note: Callable[[str], None] | None = None,
+    ) -> None:
         self.address = _address(llm)
         if not isinstance(llm_model, str) or not llm_model.strip():
             raise AspectraError("Name the model with `llm_model`, as the server calls it.")
@@ -140,7 +160,7 @@ class Chat:
         self.journal = Journal(journal, self.model)
         self.usage = Counter(requests=0, input_tokens=0, output_tokens=0, reused=0)
         self._key = key_for(self.address)
-        self._lock = threading.Lock()
+        self._lock, self._note = threading.Lock(), note
         self._options = frozenset({"json_schema", "temperature", "max_tokens"})
         self._thought, self._most_thought = 0, _MOST_THOUGHT
         self._resume_at = 0.0
@@ -163,6 +183,12 @@ class Chat:
 
     def __exit__(self, *details: object) -> None:
         self._client.close()
+
+    def announce(self, expected: Mapping[str, int], is_all: bool = False) -> None:
+        """Say what is about to be spent, unless an earlier estimate was of all."""
+        if self._note and expected["requests"]:
+            self._note(f"Asking {self.model}. Expect about {cost(expected)}.")
+            self._note = None if is_all else self._note
 
     def ask(self, question: Question, shape: type[R]) -> R:
         """As `send`, but the reply is kept and never asked for again, and Ctrl-C ends the wait."""

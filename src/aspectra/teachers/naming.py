@@ -4,7 +4,18 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 
-from aspectra.teachers.chat import BadReply, Chat, Question, R, Refused, Reply, as_line, count_tokens, packed
+from aspectra.teachers.chat import (
+    BadReply,
+    Chat,
+    Question,
+    R,
+    Refused,
+    Reply,
+    as_line,
+    count_tokens,
+    estimate,
+    packed,
+)
 
 # A longer name would be a quote, and the model file holds none.
 LONGEST_NAME, _LONGEST_SENTENCE = 48, 240
@@ -102,6 +113,7 @@ def _replies(
 ) -> Iterator[tuple[list[int], R]]:
     """Runs of the groups' places, each with its reply. A run that the server refuses is halved."""
     waiting = packed(range(len(groups)), lambda place: 10 + sum(count_tokens(t) + 2 for t in groups[place]))
+    chat.announce(estimate([one for one in map(question, waiting) if not chat.journal.get("reply", *one)]))
     while waiting:
         places = waiting.pop(0)
         try:
