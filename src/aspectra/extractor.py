@@ -24,16 +24,9 @@ from aspectra.formats.output.frames import FrameMaker
 from aspectra.formats.reviews import ReadOptions, ReviewFiles
 from aspectra.formats.reviews.frames import framed, is_frame
 from aspectra.inputs import as_annotations, as_guidance, as_reviews
-from aspectra.pipeline.beside import (
-    Refined,
-    carry,
-    evidence,
-    kept_lessons,
-    kept_work,
-    labels_path,
-    write_labels,
-)
+from aspectra.pipeline.beside import carry, kept_lessons, labels_path, write_labels
 from aspectra.pipeline.editing import Edits, edited, followed
+from aspectra.pipeline.evidence import Refined, evidence, kept_work
 from aspectra.pipeline.fit import fit as fit_model
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.results import table_rows

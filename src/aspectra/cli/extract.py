@@ -61,7 +61,8 @@ def extract(
         fitted = fitted.with_annotations(one for path in annotations for one in read_annotations(path))
     elif fitted.origin.taught:
         from aspectra.formats.reviews import ReviewFiles
-        from aspectra.pipeline.beside import kept_labels, kept_lessons
+        from aspectra.pipeline.beside import kept_lessons
+        from aspectra.pipeline.evidence import kept_labels
 
         again = partial(ReviewFiles, source.paths, source.options.counted_once())
         fitted = fitted.with_annotations(kept_labels(fitted, kept_lessons(fitted, model), again))

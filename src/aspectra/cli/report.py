@@ -102,6 +102,7 @@ def report(
     from aspectra.formats.destination import check_output
     from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import beside
+    from aspectra.pipeline.evidence import Refined, evidence, kept_work
     from aspectra.pipeline.model import FittedModel
     from aspectra.report.build import build_report, check_format, read_against, read_checked, source_label
     from aspectra.report.section import Subject
@@ -158,9 +159,9 @@ def report(
             model = learn(given, (save and beside.kept_aspects(beside.aspects_path(save))) or Guidance())
         if model_file and not model.baseline:
             note(f"{model_file} is from before 3.0. It can't find new problems until `fit --update`.")
-        refined = beside.kept_work(model_file) if model_file else beside.Refined()
+        refined = kept_work(model_file) if model_file else Refined()
         again = partial(ReviewFiles, source.paths, source.options)
-        labels, kept = beside.evidence(model, lessons, refined, again, given, taught)
+        labels, kept = evidence(model, lessons, refined, again, given, taught)
         if save:
             beside.save(model, model_file := save)
             note(f"Wrote {save}")
@@ -196,7 +197,7 @@ def report(
 
 def print_findings(result: "Report") -> None:
     """The first screen, in the same words."""
-    from aspectra.report.counts import COMPLAINT, MENTION, PRAISE, REQUEST
+    from aspectra.report.counts import COMPLAINT
     from aspectra.report.rounding import about, between
     from aspectra.report.sections.overview import ON_SCREEN
 
@@ -219,13 +220,8 @@ def print_findings(result: "Report") -> None:
     for item, name in problems.items():
         if sentences := [sentence for sentence, _ in overview.summaries[item]]:
             say(f"A language model's summary of {name}: {' '.join(sentences)}")
-    for heading, items, measure in (
-        ("ask for", subject.requested, REQUEST),
-        ("love", overview.loved, PRAISE),
-        ("mention most", [] if subject.knows_sentiment else subject.aspects, MENTION),
-    ):
-        if named := [f"{subject.items[i].name} ({about(subject.share(i, measure))})" for i in items[:3]]:
-            say(f"What people {heading}: {', '.join(named)}.")
+    for heading, named in overview.lists.items():
+        say(f"{heading}: {named}.")
     if overview.lead:
         say(" ".join(filter(None, [overview.unplaced, overview.trust, overview.advice])))
 

@@ -137,7 +137,7 @@ def teach(
 
 def rereadable(source: Any) -> Any:
     """The files of reviews or, since a pipe can be read only once, its reviews."""
-    from aspectra.pipeline.beside import is_piped
+    from aspectra.pipeline.evidence import is_piped
 
     return list(source) if is_piped(source) else source
 

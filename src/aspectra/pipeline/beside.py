@@ -1,31 +1,19 @@
 """The files kept beside a model: its aspects, a language model's labels, and the work of `refine`."""
 
 import json
-import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from aspectra.errors import AspectraWarning, warn
+from aspectra.errors import warn
 from aspectra.formats.annotations import aspects_of, read_annotations, review_key, write_annotations
 from aspectra.formats.aspects import read_aspects, write_aspects
 from aspectra.formats.destination import check_output, mark_output, marked_kind
 from aspectra.formats.files import StrPath, atomic_write, is_stream
-from aspectra.pipeline.editing import followed
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.origin import digest, text_key
-from aspectra.records import Annotation, Guidance, Review
+from aspectra.records import Annotation, Guidance
 from aspectra.wording import counted
-
-# A smaller sample would give wider ranges than the model's own.
-FEWEST_CHECKS = 30
-# The page of `refine` holds every review in memory, and counts them again after each edit.
-MOST_REVIEWS = 100_000
-
-Reading = Callable[[], Iterable[Review]]
-"""Gives an export's reviews from their start."""
 
 
 def aspects_path(output: Path) -> Path:
@@ -89,82 +77,9 @@ def kept_lessons(model: FittedModel, model_file: Path) -> list[Annotation]:
     return [*labels.values(), *(one for one in refined if one.asked is not None)]
 
 
-def taught_labels(model: FittedModel, lessons: Sequence[Annotation]) -> list[Annotation]:
-    """A language model's labels for the fit, as later edits have left them."""
-    return followed(model, [one for one in lessons if one.asked is None and model.trained_on(one.text)])
-
-
 def kept_aspects(path: Path) -> Guidance | None:
     """The list that a person or a language model wrote there. One that `save` wrote only describes a fit."""
     return read_aspects(path) if path.exists() and marked_kind(path) != "aspects" else None
-
-
-def kept_labels(model: FittedModel, lessons: Sequence[Annotation], read: Reading) -> list[Annotation]:
-    """A language model's labels for the fit, unless the export has reviews that the fit had not."""
-    if not (model.origin.taught and lessons) or is_piped(reviews := read()):
-        return []
-    held = set(model.held.tolist())
-    with warnings.catch_warnings(action="ignore", category=AspectraWarning):  # the main reading gives them
-        for review in reviews:
-            if review.text and held.isdisjoint(review.fingerprints) and not model.trained_on(review.text):
-                return []
-    return taught_labels(model, lessons)
-
-
-def is_piped(reviews: Iterable[Review]) -> bool:
-    """Whether they come from a file that can be read only once."""
-    return any(str(path) == "-" or is_stream(path) for path in getattr(reviews, "paths", ()))
-
-
-def export_key(reviews: Iterable[Review]) -> int:
-    """The same for the same reviews in any order, and whether or not they were cut down to their bodies."""
-    bodies = (text_key(each.text[slice(*each.body or [None])]) for each in islice(reviews, MOST_REVIEWS + 1))
-    return sum(int(digest(body.encode(errors="surrogatepass"))[:20], 16) for body in bodies) % 2**63
-
-
-def if_enough(checks: list[Annotation], reviews: int) -> list[Annotation]:
-    return checks if len(checks) >= min(FEWEST_CHECKS, reviews) else []
-
-
-class Refined(NamedTuple):
-    """The labels and the checks that `refine` saved, and the `export_key` of the reviews that they are of."""
-
-    export: int | None = None
-    labels: Sequence[Annotation] = ()
-    checks: Sequence[Annotation] = ()
-
-
-def kept_work(model_file: Path) -> Refined:
-    if (place := _place(model_file)).get("export") is None:
-        return Refined()
-    checks = if_enough(labels_in(checks_path(model_file)), place.get("answered", 0))
-    return Refined(place["export"], labels_in(refined_path(model_file)), checks)
-
-
-def evidence(
-    model: FittedModel,
-    lessons: Sequence[Annotation],
-    refined: Refined,
-    read: Reading,
-    given: Sequence[Annotation],
-    taught: Sequence[Annotation],
-) -> tuple[list[Annotation], list[Annotation]]:
-    """A report's annotations and kept checks. What is `given`, or `taught` today, replaces what was kept.
-
-    The work of `refine` counts only for its own export, in which its checks are a random sample.
-    """
-    with warnings.catch_warnings(action="ignore", category=AspectraWarning):  # the main reading gives them
-        is_same = refined.export is not None and not is_piped(read()) and refined.export == export_key(read())
-    labels, checks = (
-        followed(model, some) if is_same and all(map(model.knows, chain(*map(aspects_of, some)))) else []
-        for some in (refined.labels, refined.checks)
-    )
-    if taught:
-        return [
-            *taught,
-            *(given or (one for one in labels if one.asked is not None or not one.labelled_by)),
-        ], checks
-    return list(given) or labels or kept_labels(model, lessons, read), checks
 
 
 def carry(source: Path, target: Path, taught: bool = True) -> None:
@@ -181,14 +96,14 @@ def carry(source: Path, target: Path, taught: bool = True) -> None:
             write(ours, theirs.read_bytes())
             if marked_kind(theirs) == "taught":
                 mark_output(ours, "taught")
-    if (place := _place(source)).get("export") is not None and source.resolve() != target.resolve():
+    if (place := bookmark_of(source)).get("export") is not None and source.resolve() != target.resolve():
         if not checks_path(source).exists():  # Any that lie here may be of another export.
             make_way(checks_path(target), [])
             checks_path(target).unlink(missing_ok=True)
         write(hidden(target, "session"), json.dumps(place | {"port": 0, "carried": True}).encode())
 
 
-def _place(model_file: Path) -> dict[str, Any]:
+def bookmark_of(model_file: Path) -> dict[str, Any]:
     """The bookmark that `refine` left, if it is whole."""
     with suppress(FileNotFoundError, ValueError, TypeError):
         return dict(json.loads(hidden(model_file, "session").read_bytes()))

@@ -10,7 +10,7 @@ from aspectra.annotate.disk import ConflictError
 from aspectra.annotate.sample import Row, text_key
 from aspectra.annotate.store import Store, ticks_of, with_ticks
 from aspectra.errors import warn
-from aspectra.pipeline.beside import if_enough
+from aspectra.pipeline.evidence import if_enough
 from aspectra.records import Annotation, Review, aspect_key
 from aspectra.wording import counted
 

@@ -20,14 +20,8 @@ from aspectra.formats.aspects import read_aspects
 from aspectra.formats.destination import check_output
 from aspectra.inputs import as_annotated
 from aspectra.pipeline import labels
-from aspectra.pipeline.beside import (
-    MOST_REVIEWS,
-    carry,
-    kept_aspects,
-    kept_lessons,
-    labels_path,
-    taught_labels,
-)
+from aspectra.pipeline.beside import carry, kept_aspects, kept_lessons, labels_path
+from aspectra.pipeline.evidence import MOST_REVIEWS, taught_labels
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import text_hash
 from aspectra.records import Guidance, Review

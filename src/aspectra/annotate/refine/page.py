@@ -17,7 +17,7 @@ from aspectra.annotate.refine.board import LEFT
 from aspectra.annotate.refine.workshop import Workshop
 from aspectra.annotate.web import Json, Name, Page, action
 from aspectra.errors import AspectraError
-from aspectra.pipeline.beside import FEWEST_CHECKS
+from aspectra.pipeline.evidence import FEWEST_CHECKS
 from aspectra.records import Guidance, Review
 from aspectra.report.checks import narrowing
 from aspectra.report.counts import COMPLAINT

@@ -23,7 +23,7 @@ from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.formats.annotations import review_key
 from aspectra.formats.destination import check_output, mark_output
-from aspectra.pipeline.beside import export_key
+from aspectra.pipeline.evidence import export_key
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
 from aspectra.records import Guidance, Review
