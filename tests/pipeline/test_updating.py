@@ -158,3 +158,32 @@ def test_an_old_review_that_is_annotated_later_is_not_among_the_updates_own():
     for export in (new, old + new):
         kept = fit(once(export), annotations(), settings=first.settings, previous=first).baseline
         assert (kept.reviews, kept.first) == (10, date(2025, 3, 9))
+
+
+def test_the_sample_of_the_last_export_is_as_large_as_it_may_be_and_from_all_over_it(monkeypatch):
+    monkeypatch.setattr("aspectra.pipeline.corpus.SAMPLE_REVIEWS", 60)
+    texts = [
+        f"The {'soup was awful' if n % 400 >= 200 else 'soup was great'} on visit {n}." for n in range(800)
+    ]
+    export = [Review("", text, date=date(2025, 1 + n // 400, 9)) for n, text in enumerate(texts)]
+    model = fit(once(export[:400]), annotations()[:5], settings=Settings(iterations=2))
+    model = fit(once(export), annotations()[:5], settings=model.settings, previous=model)
+    kept = fit(once(export), annotations(), settings=model.settings, previous=model).baseline
+    assert (kept.reviews, kept.first) == (60, date(2025, 2, 9))
+
+    monkeypatch.setattr("aspectra.pipeline.learning.SAMPLE_CHARS", 30 * len(texts[-1]))
+    kept = fit(once(export), annotations(), settings=model.settings, previous=model).baseline
+    assert kept.reviews == 30 and 8 <= len(set(kept.complaints[:, 0])) <= 22
+
+
+def test_a_review_whose_label_is_withdrawn_is_not_new():
+    export = dated([Review(one.id, one.text) for one in annotations()], date(2025, 1, 9))
+    first = fit(once(export), annotations()[:5], settings=Settings(iterations=2))
+    with pytest.warns(AspectraWarning, match="annotated reviews are missing"):
+        kept = fit(once(export), annotations()[1:], settings=first.settings, previous=first).baseline
+    assert kept.reviews == len(export) - 1
+
+
+def test_a_person_counts_once_however_many_of_their_answers_are_annotated():
+    answers = [Review("", one.text, respondent=str(n // 2)) for n, one in enumerate(annotations())]
+    assert fit(answers, annotations()[:15], settings=Settings(iterations=2)).baseline.reviews == 10

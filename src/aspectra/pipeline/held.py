@@ -4,7 +4,6 @@ A model keeps the surest fingerprint of each review, in a sorted int64 array: ei
 So an update from a cumulative export adds only the new ones.
 """
 
-import zlib
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -17,6 +16,7 @@ from aspectra.engine.threads import Engine
 from aspectra.formats.annotations import review_key
 from aspectra.pipeline import corpus
 from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.origin import digest
 from aspectra.progress import Progress
 from aspectra.records import Annotation, Review
 
@@ -26,7 +26,7 @@ class Sifted(NamedTuple):
 
     held         the fingerprints of the model's reviews, with the new ones
     new          by their keys, the annotated reviews that no earlier fit had
-    old          an even sample of those that the last fit had, or that any had if there are no dates
+    old          a sample, in random order, of those that the last fit had or, without dates, that any had
     relabelled   how many of the annotated ones an earlier fit counted as unannotated
     """
 
@@ -37,25 +37,27 @@ class Sifted(NamedTuple):
 
 
 class Sieve:
-    """It notes an annotated review under its key, and a sample of held ones under their places in `held`."""
+    """It notes an annotated review under its key, and the old reviews with the lowest lots under those."""
 
     def __init__(self, annotations: Sequence[Annotation], previous: FittedModel | None) -> None:
         self.notes: dict[str | int, tuple[Review, bool]] = {}
         self._held = previous.held if previous else np.empty(0, np.int64)
-        self._step = len(self._held) // corpus.SAMPLE_REVIEWS + 1
         self._keys = {review_key(annotation.text) for annotation in annotations}
         self._openings = set(map(_opening, self._keys))
         self._learnt = {review_key(a.text) for a in annotations if previous and previous.trained_on(a.text)}
         self._since = (previous and previous.baseline and previous.baseline.first) or date.min
 
     def __call__(self, review: Review) -> bool:
-        held, marks = self._held, review.fingerprints
-        places = zip(held.searchsorted(marks).tolist(), marks, strict=True) if len(held) else ()
-        found = [place for place, mark in places if place < len(held) and held[place] == mark]
-        if (key := self._key(review)) is not None:
+        held, marks, key = self._held, review.fingerprints, self._key(review)
+        nearest = held.take(held.searchsorted(marks), mode="clip").tolist() if len(held) else ()
+        found = set(marks).intersection(nearest)
+        if key is not None:
             self.notes.setdefault(key, (review, bool(found)))
-        elif found and found[0] % self._step == 0:
-            self.notes.setdefault(found[0], (review, True))
+        if (found or key in self._learnt) and (review.date or date.max) >= self._since:
+            self.notes.setdefault(int(digest(min(found) if found else key)[:16], 16), (review, True))
+            if len(self.notes) > 2 * corpus.SAMPLE_REVIEWS + len(self._keys):
+                for lot in self._lots()[corpus.SAMPLE_REVIEWS :]:
+                    del self.notes[lot]
         return key is not None or bool(found)
 
     def pour(self, reviews: Iterable[Review], engine: Engine, progress: Progress) -> None:
@@ -66,18 +68,16 @@ class Sieve:
 
     def sifted(self, engine: Engine) -> Sifted:
         """Call it once the blocks have been read."""
-        new, old, relabelled = {}, [], 0
-        for key, (review, is_held) in self.notes.items():
-            if isinstance(key, int):
-                old.append(review)
-            elif is_held or key in self._learnt:
-                relabelled += key not in self._learnt
-                old += [review] * (zlib.crc32(key.encode(errors="replace")) % self._step == 0)
-            else:
-                new[key] = review
-        old = [review for review in old if (review.date or date.max) >= self._since]
-        held = np.unique(np.concatenate([self._held, *engine.on_sites(_watched)]))
-        return Sifted(held, new, old, relabelled)
+        unlearnt = {key: self.notes[key] for key in sorted(self._keys - self._learnt) if key in self.notes}
+        return Sifted(
+            np.unique(np.concatenate([self._held, *engine.on_sites(_watched)])),
+            {key: review for key, (review, is_held) in unlearnt.items() if not is_held},
+            [self.notes[lot][0] for lot in self._lots()[: corpus.SAMPLE_REVIEWS]],
+            sum(is_held for _, is_held in unlearnt.values()),
+        )
+
+    def _lots(self) -> list[int]:
+        return sorted(key for key in self.notes if isinstance(key, int))
 
     def _key(self, review: Review) -> str | None:
         # An annotation may hold the body alone.

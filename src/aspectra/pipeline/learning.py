@@ -98,17 +98,10 @@ def learn(
         tested = sentiment.held_out(annotated, tested)
         model.estimate = model.estimate and model.estimate | complaint_estimate(training.annotated, tested)
         cross_fitted = HeldOut(hashes, found(annotated, themes(annotated, tested)))
-    # Later exports are compared with an update's own reviews or, if it has none, with those of the last fit.
-    stale = {text for text in annotated.texts if previous and review_key(text) not in sifted.new}
-    dates = [review.date for review in (*training.sample.reviews, *sifted.new.values())]
-    if stale.issuperset(batch.texts):
-        if old := sifted.old:
-            batch, dates = _sample(training, vocabulary.batch_of(old)), [review.date for review in old]
-            spans = themes(batch, sentiment.model(batch, classified(batch, model, space, general)))
-        stale = set()
-    is_latest = np.array([text not in stale for text in batch.texts], bool)
-    latest = found(batch, spans.where(is_latest[batch.shard.review_of(spans.segments.first)]))
-    latest = latest._replace(answered=latest.answered & is_latest)
+
+    def read(batch: Batch) -> SpanTable:
+        return themes(batch, sentiment.model(batch, classified(batch, model, space, general)))
+
     return FittedModel(
         settings,
         vocabulary,
@@ -121,9 +114,36 @@ def learn(
         training.factors,
         origin,
         sifted.held,
-        Baseline.of(batch.reviews, latest, vocabulary.analyser, dates),
+        _baseline(training, previous, sifted, batch, spans, read, found),
         cross_fitted,
     )
+
+
+def _baseline(
+    training: Training,
+    previous: FittedModel | None,
+    sifted: Sifted,
+    batch: Batch,
+    spans: SpanTable,
+    read: Callable[[Batch], SpanTable],
+    found: Callable[[Batch, SpanTable], Found],
+) -> Baseline:
+    """Later exports are compared with an update's own reviews or, if it has none, with the last fit's."""
+    # The export knows an annotated review's date, and who wrote it.
+    exported = {text: sifted.new.get(review_key(text)) for text in training.annotated.batch.texts}
+    stale = {text for text, review in exported.items() if previous and not review}
+    stale |= {text for text in training.sample.texts if previous and previous.trained_on(text)}
+    dates = [one.date for one in (*training.sample.reviews, *sifted.new.values()) if one.text not in stale]
+    if stale.issuperset(batch.texts):
+        stale = set()
+        if sifted.old:
+            batch = _sample(training, training.vocabulary.batch_of(sifted.old))
+            spans, dates = read(batch), [review.date for review in sifted.old]
+    is_latest = np.array([text not in stale for text in batch.texts], bool)
+    latest = found(batch, spans.where(is_latest[batch.shard.review_of(spans.segments.first)]))
+    latest = latest._replace(answered=latest.answered & is_latest)
+    reviews = [exported.get(review.text) or review for review in batch.reviews]
+    return Baseline.of(reviews, latest, training.vocabulary.analyser, dates)
 
 
 @contextmanager
