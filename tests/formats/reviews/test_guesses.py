@@ -85,6 +85,8 @@ def test_totals_under_the_text_are_skipped(read):
             "Feedback,Customer\nFine wine,Bo",
             '2: "Feedback, Customer" was read as the header',
         ),
+        ("Terrible,Hotel", "A rude waiter today,Ada", '1: "Terrible, Hotel" was read as the header'),
+        ("Top10,Hotel", "Cold soup,Hotel\nA rude waiter,Inn", '1: "Top10, Hotel" was read as the header'),
         ("Top10", "Fine wine", '1: "Top10" was read as the header'),
         (
             "great,bob",
@@ -368,3 +370,116 @@ def test_blank_lines_between_all_rows_set_off_no_title(read):
 def test_a_short_first_review_stays_one(read, header, first):
     assert texts(read(table(**{header: ["Fine wine.", first, *ANSWERS]})))[1] == first
     assert texts(read(table(text=[first, *ANSWERS]))) == [first, *ANSWERS]
+
+
+def heard(read, content, **options):
+    """The texts that are read, and all the warnings as one."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return texts(read(content, **options)), " ".join(str(each.message) for each in caught)
+
+
+@pytest.mark.parametrize("above", [[], ["review"], ["Soup was cold."], ["review", "Food: cold", ""]])
+@pytest.mark.parametrize(
+    "review",
+    [
+        "Review (updated): it broke after a week",
+        "Feedback (second time): filthy",
+        "Complaint (nobody answers the phone)",
+        "Complaint (rude staff)",
+        "Review: 5/5",
+    ],
+)
+def test_a_review_that_starts_with_a_name_is_no_header(read, above, review):
+    lines = [*above, review, *ANSWERS]
+    assert heard(read, "\n".join(lines))[0] == [line for line in lines if line not in ("review", "")]
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("name", ["Comments", "Notes", "Comment (optional)"])
+@pytest.mark.parametrize("top", ["review", "Q7", "What could we improve?"])
+@pytest.mark.parametrize(
+    "between",
+    [
+        ["Food: cold and late", "Service: rude", "Room: dirty", "Price: too high"],
+        ["Update: it broke after a week"],
+        ["Date: we left after the soup"],
+        ["Ignore the bad reviews"],
+        ["Best meal of 2023", "#1 pizza"],
+        ["Soup was cold.", "Page 1", ""],
+        ["Great", ""],
+    ],
+)
+def test_a_sure_header_holds_across_reviews(read, between, top, name, header):
+    found, said = heard(read, "\n".join([top, *between, name, *ANSWERS]), header=header)
+    assert found == [*filter(None, between), name, *ANSWERS]
+    assert f'"{name}" was read as a review' in said
+
+
+@pytest.mark.parametrize("gap", [[], [""]])
+@pytest.mark.parametrize("count", [2, 4])
+def test_labelled_reviews_without_a_header_are_no_title(read, count, gap):
+    first = ["Food: cold and late", "Service: rude", "Room: dirty", "Price: too high"][:count]
+    found, said = heard(read, "\n".join([*first, *gap, "Comments", *ANSWERS]))
+    assert found == [*first, "Comments", *ANSWERS]
+    assert '"Comments" was read as a review' in said
+
+
+@pytest.mark.parametrize(
+    ("top", "expected"),
+    [
+        ("review,rating\nUpdate: it broke,1\nFeedback,\n", ["Update: it broke", "Feedback"]),
+        ("review,rating\nCold,1\nRude,2\n\nComments,\n", ["Cold", "Rude", "Comments"]),
+        ("liked,disliked\nPros: cheap,Slow\nComments,\n", ["Pros: cheap\nSlow", "Comments"]),
+        ("review,branch_x\nFood: cold,Nord\nFeedback,Hotel\n", ["Food: cold", "Feedback"]),
+        ("What could we improve?,\nFeedback,\n", ["Feedback"]),
+    ],
+)
+def test_a_name_among_the_reviews_of_two_columns_is_a_review(read, top, expected):
+    found, said = heard(read, top + "".join(f"{text},\n" for text in ANSWERS))
+    assert found == [*expected, *ANSWERS]
+    assert "was read as a review" in said
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize(
+    ("above", "names"),
+    [
+        ("Useless survey\n", "Comments"),
+        ("Best meal of 2023\n", "Comments"),
+        ("Terrible\n\n", "Comments"),
+        ("review\n", "Complaint"),
+        ("Feedback\nHotel Nord\nPage 1\n\n", "text"),
+        ("review,\nTerrible,\n", "Comments,Hotel"),
+        ("Food: cold,1\n\n", "review,rating"),
+        ("review,rating\nSoup was cold.,1\n\n", "review,rating,date"),
+    ],
+)
+def test_what_could_be_a_review_is_never_skipped_in_silence(read, above, names, header):
+    rows = "".join(f"{text}{',' * names.count(',')}\n" for text in ANSWERS)
+    found, said = heard(read, f"{above}{names}\n{rows}", header=header)
+    assert found == ANSWERS
+    first = above.splitlines()[0].split(",")[0]
+    assert f'the header, so "{first}"' in said
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["Guest reviews\n\ntext", "Reviews of our hotel in May\nreview,rating", "Printed:,Monday\nreview,rating"],
+)
+def test_a_plain_title_needs_no_warning(read, top):
+    assert texts(read(top + "".join(f"\n{text}{',4' * ('rating' in top)}" for text in ANSWERS))) == ANSWERS
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize(
+    ("top", "first"),
+    [
+        ("review,\n", []),
+        ("review,shop\nCold,Nord\nTop10,Hotel\n", ["Cold", "Top10"]),
+        ("What could we improve?,Shop\nParking,Nord\nFeedback,Bo\n", ["Parking", "Feedback"]),
+    ],
+)
+def test_a_value_beside_a_review_moves_no_header(read, top, first, header):
+    content = top + "".join(f"{text},Hotel\n" for text in ANSWERS)
+    assert heard(read, content, header=header)[0] == [*first, *ANSWERS]
