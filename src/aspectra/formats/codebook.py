@@ -9,7 +9,7 @@ from pathlib import Path
 from aspectra.errors import AspectraError
 from aspectra.formats.files import StrPath, extension, first_bytes, open_bytes, read_bytes
 from aspectra.formats.reviews import ReadOptions, workbook
-from aspectra.formats.reviews.header import GridRow, Rows
+from aspectra.formats.reviews.body import GridRow, Rows
 from aspectra.formats.reviews.names import fold, words
 from aspectra.formats.reviews.sources import open_table
 from aspectra.formats.reviews.table import Table, best, cell_text, is_missing, listed, quoted

@@ -14,8 +14,8 @@ from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError
-from aspectra.formats.reviews import header
-from aspectra.formats.reviews.header import HEAD_ROWS, GridRow, Rows, named_rows
+from aspectra.formats.reviews.body import GridRow, Rows, marks_questions
+from aspectra.formats.reviews.header import HEAD_ROWS, is_header, named_rows
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table
 
@@ -89,8 +89,8 @@ def _has_header(rows: Rows) -> bool:
         # "Nice hotel, comments" is a sentence if the rows around it are cut at random.
         alike = [len(other) == len(row) for other in rows[index + 1 :]]
         is_cut_well = len(rows) == 1 or not _is_spaced([row]) or 2 * sum(alike) > len(alike)
-        is_marker = index and len(row) > 1 and header.marks_questions(row)
-        if is_marker or (is_cut_well and header.is_header(row)):
+        is_marker = index and len(row) > 1 and marks_questions(row)
+        if is_marker or (is_cut_well and is_header(row)):
             return True
     return False
 

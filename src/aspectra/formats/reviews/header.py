@@ -28,8 +28,6 @@ from aspectra.formats.reviews.names import asks, fold, kinds, known_names, names
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table, check_width, quoted
 
-__all__ = ["HEAD_ROWS", "GridRow", "Rows", "is_figure", "is_header", "marks_questions", "named_rows"]
-
 HEAD_ROWS = 40
 
 # A code that is no word with a number on it, as "Top10" is.

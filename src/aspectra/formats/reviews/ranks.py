@@ -8,8 +8,8 @@ from enum import IntEnum
 from functools import cached_property, partial
 from itertools import pairwise
 
+from aspectra.formats.reviews.body import is_figure
 from aspectra.formats.reviews.dates import parse_date
-from aspectra.formats.reviews.header import is_figure
 from aspectra.formats.reviews.names import asks, fold, has_open_form, invites, kinds, names_text, words
 from aspectra.formats.reviews.ratings import is_undecided, parse_rating, parse_verdict
 from aspectra.formats.reviews.table import label_key, quoted

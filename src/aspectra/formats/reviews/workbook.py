@@ -11,7 +11,8 @@ from typing import Any
 from aspectra import limits
 from aspectra.errors import AspectraError
 from aspectra.formats.files import check_size
-from aspectra.formats.reviews.header import HEAD_ROWS, GridRow, is_header, named_rows
+from aspectra.formats.reviews.body import GridRow
+from aspectra.formats.reviews.header import HEAD_ROWS, is_header, named_rows
 from aspectra.formats.reviews.names import fold, names_text
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table, best, listed, quoted
