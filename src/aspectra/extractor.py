@@ -45,6 +45,12 @@ _SETTINGS = [each.name for each in fields(Settings) if each.name != "seed"]
 _FITTING = ReadOptions(ids=False, dates=None)
 
 
+def _rereadable(X: Any) -> Any:
+    """Any iterable may be good for one pass only, unless it is a sequence, a table or a file."""
+    is_lasting = isinstance(X, Sequence | Mapping | ReviewFiles) or is_frame(X) or hasattr(X, "shape")
+    return list(X) if isinstance(X, Iterable) and not is_lasting else X
+
+
 @dataclass(eq=False, repr=False)
 class AspectExtractor(TransformerMixin, BaseEstimator):
     """Finds the aspects that reviews talk about, the span of text for each, and its sentiment.
@@ -192,13 +198,13 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Texts, y: object = None, **fit_params: Any) -> np.ndarray:
         """`fit`, then `transform`. A generator is held in memory, since it is read twice."""
-        texts = list(X) if isinstance(X, Iterator) else X
+        texts = _rereadable(X)
         return self.fit(texts, y, **fit_params).transform(texts)
 
     def score(self, X: Texts, y: object = None) -> float:
         """Higher is better: micro F1 in percent if `X` is annotations, and else the log-likelihood a word."""
         fitted = self._fitted()
-        items = list(X) if isinstance(X, Iterator) else X
+        items = _rereadable(X)
         texts = [review.text for review in as_reviews(items)]
         listed: Iterable[Any] = () if isinstance(items, Path) or is_frame(items) else items
         gold = [item for item in listed if isinstance(item, Annotation)]
@@ -235,8 +241,8 @@ class AspectExtractor(TransformerMixin, BaseEstimator):
         from aspectra.report.build import report_tables
 
         fitted, reviews = self._fitted(), framed(X)
-        if isinstance(X, Iterator) and (self.llm or self.labels_ or self._refined.export):
-            reviews = list(X)
+        if self.llm or self.labels_ or self._refined.export:
+            reviews = _rereadable(reviews)
         read = partial(as_reviews, reviews, dedupe=dedupe, options=ReadOptions())
         given, taught, words = as_annotations(annotations), [], {}
         with self._hired(fitted.settings, mask) as teacher:

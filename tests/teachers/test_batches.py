@@ -96,6 +96,44 @@ def test_a_reading_holds_under_any_list_that_says_nothing_new(changes, heirs):
     assert found == (heirs and heirs | {"general": "general", "other complaints": "other complaints"})
 
 
+def meaning(**told):
+    """A labeller of aspects that each have a description, or a list of seeds."""
+    lines = {name: line for name, line in told.items() if isinstance(line, str)}
+    seeds = {name: () if name in lines else words for name, words in told.items()}
+    return Labeller(Guidance(seeds, descriptions=lines), "en", showing())
+
+
+@pytest.mark.parametrize(
+    ("earlier", "today"),
+    [
+        ({"parking": "Any", "noise": "Any"}, {"parking": "Any"}),
+        ({"parking": "Any", "noise": "Any"}, {"parking": "Any", "breakfast": "Any"}),
+        ({"parking": "Small; dear", "noise": "dear"}, {"parking": "Small; dear"}),
+        ({"parking": ["car", "noise"], "noise": "Loudness"}, {"parking": ["car", "noise"]}),
+        ({"parking": ["noise"], "noise": "noise"}, {"noise": "noise"}),
+        ({"parking": ["car"], "noise": "Loudness"}, {"parking": ["car", "noise"]}),
+        ({"parking": ["car", "loud"], "noise": ["loud"]}, {"noise": ["car", "loud"]}),
+        ({"parking": "", "noise": ""}, {"noise": "parking"}),
+        ({"parking": "Cars", "noise": ""}, {"noise": "Cars"}),
+        ({"a": "A", "b": "B", "c": "C"}, {"b": "B; A", "c": "C; A"}),
+    ],
+    ids=str,
+)
+def test_a_reading_does_not_hold_where_an_aspects_fate_is_in_doubt(earlier, today):
+    assert meaning(**today).heirs(meaning(**earlier).meanings) is None
+    same = meaning(**earlier)
+    assert same.heirs(same.meanings) == {name: name for name in same.meanings}
+
+
+@pytest.mark.parametrize("other", ["Other complaints", "OTHER COMPLAINTS."])
+def test_a_deleted_aspects_complaints_go_to_the_users_own_catch_all(server, other):
+    server.answer, reviews = by_keywords, [Review("1", "A rude waiter.")]
+    with Chat(server.url, "tiny") as chat:
+        Reader(chat, meaning(food="", service="", **{other: "The rest"})).read(reviews)
+        (one,) = Reader(chat, meaning(food="", **{other: "The rest"})).read(reviews)
+    assert (marks(one), len(server.requests)) == ([(other, "negative")], 1)
+
+
 def test_seeds_may_be_merged_but_not_turned_against_their_aspect():
     earlier = Labeller(Guidance({"food": ["soup", "pie"], "drink": ["tea"]}), "en", showing()).meanings
     merged = Labeller(Guidance({"menu": ["pie", "soup", "tea"]}), "en", showing()).heirs(earlier)

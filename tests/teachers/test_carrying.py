@@ -9,6 +9,8 @@ import pytest
 
 from aspectra import AspectExtractor, read_annotations, read_reviews
 from aspectra.annotate.refine.checking import answer_of
+from aspectra.annotate.refine.edits import Part
+from aspectra.annotate.refine.groups import details
 from aspectra.annotate.refine.opening import files_for, open_workshop
 from aspectra.formats.annotations import write_annotations
 from aspectra.pipeline.model import FittedModel
@@ -235,6 +237,125 @@ def test_a_problem_that_refine_adds_is_read_for_once(reread, server, taught):
 def test_reshaping_with_topics_costs_no_reading(ok, problems, reread, edit):
     ok("topics", "shop.aspectra", *edit, "-o", "new.aspectra")
     assert reread("new.aspectra") == (problems("new.aspectra"), [])
+
+
+SWAP = [("--rename", "noise=spare"), ("--rename", "parking=noise"), ("--rename", "spare=parking")]
+REUSE = [("--drop", "noise"), ("--rename", "parking=noise")]
+CHAIN = [("--rename", "noise=din"), ("--rename", "parking=Noise")]
+
+
+def edit_in_turn(ok, edits):
+    model = "shop.aspectra"
+    for number, edit in enumerate(edits):
+        ok("topics", model, *edit, "-o", model := f"{number}.aspectra")
+    return model
+
+
+@pytest.mark.parametrize(
+    ("edits", "were"),
+    [
+        (SWAP, {"noise": "parking", "parking": "noise"}),
+        (REUSE, {"noise": "parking"}),
+        (CHAIN, {"Noise": "parking", "din": "noise"}),
+    ],
+    ids=["swap", "drop", "chain"],
+)
+def test_labels_count_by_the_name_that_they_were_made_under(ok, problems, reread, edits, were):
+    before, model = problems("shop.aspectra"), edit_in_turn(ok, edits)
+    assert 0 < before["parking"][0] != before["noise"][0] > 0
+    right = {name: row for name, row in before.items() if name not in ("noise", "parking")}
+    right |= {name: before[old] for name, old in were.items()}
+    assert problems(model) == right and reread(model) == (right, [])
+
+    counts = {name: right[name][0] for name in were}
+    ok("extract", model, "january.csv", "-o", "spans.jsonl")
+    assert {name: complaints("spans.jsonl", name) for name in were} == counts
+    found = AspectExtractor.load(model).set_params(n_jobs=1).extract(Path("january.csv"))
+    said = [{span.aspect for span in spans if span.sentiment == "negative"} for spans in found]
+    assert {name: sum(name in each for each in said) for name in were} == counts
+
+    with refining(model) as shop:
+        for _ in ("as it is opened", "once the files have the new names"):
+            shop.finish()
+            assert {name: shop.board.size(shop.board.rows(name)) for name in were} == counts
+            shop.prepare_checks()
+    assert not FittedModel.load(model).reused
+    assert {name: problems(model)[name][0] for name in were} == counts
+
+
+def test_checks_count_by_the_name_that_they_were_made_under(ok, problems):
+    refine()
+    before = problems("shop.aspectra")
+    after = problems(edit_in_turn(ok, [("--drop", "din"), ("--rename", "parking=din")]))
+    assert after["din"] == before["parking"] != before["din"] and after["din"][1] == "checked"
+
+
+def test_an_added_problem_inherits_nothing_with_a_dropped_name(ok, server, problems, reread):
+    fresh = problems(edit_in_turn(ok, [("--drop", "noise"), ("--add", "slowness=slow, slowish")]))
+    model = edit_in_turn(ok, [("--drop", "noise"), ("--add", "noise=slow, slowish")])
+    assert problems(model)["noise"] == fresh["slowness"]
+
+    def choose(line):
+        return "noise (added)" if subject(line) == "parking" else subject(line)
+
+    server.answer = lambda r: (
+        keyword_model.labels(r, choose) if keyword_model.kind(r) == "read" else by_keywords(r)
+    )
+    online, read = reread(model)
+    assert read and "noise (added)" not in online
+    assert online["noise"] == (complaints("shop.taught.jsonl", "parking"), "language model")
+
+
+def test_a_name_that_refine_reuses_inherits_no_reading(ok, llm, problems, reread, monkeypatch):
+    Path("mine.toml").write_text("[aspects]\nfood = []\nservice = []\nparking = []\nnoise = []\n")
+    ok("fit", "january.csv", *llm, "--aspects", "mine.toml", "-o", "mine.aspectra")
+    before = problems("mine.aspectra")
+    with refining("mine.aspectra") as shop:
+        shop.finish()
+        shop.edit("merge", problem="noise")
+        shop.edit("rename", problem="parking", name="noise")
+        shop.finish()
+    monkeypatch.setitem(DESCRIPTIONS, "parking", "parking")
+    assert reread("mine.aspectra")[0]["noise"] == problems("mine.aspectra")["noise"] == before["parking"]
+
+
+@pytest.mark.parametrize("kind", ["add", "split", "promote", "rename"])
+def test_a_new_problem_with_no_description_is_read_for(reread, server, kind):
+    with refining() as shop:
+        shop.finish()
+        if kind == "split":
+            shop.edit("split", problem="food", parts=[Part(name="food"), Part(name="slow")])
+        elif kind == "promote":
+            shop.edit("promote", problem="noise", theme=next(iter(details(shop.board, "noise"))), name="slow")
+        else:
+            shop.edit("add", name="slow" if kind == "add" else "slowish")
+        if kind == "rename":
+            shop.edit("rename", problem="slowish", name="slow")
+        # As when the language model's sample has none of its complaints.
+        shop.files.labels.rename("slow", "service")
+        shop.finish()
+    assert reread("shop.aspectra")[1]
+    asked = [request for request in server.requests if keyword_model.kind(request) == "read"]
+    assert "slow" in keyword_model.codes_in(asked[-1])
+
+
+def test_python_reads_any_iterable_once():
+    class Once:
+        def __init__(self):
+            self.rest = iter(texts)
+
+        def __iter__(self):
+            return self.rest
+
+        def __len__(self):
+            return len(texts)
+
+    texts = [review.text for review in read_reviews("january.csv")]
+    model = AspectExtractor.load("shop.aspectra").set_params(n_jobs=1)
+    assert model.report(Once()) == model.report(texts)
+    texts = read_annotations("shop.taught.jsonl")
+    assert model.score(Once()) == model.score(texts) > 0
+    assert len(AspectExtractor(n_jobs=1).fit_transform(Once())) == len(texts)
 
 
 def test_names_with_no_description_and_discovered_aspects_cost_no_reading(ok, llm, server, problems, reread):

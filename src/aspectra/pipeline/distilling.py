@@ -165,7 +165,7 @@ def _list_of(model: FittedModel, lessons: Sequence[Annotation]) -> Guidance:
                 words = [
                     word for one in themes for word in (one.phrases if one.origin == DEFINED else [one.name])
                 ]
-                aspects.setdefault(names.get(aspect.name, aspect.name), []).extend(words)
+                aspects.setdefault(names.get(aspect.name) or model.label_name(aspect.name), []).extend(words)
     aspects = {name: words for name, words in aspects.items() if name not in (GENERAL, OTHER)}
     return Guidance(
         aspects,

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from aspectra.errors import AspectraError
+from aspectra.formats.annotations.checks import aspects_of, renamed
 from aspectra.models.themes.fit import with_defined
 from aspectra.models.themes.model import DEFINED, FOUND, GENERAL
 from aspectra.pipeline.aspects import Aspect
@@ -58,20 +59,45 @@ def edited(fitted: FittedModel, edits: Edits) -> FittedModel:
 
 
 def followed(fitted: FittedModel, labels: Sequence[Annotation], added: bool = True) -> list[Annotation]:
+    """Labels that were made under the fitted names, as they count after every edit."""
+    return as_shown(fitted, with_themes_moved(fitted, labels, added))
+
+
+def as_shown(fitted: FittedModel, labels: Sequence[Annotation]) -> list[Annotation]:
+    """Labels that were made under the fitted names, with none left under a name that is now another's."""
+    reused = {aspect_key(name): now for name, now in fitted.reused.items()}
+
+    def shown(one: Annotation) -> Annotation:
+        names = {name: now for name in aspects_of(one) if (now := reused.get(aspect_key(name), name))}
+        spans = [span for span in one.spans if span.aspect in names]
+        ticks = {name: tick for name, tick in (one.review_labels or {}).items() if name in names}
+        asked = one.asked and [name for name in one.asked if name in names]
+        return renamed(replace(one, spans=spans, review_labels=ticks, asked=asked), names)
+
+    return list(map(shown, labels) if reused else labels)
+
+
+def with_themes_moved(
+    fitted: FittedModel, labels: Sequence[Annotation], added: bool = True
+) -> list[Annotation]:
     """A language model's labels go with a theme that an edit moved or, with `added`, one that it added."""
     entries, shown, listed = fitted.themes.entries, fitted.naming.shown, fitted.guidance
     new = {e.name for e in entries if added and e.origin == DEFINED} - {*listed.themes, *listed.homes}
     homes = [(entries[p.theme], shown[p.home]) for p in fitted.themes.patterns if min(p.theme, p.home) >= 0]
     were = {(entry.name, home.name if home else None) for entry, home in homes if entry.origin == FOUND}
-    were |= {(theme, fitted.current_name(home)) for theme, home in listed.homes.items() if home}
+
+    def now(name: str) -> str | None:
+        return fitted.reused.get(name, fitted.current_name(name))
+
+    were |= {(theme, now(home)) for theme, home in listed.homes.items() if home}
     moved = were - {(theme.name, theme.aspect) for theme in fitted.theme_list}
     if not (new or moved):
         return list(labels)
 
     def placed(span: Span, found: list[Span]) -> Span:
-        was = fitted.current_name(span.aspect)
+        was = now(span.aspect)
         there = (s for s in found if s.start < span.end and span.start < s.end)
-        taken = (s.aspect for s in there if s.theme in new or (s.theme, was) in moved)
+        taken = (fitted.label_name(s.aspect) for s in there if s.theme in new or (s.theme, was) in moved)
         return replace(span, aspect=next(taken, span.aspect))
 
     return [

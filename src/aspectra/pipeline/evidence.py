@@ -10,7 +10,7 @@ from aspectra.errors import AspectraWarning
 from aspectra.formats.annotations import aspects_of
 from aspectra.formats.files import is_stream
 from aspectra.pipeline.beside import bookmark_of, checks_path, labels_in, refined_path
-from aspectra.pipeline.editing import followed
+from aspectra.pipeline.editing import as_shown, followed, with_themes_moved
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.origin import digest, text_key
 from aspectra.records import Annotation, Review
@@ -25,8 +25,9 @@ Reading = Callable[[], Iterable[Review]]
 
 
 def taught_labels(model: FittedModel, lessons: Sequence[Annotation]) -> list[Annotation]:
-    """A language model's labels for the fit, as later edits have left them."""
-    return followed(model, [one for one in lessons if one.asked is None and model.trained_on(one.text)])
+    """A language model's labels for the fit, where later edits have put them, and under the fitted names."""
+    own = [one for one in lessons if one.asked is None and model.trained_on(one.text)]
+    return with_themes_moved(model, own)
 
 
 def kept_labels(model: FittedModel, lessons: Sequence[Annotation], read: Reading) -> list[Annotation]:
@@ -38,7 +39,7 @@ def kept_labels(model: FittedModel, lessons: Sequence[Annotation], read: Reading
         for review in reviews:
             if review.text and held.isdisjoint(review.fingerprints) and not model.trained_on(review.text):
                 return []
-    return taught_labels(model, lessons)
+    return as_shown(model, taught_labels(model, lessons))
 
 
 def is_piped(reviews: Iterable[Review]) -> bool:

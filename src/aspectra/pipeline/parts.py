@@ -86,14 +86,36 @@ class Parts:
         return aspect_key(name) in self._names
 
     @cached_property
-    def _names(self) -> dict[str, str | None]:
+    def reused(self) -> dict[str, str | None]:
+        """Fitted names that an edit gave to another aspect, each with what its own class is shown as.
+
+        The labels and checks beside a model, and a language model's readings, are under the fitted names.
+        """
+        shown = {aspect_key(aspect.name): aspect.name for aspect in self.aspects}
+        return {name: now for name, now in self._fitted.items() if shown.get(aspect_key(name), now) != now}
+
+    def label_name(self, aspect: str) -> str:
+        """The name that such labels have for an aspect, which is its own unless that is `reused`."""
+        if aspect_key(aspect) not in map(aspect_key, self.reused):
+            return aspect
+        return next((name for name, now in self._fitted.items() if now == aspect), f"{aspect} (added)")
+
+    @cached_property
+    def _fitted(self) -> dict[str, str | None]:
         classes, shown, general = self.naming
         built_in = (
             {general: GENERAL_ASPECT, len(classes): OTHER_ASPECT} if self.baseline and general >= 0 else {}
         )
         fitted = ((name, shown[number]) for number, name in (built_in | dict(enumerate(classes))).items())
-        known = {aspect_key(name): aspect.name if aspect else None for name, aspect in fitted}
-        return known | {aspect_key(aspect.name): aspect.name for aspect in self.aspects}
+        # A class that is spelled like a built-in aspect takes its place.
+        pairs = {aspect_key(name): (name, aspect.name if aspect else None) for name, aspect in fitted}
+        return dict(pairs.values())
+
+    @cached_property
+    def _names(self) -> dict[str, str | None]:
+        shown = [aspect.name for aspect in self.aspects]
+        pairs = [*self._fitted.items(), *((self.label_name(name), name) for name in shown)]
+        return {aspect_key(name): now for name, now in [*pairs, *zip(shown, shown, strict=True)]}
 
     def shown_as(self, classes: np.ndarray, patterns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The aspects and themes that these classes and patterns are shown as, after all edits; or -1."""

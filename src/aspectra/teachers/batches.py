@@ -187,7 +187,7 @@ class Reader:
                 is_alike = examples == self._scheme[1] or not self.labeller.examples
                 self._heirs[scheme] = self.labeller.heirs(meanings) if is_alike else None
             if names := self._heirs[scheme]:
-                heirs = [label and names.get(label[0], OTHER) for label in coded]
+                heirs = [label and names.get(label[0], self.labeller.other) for label in coded]
                 labels = [
                     Label(name, *old[1:]) if name else None for name, old in zip(heirs, coded, strict=True)
                 ]

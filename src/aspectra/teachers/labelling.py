@@ -88,6 +88,7 @@ class Labeller:
         self.meanings = {name: meaning for name, meaning in told if meaning or name not in _BUILT_IN}
         taken = set(map(aspect_key, self.meanings))
         self.meanings |= {name: meaning for name, meaning in _BUILT_IN.items() if name not in taken}
+        self.other = next(name for name in self.meanings if aspect_key(name) == OTHER)
         self.examples, room = [], _EXAMPLE_TOKENS
         for review, example in examples:
             passage, coded = self._example(review, example)
@@ -98,18 +99,21 @@ class Labeller:
     def heirs(self, earlier: Mapping[str, str]) -> dict[str, str | None] | None:
         """Today's name for each `earlier` aspect that lives on, and None for one that an edit dropped.
 
-        Nothing if today's list says anything new, since a reading under the earlier one then doesn't hold.
+        Nothing if today's list says anything new, or leaves in doubt what became of an aspect.
         """
         homes, heirs = self._guidance.homes, dict[str, str | None]()
         untold = {name: _parts(line) - {name} for name, line in self.meanings.items()}
         for old, was in earlier.items():
-            signs = {name: self._kinship(old, was, name) for name in self.meanings}
+            shared = {part for name, line in earlier.items() if name != old for part in (name, *_parts(line))}
+            signs = {name: self._kinship(old, was, name, shared) for name in self.meanings}
+            best = max(signs.values())
+            heir, *rivals = (name for name in signs if signs[name] == best)
             if homes.get(old) == "" and old not in self.meanings:
                 heirs[old] = None
-            elif any(signs[heir := max(signs, key=signs.__getitem__)]):
+            elif any(best[:-1]) and not rivals:
                 heirs[old] = heir
                 untold[heir] -= {old, *_parts(was)}
-            elif old in self.meanings:
+            elif any(best) or old in self.meanings:
                 return None
         return heirs if self.meanings.keys() <= {*heirs.values()} and not any(untold.values()) else None
 
@@ -178,16 +182,23 @@ class Labeller:
                 spans.append(Span(start, end, text=review.text[start:end], **label._asdict()))
         return Annotation(review.id, review.text, spans, labelled_by="model")
 
-    def _kinship(self, old: str, was: str, name: str) -> tuple[bool, bool, bool]:
-        """Signs that an aspect became today's `name`, the surest first: its meaning, its name, or a merge."""
-        parts = _parts(line := self.meanings[name])
-        is_same = bool(was) and was == line
+    def _kinship(self, old: str, was: str, name: str, shared: set[str]) -> tuple[bool, bool, bool, bool]:
+        """Signs that an aspect became today's `name`, the surest first: its meaning, its name, or a merge.
+
+        The last only raises a doubt. What it `shared` with another aspect may have come from that one.
+        """
+        parts, told = _parts(line := self.meanings[name]), _parts(was)
         if old == name:
             # One that a fit discovered is told by its themes, until an edit gives it a centre in their place.
-            is_placed = name in self._guidance.centres and (not line or name in parts)
-            return is_same, is_placed or _parts(was) <= parts, False
-        is_held = old in parts or set() < _parts(_HINT.sub("", was) or was) <= parts
-        return is_same, False, is_held or self._guidance.homes.get(old) == name
+            is_placed = (not was or name in self._guidance.centres) and (not line or name in parts)
+            is_grown = told <= parts and bool(told - shared)
+            return bool(was) and was == line, is_placed or is_grown or set() < told == parts, False, False
+        own = _parts(_HINT.sub("", was) or was)
+        # An edit leaves the old name as a description, or as a seed beside all that was said of it.
+        held = {old} & (parts if own <= parts else _parts(_HINT.sub("", line)))
+        held |= own if own <= parts else set()
+        is_merged = bool(held - shared) or self._guidance.homes.get(old) == name
+        return was == line and bool(told - shared), False, is_merged, bool(held) or old in parts
 
     def _settled(self, label: Label | None) -> Label | None:
         """A request is never praise, and the built-in codes hold only what their names say."""

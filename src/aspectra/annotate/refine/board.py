@@ -18,6 +18,7 @@ from aspectra.models.meaning.clusters import totals
 from aspectra.models.segment.cuts import pieces_of, segments_of
 from aspectra.models.segment.model import SegmentModel
 from aspectra.pipeline.aspects import OTHER_ASPECT, Aspect
+from aspectra.pipeline.editing import as_shown
 from aspectra.pipeline.model import FittedModel
 from aspectra.pipeline.parts import Theme
 from aspectra.pipeline.spans import Found, interleaved
@@ -91,7 +92,9 @@ class Board:
 
     @classmethod
     def of(cls, model: FittedModel, lesson: Lesson, reviews: Sequence[Review], threads: int | None) -> Self:
-        labelled = model.with_annotations(lesson.annotations) if lesson.annotations else model
+        labelled = (
+            model.with_annotations(as_shown(model, lesson.annotations)) if lesson.annotations else model
+        )
         blocks = [found for _, found in labelled.stream_found(reviews, threads=threads)]
         found = reduce(_followed_by, blocks)
         complaints = Complaints.of(labelled, reviews, blocks, found)
@@ -169,7 +172,8 @@ class Board:
         if self.taught:
             return self.taught[-1]
         classes = [*self.model.naming.classes]
-        columns = [classes.index(name) if name in classes else -1 for name in (*self.problems, LEFT)]
+        names = map(self.model.label_name, (*self.problems, LEFT))
+        columns = [classes.index(name) if name in classes else -1 for name in names]
         scores = self.complaints.odds[:, columns] if self.lesson else SHARPNESS * self.cosines
         scores[np.arange(len(scores)), self.numbers] = scores.max(axis=1) + _LEAD * scores.std(axis=1)
         return scores

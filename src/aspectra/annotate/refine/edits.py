@@ -62,7 +62,7 @@ class Editor:
         was_described = problem in self.guidance.descriptions
         self._hold(problem)
         if description or was_described:
-            self._put(problem, descriptions=_line(description))
+            self._put(problem, descriptions=self._line(description, name))
         self._rename(problem, name)
         self.board = self.board.without(problem).moved(self.board.rows(problem), name)
         return f"Renamed “{problem}” to “{name}”"
@@ -82,7 +82,7 @@ class Editor:
         if not (meant := groups.centre(self.board, words)).any():
             raise AspectraError(f"The model knows none of the words “{words}”. Use some of the reviews' own.")
         self._close_checks()
-        self._put(name, aspects=[], descriptions=_line(description))
+        self._put(name, aspects=[], descriptions=self._line(description, name))
         self._place(groups.grown(self.board, meant), name)
         return f"Added “{name}”"
 
@@ -96,7 +96,8 @@ class Editor:
             self._put(theme, homes=None, centres=None)
         self._forget(problem)
         for name, part in zip(names, parts, strict=True):
-            self._put(name, aspects=[], descriptions=_line(part.description), centres=part.centre or None)
+            line = self._line(part.description, name)
+            self._put(name, aspects=[], descriptions=line, centres=part.centre or None)
         found = groups.shared_out(before, before.rows(problem), names, self.guidance)
         self._narrow(problem, names)
         self.board = before.without(problem)
@@ -125,7 +126,7 @@ class Editor:
         (rows, rest), name = self._taken_from(problem, theme), self._free(name or theme)
         self._narrow(problem, [problem])
         self._put(theme, homes=name if theme in self.guidance.themes else None)
-        self._put(name, aspects=[])
+        self._put(name, aspects=[], descriptions=self._line("", name))
         self._place(rows, name, "", rest)
         return f"Made a problem of “{theme}”"
 
@@ -144,19 +145,16 @@ class Editor:
 
     # The aspects file
 
+    def adopt_names(self) -> str:
+        """The edit that changes nothing but what every edit writes down."""
+        self.board = replace(self.board, lesson=None)
+        return "Took over the model's names"
+
     def _write_down(self) -> None:
         """Make the aspects file list just the model's problems, so that a fit finds these and no others."""
-        board, naming = self.board, self.board.model.naming
-        # What `aspectra topics` did to the model is in no file yet.
-        for name, shown in zip(naming.classes, naming.shown, strict=False) if board.lesson else ():
-            is_found = name not in self.guidance.aspects and self._loose([name])
-            if is_found and (centre := board.learnt_centre(name)) is not None:
-                self._put(name, aspects=[], centres=groups.worded(board, centre))
-            if shown and shown.name not in {*self.guidance.aspects, *naming.classes}:
-                self._hold(name)
-                self._rename(name, shown.name)
-            elif not shown or shown.name != name:
-                self._absorb(name, shown.name if shown else "")
+        board = self.board
+        if board.lesson:
+            self._write_down_names()
         listed = set(map(aspect_key, self.guidance.aspects))
         unlisted = [name for name in (*board.problems, LEFT) if aspect_key(name) not in listed]
         for name in unlisted:
@@ -166,6 +164,29 @@ class Editor:
             if theme.aspect in board.problems and theme.name not in {*self.guidance.homes, *board.problems}:
                 self._put(theme.name, homes=theme.aspect, themes=theme.phrases if theme.defined else None)
                 self._settle({theme.name: np.flatnonzero(board.themes == theme.name)})
+
+    def _write_down_names(self) -> None:
+        """What `aspectra topics` did to the model's aspects is in no file yet."""
+        board, model, names = self.board, self.board.model, list[str]()
+        for name in model.naming.classes:
+            is_found = name not in self.guidance.aspects and self._loose([name])
+            if is_found and (centre := board.learnt_centre(name)) is not None:
+                self._put(name, aspects=[], centres=groups.worded(board, centre))
+            names.append(name)
+            if name in model.reused:  # It makes way for the aspect that has its name now.
+                names[-1] = first_free([name], [*model.naming.classes, *board.problems])
+                self._hold(name)
+                self._rename(name, names[-1])
+        for fitted, name, shown in zip(model.naming.classes, names, model.naming.shown, strict=False):
+            if shown and shown.name not in {*self.guidance.aspects, *names}:
+                if name == fitted:
+                    self._hold(name)
+                self._rename(name, shown.name)
+            elif not shown or shown.name != name:
+                self._absorb(name, shown.name if shown else "")
+        for problem in board.problems:
+            if (name := model.label_name(problem)) not in (problem, *model.naming.classes):
+                self._rename(name, problem)
 
     @property
     def _marked(self) -> bool:
@@ -199,6 +220,10 @@ class Editor:
         if (theme := spelling(name, themes)) in themes:
             self._put(theme, homes=None, centres=None)
         return name
+
+    def _line(self, description: str, name: str) -> str | None:
+        """A taught model's problem with a centre and no description is taken for one that a fit found."""
+        return " ".join(description.split()) or (name if self.board.model.origin.taught else None)
 
     def _centre(self, name: str) -> Mapping[str, float]:
         words = self.guidance.centres.get(name)
@@ -309,7 +334,3 @@ class Editor:
             return with_ticks(replace(label, spans=[s for s in spans if s.aspect], asked=asked), ticks)
 
         self.files.labels.rewrite(followed)
-
-
-def _line(description: str) -> str | None:
-    return " ".join(description.split()) or None

@@ -160,6 +160,7 @@ class RefinePage(Page):
 
     @action
     def next_check(self) -> Json | None:
+        self.shop.prepare_checks()
         if not (found := self.shop.checking.upcoming(self.shop.board.problems)):
             return None
         (key, review), asked = found
@@ -168,6 +169,7 @@ class RefinePage(Page):
 
     @action
     def check(self, key: str, asked: list[str], ticked: list[str]) -> None:
+        self.shop.prepare_checks()
         with self.shop.changing() as editor:
             self.shop.checking.save(editor.board.problems, key, asked, ticked)
             editor.said = "Checked a review"

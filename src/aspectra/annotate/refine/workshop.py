@@ -23,6 +23,7 @@ from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.formats.annotations import review_key
 from aspectra.formats.destination import check_output, mark_output
+from aspectra.pipeline.editing import as_shown
 from aspectra.pipeline.evidence import export_key
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
@@ -141,6 +142,8 @@ class Workshop:
 
     def _subject(self, model: FittedModel, **about: Any) -> Subject:
         labels, checks = self.files.labels.annotations(), self.checking.usable()
+        if self.board.lesson:
+            labels, checks = as_shown(self.board.model, labels), as_shown(self.board.model, checks)
         return Subject(model, self.fitting.settings.seed, checked=checks, annotations=labels, **about)
 
     @contextmanager
@@ -155,6 +158,11 @@ class Workshop:
     def edit(self, kind: str, /, **arguments: Any) -> None:
         with self.changing() as editor:
             editor.make(kind, arguments)
+
+    def prepare_checks(self) -> None:
+        """A check is saved under the names that are shown, which must mean the same in the files."""
+        if self.board.lesson and self.board.model.reused:
+            self.edit("adopt_names")
 
     def undo(self) -> str:
         if not self.steps:
