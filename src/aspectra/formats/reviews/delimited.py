@@ -14,7 +14,7 @@ from typing import Any
 
 from aspectra import limits
 from aspectra.errors import AspectraError
-from aspectra.formats.reviews.body import GridRow, Rows, marks_questions
+from aspectra.formats.reviews.body import GridRow, Rows, is_figure, marks_questions
 from aspectra.formats.reviews.header import HEAD_ROWS, is_header, named_rows
 from aspectra.formats.reviews.options import ReadOptions
 from aspectra.formats.reviews.table import Row, Table
@@ -79,7 +79,7 @@ def _is_table(rows: Rows) -> bool:
     if width == 1 or count < 0.6 * len(rows):
         return False
     regular = [row for row in rows if len(row) == width]
-    figures = any(all(map(header.is_figure, column)) for column in zip(*regular[1:], strict=True))
+    figures = any(all(map(is_figure, column)) for column in zip(*regular[1:], strict=True))
     names = all(re.fullmatch(r"[\w\s?.()-]{0,40}", cell, re.ASCII) for cell in regular[0])
     return figures or (not _is_spaced(regular) and (names or (len(rows[0]) > 1 and count > 0.9 * len(rows))))
 
