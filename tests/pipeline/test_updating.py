@@ -9,6 +9,7 @@ from aspectra.inputs import as_reviews
 from aspectra.pipeline import editing as editing
 from aspectra.pipeline.aspects import Aspect
 from aspectra.pipeline.fit import fit
+from aspectra.pipeline.labels import continuing
 from aspectra.pipeline.model import FittedModel
 from aspectra.report.build import build_report
 from aspectra.report.section import Subject
@@ -187,3 +188,14 @@ def test_a_review_whose_label_is_withdrawn_is_not_new():
 def test_a_person_counts_once_however_many_of_their_answers_are_annotated():
     answers = [Review("", one.text, respondent=str(n // 2)) for n, one in enumerate(annotations())]
     assert fit(answers, annotations()[:15], settings=Settings(iterations=2)).baseline.reviews == 10
+
+
+def test_after_two_names_are_swapped_a_language_models_labels_keep_their_classes():
+    labels = [replace(one, labelled_by="model") for one in annotations()]
+    old = fit(reviews()[:100], labels, settings=Settings(iterations=4))
+    for before, after in (("food", "spare"), ("service", "food"), ("spare", "service")):
+        old = editing.rename(old, before, after)
+    assert continuing(labels, Guidance(), old)[0] == labels
+    # A person writes under the names that they see.
+    (mine,), _ = continuing([Annotation("", "Rude.", [Span(0, 5, "food")])], Guidance(), old)
+    assert mine.spans[0].aspect == "service"

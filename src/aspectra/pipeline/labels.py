@@ -64,6 +64,13 @@ def continuing(
     names = {name: classes.get(aspect_key(name), name) for name in aspect_names(annotations, guidance)}
     given = any(vars(guidance).values())
     annotated, guidance = _renamed(annotations, guidance, classes | names)
+    # A language model's labels, and the answers in `refine`, are under the fitted names.
+    fitted = {aspect_key(name): name for name in naming.classes}
+    kept = {name: fitted.get(aspect_key(name), new) for name, new in names.items()}
+    annotated = [
+        renamed(old, kept) if old.labelled_by or old.asked is not None else new
+        for old, new in zip(annotations, annotated, strict=True)
+    ]
     return annotated, guidance if given else previous.guidance
 
 
