@@ -3,9 +3,11 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
-from aspectra import read_reviews
 from aspectra.annotate.selection import cover, rank
+from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
+from aspectra.settings import Settings
+from tests.fits import annotations, reviews
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +32,19 @@ def test_what_is_annotated_already_is_not_asked_for_again(model):
     assert rank(model, texts, texts[1:2] * 4, 3) == [0, 1, 2]
 
 
-def test_chosen_reviews_show_more_themes_than_as_many_others(model, demo_reviews):
-    texts = [review.text for review in read_reviews(demo_reviews)]
-    themes = [{span.theme for span in spans} for spans in model.extract(texts)]
-    rng = np.random.default_rng(0)
-    runs = [rank(model, texts, [], 20), *(rng.choice(len(texts), 20, replace=False) for _ in range(100))]
-    # Summed over every length of the run, since the count at any one is mostly luck.
-    chosen, *others = (sum(map(len, accumulate((themes[place] for place in run), set.union))) for run in runs)
+@pytest.mark.slow
+def test_chosen_reviews_show_more_themes_than_as_many_others():
+    texts, rng = [review.text for review in reviews()], np.random.default_rng(0)
+    drawn = [rng.choice(len(texts), 20, replace=False) for _ in range(100)]
+
+    def shown(seed):
+        model = fit(reviews(), annotations(), settings=Settings(seed=seed), threads=1)
+        themes = [{span.theme for span in spans} for spans in model.extract(texts)]
+        runs = [rank(model, texts, [], 20), *drawn]
+        return [sum(map(len, accumulate((themes[place] for place in run), set.union))) for run in runs]
+
+    # Summed over every length of the run and over fits, since the count for any one is mostly luck.
+    chosen, *others = np.sum([shown(seed) for seed in range(12)], axis=0)
     assert chosen > np.percentile(others, 75)
 
 
