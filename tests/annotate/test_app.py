@@ -6,10 +6,11 @@ import pytest
 
 from aspectra.annotate.advice import Advice
 from aspectra.annotate.disk import Watched
-from aspectra.annotate.sample import Row, Sample, draw, text_key
+from aspectra.annotate.sample import Row, Sample, draw
 from aspectra.annotate.session import Session
 from aspectra.annotate.store import Store
 from aspectra.formats.aspects import read_aspects
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Guidance, Review, Span
 from tests.annotate.helpers import Client, fixed_worker, marked, records
 
@@ -205,7 +206,7 @@ def test_only_a_review_that_the_model_picked_is_marked_as_chosen(start, labels):
 def test_a_sample_has_a_line_for_each_row_and_asks_about_each_text_once(start, labels):
     one, other, third = POOL[KEYS[0]].text, POOL[KEYS[1]].text, POOL[KEYS[2]].text
     texts = [one, " ", one, other, one, third]
-    rows = [Row(text_key(text), Review(str(number), text)) for number, text in enumerate(texts)]
+    rows = [Row(row_key(text), Review(str(number), text)) for number, text in enumerate(texts)]
     client = start(sample=Sample(rows, 5, 1000))
     assert client("next_review")["key"] == KEYS[0]
     revision = confirm(client, KEYS[0], [FOOD]).json()["revision"]
@@ -234,7 +235,7 @@ def test_a_blind_session_hides_a_language_models_labels_and_replaces_them(start,
 
 def test_suggestions_from_another_file_follow_a_rename_across_restarts(start):
     taught = Annotation("t", "Warm beer", [Span(0, 9, "drinks")], labelled_by="model")
-    suggestions, model = {text_key(taught.text): taught}, learner()
+    suggestions, model = {row_key(taught.text): taught}, learner()
     model.result = None
     start(model, suggestions=suggestions)("rename_aspect", aspect="drinks", to="bar")
     client = start(model, suggestions=suggestions)

@@ -8,9 +8,10 @@ import pytest
 
 from aspectra import read_annotations, read_aspects, read_reviews
 from aspectra.annotate.advice import Advice, Lesson, advise
-from aspectra.annotate.sample import draw, text_key
+from aspectra.annotate.sample import draw
 from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Guidance
 
 pytestmark = pytest.mark.slow
@@ -82,6 +83,6 @@ def test_each_theme_comes_with_one_of_its_own_spans(demo_reviews, demo_annotatio
 def test_taught_reviews_are_learnt_from_and_ranked_first(demo_reviews, demo_annotations):
     taught = [replace(each, labelled_by="model") for each in read_annotations(demo_annotations)]
     advice = advise(draw(read_reviews(demo_reviews), 1000, seed=0), Lesson([], Guidance(), taught), 0, 1)
-    assert set(advice.order) == {text_key(each.text) for each in taught}
+    assert set(advice.order) == {row_key(each.text) for each in taught}
     assert any(advice.spans.values())
     assert (advice.estimate, advice.annotated) == (None, 0)

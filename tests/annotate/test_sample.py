@@ -1,6 +1,7 @@
 from collections import Counter
 
-from aspectra.annotate.sample import draw, draw_sample, text_key
+from aspectra.annotate.sample import draw, draw_sample
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Review
 
 REVIEWS = [Review(str(number), f"Review number {number}") for number in range(100)]
@@ -24,8 +25,8 @@ def test_repeats_and_reviews_without_words_are_left_out():
     texts = ["Café good", "", " … ", "Cafe\u0301  good\r\n", "好吃"]
     sample = draw([Review(str(number), text) for number, text in enumerate(texts)], 10, seed=0)
     assert {key: review.id for key, review in sample.items()} == {
-        text_key(texts[0]): "0",
-        text_key("好吃"): "4",
+        row_key(texts[0]): "0",
+        row_key("好吃"): "4",
     }
 
 

@@ -4,15 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from aspectra.annotate.disk import ConflictError
-from aspectra.annotate.sample import text_key
 from aspectra.annotate.store import Store
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import read_annotations
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Span
 from tests.annotate.helpers import marked, records
 
 TEXT = "Great sushi, rude staff."
-KEY = text_key(TEXT)
+KEY = row_key(TEXT)
 
 
 def annotation(aspect, text=TEXT):

@@ -12,10 +12,11 @@ from playwright.sync_api import expect
 from aspectra import read_reviews
 from aspectra.annotate.advice import Advice, advise
 from aspectra.annotate.opening import open_session
-from aspectra.annotate.sample import draw, text_key
+from aspectra.annotate.sample import draw
 from aspectra.annotate.spot_checks import SpotChecks, questions_of
 from aspectra.annotate.web import create_app, listen
 from aspectra.formats.aspects import read_aspects
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Guidance, Review, Span
 from aspectra.report.checks import read_theme_checks, theme_checks_path
 from tests.annotate.helpers import fixed_worker, marked, records
@@ -68,7 +69,7 @@ def serve(tmp_path, labels):
 
 
 def suggesting(text, spans, aspects=(), themes=()):
-    return Advice([], {text_key(text): spans}, aspects, None, 0, [], themes)
+    return Advice([], {row_key(text): spans}, aspects, None, 0, [], themes)
 
 
 def visit(page, server):

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from aspectra.annotate.sample import text_key
 from aspectra.errors import AspectraWarning
 from aspectra.formats.annotations import review_key
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Guidance, Review, Span
 from aspectra.settings import Settings
 
@@ -48,8 +48,8 @@ def advise(pool: Mapping[str, Review], lesson: Lesson, seed: int, threads: int |
     from aspectra.pipeline.fit import fit
 
     annotated = [annotation.text for annotation in lesson.annotations]
-    taught = {text_key(each.text): Review(each.id, each.text) for each in lesson.taught}
-    reviews, room, known = {}, FIT_CHARS, set(map(text_key, annotated))
+    taught = {row_key(each.text): Review(each.id, each.text) for each in lesson.taught}
+    reviews, room, known = {}, FIT_CHARS, set(map(row_key, annotated))
     for key, review in {**taught, **pool}.items():
         if key not in known and len(review.text) <= room:
             reviews[key], room = review, room - len(review.text)

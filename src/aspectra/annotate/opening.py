@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aspectra.annotate.advice import advise
 from aspectra.annotate.disk import Watched, check_apart, locked
-from aspectra.annotate.sample import NO_WORDS, draw, draw_sample, seed_for, text_key
+from aspectra.annotate.sample import NO_WORDS, draw, draw_sample, seed_for
 from aspectra.annotate.session import Session
 from aspectra.annotate.spot_checks import SpotChecks, questions_of
 from aspectra.annotate.store import Store
@@ -17,6 +17,7 @@ from aspectra.errors import AspectraError, warn
 from aspectra.formats.annotations import read_annotations
 from aspectra.formats.aspects import read_aspects
 from aspectra.inputs import as_annotated
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Guidance, Review
 from aspectra.report.checks import theme_checks_path
 from aspectra.wording import counted
@@ -61,7 +62,7 @@ def open_session(
     size, _ = POOL + len(store.entries()), guidance.read()
     # Whoever made these labels, this user has not confirmed them, so they weigh as a model's.
     given = read_annotations(suggestions) if suggestions else []
-    suggested = {text_key(each.text): replace(each, labelled_by="model") for each in given}
+    suggested = {row_key(each.text): replace(each, labelled_by="model") for each in given}
     if model:
         from aspectra.pipeline.model import FittedModel  # slow to import, and the page should open at once
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Review
-from aspectra.text.marks import normalize
 
 # By how many rows a sample grows when the user asks for more.
 MORE = 100
@@ -45,12 +45,6 @@ class Sample:
         return {key: first[key] for key, review in self.drawn if review.text.strip()}
 
 
-def text_key(text: str) -> str:
-    """A review is known by its text, since ids change from one export to the next."""
-    plain = " ".join(normalize("NFC", text).split())
-    return hashlib.sha256(plain.encode(errors="surrogatepass")).hexdigest()[:20]
-
-
 def seed_for(purpose: Literal["labelling", "testing", "checking"], seed: int) -> int | str:
     """Each purpose has an order of its own, so that a check meets a labelled review only by chance."""
     return seed if purpose == "checking" else f"{purpose} {seed}"
@@ -58,7 +52,7 @@ def seed_for(purpose: Literal["labelling", "testing", "checking"], seed: int) ->
 
 def draw(reviews: Iterable[Review], size: int, seed: int | str) -> dict[str, Review]:
     """To learn from: up to `size` distinct reviews that have words, by key, in random order."""
-    rows = (Row(text_key(each.text), each) for each in reviews if any(map(str.isalnum, each.text)))
+    rows = (Row(row_key(each.text), each) for each in reviews if any(map(str.isalnum, each.text)))
     return dict(_first(((f"{seed} {row.key}", row) for row in rows), size))
 
 
@@ -68,7 +62,7 @@ def draw_sample(reviews: Iterable[Review], size: int, spare: int, seed: int | st
 
     def tickets() -> Iterator[tuple[str, Row]]:
         for review in reviews:
-            key = text_key(review.text)
+            key = row_key(review.text)
             # There is a count for every text of the export, and a number takes half the room of a key.
             copies[short := int(key[:15], 16)] += 1
             yield f"{seed} {key}" + (f" {copies[short]}" if copies[short] > 1 else ""), Row(key, review)

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from aspectra.annotate.disk import ConflictError, Watched, locked
-from aspectra.annotate.sample import Row, text_key
+from aspectra.annotate.sample import Row
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import aspects_of, jsonl, validate
 from aspectra.formats.decoding import parse_json, read_text
 from aspectra.pipeline.beside import write
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Sentiment, Span, aspect_key
 
 Rename = Callable[[str], str | None]
@@ -37,7 +38,7 @@ class Entry(NamedTuple):
         record = jsonl.to_record(validate(annotation, f"Review {annotation.id}"))
         # Half an emoji has no UTF-8, but Python's escape for it is also JSON's.
         line = json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace").decode()
-        return cls(text_key(annotation.text), annotation, line)
+        return cls(row_key(annotation.text), annotation, line)
 
     @property
     def revision(self) -> str:
@@ -76,7 +77,7 @@ class Store(Watched[list[Entry]]):
 
     def put(self, new: Annotation, revision: str | None) -> list[Entry]:
         """Save a review's labels in its record. A language model's lines make way, and are returned."""
-        key = text_key(new.text)
+        key = row_key(new.text)
         with self._editing() as lines:
             for place in (copies := self._copies(lines, key, revision)):
                 lines[place] = Entry.of(relabelled(lines[place].annotation, new.spans, ticks_of(new)))
@@ -152,7 +153,7 @@ def _parsed(line: str, where: str, number: int) -> Entry:
     except AspectraError as error:
         advice = " If another tool wrote the file, run `aspectra convert` on it first." * (number == 1)
         raise AspectraError(f"{error}{advice}") from None
-    return Entry(text_key(annotation.text), annotation, line)
+    return Entry(row_key(annotation.text), annotation, line)
 
 
 def ticks_of(annotation: Annotation) -> Ticks:

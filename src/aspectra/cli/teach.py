@@ -92,6 +92,7 @@ def teach(
     from aspectra.formats.reviews import ReviewFiles
     from aspectra.pipeline import teaching
     from aspectra.pipeline.beside import aspects_path
+    from aspectra.teachers.chat import cost
 
     if not dry_run and (output is None or str(output) == "-"):
         raise AspectraError("Name a file for the labels, such as -o taught.jsonl.")
@@ -130,7 +131,7 @@ def teach(
     elif dry_run:
         for message in lesson.prompt:
             say(f"[{message['role']}]\n{message['content']}\n")
-        say(f"Nothing was sent. Apart from any reasoning, expect about {teaching.cost(lesson.usage)}.")
+        say(f"Nothing was sent. Apart from any reasoning, expect about {cost(lesson.usage)}.")
     else:
         _print_lesson(lesson, output, proposal)
 

@@ -12,7 +12,7 @@ from aspectra.formats.files import is_stream
 from aspectra.pipeline.beside import bookmark_of, checks_path, labels_in, refined_path
 from aspectra.pipeline.editing import as_shown, followed, with_themes_moved
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.origin import digest, text_key
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Review
 
 # A smaller sample would give wider ranges than the model's own.
@@ -49,8 +49,8 @@ def is_piped(reviews: Iterable[Review]) -> bool:
 
 def export_key(reviews: Iterable[Review]) -> int:
     """The same for the same reviews in any order, and whether or not they were cut down to their bodies."""
-    bodies = (text_key(each.text[slice(*each.body or [None])]) for each in islice(reviews, MOST_REVIEWS + 1))
-    return sum(int(digest(body.encode(errors="surrogatepass"))[:20], 16) for body in bodies) % 2**63
+    bodies = (each.text[slice(*each.body or [None])] for each in islice(reviews, MOST_REVIEWS + 1))
+    return sum(int(row_key(body), 16) for body in bodies) % 2**63
 
 
 def if_enough(checks: list[Annotation], reviews: int) -> list[Annotation]:

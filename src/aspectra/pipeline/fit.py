@@ -168,8 +168,8 @@ def _read(
         guided=frozenset(guided),
         complete=guided != names,
     )
-    origin = _origin(training, annotations, reviews_digest, unusable, previous)
-    return training, replace(origin, unannotated=origin.unannotated - sifted.relabelled), sifted
+    origin = _origin(training, annotations, reviews_digest, unusable, sifted.relabelled, previous)
+    return training, origin, sifted
 
 
 def _has_no_news(training: Training, origin: Origin, previous: FittedModel) -> bool:
@@ -184,6 +184,7 @@ def _origin(
     annotations: Sequence[Annotation],
     reviews_digest: str,
     unusable: int,
+    relabelled: int,
     previous: FittedModel | None,
 ) -> Origin:
     labelled = training.annotated
@@ -209,7 +210,7 @@ def _origin(
     annotated = {*earlier.annotated, *(text_hash(one.text) for one in annotations)}
     return Origin(
         hashes=[*earlier.hashes, hashes],
-        unannotated=earlier.unannotated + training.engine.n_reviews,
+        unannotated=earlier.unannotated - relabelled + training.engine.n_reviews,
         annotated=sorted(annotated),
         taught=sorted(annotated - by_people),
         skipped={"no usable words": unusable} if unusable else {},

@@ -33,6 +33,11 @@ def text_hash(text: str) -> str:
     return digest(text_key(text))[:16]
 
 
+def row_key(text: str) -> str:
+    """The pages know a review by its text, since ids change from one export to the next."""
+    return digest(text_key(text).encode(errors="surrogatepass"))[:20]
+
+
 def digest(value: object) -> str:
     """The SHA-256 of bytes, or of a value's JSON."""
     if not isinstance(value, bytes):

@@ -7,10 +7,11 @@ from itertools import takewhile
 from pathlib import Path
 
 from aspectra.annotate.disk import ConflictError
-from aspectra.annotate.sample import Row, text_key
+from aspectra.annotate.sample import Row
 from aspectra.annotate.store import Store, ticks_of, with_ticks
 from aspectra.errors import warn
 from aspectra.pipeline.evidence import if_enough
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Review, aspect_key
 from aspectra.wording import counted
 
@@ -67,7 +68,7 @@ class Checking:
         new = answer_of(upcoming[0].review, asked, ticked)
 
         def joined(old: Annotation) -> Annotation:
-            if old.asked is None or text_key(old.text) != key:
+            if old.asked is None or row_key(old.text) != key:
                 return old
             return with_ticks(replace(old, asked=[*old.asked, *asked]), ticks_of(old) | ticks_of(new))
 

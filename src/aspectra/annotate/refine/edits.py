@@ -12,7 +12,6 @@ from aspectra.annotate.refine import groups
 from aspectra.annotate.refine.board import LEFT, Board
 from aspectra.annotate.refine.checking import answer_of
 from aspectra.annotate.refine.files import Files
-from aspectra.annotate.sample import text_key
 from aspectra.annotate.steering import spelling, typed, with_renamed
 from aspectra.annotate.store import ticks_of, with_ticks
 from aspectra.annotate.web import Json, Name, action
@@ -21,6 +20,7 @@ from aspectra.formats.annotations import aspects_of
 from aspectra.formats.aspects import tidy, write_aspects
 from aspectra.models.meaning.names import first_free
 from aspectra.models.segment.guide import places_by_meaning
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Annotation, Guidance, Review, aspect_key
 from aspectra.teachers.journal import journal_beside
 
@@ -317,13 +317,13 @@ class Editor:
         """Let labels follow their complaints, or the refit would learn from them to undo the edit."""
         new, owners, moves = self.board, old.complaints.reviews, dict[str, list[int]]()
         for row in np.flatnonzero((old.aspects != new.aspects) | (old.aspects == whole)).tolist():
-            moves.setdefault(text_key(self.reviews[owners[row]].text), []).append(row)
+            moves.setdefault(row_key(self.reviews[owners[row]].text), []).append(row)
 
         def followed(label: Annotation) -> Annotation:
             spans, ticks, asked = list(label.spans), ticks_of(label), label.asked
             if asked and whole in asked and whole not in ticks:
                 asked = [*(name for name in asked if name != whole), *parts]
-            for row in moves.get(text_key(label.text), ()):
+            for row in moves.get(row_key(label.text), ()):
                 (start, end), was, now = old.complaints.places[row], old.aspects[row], new.aspects[row]
                 if ticks_of(label).get(was) == "negative" or (asked is None and ticks):
                     gone = None if was in new.aspects[owners == owners[row]] else was

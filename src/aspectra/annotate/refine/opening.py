@@ -12,7 +12,7 @@ from aspectra.annotate.bookmark import Bookmark
 from aspectra.annotate.disk import check_apart, locked
 from aspectra.annotate.refine.files import Files
 from aspectra.annotate.refine.workshop import Fitting, Workshop
-from aspectra.annotate.sample import NO_WORDS, text_key
+from aspectra.annotate.sample import NO_WORDS
 from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError
 from aspectra.formats.annotations import read_annotations
@@ -23,7 +23,7 @@ from aspectra.pipeline import labels
 from aspectra.pipeline.beside import carry, kept_aspects, kept_lessons, labels_path
 from aspectra.pipeline.evidence import MOST_REVIEWS, taught_labels
 from aspectra.pipeline.model import FittedModel
-from aspectra.pipeline.origin import text_hash
+from aspectra.pipeline.origin import row_key, text_hash
 from aspectra.records import Guidance, Review
 from aspectra.settings import Settings
 from aspectra.wording import counted
@@ -60,7 +60,7 @@ def open_workshop(
         known = {entry.key for entry in files.labels.read()}
         given = [each for file in annotations for each in read_annotations(file)]
         given += taught_labels(model, kept_lessons(model, path)) if model else []
-        added = [each for each in given if text_key(each.text) not in known]
+        added = [each for each in given if row_key(each.text) not in known]
         implied = model.guidance if model and _knows_more(model, kept_aspects(listed)) else None
         lesson = Lesson([*files.labels.annotations(), *added], implied or files.guidance.read())
         if model and (implied or not files.labels.path.exists()):

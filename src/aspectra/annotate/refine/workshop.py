@@ -18,7 +18,7 @@ from aspectra.annotate.refine.checking import Checking, unasked
 from aspectra.annotate.refine.edits import Editor
 from aspectra.annotate.refine.files import Contents, Files
 from aspectra.annotate.refine.groups import with_left_grouped
-from aspectra.annotate.sample import draw_sample, seed_for, text_key
+from aspectra.annotate.sample import draw_sample, seed_for
 from aspectra.annotate.worker import Worker
 from aspectra.errors import AspectraError, AspectraWarning
 from aspectra.formats.annotations import review_key
@@ -27,6 +27,7 @@ from aspectra.pipeline.editing import as_shown
 from aspectra.pipeline.evidence import export_key
 from aspectra.pipeline.fit import fit
 from aspectra.pipeline.model import FittedModel
+from aspectra.pipeline.origin import row_key
 from aspectra.records import Guidance, Review
 from aspectra.report.build import build_report
 from aspectra.report.section import Subject
@@ -179,6 +180,6 @@ class Workshop:
         """A complaint of each review that has no answer yet, with the best one to ask about first."""
         known = {entry.key for entry in self.files.labels.read() if not unasked(entry.annotation, [problem])}
         for row in self.board.doubts(self.board.known(problem)):
-            if (key := text_key(self.reviews[self.board.complaints.reviews[row]].text)) not in known:
+            if (key := row_key(self.reviews[self.board.complaints.reviews[row]].text)) not in known:
                 known.add(key)
                 yield row

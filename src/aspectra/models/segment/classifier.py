@@ -136,7 +136,7 @@ class Classifier(NamedTuple):
         words, context = self._read(batch, segments)
         scores = near + context.consult(words @ table) + products(vectors, dense.T) + bias
         if len(wider):
-            contexts = wider_contexts(words, gaps_before(batch.shard, segments, self.config), self.config)
+            contexts = wider_contexts(words, batch.shard.gaps[segments.first], self.config)
             for context, table in zip(contexts, wider, strict=True):
                 scores += context.mix(words @ table)
             # Not BLAS, whose rounding depends on a row's place in the batch.
